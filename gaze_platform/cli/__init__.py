@@ -1,0 +1,51 @@
+"""The ``gaze`` command. Each subcommand imports what it needs when it runs, so help is quick."""
+
+import pkgutil
+from typing import Any
+
+import click
+
+from gaze_platform.errors import GazeError
+
+_COMMANDS = {
+    "demo": "demo:demo",
+    "init": "init:init",
+    "run": "run:run",
+    "ui": "ui:ui",
+    "record": "record:record",
+    "inspect": "inspect:inspect",
+    "import": "importing:import_",
+    "train": "train:train",
+    "select": "select:select",
+}
+
+
+class _Failure(click.ClickException):
+    exit_code = 2
+
+
+class _Gaze(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        target = _COMMANDS.get(cmd_name)
+        return pkgutil.resolve_name(f"{__name__}.{target}") if target else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GazeError as error:
+            raise _Failure(str(error)) from error
+        except OSError as error:
+            if not error.filename:
+                raise
+            raise _Failure(
+                f"{error.filename}: {error.strerror}. Check the path, its permissions and the disk."
+            ) from error
+
+
+@click.group(cls=_Gaze, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gaze-platform")
+def main() -> None:
+    """Does this vision model look where people look?"""

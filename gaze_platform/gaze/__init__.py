@@ -1,0 +1,1 @@
+"""From samples to ground truth: trials, filters, quantizing and voting."""

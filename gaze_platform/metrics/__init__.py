@@ -1,0 +1,1 @@
+"""Scores, agreement, baselines and intervals."""

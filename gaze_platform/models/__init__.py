@@ -1,0 +1,1 @@
+"""MCAN and other sources of attention."""

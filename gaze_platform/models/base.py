@@ -1,0 +1,53 @@
+"""What every kind of model is given, and the one type that it returns."""
+
+import pkgutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gaze_platform.study.regions import StimulusFiles
+from gaze_platform.study.settings.compute import Compute
+from gaze_platform.study.settings.models import ModelSettings
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A model's output for one question: ``weights`` or a ``map``, or neither for no attention.
+
+    ``weights`` has one value per region, on any scale. It may stop short of the last region, or
+    run past it with zeros. ``map`` is indexed [y, x] and covers the whole image.
+    """
+
+    question_id: str
+    weights: NDArray[np.floating[Any]] | None = None
+    map: NDArray[np.floating[Any]] | None = None
+    answer: str | None = None
+    confidence: float | None = None
+
+
+class Model(Protocol):
+    """A source of attention, built as ``Model(settings, stimuli, compute)``.
+
+    A fault that the user can mend is a ``GazeError``; it rejects this model alone.
+    """
+
+    #: Where it runs, such as ``cpu`` or ``cuda:0``; empty for a model that only reads files.
+    device: str
+    #: What a reader of the results should know about it, a sentence each.
+    notes: list[str]
+
+    def predict(self, questions: pd.DataFrame) -> Iterator[Prediction]:
+        """One prediction, in any order, per row of question_id, image_id and question.
+
+        It is called once per piece of a long run. An image's questions come together.
+        """
+
+
+def load_model(settings: ModelSettings, stimuli: StimulusFiles, compute: Compute) -> Model:
+    """Build the model that ``settings`` describe, importing its code only now."""
+    model: Model = pkgutil.resolve_name(settings.implementation)(settings, stimuli, compute)
+    return model

@@ -1,0 +1,1 @@
+"""What is out of date in a study, and the steps that renew it."""

@@ -1,0 +1,1 @@
+"""The Kivy app that subjects sit in front of, and its trackers."""

@@ -1,0 +1,46 @@
+"""``<name>.session.json``: where a session came from, and on what screen."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from gaze_platform.errors import GazeError
+from gaze_platform.study.settings.method import Screen
+from gaze_platform.study.text import read_json
+
+#: Sources that are not a person's gaze. Every report says so where they appear.
+NOT_GAZE = ("simulated", "mouse")
+
+
+class Calibration(BaseModel):
+    """The errors measured on fresh targets; in degrees only if the screen's size was known."""
+
+    model_config = ConfigDict(extra="allow")
+
+    accuracy_deg: float | None = None
+    precision_deg: float | None = None
+    accuracy_px: float | None = None
+    precision_px: float | None = None
+
+
+class SessionInfo(BaseModel):
+    """The keys that a run reads. The file may hold others."""
+
+    model_config = ConfigDict(extra="allow")
+
+    format: Literal[1] = 1
+    source: str = ""
+    screen: Screen | None = None
+    calibration: Calibration | None = None
+
+
+def read_info(path: Path) -> SessionInfo:
+    """Read and check a session's side file."""
+    try:
+        return SessionInfo.model_validate(read_json(path))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"])) or "its content"
+        cure = "Upgrade Gaze Platform to read a newer format" if key == "format" else "Correct it"
+        raise GazeError(f"{path}, {key}: {fault['msg']}. {cure}.") from error

@@ -1,0 +1,1 @@
+"""The study folder: settings, table schemas, questions, images, regions and stored files."""

@@ -1,0 +1,171 @@
+"""The regions of each image, from a grid, a table of boxes or bottom-up features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gaze_platform.errors import GazeError, some
+from gaze_platform.study.features import FeatureFiles, is_bottom_up, open_features
+from gaze_platform.study.image_files import ImageFiles
+from gaze_platform.study.images import image_size
+from gaze_platform.study.input_tables import CORNERS, REGIONS
+from gaze_platform.study.limits import MAX_IMAGE_SIDE_PX, MAX_REGIONS
+from gaze_platform.study.settings.stimuli import Grid, Stimuli
+from gaze_platform.study.tables import read_table
+
+
+@dataclass(frozen=True)
+class Regions:
+    """One image's size and boxes. A region's number is its row in ``boxes``: x1, y1, x2, y2."""
+
+    width: float
+    height: float
+    boxes: NDArray[np.float64]
+    labels: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    @property
+    def areas(self) -> NDArray[np.float64]:
+        return (self.boxes[:, 2] - self.boxes[:, 0]) * (self.boxes[:, 3] - self.boxes[:, 1])
+
+
+def grid_regions(width: float, height: float, grid: Grid) -> Regions:
+    """Equal cells over an image, numbered row by row."""
+    _refuse_too_many(grid.columns * grid.rows, f"grid:{grid.columns}x{grid.rows}")
+    xs = np.arange(grid.columns + 1) * width / grid.columns
+    ys = np.arange(grid.rows + 1) * height / grid.rows
+    corners = (*np.meshgrid(xs[:-1], ys[:-1]), *np.meshgrid(xs[1:], ys[1:]))
+    return Regions(width, height, np.stack(corners, axis=-1).reshape(-1, 4))
+
+
+def _refuse_too_many(count: int, place: str) -> None:
+    if count > MAX_REGIONS:
+        raise GazeError(f"{place} has {count:,} regions; the limit is {MAX_REGIONS:,}. Use fewer.")
+
+
+def checked(regions: Regions, place: str) -> Regions:
+    """Refuse boxes that cannot be x1, y1, x2, y2 in pixels of this image."""
+    boxes, size = regions.boxes, np.array([regions.width, regions.height])
+    shape = f"{regions.width:g} × {regions.height:g}"
+    _refuse_too_many(len(boxes), place)
+    if not len(boxes):
+        raise GazeError(f"{place} has no regions. Give it at least one box.")
+    if not ((size > 0) & (size <= MAX_IMAGE_SIDE_PX)).all():
+        raise GazeError(f"{place}: {shape} is no image size. Give 1 to {MAX_IMAGE_SIDE_PX:,} px.")
+    wrong = ~(np.isfinite(boxes).all(axis=1) & (boxes[:, 2:] >= boxes[:, :2]).all(axis=1))
+    if wrong.any():
+        raise GazeError(
+            f"{place}: region {some(np.flatnonzero(wrong))} ends before it starts. Give the "
+            "corners x1, y1, x2, y2, not a width and a height."
+        )
+    if boxes.max() <= 1.5 and size.min() > 8:
+        raise GazeError(f"{place}: the boxes run from 0 to 1. Multiply them by the size, {shape}.")
+    outside = ((boxes[:, :2] > size) | (boxes[:, 2:] < 0)).any(axis=1)
+    if outside.any():
+        raise GazeError(
+            f"{place}: region {some(np.flatnonzero(outside))} lies outside the {shape} image. "
+            "Give the boxes in pixels of the original image."
+        )
+    return regions
+
+
+def regions_from_rows(rows: pd.DataFrame, size: tuple[float, float] | None, place: str) -> Regions:
+    """One image's rows of a regions table. ``size`` counts where the rows give none."""
+    if "image_width" in rows and "image_height" in rows:
+        sizes = np.column_stack([rows.image_width, rows.image_height]).astype(float)
+        given = {tuple(pair) for pair in sizes[~np.isnan(sizes).any(axis=1)].tolist()}
+        if len(given) > 1:
+            raise GazeError(f"{place}: its rows give different image sizes. Make them agree.")
+        size = given.pop() if given else size
+    if size is None:
+        raise GazeError(
+            f"{place} has no size. Add the columns image_width and image_height, or put the "
+            "picture in the folder that stimuli.images names."
+        )
+    boxes = np.column_stack([rows[corner] for corner in CORNERS]).astype(float)
+    labels = tuple(rows.label) if "label" in rows else ()
+    return checked(Regions(size[0], size[1], boxes, labels), place)
+
+
+class StimulusFiles:
+    """A study's pictures, regions and features, each read when it is first asked for.
+
+    ``cache`` is a folder for indexes. ``detected`` gives the regions where a detector finds them.
+    """
+
+    def __init__(
+        self, stimuli: Stimuli, cache: Path, detected: Callable[[str], Regions] | None = None
+    ) -> None:
+        self._stimuli, self._cache, self._detected = stimuli, cache, detected
+        self._read: dict[str, Regions] = {}
+
+    @cached_property
+    def _pictures(self) -> ImageFiles | None:
+        return ImageFiles(self._stimuli.images) if self._stimuli.images else None
+
+    @cached_property
+    def features(self) -> FeatureFiles | None:
+        """The bottom-up features, if the regions come with them."""
+        source = self._stimuli.regions
+        if isinstance(source, Path) and is_bottom_up(source):
+            return open_features(source, self._cache)
+        return None
+
+    @cached_property
+    def _table(self) -> tuple[pd.DataFrame, dict[str, NDArray[np.intp]]]:
+        assert isinstance(self._stimuli.regions, Path)
+        rows = read_table(self._stimuli.regions, REGIONS).whole()
+        return rows, rows.groupby("image_id").indices
+
+    def open(self) -> None:
+        """Raise now for a fault that is not one image's alone, such as an unreadable table."""
+        _ = self._pictures
+        source = self._stimuli.regions
+        if isinstance(source, Grid):
+            grid_regions(1, 1, source)
+        elif source and self.features is None:
+            _ = self._table
+
+    def picture(self, image_id: str) -> Path | None:
+        """The image's file, if the study has it."""
+        return self._pictures.find(image_id) if self._pictures else None
+
+    def required_picture(self, image_id: str) -> Path:
+        """The image's file."""
+        path = self.picture(image_id)
+        if path is None:
+            folder = self._stimuli.images or "a folder, and name that as stimuli.images"
+            raise GazeError(f"Image {image_id} has no picture. Put {image_id}.jpg in {folder}.")
+        return path
+
+    def regions(self, image_id: str) -> Regions:
+        """The image's size and boxes."""
+        if image_id not in self._read:
+            self._read[image_id] = self._read_regions(image_id)
+        return self._read[image_id]
+
+    def _read_regions(self, image_id: str) -> Regions:
+        source = self._stimuli.regions
+        if source is None:
+            assert self._detected is not None
+            return self._detected(image_id)
+        if isinstance(source, Grid):
+            return grid_regions(*image_size(self.required_picture(image_id)), source)
+        place = f"{source}, image {image_id}"
+        if self.features is not None:
+            width, height, boxes = self.features.boxes(image_id)
+            return checked(Regions(width, height, boxes.astype(float)), place)
+        table, rows_of = self._table
+        if image_id not in rows_of:
+            raise GazeError(f"{place} has no regions. Add its boxes, or correct its id.")
+        rows = table.iloc[rows_of[image_id]]
+        sized = "image_width" in rows and "image_height" in rows and rows.image_width.notna().any()
+        picture = None if sized else self.picture(image_id)
+        return regions_from_rows(rows, image_size(picture) if picture else None, place)

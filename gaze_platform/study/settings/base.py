@@ -1,0 +1,21 @@
+"""What every table of ``study.toml`` shares."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+
+
+class Section(BaseModel):
+    """One table of settings. An unknown key is an error, because it is usually a typing slip."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def in_study(path: Path, info: ValidationInfo) -> Path:
+    """Anchor a path at the study folder. Backslashes separate folders on every system."""
+    root: Path = (info.context or {}).get("root", Path())
+    return root / Path(str(path).replace("\\", "/")).expanduser()
+
+
+StudyPath = Annotated[Path, AfterValidator(in_study)]

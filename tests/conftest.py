@@ -1,0 +1,21 @@
+"""Fixtures for every test."""
+
+import importlib.util
+import shutil
+
+import pytest
+
+from tests.support import DATA
+
+
+@pytest.fixture
+def example(tmp_path):
+    """A copy of the example study, without its expected results."""
+    target = tmp_path / "study"
+    shutil.copytree(DATA / "example-study", target, ignore=shutil.ignore_patterns("expected"))
+    return target
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("torch") and not importlib.util.find_spec("torch"):
+        pytest.skip("needs PyTorch")
