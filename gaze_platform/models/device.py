@@ -1,0 +1,145 @@
+"""The device that a network runs on: choosing it, taking turns on it, and fitting into it."""
+
+import gc
+import logging
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+
+from gaze_platform.errors import GazeError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def choose_device(setting: str) -> str:
+    """The device that ``compute.device`` means here: ``cpu``, ``mps`` or a card, as ``cuda:0``."""
+    try:
+        import torch
+    except ImportError as error:
+        raise GazeError(
+            f"A network needs PyTorch, which cannot be imported ({error}). Install it: "
+            "pip install torch"
+        ) from error
+
+    cards = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    present = [
+        *(cards if torch.cuda.is_available() else []),
+        *(["mps"] if torch.backends.mps.is_available() else []),
+        "cpu",
+    ]
+    wanted = {"auto": present[0], "cuda": "cuda:0"}.get(setting, setting)
+    if wanted not in present:
+        no_cuda = wanted.startswith("cuda") and torch.version.cuda is None
+        cause = f" PyTorch {torch.__version__} was built without CUDA." if no_cuda else ""
+        raise GazeError(
+            f'compute.device = "{setting}", but this machine offers only {", ".join(present)}.'
+            f'{cause} Name one of those in study.toml, or "auto".'
+        )
+    return wanted
+
+
+@contextmanager
+def holding(device: str) -> Iterator[None]:
+    """Wait until no other process has a model on this card, and free its memory at the end.
+
+    The lock is the operating system's, so a crash frees it. The CPU is shared freely.
+    """
+    if device in ("", "cpu"):
+        yield
+        return
+    lock = _card_lock(device)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        logging.getLogger(__name__).warning("Waiting for %s: another model is on it.", device)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        try:
+            _free_memory()
+        finally:
+            lock.release()
+
+
+def _card_lock(device: str) -> FileLock:
+    import torch
+
+    # CUDA_VISIBLE_DEVICES numbers the cards anew in each process; their UUIDs stay.
+    card = torch.cuda.get_device_properties(device).uuid if device.startswith("cuda") else device
+    return FileLock(Path(tempfile.gettempdir(), f"gaze-platform-{card}.lock"), mode=0o666)
+
+
+def _free_memory() -> None:
+    import torch
+
+    gc.collect()
+    if torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+    if torch.backends.mps.is_available():
+        torch.mps.empty_cache()
+
+
+@contextmanager
+def autocast(device: str, precision: str) -> Iterator[None]:
+    """Compute in ``compute.precision``. Float32 means all of it: cuDNN may not round to TF32."""
+    import torch
+
+    kind = device.partition(":")[0]
+    with ExitStack() as stack:
+        if precision == "bf16":
+            try:
+                stack.enter_context(torch.autocast(kind, dtype=torch.bfloat16))
+            except RuntimeError as error:
+                raise GazeError(
+                    f'{device} cannot compute in bf16 ({error}). Set compute.precision = "float32".'
+                ) from error
+        elif kind == "cuda":
+            stack.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
+        yield
+
+
+class ShrinkingBatches:
+    """Runs work in batches of up to ``size``, which halves for good when memory runs out."""
+
+    def __init__(self, size: int, device: str) -> None:
+        self.size, self._device = size, device
+
+    def map(self, work: Callable[[Sequence[T]], R], items: Sequence[T]) -> Iterator[R]:
+        """The result of ``work`` for each batch of ``items``, in order."""
+        done = 0
+        while done < len(items):
+            batch = items[done : done + self.size]
+            results = self.attempt(partial(work, batch), len(batch))
+            done += len(batch) * len(results)
+            yield from results
+
+    def attempt(self, work: Callable[[], R], count: int) -> list[R]:
+        """The result of work on ``count`` items at once; none if it must be tried with fewer."""
+        try:
+            return [work()]
+        except (RuntimeError, MemoryError) as error:
+            if not _is_out_of_memory(error):
+                raise
+        # Only here, outside the handler, has the traceback let go of the batch's tensors.
+        _free_memory()
+        if count <= 1:
+            raise GazeError(
+                f"{self._device} ran out of memory on a single question. Close other programs "
+                'that use it, or set compute.precision = "bf16" or another compute.device.'
+            )
+        self.size = count // 2
+        return []
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """Only CUDA's allocator has a class for it; MPS, cuBLAS and the CPU say it in words."""
+    signs = ("out of memory", "can't allocate memory", "not enough memory", "alloc_failed")
+    text = str(error).lower()
+    return type(error).__name__.endswith("MemoryError") or any(sign in text for sign in signs)
