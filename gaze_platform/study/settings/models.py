@@ -19,6 +19,8 @@ class ModelSettings(Section):
     network: ClassVar[bool] = False
     #: How many questions are stored together: the most that a killed run loses.
     piece: ClassVar[int] = 256
+    #: What it reads of each image. A change to the other does not run it again.
+    reads: ClassVar[set[str]] = {"regions"}
 
     def files(self) -> list[Path]:
         """The files and folders whose content decides every prediction."""

@@ -1,0 +1,101 @@
+"""Scoring a model's attention against the ground truth: IoU, precision and CPIG."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gaze_platform.gaze.voting import REGION, GroundTruth, why_no_truth
+from gaze_platform.metrics.agreement import hit_agreement
+from gaze_platform.metrics.overlap import overlap
+from gaze_platform.metrics.ranking import attended, ranked
+from gaze_platform.models.answers import is_correct
+
+THRESHOLDS = (0.5, 0.75, 0.95)
+_Z_95 = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class ModelOutput:
+    """What one model said about the recorded questions."""
+
+    #: question_id, region, weight: all regions of each question with attention, summing to 1.
+    attention: pd.DataFrame
+    #: question_id, answer, confidence; the last two may be missing.
+    answers: pd.DataFrame
+
+
+def score_model(
+    output: ModelOutput, ground: GroundTruth, questions: pd.DataFrame, rule: str
+) -> dict[str, pd.DataFrame]:
+    """One model's rows of the result tables, by table name.
+
+    ``questions`` are the known ones with a trial, and ``rule`` is the ``attended`` setting.
+    """
+    reason = why_no_truth(ground, questions.question_id)
+    silent = (reason == "") & ~questions.question_id.isin(output.attention.question_id)
+    reason[silent] = "no attention: the model gives no weight to any region"
+    chosen = attended(output.attention, rule)
+    scored = questions[reason == ""].merge(output.answers, how="left", on="question_id")
+    relevant = ranked(ground.truth, "relevance")
+    on_top3 = chosen[chosen.place == 0].merge(relevant[relevant.place < 3], on=REGION)
+    scores = scored[["question_id", "answer_type", "answer", "confidence"]].assign(
+        correct=pd.array(list(map(is_correct, scored.answer, scored.answers)), dtype="boolean"),
+        iou=overlap(scored[["question_id"]], chosen, ground.truth).iou,
+        top3=scored.question_id.isin(on_top3.question_id),
+    )
+    return {
+        "question_scores": scores,
+        "unscored": questions[["question_id"]].assign(reason=reason)[reason != ""],
+        "precision": precision(scores),
+        "cpig": cpig(scores),
+        "hit_agreement": hit_agreement(ground, chosen, scores),
+    }
+
+
+def groups(rows: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
+    """Each non-empty group of rows, by ``correct`` and ``answer_type``, with its two names."""
+    known, correct = rows.correct.notna(), rows.correct.fillna(False).astype(bool)
+    parts = {"all": rows, "correct": rows[correct], "wrong": rows[known & ~correct]}
+    for answers, part in parts.items():
+        if len(part):
+            yield answers, "all", part
+        for answer_type, typed in part.groupby("answer_type"):
+            if answer_type not in ("", "all"):
+                yield answers, answer_type, typed
+
+
+def wilson(successes: int, total: int) -> tuple[float, float]:
+    """The 95% Wilson score interval of a share."""
+    centre = (successes + _Z_95**2 / 2) / (total + _Z_95**2)
+    spread = np.sqrt(successes * (total - successes) / total + _Z_95**2 / 4)
+    half = _Z_95 * spread / (total + _Z_95**2)
+    return (centre - half if successes else 0.0, centre + half if successes < total else 1.0)
+
+
+def _share(successes: pd.Series) -> tuple[float, ...]:
+    count, total = int(successes.sum()), len(successes)
+    return count, total, count / total, *wilson(count, total)
+
+
+def precision(scores: pd.DataFrame) -> pd.DataFrame:
+    """The share of questions that are hits, per group and threshold."""
+    rows = [
+        (answers, answer_type, threshold, *_share(group.iou >= threshold))
+        for answers, answer_type, group in groups(scores)
+        for threshold in THRESHOLDS
+    ]
+    figures = ["hits", "questions", "precision", "precision_low", "precision_high"]
+    return pd.DataFrame(rows, columns=["answers", "answer_type", "iou_threshold", *figures])
+
+
+def cpig(scores: pd.DataFrame) -> pd.DataFrame:
+    """The share of correctly answered questions that are improperly grounded."""
+    right = scores[scores.correct.fillna(False).astype(bool)]
+    rows = []
+    if len(right):
+        rows = [("iou", threshold, *_share(right.iou < threshold)) for threshold in THRESHOLDS]
+        rows.append(("top3", np.nan, *_share(~right.top3)))
+    figures = ["improper", "correct", "cpig", "cpig_low", "cpig_high"]
+    return pd.DataFrame(rows, columns=["definition", "iou_threshold", *figures])

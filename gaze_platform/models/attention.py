@@ -1,0 +1,98 @@
+"""From any model's prediction to weights over an image's regions that sum to 1."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gaze_platform.errors import GazeError
+from gaze_platform.models.base import Prediction
+from gaze_platform.study.regions import Regions
+from gaze_platform.study.settings.method import Quantize
+
+LATTICE = 256
+_CENTRES = (np.arange(LATTICE) + 0.5) / LATTICE
+
+
+def on_lattice(cells: np.ndarray) -> np.ndarray:
+    """The map's value at each centre of a 256 × 256 lattice over the image."""
+    rows, columns = ((_CENTRES * count).astype(int) for count in cells.shape)
+    return cells[rows][:, columns]
+
+
+class MapReader:
+    """Reads maps of one image as gaze is read: each lattice point goes to the boxes that hold it."""
+
+    def __init__(self, regions: Regions, rule: Quantize) -> None:
+        self._count = len(regions)
+        xs, ys = np.round(_CENTRES * regions.width, 6), np.round(_CENTRES * regions.height, 6)
+        columns = np.searchsorted(xs, regions.boxes[:, [0, 2]]).tolist()
+        rows = np.searchsorted(ys, regions.boxes[:, [1, 3]]).tolist()
+        self._spans = [(slice(*y), slice(*x)) for y, x in zip(rows, columns, strict=True)]
+        self._owner = None
+        if rule == "smallest":
+            self._owner = np.full((LATTICE, LATTICE), self._count)
+            for region in np.argsort(regions.areas, kind="stable")[::-1]:
+                self._owner[self._spans[region]] = region
+
+    def weights(self, cells: np.ndarray) -> NDArray[np.float64]:
+        """The sum of the map over each region's lattice points, not scaled."""
+        values = on_lattice(np.asarray(cells, dtype=float))
+        if self._owner is None:
+            return np.array([values[span].sum() for span in self._spans])
+        sums = np.bincount(self._owner.ravel(), values.ravel(), self._count + 1)
+        return sums[:-1].astype(float, copy=False)
+
+
+def check_values(values: np.ndarray, place: str) -> None:
+    """Refuse what cannot be attention."""
+    if not np.isfinite(values).all():
+        raise GazeError(f"{place} has a weight that is NaN or infinite. Give finite weights.")
+    if (values < 0).any():
+        raise GazeError(
+            f"{place} has a negative weight. Give attention after the softmax, not logits."
+        )
+
+
+def region_weights(
+    prediction: Prediction, regions: Regions, rule: Quantize
+) -> NDArray[np.float64] | None:
+    """One weight per region, summing to 1; None where the model gives no attention."""
+    place = f"question {prediction.question_id}"
+    if prediction.map is not None:
+        check_values(prediction.map, place)
+        weights = MapReader(regions, rule).weights(prediction.map)
+    elif prediction.weights is not None:
+        check_values(prediction.weights, place)
+        given, count = prediction.weights, len(regions)
+        if given[count:].any():
+            raise GazeError(
+                f"{place} has weight on region {np.flatnonzero(given)[-1]}, but its image has only "
+                f"regions 0 to {count - 1}. Number regions from 0, mask the padding, and use the "
+                "regions that the model saw."
+            )
+        weights = np.zeros(count)
+        weights[: len(given)] = given[:count]
+    else:
+        return None
+    if not weights.any():
+        return None
+    weights = weights / weights.max()  # so that huge weights cannot overflow their sum
+    return weights / weights.sum()
+
+
+def attention_table(
+    predictions: Iterable[Prediction], regions: Mapping[str, Regions], rule: Quantize
+) -> pd.DataFrame:
+    """``question_id``, ``region`` and ``weight``. ``regions`` is by question id."""
+    found = {p.question_id: region_weights(p, regions[p.question_id], rule) for p in predictions}
+    weights = {key: values for key, values in sorted(found.items()) if values is not None}
+    counts = np.array([len(values) for values in weights.values()], dtype=int)
+    return pd.DataFrame(
+        {
+            "question_id": pd.Series(list(weights), dtype=str).repeat(counts).array,
+            "region": np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts),
+            "weight": np.concatenate([np.empty(0), *weights.values()]),
+        }
+    )

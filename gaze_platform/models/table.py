@@ -1,0 +1,116 @@
+"""A model given as a file of weights per region."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from gaze_platform.errors import GazeError
+from gaze_platform.models.base import Prediction
+from gaze_platform.study.input_tables import CORNERS, WEIGHTS
+from gaze_platform.study.limits import MAX_REGIONS
+from gaze_platform.study.regions import Regions, StimulusFiles
+from gaze_platform.study.settings.compute import Compute
+from gaze_platform.study.settings.models import TableSettings
+from gaze_platform.study.tables import read_table
+
+#: Boxes that were rounded to whole pixels still match.
+_BOX_SLACK_PX = 1.0
+Answer = tuple[str | None, float | None]
+
+
+def _refuse(rows: pd.DataFrame, wrong: pd.Series | np.ndarray, source: str, problem: str) -> None:
+    if wrong.any():
+        first = rows[wrong]
+        more = f" (and {len(first) - 1} more rows)" if len(first) > 1 else ""
+        question = first.question_id.iloc[0]
+        raise GazeError(f"{source}, row {first.index[0]}{more}, question {question}: {problem}")
+
+
+def given_answers(rows: pd.DataFrame, source: str) -> dict[str, Answer]:
+    """Each question's answer and confidence, which may stand on one of its rows or on all."""
+    found = {}
+    for name in ("answer", "confidence"):
+        given = rows.reindex(columns=["question_id", name])
+        given = given[given[name].notna() & (given[name] != "")].drop_duplicates()
+        _refuse(given, given.question_id.duplicated(), source, f"a second {name}. Give it one.")
+        found[name] = dict(zip(given.question_id, given[name], strict=True))
+    answers, confidences = found.values()
+    return {key: (answers.get(key), confidences.get(key)) for key in answers | confidences}
+
+
+class WeightTable:
+    """Checked rows of ``question_id``, ``region`` and ``weight``, from ``source``."""
+
+    def __init__(self, rows: pd.DataFrame, source: str) -> None:
+        weight, region = rows.weight.to_numpy(float), rows.region.to_numpy(int)
+        for wrong, problem in (
+            (~np.isfinite(weight), "the weight is empty or NaN. Give a number, 0 for none."),
+            (weight < 0, "the weight is negative. Give attention after the softmax, not logits."),
+            (
+                (region < 0) | (region >= MAX_REGIONS),
+                "there is no such region. Number an image's regions from 0.",
+            ),
+            (
+                rows.duplicated(["question_id", "region"]),
+                "this region is listed twice. Average heads or glimpses first.",
+            ),
+        ):
+            _refuse(rows, wrong, source, problem)
+        self._rows, self._source, self._weight, self._region = rows, source, weight, region
+        self._rows_of = rows.groupby("question_id").indices
+        self._answers = given_answers(rows, source)
+        self._boxes = rows[list(CORNERS)].to_numpy(float) if set(CORNERS) <= set(rows) else None
+
+    def prediction(self, question_id: str, regions: Regions) -> Prediction:
+        """The question's weights, checked against its image's regions."""
+        if question_id not in self._rows_of:
+            return Prediction(question_id)
+        rows = self._rows_of[question_id]
+        region = self._region[rows]
+        real = region < len(regions)
+        self._check(
+            rows[~real & (self._weight[rows] > 0)],
+            f"its image has only regions 0 to {len(regions) - 1}. Number regions from 0, mask "
+            "the padding, and use the regions that the model saw.",
+        )
+        if self._boxes is not None:
+            apart = np.abs(self._boxes[rows[real]] - regions.boxes[region[real]])
+            self._check(
+                rows[real][(apart > _BOX_SLACK_PX).any(axis=1)],
+                "its box is not the study's box of that number. Use the regions that the model "
+                "saw, in the same order.",
+            )
+        weights = np.zeros(len(regions))
+        weights[region[real]] = self._weight[rows[real]]
+        return Prediction(question_id, weights, None, *self._answers.get(question_id, ()))
+
+    def _check(self, wrong_rows: np.ndarray, problem: str) -> None:
+        if len(wrong_rows):
+            rows = self._rows.iloc[wrong_rows]
+            _refuse(rows, np.ones(len(rows), bool), self._source, problem)
+
+
+class TableModel:
+    """Reads CSV, Parquet, or a pickle of question id to weights."""
+
+    device = ""
+
+    def __init__(self, settings: TableSettings, stimuli: StimulusFiles, compute: Compute) -> None:
+        self.notes: list[str] = []
+        self._stimuli, self._table, self._pickled = stimuli, None, {}
+        if settings.path.suffix.lower() in (".pkl", ".pickle"):
+            from gaze_platform.models.attention_pickle import read_attention_pickle
+
+            self._pickled = read_attention_pickle(settings.path)
+        else:
+            self._table = WeightTable(
+                read_table(settings.path, WEIGHTS).whole(), str(settings.path)
+            )
+
+    def predict(self, questions: pd.DataFrame) -> Iterator[Prediction]:
+        for question_id, image_id in zip(questions.question_id, questions.image_id, strict=True):
+            if self._table is None:
+                yield Prediction(question_id, self._pickled.get(question_id))
+            else:
+                yield self._table.prediction(question_id, self._stimuli.regions(image_id))

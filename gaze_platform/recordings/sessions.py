@@ -1,0 +1,98 @@
+"""Reading a session's pair of files into tables that make sense."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gaze_platform.errors import GazeError, some
+from gaze_platform.recordings import sanity
+from gaze_platform.recordings.files import SessionFiles
+from gaze_platform.recordings.info import SessionInfo, read_info
+from gaze_platform.study.input_tables import FIXATIONS, GAZE, TRIALS
+from gaze_platform.study.tables import read_table
+
+
+@dataclass(frozen=True)
+class Session:
+    """One sitting of one subject.
+
+    ``trials`` is in time order, with ``trial`` from 1 and ``image_top_px``. ``samples`` has
+    ``time_s``, ``x_px``, ``y_px`` and ``duration_ms``, in time order with distinct stamps.
+    """
+
+    trials: pd.DataFrame
+    samples: pd.DataFrame
+    of_fixations: bool
+    info: SessionInfo
+    duplicates: int = 0
+    cut_rows: int = 0
+
+
+def read_session(files: SessionFiles) -> Session:
+    """Read a complete pair, or say why it cannot be scored."""
+    for rivals in (files.trials, files.gaze + files.fixations, files.info):
+        if len(rivals) > 1:
+            raise GazeError(f"{some(rivals)} compete for one session. Keep one, or rename one.")
+    of_fixations = bool(files.fixations)
+    info = read_info(files.info[0]) if files.info else SessionInfo()
+    trial_table = read_table(files.trials[0], TRIALS)
+    trials = _ordered_trials(trial_table.rows, trial_table.path)
+    table = read_table((files.gaze + files.fixations)[0], FIXATIONS if of_fixations else GAZE)
+    if of_fixations:
+        sanity.check_fixations(table.rows, table.path)
+    samples = _distinct_samples(table.rows, of_fixations)
+    if len(trials):
+        sanity.check_clocks(samples, trials, table.path, of_fixations)
+        sanity.check_units(samples, table.path)
+    return Session(
+        trials,
+        samples,
+        of_fixations,
+        info,
+        duplicates=len(table.rows) - len(samples),
+        cut_rows=trial_table.cut_rows + table.cut_rows,
+    )
+
+
+def _ordered_trials(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
+    trials = rows.sort_values(["start_s", "end_s"], kind="stable")
+    if "image_bottom_px" in trials:
+        top = trials.screen_height_px - trials.image_bottom_px - trials.image_height_px
+        if "image_top_px" in trials:
+            sanity.refuse(
+                (trials.image_top_px - top).abs() > 1,
+                path,
+                "image_top_px and image_bottom_px disagree. The bottom is measured up from the "
+                "screen's bottom; keep the column that is right.",
+            )
+        trials = trials.drop(columns="image_bottom_px").assign(image_top_px=top)
+    elif "image_top_px" not in trials:
+        raise GazeError(f"{path} has neither image_bottom_px nor image_top_px. Add one of them.")
+    sanity.check_trials(trials, path)
+    numbers = np.arange(1, len(trials) + 1)
+    return trials.reset_index(drop=True).assign(
+        trial=numbers, answer=trials.answer.to_numpy() if "answer" in trials else ""
+    )
+
+
+def _distinct_samples(rows: pd.DataFrame, of_fixations: bool) -> pd.DataFrame:
+    """Sort by time, keep the first row of each stamp, and give each sample its duration."""
+    clock = "start_s" if of_fixations else "time_s"
+    intervals = np.diff(rows[clock].to_numpy())
+    if (intervals <= 0).any():
+        rows = rows.iloc[np.unique(rows[clock].to_numpy(), return_index=True)[1]]
+        intervals = np.diff(rows[clock].to_numpy())
+    time_s, x, y = (rows[name].to_numpy() for name in (clock, "x_px", "y_px"))
+    if of_fixations:
+        duration_ms = (rows.end_s.to_numpy() - time_s) * 1000
+    else:
+        interval_s = np.median(intervals, overwrite_input=True) if len(intervals) else 0.0
+        duration_ms = np.full(len(rows), interval_s * 1000)
+    # Trackers write exactly (0, 0) or (-1, -1) for eyes that they have lost.
+    lost = (np.isnan(x) != np.isnan(y)) | ((x == y) & ((x == 0) | (x == -1)))
+    if lost.any():
+        x, y = np.where(lost, np.nan, x), np.where(lost, np.nan, y)
+    columns = {"time_s": time_s, "x_px": x, "y_px": y, "duration_ms": duration_ms}
+    return pd.DataFrame(columns, copy=False)
