@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import json
 import re
 import zlib
@@ -9,35 +10,70 @@ from pathlib import Path
 from typing import Any
 
 from gaze_platform.errors import GazeError
+from gaze_platform.study.limits import MAX_FILE_BYTES
 
 #: How a cell that a spreadsheet would run as a formula starts. A plain signed number is harmless.
 _FORMULA = re.compile(r"'*(?![+-][0-9]*\.?[0-9]+\Z)[=+\-@\t\r]")
 
 
-def read_text(path: Path) -> str:
-    """The text of a file, gzipped or not, in UTF-8, UTF-16 or Windows-1252."""
+def read_bytes(path: Path) -> bytes:
+    """The content of a file, unpacked if it is gzipped."""
     try:
+        _refuse_too_large(path, path.stat().st_size)
         content = path.read_bytes()
-        if content.startswith(b"\x1f\x8b"):
-            content = gzip.decompress(content)
-    except (OSError, EOFError, zlib.error) as error:
-        raise GazeError(f"{path} cannot be read: {error}. Check the path and the file.") from error
-    utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if not content.startswith(b"\x1f\x8b"):
+            return content
+        unpacked = io.BytesIO()
+        with gzip.open(io.BytesIO(content)) as packed:
+            while block := packed.read(1 << 24):
+                unpacked.write(block)
+                _refuse_too_large(path, unpacked.tell())
+        return unpacked.getvalue()
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise GazeError(f"{path} cannot be read: {cause}. Check the path and the file.") from error
+
+
+def _refuse_too_large(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise GazeError(
+            f"{path} holds more than the limit of {MAX_FILE_BYTES:,} bytes. Split it, or export "
+            "it again with one recording to a file and fewer columns."
+        )
+
+
+def decoded(content: bytes) -> str:
+    """Text in UTF-8, UTF-16 or Windows-1252. Half a character at the end is a file cut short."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace")
     try:
-        return content.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        cut = error.reason == "unexpected end of data" and not error.object[: error.start].isascii()
+        return content.decode("utf-8-sig" if cut else "cp1252", errors="replace")
+
+
+def read_text(path: Path) -> str:
+    """The text of a file, gzipped or not."""
+    return decoded(read_bytes(path))
 
 
 def read_json(path: Path) -> Any:
     """The content of a JSON file."""
+    return parse_json(path, read_text(path))
+
+
+def parse_json(path: Path, text: str) -> Any:
+    """The content of a JSON file whose text is at hand."""
     try:
-        return json.loads(read_text(path))
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise GazeError(
             f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
             "Mend it there, or fetch the file again if it was cut short."
         ) from error
+    except (RecursionError, ValueError) as error:
+        raise GazeError(f"{path}: not usable JSON ({error}). Check that it is the file.") from error
 
 
 def as_cell(text: str) -> str:
