@@ -36,17 +36,18 @@ def slow_spans(trace: Trace, settings: Ivt) -> Spans:
 def _velocities(trace: Trace, half: NDArray[np.float64] | float) -> NDArray[np.complex128]:
     """Degrees per second, from the mean of ``half`` samples before each to ``half`` from it on.
 
-    Time is counted in the file's intervals, so jitter in the stamps makes no speed. A segment's
-    first sample, which has none before it, takes the velocity of its second.
+    Time is counted in the file's intervals, so jitter in the stamps makes no speed. Near the end
+    of a segment, a sample takes the velocity of the nearest window that fits.
     """
     start, stop = trace.bounds()
-    middle = np.maximum(np.arange(len(trace)), start + 1)
-    before, after = np.minimum(half, middle - start), np.minimum(half, stop - middle)
-    sums = trace.sum_before(middle)
-    per_second = 2000 / trace.interval_ms / (before + after)
-    velocities = (trace.sum_before(middle + after) - sums) * (per_second / after)
-    velocities -= (sums - trace.sum_before(middle - before)) * (per_second / before)
-    return velocities
+    half = np.minimum(half, (stop - start) // 2)
+    reach = np.ceil(half).astype(np.intp)
+    middle = np.clip(np.arange(len(trace)), start + reach, stop - reach)
+    change = trace.sum_before(middle + half) + trace.sum_before(middle - half)
+    change -= 2 * trace.sum_before(middle)
+    # What that would be at one degree per sample, with the outermost samples counted in part.
+    unit_change = half**2 + (reach - half) * (half + 1 - reach)
+    return change * (1000 / trace.interval_ms / unit_change)
 
 
 def _runs(trace: Trace, slow: NDArray[np.bool_]) -> Spans:

@@ -1,4 +1,4 @@
-"""The tracker's noise, measured second by second: it changes with the head and the place looked at."""
+"""The tracker's noise, measured second by second, as it changes with the head's position."""
 
 import numpy as np
 from numpy.typing import NDArray
