@@ -1,6 +1,6 @@
 """The regions of each image, from a grid, a table of boxes or bottom-up features."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -132,6 +132,12 @@ class StimulusFiles:
             grid_regions(1, 1, source)
         elif source and self.features is None:
             _ = self._table
+
+    def with_regions(self, regions: Mapping[str, Regions]) -> "StimulusFiles":
+        """The same stimuli, where these images' regions need not be read again."""
+        known = StimulusFiles(self._stimuli, self._cache, self._detected)
+        known._read.update(regions)
+        return known
 
     def picture(self, image_id: str) -> Path | None:
         """The image's file, if the study has it."""

@@ -1,6 +1,6 @@
 """The schemas of the tables in ``results/``, up to the thesis's metrics."""
 
-from gaze_platform.study.input_tables import QUESTION_ID, SUBJECT
+from gaze_platform.study.input_tables import CORNERS, IMAGE_ID, QUESTION_ID, SUBJECT
 from gaze_platform.study.schema import Column, Schema
 
 MODEL = Column("model", "text", "The model's name in study.toml")
@@ -54,6 +54,18 @@ MODELS = Schema(
         Column("status", "text", "ok or rejected"),
         Column("device", "text", "Where it ran; empty for a model that is read from files"),
         _MESSAGE,
+    ),
+)
+REGIONS = Schema(
+    "regions",
+    "One region of an image that is recorded or selected",
+    (
+        IMAGE_ID,
+        _REGION,
+        *(Column(name, "number", "Pixels of the original image") for name in CORNERS),
+        Column("image_width", "number", "The image's width in pixels"),
+        Column("image_height", "number", "The image's height in pixels"),
+        Column("label", "text", "What is in the box, if known"),
     ),
 )
 TRIALS = Schema(

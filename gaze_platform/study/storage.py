@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+class WriteError(GazeError):
+    """The disk failed, not the session or the model whose output it was."""
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Give a scratch path to write, which takes the place of ``path`` in one step at the end."""
@@ -25,7 +29,7 @@ def replacing(path: Path) -> Iterator[Path]:
         yield scratch
         _replace(scratch, path)
     except OSError as error:
-        raise GazeError(
+        raise WriteError(
             f"{path} cannot be written: {error.strerror or error}. Close any program that has it "
             "open, and check that the folder is writable and the disk has room."
         ) from error

@@ -1,0 +1,112 @@
+"""One step's output in ``derived/``: Parquet tables and a manifest, named by their fingerprint."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gaze_platform.errors import GazeError
+from gaze_platform.study.storage import replacing, write_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Built:
+    """What a step made."""
+
+    #: Stored as Parquet. Those that the step lists as results are also written as CSV.
+    tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
+    #: Plain data, readable without pandas. ``faults`` and ``warnings`` are shown to the user.
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    #: Pages and figures, by their path under ``results/``.
+    files: Mapping[str, str | bytes] = field(default_factory=dict)
+    #: A failure that may pass, such as no network: the next run tries again.
+    setback: str = ""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Written last, so an entry without one is not there."""
+
+    facts: dict[str, Any]
+    #: The size in bytes of each table's file.
+    sizes: dict[str, int]
+    rows: dict[str, int]
+    #: The SHA-256 of each file that was written to ``results/``.
+    results: dict[str, str]
+    #: What the results say of files that are not scored yet; see ``Study.remarks``.
+    remarks: dict[str, str]
+    setback: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The place of one output. It can be sent to another machine that shares the folder."""
+
+    folder: Path
+    key: str
+
+    def path(self, table: str) -> Path:
+        return self.folder / f"{self.key}.{table}.parquet"
+
+    @property
+    def _manifest_path(self) -> Path:
+        return self.folder / f"{self.key}.json"
+
+    def manifest(self) -> Manifest | None:
+        """The manifest, if the entry is there and whole."""
+        with suppress(OSError, ValueError, TypeError, AttributeError):
+            manifest = Manifest(**json.loads(self._manifest_path.read_bytes()))
+            if all(self.path(name).stat().st_size == size for name, size in manifest.sizes.items()):
+                return manifest
+        return None
+
+    def write(
+        self,
+        built: Built,
+        results: dict[str, str] | None = None,
+        remarks: dict[str, str] | None = None,
+    ) -> None:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        self.discard()
+        for name, table in built.tables.items():
+            columns = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
+            with replacing(self.path(name)) as scratch:
+                pq.write_table(
+                    columns,
+                    scratch,
+                    use_dictionary=False,
+                    write_statistics=False,
+                    write_page_checksum=True,
+                )
+        manifest = Manifest(
+            facts=dict(built.facts),
+            sizes={name: self.path(name).stat().st_size for name in built.tables},
+            rows={name: len(table) for name, table in built.tables.items()},
+            results=results or {},
+            remarks=remarks or {},
+            setback=built.setback,
+        )
+        write_text(self._manifest_path, json.dumps(vars(manifest)))
+
+    def read(self, table: str) -> "pd.DataFrame":
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        try:
+            with pq.ParquetFile(self.path(table), page_checksum_verification=True) as file:
+                return file.read(use_threads=False).to_pandas(use_threads=False)
+        except (OSError, ValueError, pa.ArrowException) as error:
+            self.discard()
+            raise GazeError(f"{self.path(table)} is damaged. Run again to rebuild it.") from error
+
+    def discard(self) -> None:
+        """Make the entry count as not there."""
+        with suppress(OSError):
+            self._manifest_path.unlink()

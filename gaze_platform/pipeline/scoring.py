@@ -1,0 +1,96 @@
+"""The steps on models: each one's attention on regions, and the thesis's tables."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from gaze_platform.metrics.scores import score_model
+from gaze_platform.models.attention import attention_table, region_weights
+from gaze_platform.models.base import Prediction
+from gaze_platform.models.question_following import question_similarity
+from gaze_platform.pipeline.cluster import ClusterError
+from gaze_platform.pipeline.entries import Built
+from gaze_platform.pipeline.fingerprints import InputChanged
+from gaze_platform.pipeline.prediction_store import answer_table
+from gaze_platform.pipeline.predictions import predict_missing
+from gaze_platform.pipeline.run import Run
+from gaze_platform.pipeline.sessions import fault_of
+from gaze_platform.pipeline.stored import stacked
+from gaze_platform.study import result_tables as tables
+from gaze_platform.study.storage import WriteError
+
+_SCORES = (
+    tables.ATTENTION,
+    tables.QUESTION_SCORES,
+    tables.UNSCORED,
+    tables.PRECISION,
+    tables.CPIG,
+    tables.HIT_AGREEMENT,
+)
+
+
+def attention(run: Run, name: str) -> Built:
+    """One model on the recorded questions. A network also runs ahead on the selected ones."""
+    try:
+        return _attention(run, name)
+    except (ClusterError, InputChanged, WriteError, MemoryError):
+        raise
+    except Exception as error:
+        fault = fault_of(error, run.study.root)
+        # A network can fail for reasons that no fingerprint sees: no card, no hub, no extra.
+        setback = fault if run.settings.models[name].network else ""
+        return Built(facts={"fault": fault, "device": "", "notes": []}, setback=setback)
+
+
+def _attention(run: Run, name: str) -> Built:
+    stored = run.stored
+    asked = stored.bank(run.ledger.asked())
+    asked = asked[asked.image_id.isin(list(stored.regions))]
+    facts: dict[str, object] = {"fault": "", "device": "", "notes": []}
+    if run.settings.models[name].network:
+        pieces, computed = predict_missing(run, name, asked)
+        device = ", ".join(sorted(pieces.devices))
+        facts |= {"device": device, "notes": sorted(pieces.notes), "computed": computed}
+    questions = asked[asked.question_id.isin(run.ledger.recorded())]
+    images = zip(questions.question_id, questions.image_id, strict=True)
+    regions = {question_id: stored.regions[image_id] for question_id, image_id in images}
+    rule, answers, weights = run.settings.method.quantize, [], []
+
+    def noted(predictions: Iterator[Prediction]) -> Iterator[Prediction]:
+        """Maps are large, so each is read once and let go."""
+        for p in predictions:
+            found = region_weights(p, regions[p.question_id], rule)
+            weights.append(Prediction(p.question_id, found))
+            answers.append(Prediction(p.question_id, answer=p.answer, confidence=p.confidence))
+            yield p
+
+    similarity = question_similarity(noted(stored.predictions(name, questions)), questions)
+    found = {
+        "attention": attention_table(weights, regions, rule),
+        "answers": answer_table(answers),
+        "similarity": similarity,
+    }
+    return Built(found, facts)
+
+
+def metric_tables(run: Run) -> Built:
+    """Every model against the ground truth."""
+    stored, rule = run.stored, run.settings.method.attended
+    scored = {
+        name: score_model(output, stored.ground, stored.questions, rule)
+        | {"attention": output.attention}
+        for name, output in stored.outputs.items()
+    }
+    found = {
+        schema.name: stacked((t[schema.name].assign(model=n) for n, t in scored.items()), schema)
+        for schema in _SCORES
+    }
+    models, faults, warnings = [], [], []
+    for name in run.settings.models:
+        facts = run.ledger.facts("attention", name)
+        status = "rejected" if facts["fault"] else "ok"
+        models.append((name, status, facts["device"], facts["fault"] or " ".join(facts["notes"])))
+        faults += [f"Model {name} is rejected. {facts['fault']}"] if facts["fault"] else []
+        warnings += [f"Model {name}: {note}" for note in facts["notes"]]
+    found["models"] = pd.DataFrame(models, columns=tables.MODELS.names)
+    return Built(found, {"faults": faults, "warnings": warnings, "models": len(scored)})

@@ -1,0 +1,61 @@
+"""The steps that read what people and models are shown."""
+
+import numpy as np
+import pandas as pd
+
+from gaze_platform.errors import GazeError
+from gaze_platform.pipeline.detection import detect_missing
+from gaze_platform.pipeline.entries import Built
+from gaze_platform.pipeline.run import Run
+from gaze_platform.study.input_tables import CORNERS, SELECTION
+from gaze_platform.study.questions import read_questions
+from gaze_platform.study.regions import Regions
+from gaze_platform.study.tables import read_table
+
+
+def question_bank(run: Run) -> Built:
+    """All questions. VQA v2's JSON takes many seconds to parse, so it is parsed once."""
+    stimuli = run.settings.stimuli
+    questions = read_questions(stimuli.questions, stimuli.annotations)
+    questions = questions.sort_values(["image_id", "question_id"])
+    images = dict(zip(questions.question_id.tolist(), questions.image_id.tolist(), strict=True))
+    return Built({"questions": questions}, {"images": images})
+
+
+def selection(run: Run) -> Built:
+    """The ids in ``selection.csv``."""
+    path = run.study.root / "selection.csv"
+    ids = read_table(path, SELECTION).whole().question_id.tolist() if path.exists() else []
+    return Built(facts={"questions": sorted(set(ids))})
+
+
+def image_regions(run: Run) -> Built:
+    """The regions of the recorded and the selected images. One image's fault stops no other."""
+    image_ids = sorted(set(run.ledger.asked().values()))
+    stimuli = run.stored.stimuli_for(image_ids)
+    stimuli.open()
+    detect_missing(run, image_ids)
+    found, faults = {}, {}
+    for image_id in image_ids:
+        try:
+            found[image_id] = stimuli.regions(image_id)
+        except GazeError as fault:
+            faults[image_id] = run.study.relative(fault)
+    facts = {"faulty_images": faults, "faults": list(faults.values()), "images": len(found)}
+    return Built({"regions": _as_table(found)}, facts)
+
+
+def _as_table(found: dict[str, Regions]) -> pd.DataFrame:
+    counts = np.array([len(regions) for regions in found.values()], dtype=int)
+    boxes = np.concatenate([np.empty((0, 4)), *(regions.boxes for regions in found.values())])
+    labels = [label for r in found.values() for label in r.labels or [""] * len(r)]
+    return pd.DataFrame(
+        {
+            "image_id": pd.Series(list(found), dtype=str).repeat(counts).array,
+            "region": np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts),
+            **dict(zip(CORNERS, boxes.T, strict=True)),
+            "image_width": np.repeat([float(r.width) for r in found.values()], counts),
+            "image_height": np.repeat([float(r.height) for r in found.values()], counts),
+            "label": pd.Series(labels, dtype=str),
+        }
+    )

@@ -1,0 +1,169 @@
+"""Stored outputs, read back as the types that the science takes."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import pandas as pd
+
+from gaze_platform.gaze.trials import choose_trials, excluded_by
+from gaze_platform.gaze.voting import GroundTruth
+from gaze_platform.metrics.scores import ModelOutput
+from gaze_platform.models.base import Prediction
+from gaze_platform.pipeline.detection import Detections
+from gaze_platform.pipeline.entries import Entry
+from gaze_platform.pipeline.ledger import Ledger
+from gaze_platform.pipeline.prediction_store import read_predictions
+from gaze_platform.recordings.info import SessionInfo
+from gaze_platform.recordings.sessions import Session
+from gaze_platform.study.input_tables import CORNERS, EXCLUSIONS
+from gaze_platform.study.regions import Regions, StimulusFiles
+from gaze_platform.study.schema import Schema
+from gaze_platform.study.tables import read_table
+
+_DTYPES = {"text": str, "number": float, "integer": "int64", "boolean": bool}
+
+
+def stacked(tables: Iterable[pd.DataFrame], empty: Schema | dict[str, object]) -> pd.DataFrame:
+    """One table of many. With no rows at all, it has the columns and types of ``empty``."""
+    if filled := [table for table in tables if len(table)]:
+        return pd.concat(filled, ignore_index=True)
+    types = {c.name: _DTYPES[c.kind] for c in empty.columns} if isinstance(empty, Schema) else empty
+    return pd.DataFrame(columns=list(types)).astype(types)
+
+
+def stored_session(entry: Entry) -> Session:
+    """A session as ``raw_sessions`` stored it."""
+    manifest = entry.manifest()
+    assert manifest is not None
+    info = SessionInfo.model_validate(manifest.facts["info"])
+    return Session(
+        entry.read("trials"), entry.read("samples"), manifest.facts["of_fixations"], info
+    )
+
+
+class Stored:
+    """Ask only for what is upstream of the step being built."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self._study = ledger, ledger.study
+
+    def table(self, step: str, name: str, part: str = "") -> pd.DataFrame:
+        """Any table of any step."""
+        return self._ledger.entry(step, part).read(name)
+
+    @cached_property
+    def stimuli(self) -> StimulusFiles:
+        """The pictures and features."""
+        return self.stimuli_for(())
+
+    def stimuli_for(self, image_ids: Iterable[str]) -> StimulusFiles:
+        """The stimuli, with a detector's regions for these images. It can be sent to a worker."""
+        study = self._study
+        detected = Detections(study, image_ids) if study.settings.detector else None
+        return StimulusFiles(study.settings.stimuli, study.derived / "indexes", detected)
+
+    @cached_property
+    def regions(self) -> dict[str, Regions]:
+        """By image id, for every recorded or selected image that has them."""
+        rows = self.table("image_regions", "regions")
+        boxes, labels = rows[list(CORNERS)].to_numpy(float), rows.label.to_numpy(object)
+        sizes = rows[["image_width", "image_height"]].to_numpy(float)
+        return {
+            image_id: Regions(*sizes[at[0]].tolist(), boxes[at], tuple(labels[at]))
+            for image_id, at in rows.groupby("image_id").indices.items()
+        }
+
+    def bank(self, question_ids: Iterable[str] | None = None) -> pd.DataFrame:
+        """The known ones of these questions, or all, in order of image and id."""
+        rows = self.table("questions", "questions")
+        if question_ids is not None:
+            rows = rows[rows.question_id.isin(list(question_ids))].reset_index(drop=True)
+        return rows.assign(answers=pd.Series(map(list, rows.answers), rows.index, dtype=object))
+
+    @cached_property
+    def questions(self) -> pd.DataFrame:
+        """The known questions with a trial: question_id, image_id, question, answer_type, answers."""
+        return self.bank(self.trials.question_id.unique())
+
+    @cached_property
+    def sessions(self) -> list[str]:
+        """The keys of the sessions that are ok, in natural order."""
+        facts = self._ledger.facts
+        return [key for key in self._study.sessions if not facts("filtered_gaze", key)["fault"]]
+
+    def raw(self, session: str) -> Session:
+        """A session before the filter."""
+        return stored_session(self._ledger.entry("raw_sessions", session))
+
+    def kept(self, session: str) -> pd.DataFrame:
+        """A session's kept samples, as ``Filtered.kept``."""
+        return self.table("filtered_gaze", "kept", session)
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """All trials in order: ``Filtered.trials`` with ``session``, ``used`` and ``reason``."""
+        return self.table("session_quality", "trials")
+
+    @cached_property
+    def exclusions(self) -> pd.DataFrame:
+        """``exclusions.csv`` with all its columns, indexed by line."""
+        path = self._study.root / "exclusions.csv"
+        rows = read_table(path, EXCLUSIONS).whole() if path.exists() else stacked([], EXCLUSIONS)
+        defaults = {"question_id": "", "reason": "", "trial": None}
+        rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
+        keys = rows.session.str.replace("\\", "/", regex=False)
+        return rows.assign(session=keys, trial=rows.trial.astype("Int64"))
+
+    def chosen(self, trials: pd.DataFrame, min_gaze_ms: float) -> pd.DataFrame:
+        """Trials in order, with ``used`` and ``reason`` decided by the study's exclusions."""
+        images = self._ledger.images(trials.question_id.unique())
+        faults = self._ledger.facts("image_regions")["faulty_images"]
+        excluded = excluded_by(trials, self.exclusions).drop_duplicates("row")
+        return choose_trials(
+            trials,
+            list(images),
+            min_gaze_ms,
+            dict(zip(excluded.row, excluded.reason, strict=True)),
+            {question: faults[image] for question, image in images.items() if image in faults},
+        )
+
+    def dwell(self) -> pd.DataFrame:
+        """``quantize``'s table for every session, with ``session``."""
+        tables = (self.table("quantized_gaze", "dwell", s).assign(session=s) for s in self.sessions)
+        counts = dict.fromkeys(("trial", "patch", "region", "samples"), "int64")
+        return stacked(tables, {**counts, "dwell_ms": float, "session": str})
+
+    @cached_property
+    def ground(self) -> GroundTruth:
+        names = ("viewers", "looks", "ground_truth")
+        return GroundTruth(*(self.table("ground_truth", name) for name in names))
+
+    @cached_property
+    def outputs(self) -> dict[str, ModelOutput]:
+        """By name, for the models that are ok."""
+        outputs = {}
+        for name in self._study.settings.models:
+            if not self._ledger.facts("attention", name)["fault"]:
+                tables = (
+                    self.table("attention", table, name) for table in ("attention", "answers")
+                )
+                ids = self.questions.question_id
+                recorded = (t[t.question_id.isin(ids)].reset_index(drop=True) for t in tables)
+                outputs[name] = ModelOutput(*recorded)
+        return outputs
+
+    def predictions(
+        self, model: str, questions: pd.DataFrame | None = None
+    ) -> Iterator[Prediction]:
+        """An ok model's weights or maps, one by one, for ``questions`` that have regions.
+
+        The default is all the recorded ones. They come in the order of the rows.
+        """
+        rows = self.questions if questions is None else questions
+        rows = rows[rows.image_id.isin(list(self.regions))]
+        return read_predictions(self._study, model, rows, self.known_stimuli)
+
+    @cached_property
+    def known_stimuli(self) -> StimulusFiles:
+        """The stimuli, with the regions that ``image_regions`` has read already."""
+        return self.stimuli.with_regions(self.regions)
