@@ -1,0 +1,39 @@
+"""Holding a sitting while something is wrong."""
+
+from collections.abc import Callable
+
+from gaze_platform.recorder.screens import Message
+from gaze_platform.recorder.stage import POLL_S, Stage
+from gaze_platform.recorder.stream import Stream
+
+#: How long a tracker may take to send its first sample, and a disk to be tried again.
+_GRACE_S = 2.0
+_FETCH = "Please fetch the person who runs the study."
+
+
+def pause(stage: Stage, reason: str, can_recalibrate: bool = False) -> str:
+    """Show the reason until a key is pressed, and return that key."""
+    keys = {"space": "Go on", **({"r": "Calibrate again"} if can_recalibrate else {})}
+    stage.show(Message("Paused", reason, {**keys, "escape": "Stop for now"}, alarm=True))
+    return stage.wait_for(keys).key
+
+
+def needs_help(trouble: str) -> str:
+    """The words for a fault that the subject cannot mend."""
+    return f"{_FETCH}\n\n{trouble}"
+
+
+def clears(stage: Stage, trouble: Callable[[], str]) -> bool:
+    """Whether the trouble is gone, or goes within a moment."""
+    for _ in range(round(_GRACE_S / POLL_S)):
+        if not trouble():
+            return True
+        stage.sleep(POLL_S)
+    return False
+
+
+def wait_for_gaze(stage: Stage, stream: Stream) -> None:
+    """Return once samples are arriving."""
+    while not clears(stage, stream.trouble):
+        pause(stage, needs_help(stream.trouble()))
+        stream.restart()

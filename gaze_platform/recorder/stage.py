@@ -1,0 +1,104 @@
+"""Where the sitting's thread and the window's thread meet.
+
+The sitting is plain sequential code that may block on the tracker or the disk. The window only
+draws what it is handed and reports keys, so it never freezes and holds no state worth saving.
+"""
+
+import queue
+import threading
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from gaze_platform.recorder.screens import Point, Screen, Size
+
+POLL_S = 0.02
+
+
+class Left(Exception):
+    """The subject chose to stop, or the window was closed."""
+
+
+class Press(NamedTuple):
+    """A key, the text in the box at that moment, and the time on the tracker's clock."""
+
+    key: str
+    text: str
+    time_s: float
+
+
+class Stage:
+    """The screen that is wanted, and what the subject has done since it appeared."""
+
+    def __init__(self) -> None:
+        self.screen: Screen | None = None
+        self.recording = False
+        self.size: Size = (0, 0)
+        self.pointer: Point | None = None
+        #: Whether another window has the keyboard, and may cover this one; and how often it had.
+        self.covered, self.coverings = False, 0
+        self.closed = threading.Event()
+        self._drawn: Screen | None = None
+        self._onset_s = 0.0
+        self._appeared = threading.Event()
+        self._presses: queue.SimpleQueue[tuple[Screen | None, Press]] = queue.SimpleQueue()
+
+    # The window's side.
+
+    def drawn(self, screen: Screen, time_s: float) -> None:
+        """The first frame of ``screen`` went to the display at ``time_s``."""
+        self._drawn, self._onset_s = screen, time_s
+        self._appeared.set()
+
+    def pressed(self, press: Press) -> None:
+        """A key went down. It counts only for the screen that was in view."""
+        self._presses.put((self._drawn, press))
+
+    # The sitting's side. Each call raises ``Left`` once the window is closed.
+
+    def show(self, screen: Screen) -> float:
+        """Wait until ``screen``, a new object each time, is in view. Returns its onset."""
+        self._appeared.clear()
+        self.screen = screen
+        while not self._appeared.wait(POLL_S):
+            self.sleep(0)
+        return self._onset_s
+
+    @contextmanager
+    def showing_sign(self) -> Iterator[None]:
+        """Tell the subject that their gaze is being stored."""
+        self.recording = True
+        try:
+            yield
+        finally:
+            self.recording = False
+
+    def sleep(self, seconds: float) -> None:
+        if self.closed.wait(seconds):
+            raise Left
+
+    def linger(self, seconds: float) -> None:
+        """Stay on this screen for a time. Escape leaves."""
+        end = time.perf_counter() + seconds
+        while time.perf_counter() < end:
+            self._poll_or_leave()
+
+    def poll(self) -> Press | None:
+        """The next key on this screen, waiting a moment for one."""
+        with suppress(queue.Empty):
+            screen, press = self._presses.get(timeout=POLL_S)
+            return press if screen is self.screen else None
+        self.sleep(0)
+        return None
+
+    def wait_for(self, keys: Collection[str]) -> Press:
+        """The next of these keys. Escape leaves."""
+        while True:
+            if (press := self._poll_or_leave()) and press.key in keys:
+                return press
+
+    def _poll_or_leave(self) -> Press | None:
+        if (press := self.poll()) and press.key == "escape":
+            raise Left
+        return press

@@ -1,0 +1,87 @@
+"""The flow of samples from a tracker's thread, and the watch on its health."""
+
+import math
+import queue
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gaze_platform.recorder.trackers.base import Sample, Tracker, TrackerError
+
+#: Trackers send samples through blinks too, so this long without one is a fault.
+SILENCE_S = 1.0
+#: The SDK's thread takes Python's interpreter lock once for each sample. At the default of 5 ms,
+#: a busy window would let through only some 200 samples a second.
+_SWITCH_INTERVAL_S = 5e-5
+
+
+class Stream:
+    """A tracker's listener. While it is open, samples flow to whoever is ``collecting``."""
+
+    def __init__(self, tracker: Tracker) -> None:
+        self.tracker = tracker
+        #: The stamps of the newest sample, and of the newest that saw an eye.
+        self.latest_s = self.eyes_seen_s = -math.inf
+        #: How often samples have gone missing.
+        self.gaps = 0
+        self._failure = ""
+        self._queue: queue.SimpleQueue[Sample] | None = None
+
+    @contextmanager
+    def flowing(self) -> Iterator[None]:
+        usual_interval_s = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
+        try:
+            self.tracker.start(self)
+            yield
+        finally:
+            self.tracker.stop()
+            sys.setswitchinterval(usual_interval_s)
+
+    @contextmanager
+    def collecting(self) -> Iterator["queue.SimpleQueue[Sample]"]:
+        """A queue, without a limit, of every sample that arrives meanwhile."""
+        self._queue = queue.SimpleQueue()
+        try:
+            yield self._queue
+        finally:
+            self._queue = None
+
+    def restart(self) -> None:
+        """Subscribe anew, since gaze may not resume by itself after a lost connection."""
+        self.tracker.stop()
+        self._failure, self.latest_s = "", -math.inf
+        try:
+            self.tracker.start(self)
+        except TrackerError as error:
+            self._failure = str(error)
+
+    def trouble(self) -> str:
+        """Why no trial can run now, or nothing."""
+        if not self._failure and self.tracker.now_s() - self.latest_s <= SILENCE_S:
+            return ""
+        return self._failure or _advice("The tracker is sending no gaze")
+
+    def sample(self, sample: Sample) -> None:
+        if (collected := self._queue) is not None:
+            collected.put(sample)
+        if SILENCE_S < sample.time_s - self.latest_s < math.inf:
+            self.dropped()
+        if sample.left_valid or sample.right_valid:
+            self.eyes_seen_s = sample.time_s
+        self.latest_s = sample.time_s
+
+    def dropped(self) -> None:
+        self.gaps += 1
+
+    def failed(self, cause: str) -> None:
+        self._failure = _advice(f"The tracker has stopped ({cause})")
+
+
+def _advice(fault: str) -> str:
+    return f"{fault}. Check its cable and its licence."
+
+
+def drain(samples: "queue.SimpleQueue[Sample]") -> list[Sample]:
+    """Take what the queue holds now."""
+    return [samples.get() for _ in range(samples.qsize())]

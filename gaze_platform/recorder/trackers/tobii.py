@@ -1,0 +1,170 @@
+"""Tobii trackers, through ``tobii-research`` 1.11 or 2."""
+
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from gaze_platform.errors import some
+from gaze_platform.recorder.screens import Point
+from gaze_platform.recorder.trackers.base import Listener, Sample, TrackerError
+
+_CURE = "Check the tracker's cable and its licence (recorder.tobii_licenses in study.toml)."
+_NO_HARDWARE = "To try the study without a tracker, add --tracker mouse."
+
+
+def _import_sdk() -> Any:
+    try:
+        import tobii_research
+    except (ImportError, OSError) as error:
+        raise TrackerError(
+            f"The Tobii SDK cannot be loaded ({error}). It needs Python 3.10, and this is "
+            f"{sys.version_info.major}.{sys.version_info.minor}. Install Gaze Platform under "
+            f"Python 3.10 with its tobii extra. {_NO_HARDWARE}"
+        ) from error
+    return tobii_research
+
+
+class TobiiTracker:
+    """The tracker at ``address``, or else the only one that the SDK finds."""
+
+    source = "tobii"
+
+    def __init__(self, address: str | None, licenses: list[Path]) -> None:
+        self._sdk = _import_sdk()
+        self._licenses = licenses
+        self._subscribed: list[str] = []
+        with self._calling("connect"):
+            self._device = self._sdk.EyeTracker(address) if address else self._find()
+            self._apply_licenses()
+            area = self._device.get_display_area()
+            self.details: dict[str, Any] = {
+                "model": self._device.model,
+                "serial_number": self._device.serial_number,
+                "firmware_version": self._device.firmware_version,
+                "sdk_version": self._sdk.__version__,
+                "rate_hz": self._device.get_gaze_output_frequency(),
+                "display_width_mm": area.width,
+                "display_height_mm": area.height,
+            }
+        capability = self._sdk.CAPABILITY_CAN_DO_SCREEN_BASED_CALIBRATION
+        self.can_calibrate = capability in self._device.device_capabilities
+
+    def now_s(self) -> float:
+        return self._sdk.get_system_time_stamp() / 1e6
+
+    def start(self, listener: Listener) -> None:
+        sdk = self._sdk
+        callbacks = {
+            sdk.EYETRACKER_STREAM_ERRORS: lambda fault: listener.failed(
+                f"{fault['error']}: {fault['message']}"
+            ),
+            sdk.EYETRACKER_NOTIFICATION_CONNECTION_LOST: lambda _: listener.failed(
+                "the connection was lost"
+            ),
+        }
+        if hasattr(sdk, "EYETRACKER_NOTIFICATION_STREAM_BUFFER_OVERFLOW"):  # not in 1.11
+            overflow = sdk.EYETRACKER_NOTIFICATION_STREAM_BUFFER_OVERFLOW
+            callbacks[overflow] = lambda _: listener.dropped()
+        # Gaze comes last, so that a refusal of it is heard on the stream of errors.
+        callbacks[sdk.EYETRACKER_GAZE_DATA] = lambda gaze: listener.sample(_sample(gaze))
+        with self._calling("send gaze"):
+            self._apply_licenses()  # again, as the tracker may have been unplugged
+            for stream, callback in callbacks.items():
+                self._subscribed.append(stream)
+                self._device.subscribe_to(stream, callback, as_dictionary=True)
+
+    def stop(self) -> None:
+        while self._subscribed:
+            with suppress(TrackerError), self._calling("stop"):
+                self._device.unsubscribe_from(self._subscribed.pop())
+
+    def calibrate(self, points: Iterable[Point], look_at: Callable[[Point], None]) -> bool:
+        with self._calling("calibrate"):
+            calibration = self._sdk.ScreenBasedCalibration(self._device)
+            with suppress(self._sdk.EyeTrackerInvalidOperationError):
+                calibration.leave_calibration_mode()  # a killed recorder may have left it on
+            calibration.enter_calibration_mode()
+            try:
+                for point in points:
+                    self._collect(calibration, point, look_at)
+                return (
+                    calibration.compute_and_apply().status == self._sdk.CALIBRATION_STATUS_SUCCESS
+                )
+            finally:
+                calibration.leave_calibration_mode()
+
+    def _collect(self, calibration: Any, point: Point, look_at: Callable[[Point], None]) -> None:
+        """Try a point twice. If it still fails, the validation shows what that cost."""
+        for _ in range(2):
+            look_at(point)
+            if calibration.collect_data(*point) == self._sdk.CALIBRATION_STATUS_SUCCESS:
+                return
+            calibration.discard_data(*point)
+
+    def _find(self) -> Any:
+        found = self._sdk.find_all_eyetrackers()
+        if not found:
+            raise TrackerError(
+                "No Tobii tracker was found. Check its cable, and that Tobii's own program sees "
+                "it. A discontinued model such as the 4C may need the older SDK: "
+                f"pip install tobii-research==1.11.0. {_NO_HARDWARE}"
+            )
+        if len(found) > 1:
+            names = sorted(f"{one.address} ({one.model}, {one.serial_number})" for one in found)
+            raise TrackerError(
+                f"Several Tobii trackers were found: {some(names)}. Give the address of one as "
+                "recorder.tobii_address in study.toml."
+            )
+        return found[0]
+
+    def _apply_licenses(self) -> None:
+        try:
+            files = {path.read_bytes(): path for path in self._licenses}
+        except OSError as error:
+            raise TrackerError(
+                f"{error.filename}: {error.strerror}. "
+                "Correct recorder.tobii_licenses in study.toml."
+            ) from error
+        # The SDK does not raise for a bad licence: it returns those that failed.
+        if files and (failed := self._device.apply_licenses(list(files))):
+            faults = (
+                f"{files.get(one.license_key.key_string, 'a licence')} ({one.validation_result})"
+                for one in failed
+            )
+            raise TrackerError(
+                f"Tracker {self._device.serial_number} refused {some(faults)}. Name the licence "
+                "that Tobii issued for it in recorder.tobii_licenses."
+            )
+
+    @contextmanager
+    def _calling(self, purpose: str) -> Iterator[None]:
+        """The SDK's errors have no common base, and their list differs between its versions."""
+        try:
+            yield
+        except Exception as error:
+            name = type(error).__name__
+            if not (name.startswith("EyeTracker") or isinstance(error, ValueError)):
+                raise
+            raise TrackerError(
+                f"The tracker could not {purpose} ({name}: {error}). {_CURE}"
+            ) from error
+
+
+def _sample(gaze: dict[str, Any]) -> Sample:
+    left_x, left_y = gaze["left_gaze_point_on_display_area"]
+    right_x, right_y = gaze["right_gaze_point_on_display_area"]
+    return Sample(
+        gaze["system_time_stamp"] / 1e6,
+        gaze["device_time_stamp"],
+        left_x,
+        left_y,
+        gaze["left_gaze_point_validity"],
+        gaze["left_pupil_diameter"] if gaze["left_pupil_validity"] else math.nan,
+        right_x,
+        right_y,
+        gaze["right_gaze_point_validity"],
+        gaze["right_pupil_diameter"] if gaze["right_pupil_validity"] else math.nan,
+    )

@@ -1,0 +1,143 @@
+"""How each screen is laid out."""
+
+import numpy as np
+
+from gaze_platform.recorder.screens import Accuracy, Box, Login, Message, Screen, Target, Trial
+from gaze_platform.recorder.window.painter import (
+    ACCENT,
+    BACKGROUND,
+    INK,
+    MUTED,
+    RECORDING,
+    WARNING,
+    Painter,
+    Place,
+)
+
+_KEY_NAMES = {"escape": "Esc"}
+_SOURCES = {"mouse": "the mouse, not gaze", "simulated": "simulated gaze"}
+_MOST_SPECKS = 2000
+#: The height of the foot line's middle, in units.
+_FOOT = 3.4
+
+
+def draw(painter: Painter, screen: Screen) -> Box | None:
+    """Draw a screen. Returns the place of its text box, if it has one."""
+    match screen:
+        case Login():
+            return _login(painter, screen)
+        case Trial():
+            return _trial(painter, screen)
+        case Message():
+            _message(painter, screen)
+        case Target():
+            _dot(painter, painter.at(screen.point))
+        case Accuracy():
+            _accuracy(painter, screen)
+    return None
+
+
+def sign(painter: Painter, recording: bool, source: str) -> None:
+    """The sign that shows while gaze is stored."""
+    if recording:
+        unit = painter.unit
+        painter.disc((4 * unit, _FOOT * unit), 0.6, RECORDING)
+        words = painter.words(f"Recording {_SOURCES.get(source, 'gaze')}", 1.8)
+        painter.put(words, (5.6 * unit, _FOOT * unit), MUTED, anchor=(0, 0.5))
+
+
+def _message(painter: Painter, message: Message) -> None:
+    unit, column = painter.unit, 96 * painter.unit
+    left = (painter.width - column) / 2
+    body = painter.words(message.body, 2.9, (column, painter.height - 46 * unit))
+    top = painter.height / 2 + body.height / 2 + 15 * unit
+    painter.panel((left, top), (7 * unit, 0.5 * unit), WARNING if message.alarm else ACCENT)
+    painter.put(painter.words(message.title, 5.2), (left, top - 2.5 * unit), anchor=(0, 1))
+    painter.put(body, (left, top - 12.5 * unit), anchor=(0, 1))
+    foot = top - body.height - 20 * unit
+    _keys(painter, message.keys, foot, left)
+    if message.note:
+        note = painter.words(message.note, 2.1, (column, 7 * unit))
+        painter.put(note, (left, foot - 5.5 * unit), MUTED, anchor=(0, 1))
+
+
+def _login(painter: Painter, login: Login) -> Box:
+    unit, middle, level = painter.unit, painter.width / 2, painter.height / 2
+    painter.put(painter.words("Welcome", 5.2), (middle, level + 17 * unit))
+    prompt = painter.words("Type the pseudonym that you were given, not your name.", 2.6)
+    painter.put(prompt, (middle, level + 9 * unit), MUTED)
+    _keys(painter, {"enter": "Log in", "escape": "Close"}, level - 12 * unit)
+    if login.problem:
+        problem = painter.words(login.problem, 2.3, (96 * unit, 26 * unit), "center")
+        painter.put(problem, (middle, level - 19 * unit), WARNING, anchor=(0.5, 1))
+    return _text_box(painter, level - 3.5 * unit)
+
+
+def _trial(painter: Painter, trial: Trial) -> Box | None:
+    unit, middle, level = painter.unit, painter.width / 2, painter.height / 2
+    progress = painter.words(trial.progress, 1.8)
+    painter.put(progress, (painter.width - 4 * unit, _FOOT * unit), MUTED, anchor=(1, 0.5))
+    if trial.picture:
+        painter.picture(trial.picture)
+    if trial.picture and trial.answering:
+        question = painter.words(trial.question, 3.4, (0.86 * painter.width, 10 * unit), "center")
+        painter.put(question, (middle, 19.5 * unit))
+        return _text_box(painter, 7.5 * unit)
+    if trial.picture:
+        hint = painter.words("Press Space when you know the answer", 1.8)
+        painter.put(hint, (middle, _FOOT * unit), MUTED)
+        return None
+    question = painter.words(trial.question, 4, (110 * unit, 36 * unit), "center")
+    painter.put(question, (middle, level + unit), anchor=(0.5, 0))
+    if trial.answering:
+        _keys(painter, {"enter": "Answer"}, level - 17 * unit)
+        return _text_box(painter, level - 9.5 * unit)
+    _keys(painter, {"space": "Show the picture"}, level - 8 * unit)
+    return None
+
+
+def _accuracy(painter: Painter, result: Accuracy) -> None:
+    """Gaze is drawn where it fell on the screen, so its distance from a dot is the true error."""
+    colour = ACCENT if result.good else WARNING
+    for target, gaze in result.gaze.items():
+        _dot(painter, painter.at(target))
+        places = np.array([painter.at(point) for point in gaze]).reshape(-1, 2)
+        places = places[np.isfinite(places).all(axis=1)]
+        if len(places):
+            painter.specks(places[-_MOST_SPECKS:].tolist(), colour)
+            painter.line(painter.at(target), places.mean(axis=0).tolist(), colour)
+    unit, middle = painter.unit, painter.width / 2
+    painter.put(painter.words(result.figures, 4), (middle, 23 * unit))
+    advice = painter.words(result.advice, 2.4, (110 * unit, 7 * unit), "center")
+    painter.put(advice, (middle, 16.5 * unit), colour)
+    _keys(painter, result.keys, 8.5 * unit)
+
+
+def _dot(painter: Painter, place: Place) -> None:
+    painter.disc(place, 1.3, INK)
+    painter.disc(place, 0.25, BACKGROUND)
+
+
+def _text_box(painter: Painter, bottom: float) -> Box:
+    width, height = 52 * painter.unit, 6.2 * painter.unit
+    box = Box(*map(round, ((painter.width - width) / 2, bottom, width, height)))
+    painter.panel(box[:2], box[2:])
+    return box
+
+
+def _keys(painter: Painter, keys: dict[str, str], level: float, left: float | None = None) -> None:
+    """A row of key caps, each with what it does; centred unless ``left`` is given."""
+    unit = painter.unit
+    padding, gap, space = 1.6 * unit, 1.4 * unit, 4.5 * unit
+    pairs = [
+        (painter.words(_KEY_NAMES.get(key, key.title()), 2.1), painter.words(action, 2.3))
+        for key, action in keys.items()
+    ]
+    width = sum(cap.width + action.width + 2 * padding + gap + space for cap, action in pairs)
+    x = (painter.width - width + space) / 2 if left is None else left
+    for cap, action in pairs:
+        painter.panel((x, level - 2.2 * unit), (cap.width + 2 * padding, 4.4 * unit))
+        painter.put(cap, (x + padding, level), anchor=(0, 0.5))
+        x += cap.width + 2 * padding + gap
+        painter.put(action, (x, level), MUTED, anchor=(0, 0.5))
+        x += action.width + space

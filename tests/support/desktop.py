@@ -1,0 +1,97 @@
+"""A virtual X desktop, and the real recorder on it under a keyboard and a mouse."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+
+from PIL import ImageGrab
+
+from tests.support import REPOSITORY, program
+
+
+def until(condition, what, limit_s=60, pause_s=0.03):
+    """The condition's first true value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + limit_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(pause_s)
+    return value
+
+
+@contextmanager
+def _process(command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def desktop(width=1280, height=720, window_manager=True):
+    """Start Xvfb on a free display, and give that display's name."""
+    quiet = {"stderr": subprocess.DEVNULL, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    server = [program("Xvfb"), "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
+    with ExitStack() as stack:
+        xvfb = stack.enter_context(
+            _process([*server, "-screen", "0", f"{width}x{height}x24"], **quiet)
+        )
+        display = f":{xvfb.stdout.readline().strip()}"
+        if window_manager:
+            command = [program("openbox"), "--startup", "echo ready"]
+            openbox = stack.enter_context(_process(command, env=_on(display), **quiet))
+            next(line for line in openbox.stdout if line.strip() == "ready")
+        yield display
+
+
+def _on(display):
+    inherited = {name: value for name, value in os.environ.items() if name != "WAYLAND_DISPLAY"}
+    return {**inherited, "DISPLAY": display, "LC_ALL": "C.UTF-8"}
+
+
+class Recorder:
+    """A running ``gaze record``. Its window's title says which screen it shows."""
+
+    def __init__(self, process, display):
+        self.process, self.display = process, display
+
+    def xdotool(self, *arguments):
+        command = [program("xdotool"), *map(str, arguments)]
+        done = subprocess.run(command, env=_on(self.display), capture_output=True, encoding="utf-8")
+        return done.stdout.strip()
+
+    def title(self):
+        assert self.process.poll() is None, self.process.communicate()
+        return self.xdotool("getwindowfocus", "getwindowname").removeprefix("Gaze Platform: ")
+
+    def sees(self, screen):
+        until(lambda: self.title().startswith(screen), screen)
+
+    def go_on(self, *screens):
+        """Press Space on each of these screens in turn."""
+        for screen in screens:
+            self.sees(screen)
+            self.xdotool("key", "space")
+
+    def enter(self, text):
+        self.xdotool("type", "--", text)
+        self.xdotool("key", "Return")
+
+    def screenshot(self):
+        return ImageGrab.grab(xdisplay=self.display)
+
+    def ended(self):
+        """Its exit code and all that it printed."""
+        output = self.process.communicate(timeout=60)[0]
+        return self.process.returncode, output
+
+
+@contextmanager
+def recorder(display, *arguments, python=(sys.executable, "-m", "gaze_platform"), **variables):
+    """Start ``gaze record`` on a display."""
+    command = [*python, "record", *map(str, arguments)]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    with _process(command, env={**_on(display), **variables}, cwd=REPOSITORY, **options) as process:
+        yield Recorder(process, display)
