@@ -1,0 +1,112 @@
+"""``[detector]``: labelled regions from a pretrained object detector."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaze_platform.errors import GazeError
+from gaze_platform.models.device import ShrinkingBatches, autocast, choose_device
+from gaze_platform.models.hub.detr import without_timm
+from gaze_platform.models.hub.source import Source
+from gaze_platform.study.images import open_image
+from gaze_platform.study.regions import Regions
+from gaze_platform.study.settings.compute import Compute
+from gaze_platform.study.settings.hub import Detector
+
+#: Two boxes with a larger IoU are one object, and would only split its gaze between them.
+SAME_OBJECT_IOU = 0.7
+
+
+def detect(
+    settings: Detector, pictures: Mapping[str, Path], compute: Compute
+) -> Iterator[tuple[str, Regions | GazeError]]:
+    """Each image's id with its regions, surest first, or with the fault of that image alone.
+
+    Raises ``GazeError`` if the detector cannot be loaded or run.
+    """
+    if not pictures:
+        return
+    network = _Network(settings, choose_device(compute.device))
+    one_by_one = ShrinkingBatches(1, network.device)
+    for image_id, path in pictures.items():
+        with network.source.running(str(path)):
+            [found] = one_by_one.attempt(partial(network.regions_or_fault, path), count=1)
+        yield image_id, found
+
+
+def choose_boxes(
+    boxes: NDArray[np.float64], scores: NDArray[np.float64], settings: Detector
+) -> list[int]:
+    """The rows to keep, surest first: none under a pixel wide, and none that repeats a surer one."""
+    sides = boxes[:, 2:] - boxes[:, :2]
+    areas = sides.prod(axis=1)
+    free = (sides >= 1).all(axis=1) & (scores >= settings.min_score)
+    kept: list[int] = []
+    while free.any() and len(kept) < settings.max_boxes:
+        best = int(np.where(free, scores, -np.inf).argmax())
+        common = np.minimum(boxes[best, 2:], boxes[:, 2:]) - np.maximum(
+            boxes[best, :2], boxes[:, :2]
+        )
+        shared = common.clip(min=0).prod(axis=1)
+        free &= shared <= SAME_OBJECT_IOU * (areas[best] + areas - shared)
+        kept.append(best)
+    return kept
+
+
+class _Network:
+    """Takes pictures singly and in float32: boxes decide the ground truth, and must not depend
+    on what else is in a batch or on ``compute.precision``."""
+
+    def __init__(self, settings: Detector, device: str) -> None:
+        import torch
+
+        self._settings, self.device = settings, device
+        self.source = source = Source(settings)
+        detectors = source.transformers.models.auto.modeling_auto
+        if source.architecture not in detectors.MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES.values():
+            raise GazeError(
+                f"detector.name: {settings.name} is a {source.architecture}, which is no detector "
+                f'of a fixed list of objects. Name one, such as "{Detector().name}".'
+            )
+        self._processor = source.processor("AutoImageProcessor")
+        if any(getattr(self._processor, key, None) for key in ("do_center_crop", "pad_size")):
+            raise GazeError(
+                f"detector.name: {settings.name} crops or pads its pictures, so its boxes cannot "
+                f'be placed on them with certainty. Name another, such as "{Detector().name}".'
+            )
+        options = without_timm(source)
+        kind = "DetrForObjectDetection" if options else "AutoModelForObjectDetection"
+        self._network = source.network(kind, device, dtype=torch.float32, **options)
+
+    def regions_or_fault(self, path: Path) -> Regions | GazeError:
+        import torch
+
+        try:
+            picture = open_image(path)
+        except GazeError as fault:
+            return fault
+        width, height = picture.size
+        try:
+            inputs = self._processor(picture, return_tensors="pt")
+        except ValueError as error:
+            return GazeError(
+                f"{path}: the detector cannot take a picture of {width} × {height} ({error}). "
+                "Replace it, or give the boxes as stimuli.regions."
+            )
+        with torch.inference_mode(), autocast(self.device, "float32"):
+            found = self._processor.post_process_object_detection(
+                self._network(**inputs.to(self.device)), threshold=0, target_sizes=[(height, width)]
+            )[0]
+        boxes = found["boxes"].cpu().numpy().astype(float).clip(0, [width, height] * 2).round(1)
+        kept = choose_boxes(boxes, found["scores"].cpu().numpy().astype(float), self._settings)
+        if not kept:
+            return GazeError(
+                f"{path}: the detector finds nothing with a score of {self._settings.min_score:g} "
+                "or more. Lower detector.min_score, or give the boxes as stimuli.regions."
+            )
+        names = self._network.config.id2label
+        labels = tuple(names[label] for label in found["labels"][kept].tolist())
+        return Regions(width, height, boxes[kept], labels)

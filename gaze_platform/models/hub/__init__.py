@@ -1,0 +1,1 @@
+"""Pretrained models from Hugging Face, by name or from a folder."""

@@ -1,0 +1,184 @@
+"""Finding a pretrained model's files and loading them. No code that comes with them is run."""
+
+import os
+import textwrap
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from gaze_platform.errors import GazeError, some
+from gaze_platform.study.settings.hub import Pretrained
+from gaze_platform.study.text import read_json
+
+_SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
+#: In order of preference. The second is a pickle, of which transformers reads only tensors.
+_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
+
+
+def _import_transformers() -> ModuleType:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    try:
+        import huggingface_hub.constants
+        import transformers
+    except ImportError as error:
+        raise GazeError(
+            f"Pretrained models need the hub extra ({error}). Install it: "
+            'pip install "gaze-platform[hub]"'
+        ) from error
+    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # in case it was imported earlier
+    return transformers
+
+
+class Source:
+    """One model's files. ``config`` comes first, so that a refusal costs no long download."""
+
+    def __init__(self, settings: Pretrained) -> None:
+        self.name = settings.name
+        self.transformers = _import_transformers()
+        self._whole = isinstance(self.name, Path)
+        if isinstance(self.name, Path):
+            self._folder = self.name
+            if not (self.name / "config.json").is_file():
+                raise GazeError(
+                    f"{self.name} is no model's folder: it has no config.json. Name a folder that "
+                    'save_pretrained wrote, or a model on Hugging Face, as "owner/model".'
+                )
+        else:
+            self._folder = self._fetch_config(self.name, settings.revision).parent
+        self.config = read_json(self._folder / "config.json")
+        if not isinstance(self.config, dict):
+            raise GazeError(f"{self._folder / 'config.json'} describes no model. Fetch it again.")
+
+    @property
+    def label(self) -> str:
+        """The name, with the commit on the hub that it stands for here."""
+        if isinstance(self.name, Path):
+            return self.name.name
+        return f"{self.name} at revision {self._folder.name}"
+
+    @property
+    def architecture(self) -> str:
+        """The transformers class that the weights were saved from."""
+        return some(self.config.get("architectures") or ["model of no stated architecture"])
+
+    def folder(self) -> Path:
+        """The folder with all the files, which are downloaded if they are not here yet."""
+        from huggingface_hub import snapshot_download
+
+        for weights in _WEIGHTS:
+            if not self._whole:
+                with self._downloading(), self._quiet(bars=not any(self._folder.glob(weights))):
+                    snapshot_download(
+                        str(self.name),
+                        revision=self._folder.name,
+                        allow_patterns=[*_SMALL_FILES, weights],
+                        ignore_patterns="*/*",
+                    )
+                self._whole = any(self._folder.glob(weights))
+        return self._folder
+
+    def processor(self, kind: str) -> Any:
+        """What turns pictures and text into the network's input."""
+        folder = self.folder()
+        with self.loading():
+            return getattr(self.transformers, kind).from_pretrained(folder, trust_remote_code=False)
+
+    def network(self, kind: str, device: str, **options: Any) -> Any:
+        """The network, ready to run. ``options`` may replace its ``config`` and ``state_dict``."""
+        folder = self.folder()
+        with self.loading():
+            network, found = getattr(self.transformers, kind).from_pretrained(
+                None if "state_dict" in options else folder,
+                trust_remote_code=False,
+                output_loading_info=True,
+                **options,
+            )
+            # transformers fills these with random numbers, which would still draw a map.
+            if missing := sorted(found["missing_keys"]):
+                raise GazeError(
+                    f"{self.name} has no weights for {some(missing, 3)}. Use a whole checkpoint "
+                    f"of {type(network).__name__}; merge an adapter into its base model first."
+                )
+            return network.to(device).eval()
+
+    def loading(self) -> AbstractContextManager[None]:
+        """Read the model's files in here."""
+        cure = f"If a file in {self._folder} is missing or damaged, fetch the model again."
+        return self._worded("cannot be loaded", cure)
+
+    def running(self, what: str) -> AbstractContextManager[None]:
+        """Run the model in here."""
+        cure = "Check that its weights and processor files belong together, or name another model."
+        return self._worded(f"fails on {what}", cure)
+
+    @contextmanager
+    def _worded(self, fault: str, cure: str) -> Iterator[None]:
+        """Word whatever the libraries raise: they have no one class for a bad model."""
+        try:
+            with self._quiet(bars=False):
+                yield
+        except GazeError:
+            raise
+        except Exception as error:
+            cure = "Install what it names." if isinstance(error, ImportError) else cure
+            raise GazeError(f"{self.name} {fault}: {_brief(error)}. {cure}") from error
+
+    def _fetch_config(self, name: str, revision: str | None) -> Path:
+        """A copy that is already here wins, so that a model stays the same through a study."""
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        with self._downloading(), self._quiet(bars=False):
+            cached = try_to_load_from_cache(name, "config.json", revision=revision)
+            if isinstance(cached, str):
+                return Path(cached)
+            return Path(hf_hub_download(name, "config.json", revision=revision))
+
+    @contextmanager
+    def _downloading(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise GazeError(f"{self.name} {_download_fault(error)}") from error
+
+    @contextmanager
+    def _quiet(self, bars: bool) -> Iterator[None]:
+        logging = self.transformers.utils.logging
+        verbosity, hide = logging.get_verbosity(), logging.is_progress_bar_enabled() and not bars
+        logging.set_verbosity_error()
+        if hide:
+            logging.disable_progress_bar()
+        try:
+            yield
+        finally:
+            logging.set_verbosity(verbosity)
+            if hide:
+                logging.enable_progress_bar()
+
+
+def _download_fault(error: Exception) -> str:
+    from huggingface_hub import errors
+
+    if isinstance(error, errors.RevisionNotFoundError):
+        return "has no such revision. Give a branch, a tag or a commit of it, or leave it out."
+    # The library wraps some of the hub's refusals in its error for having no connection.
+    responses = [getattr(fault, "response", None) for fault in (error, error.__cause__)]
+    refused = any(r is not None and r.status_code in (401, 403, 404) for r in responses)
+    if refused or isinstance(error, errors.HFValidationError):
+        return (
+            "is neither a folder in the study nor a transformers model that Hugging Face gives "
+            "you. Check the spelling. For a gated or private model, accept its terms on its page "
+            'and run "hf auth login".'
+        )
+    if isinstance(error, errors.LocalEntryNotFoundError | ConnectionError):
+        return (
+            "is not on this machine, and Hugging Face cannot be reached. Connect once, with "
+            "HF_HUB_OFFLINE unset, or copy the model's folder here and give that as the name."
+        )
+    return f"cannot be downloaded: {_brief(error)}. Check the connection and the free disk space."
+
+
+def _brief(error: Exception) -> str:
+    """The start of a library's message, on one line."""
+    return textwrap.shorten(str(error) or type(error).__name__, 300).rstrip(".")

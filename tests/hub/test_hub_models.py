@@ -1,0 +1,256 @@
+"""Maps and answers of tiny networks, against transformers' own outputs and known places."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from gaze_platform.errors import GazeError
+from gaze_platform.models.attention import on_lattice
+from tests.support import tiny_hub
+from tests.support.tiny_hub import FORMS, ask, hub_model, save_picture
+
+torch = pytest.importorskip("torch")
+hf = pytest.importorskip("transformers")
+pytestmark = pytest.mark.torch
+
+KINDS = ("blip", "smolvlm", "llava")
+TOP_RIGHT = (385, 5, 455, 35)
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    root = tmp_path_factory.mktemp("networks")
+    return {kind: getattr(tiny_hub, f"save_{kind}")(root / kind) for kind in KINDS}
+
+
+@pytest.fixture
+def noise(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 256, (6, 6, 3), dtype=np.uint8)
+    picture = Image.fromarray(pixels).resize((90, 90))
+    picture.save(tmp_path / "wide.png")
+    return picture
+
+
+@pytest.fixture
+def copy(folders, tmp_path, noise):
+    return lambda kind: shutil.copytree(folders[kind], tmp_path / kind)
+
+
+def share_in(cells, left, top, right, bottom):
+    """The share of a map inside a box that is given in shares of the picture."""
+    values = on_lattice(cells)
+    rows, columns = (slice(int(a * 256), int(b * 256)) for a, b in ((top, bottom), (left, right)))
+    return values[rows, columns].sum() / values.sum()
+
+
+def edit_json(path, change):
+    content = json.loads(path.read_text(encoding="utf-8"))
+    change(content)
+    path.write_text(json.dumps(content), encoding="utf-8")
+
+
+def stock(kind, folder, picture, question):
+    """The model run whole, as its manual says: attention and value norms [layer, head, cell]."""
+    processor = hf.AutoProcessor.from_pretrained(folder)
+    greedy = {"max_new_tokens": 20, "output_scores": True, "return_dict_in_generate": True}
+    if kind == "blip":
+        network = hf.BlipForQuestionAnswering.from_pretrained(folder)
+        inputs = processor(picture, question, return_tensors="pt")
+        patches = network.vision_model(inputs.pixel_values)[0]
+        layers = network.text_encoder(
+            inputs.input_ids, encoder_hidden_states=patches, output_attentions=True
+        ).cross_attentions
+        attention = [layer[0, :, :, 1:].mean(dim=1) for layer in layers]
+        values = [
+            layer.crossattention.self.value(patches)[0, 1:].reshape(16, 4, 4).transpose(0, 1)
+            for layer in network.text_encoder.encoder.layer
+        ]
+        output, scorer = network.generate(**inputs, **greedy), network.text_decoder
+    else:
+        load = hf.AutoModelForImageTextToText.from_pretrained
+        network = scorer = load(folder, attn_implementation="eager")
+        whole = {"do_image_splitting": False} if kind == "smolvlm" else {}
+        text = f"<s> <image> {question} is"
+        inputs = processor(text=text, images=[picture], return_tensors="pt", **whole)
+        output = network.generate(**inputs, **greedy, output_attentions=True)
+        keys = torch.where(inputs.input_ids[0] == network.config.image_token_id)[0]
+        attention = [layer[0, :, -1, keys] for layer in output.attentions[0]]
+        values = [layer.values[0, [0, 0, 1, 1]][:, keys] for layer in output.past_key_values.layers]
+    steps = scorer.compute_transition_scores(output.sequences, output.scores, normalize_logits=True)
+    answer = processor.decode(output.sequences[0, -steps.shape[1] :], skip_special_tokens=True)
+    return torch.stack(attention), torch.stack(values).norm(dim=-1), answer, steps.sum().item()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_gives_what_transformers_gives_for_the_whole_model(folders, tmp_path, noise, kind):
+    with torch.no_grad():
+        attention, norms, answer, log_confidence = stock(kind, folders[kind], noise, "what is it")
+    assert answer
+    for settings, expected in (
+        ({}, attention * norms),
+        ({"attention": "raw"}, attention),
+        ({"layers": [-1, 0, 2]}, (attention * norms)[[0, 2]]),
+    ):
+        model = hub_model(folders[kind], tmp_path, prompt="{question}", **settings)
+        _, found = ask(model, "where is red", "what is it")
+        cells = expected.mean(dim=(0, 1)).reshape(4, 4).numpy()
+        np.testing.assert_allclose(on_lattice(found.map), on_lattice(cells), rtol=1e-3)
+        assert found.answer == answer.strip()
+        assert np.log(found.confidence) == pytest.approx(log_confidence, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["blip", "smolvlm"])
+def test_the_map_is_on_an_object_in_the_corner_of_a_wide_picture(folders, tmp_path, kind):
+    for form in FORMS:
+        save_picture(tmp_path / f"{form}.png", TOP_RIGHT, form=form)
+    model = hub_model(folders[kind], tmp_path, layers=[0])
+    plain, *others = (ask(model, "what is it", image=form)[0].map for form in FORMS)
+    assert share_in(plain, 0.75, 0, 1, 0.25) > 0.7
+    assert share_in(plain, 0.5, 0, 1, 0.5) > 0.999
+    for other in others:
+        np.testing.assert_array_equal(other, plain)
+
+
+def test_a_cropping_model_has_no_attention_outside_its_square(folders, tmp_path):
+    # Its 4 × 4 cells of 40 pixels run from x = 160 to 320.
+    save_picture(tmp_path / "wide.png", (292, 12, 308, 28))
+    model = hub_model(folders["llava"], tmp_path, layers=[0])
+    assert share_in(ask(model, "what")[0].map, 279 / 480, 0, 322 / 480, 0.25) > 0.9
+    assert "central square" in model.notes[-1]
+
+
+def test_a_padding_model_loses_its_margins(tmp_path):
+    # Its cells are 120 pixels, and the picture lies in rows 1 and 2.
+    save_picture(tmp_path / "wide.png", (400, 30, 440, 50))
+    model = hub_model(tiny_hub.save_llava(tmp_path / "pads", pad=True), tmp_path, layers=[0])
+    cells = ask(model, "what")[0].map
+    assert share_in(cells, 0.75, 0, 1, 0.5) > 0.7
+    assert cells[0, 255] == cells[127, 192] > cells[128, 192]
+
+
+def test_a_margin_that_no_patch_covers_has_no_attention(tmp_path, noise):
+    model = hub_model(tiny_hub.save_smolvlm(tmp_path / "uneven", side=70), tmp_path)
+    seen = np.zeros((256, 256), bool)
+    seen[:234, :234] = True  # 8 patches of 8 pixels cover 64 / 70 of each side
+    np.testing.assert_array_equal(ask(model, "what")[0].map > 0, seen)
+
+
+def test_a_processor_that_frames_pictures_in_an_unknown_way_is_refused(tmp_path):
+    with pytest.raises(GazeError, match="does not stretch, pad or centre-crop"):
+        hub_model(tiny_hub.save_llava(tmp_path / "zooms", shortest_edge=37), tmp_path)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_picture_is_encoded_once_and_company_changes_nothing(folders, tmp_path, noise, kind):
+    model, passes = hub_model(folders[kind], tmp_path), []
+
+    def count(module, *_):
+        passes.extend([1] * isinstance(module, torch.nn.Conv2d))
+
+    with torch.nn.modules.module.register_module_forward_hook(count):
+        first, second = ask(model, "what is it", "where is red two")
+        [alone] = ask(model, "where is red two")
+    assert len(passes) == 1
+    np.testing.assert_array_equal(alone.map, second.map)
+    assert (alone.answer, alone.confidence) == (second.answer, second.confidence)
+    assert not np.allclose(first.map, second.map)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_bf16_gives_nearly_the_same_map(folders, tmp_path, noise, kind):
+    full, half = (
+        ask(hub_model(folders[kind], tmp_path, precision), "what is it")[0].map.ravel()
+        for precision in ("float32", "bf16")
+    )
+    assert 0.9 < np.corrcoef(full, half)[0, 1] < 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "written", "spaced"),
+    [("blip", "is [SEP] it", "is [ sep ] it"), ("smolvlm", "is <image>", "is < image >")],
+)
+def test_control_tokens_in_a_question_stay_text(folders, tmp_path, noise, kind, written, spaced):
+    first, second, *odd = ask(hub_model(folders[kind], tmp_path), written, spaced, "", "{0} 猫")
+    np.testing.assert_array_equal(first.map, second.map)
+    assert all(prediction.map.any() for prediction in odd)
+
+
+def test_a_question_that_is_too_long_is_refused_and_not_cut(folders, tmp_path, noise):
+    with pytest.raises(GazeError, match=r"Question q0 takes 52 tokens, .* room for 44"):
+        ask(hub_model(folders["blip"], tmp_path), "what " * 50)
+
+
+@pytest.mark.parametrize("layers", [[3], [0, -4]])
+def test_layers_that_do_not_exist(folders, tmp_path, layers):
+    with pytest.raises(GazeError, match="has layers 0 to 2"):
+        hub_model(folders["blip"], tmp_path, layers=layers)
+
+
+def test_a_corrupt_or_missing_picture_is_named(folders, tmp_path, noise):
+    (tmp_path / "cut.png").write_bytes((tmp_path / "wide.png").read_bytes()[:200])
+    model = hub_model(folders["blip"], tmp_path)
+    with pytest.raises(GazeError, match=r"cut\.png cannot be read as a picture"):
+        ask(model, "what", image="cut")
+    with pytest.raises(GazeError, match="Image absent has no picture"):
+        ask(model, "what", image="absent")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda c: c.update(architectures=["ViltModel"]), "it is a ViltModel, not one of Blip"),
+        (lambda c: c.pop("architectures"), "no stated architecture"),
+        (lambda c: c["text_config"].update(model_type="gemma"), "its language model is gemma"),
+        (lambda c: c["text_config"].update(num_hidden_layers=4), r"no weights for .*layers\.3"),
+        (lambda c: c["text_config"].update(intermediate_size=8), "cannot be loaded"),
+        (lambda c: c.update(image_token_id=5), "0 places for the 16 tokens"),
+    ],
+)
+def test_a_model_that_cannot_be_read_is_refused(copy, tmp_path, change, message):
+    folder = copy("smolvlm")
+    edit_json(folder / "config.json", change)
+    with pytest.raises(GazeError, match=message):
+        ask(hub_model(folder, tmp_path), "what")
+
+
+@pytest.mark.parametrize("kind", ["blip", "smolvlm"])
+@pytest.mark.parametrize("damage", ["cut", "deleted"])
+@pytest.mark.parametrize(
+    "name", ["config.json", "model.safetensors", "processor_config.json", "tokenizer.json"]
+)
+def test_a_damaged_folder_is_refused(copy, tmp_path, kind, damage, name):
+    path = copy(kind) / name
+    if damage == "cut":
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    else:
+        path.unlink()
+    with pytest.raises(GazeError, match=kind):
+        ask(hub_model(path.parent, tmp_path), "what")
+
+
+def test_a_failure_inside_the_library_names_the_question(copy, tmp_path):
+    folder = copy("smolvlm")
+    (folder / "chat_template.jinja").unlink()
+    with pytest.raises(GazeError, match=r"fails on question q0: .*chat template"):
+        ask(hub_model(folder, tmp_path), "what")
+
+
+def test_weights_that_are_not_numbers_give_no_map(copy, tmp_path):
+    network = hf.BlipForQuestionAnswering.from_pretrained(copy("blip"))
+    network.vision_model.post_layernorm.weight.data[0] = torch.nan
+    network.save_pretrained(tmp_path / "blip")
+    with pytest.raises(GazeError, match="not a number for question q0"):
+        ask(hub_model(tmp_path / "blip", tmp_path), "what")
+
+
+def test_code_that_comes_with_a_model_is_not_run(copy, tmp_path):
+    folder, mark = copy("blip"), tmp_path / "ran"
+    (folder / "own.py").write_text(f"open({str(mark)!r}, 'w').close()", encoding="utf-8")
+    classes = {"AutoProcessor": "own.Processor", "AutoConfig": "own.Config"}
+    for name in ("config.json", "processor_config.json"):
+        edit_json(folder / name, lambda content: content.update(auto_map=classes))
+    assert ask(hub_model(folder, tmp_path), "what")[0].map.shape == (4, 4)
+    assert not mark.exists()

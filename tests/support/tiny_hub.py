@@ -1,0 +1,170 @@
+"""Tiny random networks of the real architectures, saved as folders, and pictures to show them."""
+
+import numpy as np
+import pandas as pd
+from PIL import ExifTags, Image
+
+from gaze_platform.models.base import load_model
+from gaze_platform.study.regions import StimulusFiles
+from gaze_platform.study.settings.compute import Compute
+from gaze_platform.study.settings.hub import HubSettings
+from gaze_platform.study.settings.stimuli import Stimuli
+
+WORDS = ["what", "where", "is", "it", "red", "yes", "no", "two", "[", "]", "<", ">", "sep"]
+SIZES = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 4}
+#: White is 0 to these networks.
+COLOURS = {"image_mean": [1.0] * 3, "image_std": [0.5] * 3}
+CHAT = "<s> <image> {{ messages[0].content[1].text }} is"
+FORMS = ("plain", "grey", "16-bit", "palette", "transparent", "rotated", "mirrored")
+
+
+def save_blip(folder):
+    import transformers as hf
+
+    names = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[DEC]", *WORDS]
+    tokenizer = hf.BertTokenizer(vocab={name: n for n, name in enumerate(names)})
+    text = {"vocab_size": len(names), "bos_token_id": 5, "sep_token_id": 3, "eos_token_id": 3}
+    config = hf.BlipConfig(
+        text_config={**_text(64), **text, "encoder_hidden_size": 16},
+        vision_config=_vision(32),
+    )
+    images = hf.BlipImageProcessorPil(size={"height": 32, "width": 32}, **COLOURS)
+    return _save(folder, hf.BlipForQuestionAnswering, config, hf.BlipProcessor(images, tokenizer))
+
+
+def save_smolvlm(folder, side=64):
+    import transformers as hf
+
+    tokenizer = _tokenizer()
+    config = hf.Idefics3Config(**_decoder(tokenizer), vision_config=_vision(side), scale_factor=2)
+    images = hf.Idefics3ImageProcessorPil(
+        size={"longest_edge": 4 * side}, max_image_size={"longest_edge": side}, **COLOURS
+    )
+    processor = hf.Idefics3Processor(images, tokenizer, image_seq_len=16, chat_template=CHAT)
+    return _save(folder, hf.Idefics3ForConditionalGeneration, config, processor)
+
+
+def save_llava(folder, shortest_edge=32, pad=False):
+    import transformers as hf
+
+    tokenizer = _tokenizer()
+    config = hf.LlavaConfig(**_decoder(tokenizer), vision_config=_vision(32), image_seq_length=16)
+    images = hf.LlavaImageProcessorPil(
+        size={"shortest_edge": shortest_edge}, crop_size=32, do_pad=pad, **COLOURS
+    )
+    processor = hf.LlavaProcessor(
+        images,
+        tokenizer,
+        patch_size=8,
+        vision_feature_select_strategy="default",
+        num_additional_image_tokens=1,
+        chat_template=CHAT,
+    )
+    return _save(folder, hf.LlavaForConditionalGeneration, config, processor)
+
+
+def save_detr(folder, box=(0.8, 0.25, 0.2, 0.3)):
+    """It always finds a kite, at ``box``: the centre and the size, as shares of the picture."""
+    import torch
+    import transformers as hf
+
+    config = hf.DetrConfig(
+        backbone_config=hf.ResNetConfig(
+            embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_features=["stage4"]
+        ),
+        id2label={0: "cup", 1: "kite"},
+        num_queries=3,
+        d_model=16,
+        **{f"{half}_layers": 1 for half in ("encoder", "decoder")},
+    )
+    network = hf.DetrForObjectDetection(config).requires_grad_(False)
+    for layer, bias in (
+        (network.bbox_predictor.layers[-1], torch.tensor(box).logit()),
+        (network.class_labels_classifier, torch.tensor([0.1, 0.6, 0.3]).log()),
+    ):
+        layer.weight.zero_()
+        layer.bias.copy_(bias)
+    network.save_pretrained(folder)
+    hf.DetrImageProcessorPil(size={"shortest_edge": 32, "longest_edge": 64}).save_pretrained(folder)
+    return folder
+
+
+def _text(positions):
+    return {**SIZES, "num_hidden_layers": 3, "max_position_embeddings": positions}
+
+
+def _vision(side):
+    return {**SIZES, "num_hidden_layers": 2, "image_size": side, "patch_size": 8}
+
+
+def _decoder(tokenizer):
+    text = {"model_type": "llama", "vocab_size": len(tokenizer) + 8, "num_key_value_heads": 2}
+    image = tokenizer.convert_tokens_to_ids("<image>")
+    return {"text_config": {**_text(96), **text, "pad_token_id": 0}, "image_token_id": image}
+
+
+def _tokenizer():
+    import tokenizers
+    import transformers as hf
+
+    names = ["<pad>", "<s>", "</s>", "<unk>", *WORDS]
+    words = tokenizers.Tokenizer(
+        tokenizers.models.WordLevel({name: n for n, name in enumerate(names)}, "<unk>")
+    )
+    words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer = hf.PreTrainedTokenizerFast(
+        tokenizer_object=words, pad_token="<pad>", bos_token="<s>", eos_token="</s>"
+    )
+    tokenizer.add_special_tokens({"additional_special_tokens": ["<image>", "<global-img>"]})
+    return tokenizer
+
+
+def _save(folder, kind, config, processor):
+    """Patches do not mix and have no bias, so a white patch has a value vector of length 0."""
+    import torch
+
+    torch.manual_seed(0)
+    network = kind(config).requires_grad_(False)
+    mixing = ("position_embedding", "attn.projection", "attn.out_proj")
+    for name, tensor in network.named_parameters():
+        if name.endswith("bias") or ("vision" in name and any(part in name for part in mixing)):
+            tensor.zero_()
+        elif tensor.ndim > 1:
+            tensor.normal_(std=0.3)
+    network.save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return folder
+
+
+def save_picture(path, box, size=(480, 160), form="plain"):
+    """A black box on white, as the recorder shows it, stored in one of ``FORMS``."""
+    picture, exif = Image.new("L", size, "white"), Image.Exif()
+    picture.paste(0, box)
+    if form == "16-bit":
+        picture = Image.fromarray(np.asarray(picture).astype(np.uint16) * 257)
+    elif form == "transparent":  # black all over, but only the box is opaque
+        picture = Image.merge("LA", [Image.new("L", size), picture.point(lambda grey: 255 - grey)])
+    elif form != "grey":
+        picture = picture.convert("P" if form == "palette" else "RGB")
+    turns = {"rotated": (6, "ROTATE_90"), "mirrored": (2, "FLIP_LEFT_RIGHT")}
+    if form in turns:
+        exif[ExifTags.Base.Orientation], turn = turns[form]
+        picture = picture.transpose(Image.Transpose[turn])
+    picture.save(path, exif=exif)
+    return path
+
+
+def stimuli(images, regions="grid:4x2"):
+    return StimulusFiles(Stimuli(questions="none", images=images, regions=regions), images)
+
+
+def hub_model(name, images, precision="float32", **settings):
+    compute = Compute(device="cpu", precision=precision)
+    return load_model(HubSettings(kind="hub", name=name, **settings), stimuli(images), compute)
+
+
+def ask(model, *questions, image="wide"):
+    """The predictions for questions about one image; their ids are q0, q1 and so on."""
+    ids = [f"q{number}" for number in range(len(questions))]
+    table = pd.DataFrame({"question_id": ids, "image_id": image, "question": questions})
+    return list(model.predict(table))
