@@ -8,7 +8,7 @@ import pandas as pd
 from gaze_platform.errors import GazeError, some
 from gaze_platform.study.input_tables import QUESTIONS
 from gaze_platform.study.tables import read_table
-from gaze_platform.study.text import read_json
+from gaze_platform.study.text import read_bytes, read_json
 
 _TEXT = ["question_id", "image_id", "question", "answer_type"]
 
@@ -19,7 +19,8 @@ def read_questions(path: Path, annotations: Path | None = None) -> pd.DataFrame:
     The columns are ``question_id``, ``image_id``, ``question``, ``answer_type`` (empty if not
     known) and ``answers``, the list of human answers.
     """
-    rows = _from_json(path) if ".json" in "".join(path.suffixes).lower() else _from_table(path)
+    is_json = ".json" in "".join(path.suffixes).lower() or read_bytes(path).startswith(b"{")
+    rows = _from_json(path) if is_json else _from_table(path)
     questions = pd.DataFrame(rows, columns=[*_TEXT, "answers"]).astype(dict.fromkeys(_TEXT, str))
     repeated = questions.question_id[questions.question_id.duplicated()]
     if len(repeated):
