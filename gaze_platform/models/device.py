@@ -7,12 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from filelock import FileLock, Timeout
 
 from gaze_platform.errors import GazeError
 
+if TYPE_CHECKING:
+    import torch
+
+N = TypeVar("N", bound="torch.nn.Module")
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -48,7 +52,8 @@ def choose_device(setting: str) -> str:
 def holding(device: str) -> Iterator[None]:
     """Wait until no other process has a model on this card, and free its memory at the end.
 
-    The lock is the operating system's, so a crash frees it. The CPU is shared freely.
+    The lock is the operating system's, so a crash frees it, and its holder may take it again. The
+    CPU is shared freely.
     """
     if device in ("", "cpu"):
         yield
@@ -73,7 +78,8 @@ def _card_lock(device: str) -> FileLock:
 
     # CUDA_VISIBLE_DEVICES numbers the cards anew in each process; their UUIDs stay.
     card = torch.cuda.get_device_properties(device).uuid if device.startswith("cuda") else device
-    return FileLock(Path(tempfile.gettempdir(), f"gaze-platform-{card}.lock"), mode=0o666)
+    path = Path(tempfile.gettempdir(), f"gaze-platform-{card}.lock")
+    return FileLock(path, mode=0o666, is_singleton=True)
 
 
 def _free_memory() -> None:
@@ -84,6 +90,19 @@ def _free_memory() -> None:
         torch.cuda.empty_cache()
     if torch.backends.mps.is_available():
         torch.mps.empty_cache()
+
+
+def move(network: N, device: str) -> N:
+    """Put a network's weights on the device. Do it while ``holding`` the device."""
+    try:
+        return network.to(device)
+    except (RuntimeError, MemoryError) as error:
+        if not _is_out_of_memory(error):
+            raise
+        raise GazeError(
+            f"{device} has no room for the network's weights. Close other programs that use it, "
+            "or set another compute.device."
+        ) from error
 
 
 @contextmanager

@@ -5,8 +5,6 @@ import codecs
 import hashlib
 import json
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -58,6 +56,8 @@ def open_features(path: Path, cache: Path) -> FeatureFiles:
     """Open the features at ``path``; an index may be kept in the folder ``cache``."""
     if path.is_dir():
         return _NpzFolder(path)
+    if not path.exists():
+        raise GazeError(f"{path} does not exist. Correct the path in study.toml.")
     if path.name.lower().endswith(_ARCHIVES):
         raise GazeError(f"{path} is an archive. Unpack it, and name the folder or TSV inside.")
     if path.suffix.lower() == ".npz":
@@ -107,7 +107,9 @@ class _NpzFolder:
                         "per region."
                     )
                 yield path, arrays, boxes
-        except (OSError, EOFError, ValueError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+        except GazeError:
+            raise
+        except Exception as error:  # zipfile and NumPy raise a dozen kinds for a damaged file
             raise GazeError(
                 f"{path} cannot be read as arrays of numbers ({error}). Fetch or save it again."
             ) from error
@@ -166,8 +168,8 @@ class _Tsv:
         return image_id in self._lines
 
     @contextmanager
-    def _line(self, image_id: str) -> Iterator[tuple[str, list[bytes]]]:
-        """Where the image's line is, and its fields."""
+    def _line(self, image_id: str) -> Iterator[tuple[str, list[bytes], Boxes]]:
+        """Where the image's line is, its fields and its boxes."""
         found = self._lines.get(image_id)
         if found is None:
             raise GazeError(
@@ -185,7 +187,7 @@ class _Tsv:
         try:
             if len(fields) != 6:
                 raise ValueError(f"it has {len(fields)} fields")
-            yield place, fields
+            yield place, fields, _decoded(fields[4]).reshape(int(fields[3]), 4).astype(float)
         except ValueError as error:
             raise GazeError(
                 f"{place} is not a whole line of {_FIELDS} ({error}). If the file was cut short, "
@@ -193,13 +195,12 @@ class _Tsv:
             ) from error
 
     def boxes(self, image_id: str) -> tuple[float, float, Boxes]:
-        with self._line(image_id) as (_, fields):
-            boxes = _decoded(fields[4]).reshape(int(fields[3]), 4).astype(float)
+        with self._line(image_id) as (_, fields, boxes):
             return float(fields[1]), float(fields[2]), boxes
 
     def features(self, image_id: str) -> Floats:
-        with self._line(image_id) as (place, fields):
-            return _finite(_decoded(fields[5]).reshape(int(fields[3]), -1), place)
+        with self._line(image_id) as (place, fields, boxes):
+            return _finite(_decoded(fields[5]).reshape(len(boxes), -1), place)
 
 
 def _decoded(field: bytes) -> Floats:

@@ -10,7 +10,7 @@ import torch
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.base import Prediction
-from gaze_platform.models.device import ShrinkingBatches, autocast
+from gaze_platform.models.device import ShrinkingBatches, autocast, move
 from gaze_platform.models.mcan.batch import collate
 from gaze_platform.models.mcan.checkpoint import Checkpoint
 from gaze_platform.models.mcan.inputs import Seen, prefetched, read_seen
@@ -28,10 +28,10 @@ class _Asked(NamedTuple):
 
 
 class Inference:
-    """A checkpoint's network on a device."""
+    """A checkpoint's network, which goes onto the device only once it is asked to predict."""
 
     def __init__(self, checkpoint: Checkpoint, device: str, precision: str) -> None:
-        self._network = checkpoint.network.to(device)
+        self._network = checkpoint.network
         self._answers = checkpoint.answers
         self._numbers = {word: number for number, word in enumerate(checkpoint.words)}
         self._device, self._precision = device, precision
@@ -40,7 +40,7 @@ class Inference:
 
     def predict(self, questions: pd.DataFrame, files: FeatureFiles) -> Iterator[Prediction]:
         """A prediction per question, reading each image once. One without words gets nothing."""
-        self._network.eval()
+        move(self._network, self._device).eval()
         by_image: dict[str, list[tuple[str, list[int]]]] = {}
         for row in questions.itertuples(index=False):
             if tokens := tokens_of(row.question, self._numbers):

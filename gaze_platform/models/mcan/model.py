@@ -13,7 +13,7 @@ from gaze_platform.models.mcan.inference import Inference
 from gaze_platform.models.mcan.vocabulary import MAX_WORDS, words_of
 from gaze_platform.study.regions import StimulusFiles
 from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.mcan import McanSettings
+from gaze_platform.study.settings.mcan import PUBLISHED_HEADS, McanSettings
 
 NO_FEATURES = (
     "MCAN needs features for each region, and a grid, a table of boxes or a [detector] gives none. "
@@ -22,6 +22,11 @@ NO_FEATURES = (
 _SEEN_VAL = (
     "This checkpoint does not record its training data. MCAN's released weights have seen VQA v2 "
     "val, so their answers there are not held out."
+)
+_RELEASED_WIDTHS = (512, 1024)
+_ASSUMED_HEADS = (
+    f"It is run with {PUBLISHED_HEADS} heads, as published. The file cannot confirm that, and "
+    "another number gives other results: set heads, beside checkpoint."
 )
 
 
@@ -38,6 +43,9 @@ class McanModel:
         self._words_lacking = len(checkpoint.words) < checkpoint.network.sizes.words
         self._inference = Inference(checkpoint, self.device, compute.precision)
         self.notes = [] if checkpoint.split else [_SEEN_VAL]
+        released = checkpoint.network.sizes.width in _RELEASED_WIDTHS
+        if not (checkpoint.split or settings.heads or released):
+            self.notes.append(_ASSUMED_HEADS)
 
     def predict(self, questions: pd.DataFrame) -> Iterator[Prediction]:
         self.notes += [note for note in self._caveats(questions) if note not in self.notes]

@@ -1,0 +1,69 @@
+"""Choosing, from a model's answers, the questions that people are shown."""
+
+import hashlib
+
+import pandas as pd
+
+from gaze_platform.errors import GazeError
+from gaze_platform.models.answers import is_correct
+from gaze_platform.recordings.files import natural_order
+
+
+def select_questions(
+    answers: pd.DataFrame, model: str, per_group: int, random: int = 0, seed: int = 0
+) -> tuple[pd.DataFrame, list[str]]:
+    """The rows of ``selection.csv``, and a sentence for each thing that fell short.
+
+    Per answer type, as in the thesis: the ``per_group`` least confident correct answers, and as
+    many of the most confident wrong ones. Then ``random`` of the other answered questions. Ties go
+    by question id, 9 before 10. The order of the rows of ``answers`` does not matter.
+    """
+    ids = answers.question_id.tolist()
+    rows = answers.iloc[sorted(range(len(ids)), key=lambda row: natural_order(ids[row]))]
+    answered = rows[rows.answer.notna()].reset_index(drop=True)
+    if answered.empty:
+        raise GazeError(f"{model} answers none of the questions. Name a model that gives answers.")
+    correct = pd.Series(map(is_correct, answered.answer, answered.answers), dtype="boolean")
+    confidence = answered.confidence.astype(float)
+    ranked = correct.notna() & confidence.notna()
+    if per_group and not ranked.any():
+        raise GazeError(
+            "No question has both a model's and a human answer, so none is right or wrong. Set "
+            "stimuli.annotations, or give the questions an answer column."
+            if correct.isna().all()
+            else f"{model} gives no confidence to rank its answers by. Add one, or draw at random: "
+            "--per-group 0 --random N."
+        )
+    lacking = {
+        f"no answer from {model}": len(rows) - len(answered),
+        "no answer to compare": correct.isna().sum() if per_group else 0,
+        "no confidence": (correct.notna() & ~ranked).sum() if per_group else 0,
+    }
+    notes = [
+        f"Not ranked, with {what}: {n:,} of {len(rows):,}." for what, n in lacking.items() if n
+    ]
+
+    strata = []
+    for answer_type, group in answered.assign(confidence=confidence).groupby("answer_type"):
+        right = group[(ranked & correct).loc[group.index]]
+        wrong = group[(ranked & ~correct).loc[group.index]]
+        chosen = {
+            "correct": right.sort_values("confidence", kind="stable")[:per_group],
+            "wrong": wrong.sort_values("confidence", ascending=False, kind="stable")[:per_group],
+        }
+        rest = group.drop([*chosen["correct"].index, *chosen["wrong"].index])
+        chosen["random"] = _shuffled(rest, seed)[:random]
+        for stratum, taken in chosen.items():
+            wanted = random if stratum == "random" else per_group
+            if len(taken) < wanted:
+                kind = answer_type or "no answer type"
+                notes.append(f"Short stratum: {kind}, {stratum}, has {len(taken)} of {wanted}.")
+            strata.append(taken.assign(model=model, stratum=stratum))
+    columns = ["question_id", "model", "answer_type", "stratum", "confidence"]
+    return pd.concat(strata, ignore_index=True)[columns], notes
+
+
+def _shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Ordered by a hash, so that a seed means the same draw under every version of NumPy."""
+    lots = [hashlib.sha256(ascii((seed, key)).encode()).digest() for key in rows.question_id]
+    return rows.iloc[sorted(range(len(rows)), key=lots.__getitem__)]
