@@ -92,9 +92,9 @@ def load_settings(root: Path) -> Settings:
 def _refuse_escapes_in_paths(content: dict[str, Any], path: Path) -> None:
     """In TOML, "data\\new.csv" holds a line break, where its writer meant a folder."""
     for key, value in content.items():
-        if isinstance(value, dict) and key != "recorder":
+        if isinstance(value, dict) and key not in ("recorder", "options"):
             _refuse_escapes_in_paths(value, path)
-        elif isinstance(value, str) and re.search(r"[\x00-\x1f]", value):
+        elif isinstance(value, str) and key != "prompt" and re.search(r"[\x00-\x1f]", value):
             raise GazeError(
                 f"{path}: {key} = {value!r} holds a backslash that TOML reads as a control "
                 "character. Write the path with forward slashes, or in 'single quotes'."
