@@ -33,3 +33,18 @@ def attended(attention: pd.DataFrame, rule: str) -> pd.DataFrame:
         before = weights.cumsum() - ordered.weight
         return ordered[(before < float(amount) - _SLACK) | (ordered.place == 0)]
     return ordered[ordered.weight >= 1 / weights.transform("size") - _SLACK]
+
+
+def mean_ranks(values: np.ndarray) -> np.ndarray:
+    """Each value's rank, with tied values sharing the mean of theirs."""
+    _, tie, counts = np.unique(without_noise(values), return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - (counts - 1) / 2)[tie]
+
+
+def spearman(first: np.ndarray, second: np.ndarray) -> float:
+    """Spearman's rank correlation; NaN if either side is constant.
+
+    SciPy's would do, but importing ``scipy.stats`` takes as long as the whole verdict.
+    """
+    a, b = (mean_ranks(values) - (len(values) + 1) / 2 for values in (first, second))
+    return float(a @ b / (np.sqrt((a @ a) * (b @ b)) or np.nan))

@@ -1,0 +1,70 @@
+"""What the verdict and the sweep are given, and the form of the tables that they give back."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gaze_platform.metrics.layout import Layout
+from gaze_platform.metrics.scores import ModelOutput
+from gaze_platform.models.base import Prediction
+from gaze_platform.progress import Track
+from gaze_platform.study.regions import Regions
+from gaze_platform.study.schema import Schema
+from gaze_platform.study.settings.method import Method
+
+_DTYPES = {"text": str, "number": float, "integer": int, "boolean": bool}
+_WITH_GAPS = {"integer": "Int64", "boolean": "boolean"}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A study, but for its gaze."""
+
+    #: The known questions with a trial: question_id, image_id, answer_type and answers.
+    questions: pd.DataFrame
+    #: By image id.
+    regions: Mapping[str, Regions]
+    method: Method
+    #: By model.
+    outputs: Mapping[str, ModelOutput]
+    #: Gives a model's prediction for each of some rows of ``questions``, in their order.
+    predictions: Callable[[str, pd.DataFrame], Iterable[Prediction]]
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(self.questions, self.regions)
+
+    @cached_property
+    def weights(self) -> dict[str, NDArray[np.float64]]:
+        """Each model's attention per slot, in order of name."""
+        return {
+            name: self.layout.weights(self.outputs[name].attention) for name in sorted(self.outputs)
+        }
+
+    def maps(self, track: Track, label: str) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
+        """Each question on which a model has a map, with those maps. One image's come together."""
+        order = np.argsort(self.layout.image, kind="stable")
+        rows = self.layout.questions.iloc[order]
+        streams = [self.predictions(name, rows) for name in self.weights]
+        each = zip(order.tolist(), *streams, strict=True)
+        for question, *given in track(each, label, len(order)):
+            named = zip(self.weights, given, strict=True)
+            if maps := {name: p.map for name, p in named if p.map is not None}:
+                yield question, maps
+
+
+def as_table(rows: Iterable[object] | pd.DataFrame, schema: Schema) -> pd.DataFrame:
+    """Tuples, dicts or a table with the schema's columns and types. What is missing is empty."""
+    table = pd.DataFrame(rows, columns=schema.names).reset_index(drop=True)
+    for column in schema.columns:
+        values, dtype = table[column.name], _DTYPES[column.kind]
+        if column.kind == "text":
+            values = values.astype(object).where(values.notna(), "")
+        elif values.isna().any():
+            dtype = _WITH_GAPS.get(column.kind, dtype)
+        table[column.name] = values.astype(dtype)
+    return table

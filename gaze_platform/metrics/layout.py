@@ -1,0 +1,58 @@
+"""The regions of all questions laid end to end, so that one array holds a value for each."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gaze_platform.metrics.ranking import without_noise
+from gaze_platform.study.regions import Regions
+
+
+class Layout:
+    """Numbers questions and images in the order of their ids, whatever order they came in.
+
+    A *slot* is one region of one question, and a *box* is one region of one image. ``regions`` is
+    by image id; a question whose image is not in it is left out.
+    """
+
+    def __init__(self, questions: pd.DataFrame, regions: Mapping[str, Regions]) -> None:
+        placed = questions[questions.image_id.isin(list(regions))]
+        self.questions = placed.sort_values("question_id", ignore_index=True)
+        self.ids = pd.Index(self.questions.question_id)
+        #: Per question: its image's place in ``regions``, how many slots it has, and its first.
+        self.image, image_ids = pd.factorize(self.questions.image_id, sort=True)
+        self.regions = [regions[image_id] for image_id in image_ids]
+        boxes = np.array([len(found) for found in self.regions], dtype=np.intp)
+        self.counts = boxes[self.image]
+        self.first = np.cumsum(self.counts) - self.counts
+        #: Per image: its first box. One more entry closes the last image.
+        self.first_box = np.concatenate([[0], np.cumsum(boxes)])
+        #: Per slot: its question, its region's number, and its box.
+        self.question = np.repeat(np.arange(len(self.ids)), self.counts)
+        self.region = np.arange(len(self.question)) - self.first[self.question]
+        self.box = self.first_box[self.image[self.question]] + self.region
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def slots(self, rows: pd.DataFrame) -> NDArray[np.intp]:
+        """The slot of each row of ``question_id`` and ``region``."""
+        return self.first[self.ids.get_indexer(rows.question_id)] + rows.region.to_numpy(np.intp)
+
+    def slots_of(self, question: int) -> slice:
+        return slice(self.first[question], self.first[question] + self.counts[question])
+
+    def weights(self, attention: pd.DataFrame) -> NDArray[np.float64]:
+        """A model's ``weight`` per slot; NaN throughout a question on which it has none."""
+        attention = attention[attention.question_id.isin(self.ids)]
+        weights = np.full(len(self.question), np.nan)
+        weights[self.slots(attention)] = attention.weight
+        return weights
+
+    def places(self, values: np.ndarray) -> NDArray[np.intp]:
+        """Each slot's place in its question, from 0 for the highest; ties go by number."""
+        places = np.empty_like(self.region)
+        places[np.lexsort((-without_noise(values), self.question))] = self.region
+        return places

@@ -1,0 +1,160 @@
+"""The verdict under each other reasonable choice, and whether the models keep their order."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gaze_platform.errors import some
+from gaze_platform.gaze.voting import vote
+from gaze_platform.metrics.blind import BlindReader, viewer_cells
+from gaze_platform.metrics.evidence import Evidence, as_table
+from gaze_platform.metrics.variants import (
+    GRID,
+    NOT_WRONG,
+    STUDY,
+    Tallies,
+    Tally,
+    Variant,
+    grid_layout,
+    model_variants,
+    variants,
+)
+from gaze_platform.metrics.verdict import MIN_JUDGES, SLACK, Group, Jury, kinds, rankings, summarise
+from gaze_platform.models.answers import is_correct
+from gaze_platform.progress import Track, silent
+from gaze_platform.study.settings.method import Method
+from gaze_platform.study.verdict_tables import SENSITIVITY
+
+Row = dict[str, Any]
+
+
+class _CannotRun(Exception):
+    """A variant does not apply to this study. The message is the table's ``reason``."""
+
+
+def sweep(
+    evidence: Evidence,
+    trials: pd.DataFrame,
+    tally: Callable[[], Mapping[str, Tallies]],
+    choose: Callable[[pd.DataFrame], pd.DataFrame],
+    track: Track = silent,
+) -> pd.DataFrame:
+    """The ``SENSITIVITY`` table; empty without a model, or a question with three subjects.
+
+    ``trials`` are all of the study's, in order, with ``used``. ``tally`` gives each session's
+    ``tallies``, and ``choose`` decides ``used`` anew for trials whose ``kept_ms`` has changed.
+    """
+    if (
+        not evidence.outputs
+        or not (trials[trials.used].question_id.value_counts() >= MIN_JUDGES).any()
+    ):
+        return as_table([], SENSITIVITY)
+    study = _Sweep(evidence, trials, tally(), choose, track)
+    every = variants(evidence.method)
+    rows: list[Row] = []
+    order: dict[str, int] = {}
+    for variant, method in track(every.items(), "Judging under other choices", len(every)):
+        try:
+            found = study.verdict(variant, method)
+        except _CannotRun as reason:
+            rows.append(variant._asdict() | {"reason": str(reason)})
+            continue
+        ranks = _ranks({row["model"]: row["gain"] for row in found if row["kind"] == "model"})
+        order = ranks if variant == STUDY else order
+        changed = variant._asdict() | {"same_order": _same_order(order, ranks)}
+        rows += [row | changed | {"rank": ranks.get(row["model"])} for row in found]
+    return as_table(rows, SENSITIVITY)
+
+
+def _ranks(scores: Mapping[str, float]) -> dict[str, int]:
+    """From 1 for the highest. Equal scores share a rank."""
+    return {
+        name: 1 + sum(other > score + SLACK for other in scores.values())
+        for name, score in scores.items()
+    }
+
+
+def _same_order(first: dict[str, int], second: dict[str, int]) -> bool | None:
+    common = first.keys() & second.keys()
+    a, b = (_ranks({name: ranks[name] for name in common}) for ranks in (first, second))
+    return a == b if len(common) > 1 else None
+
+
+class _Sweep:
+    """Gives the verdict of one variant after another, and keeps what they share."""
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        trials: pd.DataFrame,
+        sessions: Mapping[str, Tallies],
+        choose: Callable[[pd.DataFrame], pd.DataFrame],
+        track: Track,
+    ) -> None:
+        self._evidence, self._trials, self._choose = evidence, trials, choose
+        self._number, keys = pd.factorize(trials.session)
+        self._sessions = {key: sessions[key] for key in keys}
+        self._grid = grid_layout(evidence)
+        self._weights = model_variants(evidence, self._grid, track)
+        self._reader = BlindReader(evidence.layout, evidence.method.quantize)
+        self._ranked = rankings(evidence.layout, evidence.weights)
+        self._jury = self._summon(STUDY, evidence.method)
+
+    def verdict(self, variant: Variant, method: Method) -> list[Row]:
+        """The overall row of each model and baseline, and of people."""
+        if variant.choice == "maps" and variant not in self._weights:
+            raise _CannotRun("no model gives maps; sharpening weights per region changes no gain")
+        same_gaze = variant.choice in ("study", "maps")
+        jury = self._jury if same_gaze else self._summon(variant, method)
+        layout, ranked = jury.layout, self._ranked
+        if variant in self._weights:
+            ranked = rankings(layout, self._weights[variant])
+        scores, everything = jury.score(ranked), np.arange(len(layout))
+        groups = [Group(*named, "all", "all", everything) for named in kinds(ranked).items()]
+        rows = [row for group in groups if (row := summarise(scores, group, layout))]
+        if not rows:
+            raise _CannotRun("no question has three subjects and a ground truth")
+        return rows
+
+    def _summon(self, variant: Variant, method: Method) -> Jury:
+        found, trials, reader = self._tallies(variant), self._trials, self._reader
+        if variant.choice == "filter":
+            trials = self._choose(trials.assign(kept_ms=np.concatenate([t.kept_ms for t in found])))
+        elif variant == NOT_WRONG:
+            trials = trials.assign(used=trials.used & ~self._answered_wrongly())
+        elif variant == GRID:
+            reader = BlindReader(self._grid, "all")  # cells do not overlap, so either rule will do
+        elif variant.choice == "quantize":
+            reader = BlindReader(self._evidence.layout, method.quantize)
+        dwell = pd.concat([t.dwell for t in found], ignore_index=True)
+        dwell["session"] = np.repeat(np.arange(len(found)), [len(t.dwell) for t in found])
+        ground = vote(trials.assign(session=self._number), dwell, method)
+        cells = viewer_cells(ground.viewers, enumerate(t.cells for t in found))
+        return Jury(ground, cells, reader, method.min_votes)
+
+    def _tallies(self, variant: Variant) -> list[Tally]:
+        sessions = self._sessions
+        if variant.choice == "filter" and not any(variant in own for own in sessions.values()):
+            raise _CannotRun("the gaze is given as fixations, which no filter changes")
+        found = {key: own.get(variant, own[STUDY]) for key, own in sessions.items()}
+        if lacking := [key for key, tally in found.items() if tally is None]:
+            raise _CannotRun(
+                f"this filter works in degrees, and there is no screen for {some(lacking, 3)}: "
+                "add a [screen] table to study.toml"
+            )
+        return [tally for tally in found.values() if tally]
+
+    def _answered_wrongly(self) -> np.ndarray:
+        """Per trial. One without an answer, or a right answer to compare it with, is not wrong."""
+        questions, trials = self._evidence.questions, self._trials
+        right = dict(zip(questions.question_id, questions.answers, strict=True))
+        given = list(zip(trials.question_id.tolist(), trials.answer.tolist(), strict=True))
+        marks = {
+            (q, answer): is_correct(answer or None, right.get(q, ())) for q, answer in set(given)
+        }
+        correct = pd.array([marks[pair] for pair in given], dtype="boolean")
+        if correct[trials.used.to_numpy(bool)].isna().all():
+            raise _CannotRun("no used trial has both the subject's answer and a right answer")
+        return ~correct.to_numpy(bool, na_value=True)

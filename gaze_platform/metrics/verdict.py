@@ -1,0 +1,182 @@
+"""The verdict: does a model know where people look on this image, beyond any image?"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gaze_platform.gaze.voting import MIN_SUBJECTS, GroundTruth
+from gaze_platform.metrics.baselines import baselines
+from gaze_platform.metrics.blind import BlindMaps, BlindReader
+from gaze_platform.metrics.intervals import bootstrap
+from gaze_platform.metrics.layout import Layout
+from gaze_platform.metrics.scores import groups
+from gaze_platform.metrics.turns import Panel, Turns, panel_of, without_each
+from gaze_platform.progress import Track
+
+#: One to hold out, and enough to vote.
+MIN_JUDGES = MIN_SUBJECTS + 1
+#: Means that are equal on paper may differ by this much, which must not count as a lead.
+SLACK = 1e-9
+
+
+class Ranking(NamedTuple):
+    """How a model or a baseline orders the regions."""
+
+    kind: str
+    #: Per slot, its place; per question, whether it is ranked at all.
+    places: NDArray[np.intp]
+    ranked: NDArray[np.bool_]
+
+
+def rankings(layout: Layout, models: Mapping[str, NDArray[np.float64]]) -> dict[str, Ranking]:
+    """Those of the models, by name, and then the baselines'. ``models`` has weights per slot."""
+    by_kind = {"model": dict(sorted(models.items())), "baseline": baselines(layout)}
+    return {
+        name: Ranking(kind, layout.places(values), ~np.isnan(values[layout.first]))
+        for kind, named in by_kind.items()
+        for name, values in named.items()
+    }
+
+
+class Scores(NamedTuple):
+    """Mean IoUs per question; NaN where a question is not judged, or a model does not rank it."""
+
+    iou: dict[str, NDArray[np.float64]]
+    chance: NDArray[np.float64]
+    prior: NDArray[np.float64]
+
+    def of(self, name: str, questions: NDArray[np.intp]) -> tuple[np.ndarray, NDArray[np.intp]]:
+        """Rows of ``iou``, ``chance`` and ``prior`` for those of the questions that have them."""
+        scored = questions[~np.isnan(self.iou[name][questions])]
+        return np.stack([self.iou[name][scored], self.chance[scored], self.prior[scored]]), scored
+
+
+def gain(iou: np.ndarray, chance: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """How far above the higher of the two floors."""
+    return iou - np.maximum(chance, prior)
+
+
+class Jury:
+    """A study's gaze, ready to judge rankings of regions. ``cells`` is from ``viewer_cells``."""
+
+    def __init__(
+        self, ground: GroundTruth, cells: Any, reader: BlindReader, min_votes: int | None
+    ) -> None:
+        self.layout = reader.layout
+        self.panel = panel_of(ground, self.layout)
+        self._subject, self._cells, self._reader = ground.viewers.subject, cells, reader
+        self._min_votes, self._image = min_votes, self.layout.image[self.panel.question]
+        self.blind = BlindMaps(cells, self._image, len(self.layout.regions))
+        self.blind_weights = reader.weights(self.blind)
+
+    def score(self, ranked: Mapping[str, Ranking]) -> Scores:
+        """Each ranking, and people, on each question."""
+        return self._score(ranked, self.panel, self.blind_weights, self.blind.others_us)
+
+    def score_without_each(self, ranked: Mapping[str, Ranking], track: Track) -> Iterator[Scores]:
+        """The same without each subject: their turns, their votes and their part of the blind map.
+
+        A question keeps its place if two subjects are left; each is then the other's reference.
+        """
+        views = list(self._subject.groupby(self._subject).indices.values())
+        panels = zip(views, without_each(self.panel, views), strict=True)
+        for gone, panel in track(panels, "Leaving out each subject", len(views)):
+            own = BlindMaps(self._cells[gone], self._image[gone], len(self.layout.regions))
+            weights = self.blind_weights - self._reader.weights(own)
+            yield self._score(ranked, panel, weights, self.blind.others_us - own.others_us)
+
+    def _score(
+        self, ranked: Mapping[str, Ranking], panel: Panel, blind: np.ndarray, blind_us: np.ndarray
+    ) -> Scores:
+        turns = Turns(panel, (self.panel.subjects >= MIN_JUDGES) & panel.has_truth(self._min_votes))
+        iou = {name: np.where(r.ranked, turns.top(r.places), np.nan) for name, r in ranked.items()}
+        chance, prior = turns.chance(), turns.top(self.layout.places(blind))
+        has_map = blind_us[self.layout.image] > 0
+        return Scores(iou | {"people": turns.people()}, chance, np.where(has_map, prior, chance))
+
+
+@dataclass(frozen=True)
+class Group:
+    """The questions of one row of the verdict."""
+
+    model: str
+    kind: str
+    answers: str
+    answer_type: str
+    questions: NDArray[np.intp]
+
+
+def kinds(ranked: Mapping[str, Ranking]) -> dict[str, str]:
+    """The kind of each name that is scored, in the order of the tables."""
+    return {name: ranking.kind for name, ranking in ranked.items()} | {"people": "people"}
+
+
+def summarise(scores: Scores, group: Group, layout: Layout) -> dict[str, object] | None:
+    """A group's means, its gain and the gain's interval; None if it has no judged question."""
+    values, scored = scores.of(group.model, group.questions)
+    if not len(scored):
+        return None
+    estimate, low, high, images = bootstrap(values, layout.image[scored], gain)
+    return {
+        **{name: getattr(group, name) for name in ("model", "kind", "answers", "answer_type")},
+        "questions": len(scored),
+        **dict(zip(("iou", "chance", "prior"), values.mean(axis=1), strict=True)),
+        "gain": estimate,
+        "gain_low": np.maximum(low, -1),
+        "gain_high": np.minimum(high, 1),
+        "images": images,
+        "better_than_blind": low > SLACK,
+    }
+
+
+def verdict_rows(
+    jury: Jury, ranked: Mapping[str, Ranking], correct: Mapping[str, pd.Series], track: Track
+) -> list[dict[str, object]]:
+    """The verdict per group. ``correct`` says per question whether each model answered right."""
+    every = []
+    for name, kind in kinds(ranked).items():
+        questions = jury.layout.questions[["answer_type"]].assign(correct=correct.get(name, pd.NA))
+        for answers, answer_type, rows in groups(questions.astype({"correct": "boolean"})):
+            every.append(Group(name, kind, answers, answer_type, rows.index.to_numpy()))
+    scores = jury.score(ranked)
+    found = [(group, row) for group in every if (row := summarise(scores, group, jury.layout))]
+    least, most = np.full((2, len(found)), np.nan)
+    for without in jury.score_without_each(ranked, track) if found else ():
+        parts = (without.of(group.model, group.questions)[0] for group, _ in found)
+        gains = [gain(*values.mean(axis=1)) if values.size else np.nan for values in parts]
+        least, most = np.fmin(least, gains), np.fmax(most, gains)
+    return [
+        row | {"gain_left_out_min": low, "gain_left_out_max": high}
+        for (_, row), low, high in zip(found, least, most, strict=True)
+    ]
+
+
+def comparison_rows(jury: Jury, ranked: Mapping[str, Ranking]) -> list[dict[str, object]]:
+    """Each model against everything after it. On common questions the floors cancel."""
+    iou, kind = jury.score(ranked).iou, kinds(ranked)
+    pairs = {(a, b): iou[a] - iou[b] for a, b in combinations(kind, 2) if kind[a] == "model"}
+    pairs = {pair: apart for pair, apart in pairs.items() if not np.isnan(apart).all()}
+    rows = []
+    for (model, other), apart in pairs.items():
+        common = ~np.isnan(apart)
+        image = jury.layout.image[common]
+        difference, low, high, images = bootstrap(apart[common], image, family=len(pairs))
+        rows.append(
+            {
+                "model": model,
+                "other": other,
+                "other_kind": kind[other],
+                "questions": len(image),
+                "images": images,
+                "difference": difference,
+                "difference_low": np.maximum(low, -1),
+                "difference_high": np.minimum(high, 1),
+                "better": model if low > SLACK else other if high < -SLACK else "",
+            }
+        )
+    return rows
