@@ -61,7 +61,7 @@ class CustomModel:
     def _prediction(self, key: str, result: Any, boxes: int, size: tuple[int, int]) -> Prediction:
         if not isinstance(result, Mapping):
             raise ValueError(
-                f'predict returned {type(result).__name__}. Return a dict, such as {{"map": array}}.'
+                f'predict returned {type(result).__name__}. Return a dict, as {{"map": array}}.'
             )
         if unknown := [repr(name) for name in result if name not in _KEYS]:
             raise ValueError(f"predict returned the key {some(unknown)}. Use: {', '.join(_KEYS)}.")
@@ -102,16 +102,17 @@ def _numbers(
     value = result.get(name)
     if value is None:
         return None
-    if hasattr(value, "detach"):
-        value = value.detach().cpu().double().numpy()
     try:
+        if hasattr(value, "detach"):
+            value = value.detach().cpu().double().numpy()
         numbers = np.array(value, dtype=float)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f'"{name}" cannot be read as numbers ({error}). Give {form}.') from error
     # A batch of one is as good as its only member.
     while numbers.ndim > dimensions and len(numbers) == 1:
         numbers = numbers[0]
-    if numbers.ndim != dimensions or not numbers.size:
+    # A map of one row or column is a list of patches that was never reshaped.
+    if numbers.ndim != dimensions or min(numbers.shape, default=1) < max(dimensions, 1):
         raise ValueError(f'"{name}" has the shape {list(np.shape(value))}. Give {form}.')
     if not (np.isfinite(numbers) & (numbers >= 0)).all():
         raise ValueError(f'"{name}" is negative, infinite or NaN. Give numbers of 0 or more.')

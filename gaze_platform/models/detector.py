@@ -40,7 +40,7 @@ def detect(
 def choose_boxes(
     boxes: NDArray[np.float64], scores: NDArray[np.float64], settings: Detector
 ) -> list[int]:
-    """The rows to keep, surest first: none under a pixel wide, and none that repeats a surer one."""
+    """The rows to keep, surest first: none under a pixel wide, none that repeats a surer one."""
     sides = boxes[:, 2:] - boxes[:, :2]
     areas = sides.prod(axis=1)
     free = (sides >= 1).all(axis=1) & (scores >= settings.min_score)

@@ -10,7 +10,7 @@ from PIL import Image
 from gaze_platform.errors import GazeError
 from gaze_platform.models.attention import on_lattice
 from tests.support import tiny_hub
-from tests.support.tiny_hub import FORMS, ask, hub_model, save_picture
+from tests.support.tiny_hub import FORMS, ask, hub_model, save_picture, share_in
 
 torch = pytest.importorskip("torch")
 hf = pytest.importorskip("transformers")
@@ -23,7 +23,7 @@ TOP_RIGHT = (385, 5, 455, 35)
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("networks")
-    return {kind: getattr(tiny_hub, f"save_{kind}")(root / kind) for kind in KINDS}
+    return {kind: getattr(tiny_hub, f"save_{kind}")(root / kind) for kind in (*KINDS, "smolvlm2")}
 
 
 @pytest.fixture
@@ -37,13 +37,6 @@ def noise(tmp_path):
 @pytest.fixture
 def copy(folders, tmp_path, noise):
     return lambda kind: shutil.copytree(folders[kind], tmp_path / kind)
-
-
-def share_in(cells, left, top, right, bottom):
-    """The share of a map inside a box that is given in shares of the picture."""
-    values = on_lattice(cells)
-    rows, columns = (slice(int(a * 256), int(b * 256)) for a, b in ((top, bottom), (left, right)))
-    return values[rows, columns].sum() / values.sum()
 
 
 def edit_json(path, change):
@@ -72,7 +65,7 @@ def stock(kind, folder, picture, question):
     else:
         load = hf.AutoModelForImageTextToText.from_pretrained
         network = scorer = load(folder, attn_implementation="eager")
-        whole = {"do_image_splitting": False} if kind == "smolvlm" else {}
+        whole = {"do_image_splitting": False} if "smolvlm" in kind else {}
         text = f"<s> <image> {question} is"
         inputs = processor(text=text, images=[picture], return_tensors="pt", **whole)
         output = network.generate(**inputs, **greedy, output_attentions=True)
@@ -84,7 +77,7 @@ def stock(kind, folder, picture, question):
     return torch.stack(attention), torch.stack(values).norm(dim=-1), answer, steps.sum().item()
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [*KINDS, "smolvlm2"])
 def test_it_gives_what_transformers_gives_for_the_whole_model(folders, tmp_path, noise, kind):
     with torch.no_grad():
         attention, norms, answer, log_confidence = stock(kind, folders[kind], noise, "what is it")

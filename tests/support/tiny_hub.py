@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from PIL import ExifTags, Image
 
+from gaze_platform.models.attention import on_lattice
 from gaze_platform.models.base import load_model
 from gaze_platform.study.regions import StimulusFiles
 from gaze_platform.study.settings.compute import Compute
@@ -32,16 +33,21 @@ def save_blip(folder):
     return _save(folder, hf.BlipForQuestionAnswering, config, hf.BlipProcessor(images, tokenizer))
 
 
-def save_smolvlm(folder, side=64):
+def save_smolvlm(folder, side=64, family="Idefics3"):
     import transformers as hf
 
     tokenizer = _tokenizer()
-    config = hf.Idefics3Config(**_decoder(tokenizer), vision_config=_vision(side), scale_factor=2)
+    kind = getattr(hf, f"{family}ForConditionalGeneration")
+    config = kind.config_class(**_decoder(tokenizer), vision_config=_vision(side), scale_factor=2)
     images = hf.Idefics3ImageProcessorPil(
         size={"longest_edge": 4 * side}, max_image_size={"longest_edge": side}, **COLOURS
     )
     processor = hf.Idefics3Processor(images, tokenizer, image_seq_len=16, chat_template=CHAT)
-    return _save(folder, hf.Idefics3ForConditionalGeneration, config, processor)
+    return _save(folder, kind, config, processor)
+
+
+def save_smolvlm2(folder):
+    return save_smolvlm(folder, family="SmolVLM")
 
 
 def save_llava(folder, shortest_edge=32, pad=False):
@@ -168,3 +174,10 @@ def ask(model, *questions, image="wide"):
     ids = [f"q{number}" for number in range(len(questions))]
     table = pd.DataFrame({"question_id": ids, "image_id": image, "question": questions})
     return list(model.predict(table))
+
+
+def share_in(cells, left, top, right, bottom):
+    """The share of a map inside a box that is given in shares of the picture."""
+    values = on_lattice(cells)
+    rows, columns = (slice(int(a * 256), int(b * 256)) for a, b in ((top, bottom), (left, right)))
+    return values[rows, columns].sum() / values.sum()

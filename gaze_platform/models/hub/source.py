@@ -77,6 +77,12 @@ class Source:
                         ignore_patterns="*/*",
                     )
                 self._whole = any(self._folder.glob(weights))
+        # Without a connection, the library gives whatever part of the folder is here.
+        if not self._whole:
+            raise GazeError(
+                f"{self.name} has no weights on this machine, and none could be downloaded. "
+                "Connect once, with HF_HUB_OFFLINE unset; it needs safetensors or PyTorch weights."
+            )
         return self._folder
 
     def processor(self, kind: str) -> Any:
@@ -168,8 +174,8 @@ def _download_fault(error: Exception) -> str:
     if refused or isinstance(error, errors.HFValidationError):
         return (
             "is neither a folder in the study nor a transformers model that Hugging Face gives "
-            "you. Check the spelling. For a gated or private model, accept its terms on its page "
-            'and run "hf auth login".'
+            "you. Check its spelling, and any revision. For a gated or private model, accept its "
+            'terms on its page and run "hf auth login".'
         )
     if isinstance(error, errors.LocalEntryNotFoundError | ConnectionError):
         return (

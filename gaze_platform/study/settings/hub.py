@@ -16,6 +16,8 @@ def _hub_name_or_folder(value: object, info: ValidationInfo) -> str | Path:
     """Text for a name on the hub; a path for a folder that exists, or for what is no such name."""
     if not isinstance(value, str | Path) or not str(value).strip():
         raise ValueError('should be a name such as "Salesforce/blip-vqa-base", or a folder')
+    if "://" in str(value):
+        raise ValueError('should be the name of a model, as "owner/model", not its address')
     folder = in_study(Path(value), info)
     named = isinstance(value, str) and _HUB_NAME.fullmatch(value) and not folder.is_dir()
     return value if named else folder

@@ -1,0 +1,54 @@
+"""Published models find a portrait in the corner of a wide photo that is stored on its side."""
+
+import pytest
+from matplotlib.cbook import get_sample_data
+from PIL import ExifTags, Image
+
+from gaze_platform.models.answers import normalise
+from gaze_platform.models.detector import detect
+from gaze_platform.study.settings.compute import Compute
+from gaze_platform.study.settings.hub import Detector
+from tests.support.tiny_hub import ask, hub_model, share_in
+
+pytestmark = [pytest.mark.download, pytest.mark.torch]
+
+WIDTH, HEIGHT = 1000, 500
+PORTRAIT = (750, 0, 1000, 300)
+CORNER = (0.75, 0, 1, 0.6)  # 15% of the picture
+
+
+@pytest.fixture
+def images(tmp_path):
+    picture, exif = Image.new("RGB", (WIDTH, HEIGHT), "silver"), Image.Exif()
+    with Image.open(get_sample_data("grace_hopper.jpg", asfileobj=False)) as portrait:
+        picture.paste(portrait.resize((250, 300)), PORTRAIT)
+    exif[ExifTags.Base.Orientation] = 6
+    picture.transpose(Image.Transpose.ROTATE_90).save(tmp_path / "wide.jpg", exif=exif, quality=95)
+    return tmp_path
+
+
+def test_detr_puts_a_person_there(images):
+    [(_, regions)] = detect(Detector(), {"wide": images / "wide.jpg"}, Compute(device="cpu"))
+    assert (regions.width, regions.height, regions.labels[0]) == (WIDTH, HEIGHT, "person")
+    # Her cap begins a little below the portrait's top.
+    assert regions.boxes[0] == pytest.approx(PORTRAIT, abs=30)
+    x1, y1, x2, y2 = regions.boxes[regions.labels.index("tie")]
+    assert 840 < x1 < x2 < 920 and 190 < y1 < y2 <= 305
+
+
+def test_blip_looks_there_and_follows_the_question(images):
+    model = hub_model("Salesforce/blip-vqa-base", images)
+    hat, neck = ask(model, "What is on the head?", "What is around the neck?")
+    assert (hat.answer, neck.answer) == ("hat", "tie")
+    assert min(share_in(hat.map, *CORNER), share_in(neck.map, *CORNER)) > 0.5
+    hat_row, neck_row = (p.map.max(axis=1).argmax() for p in (hat, neck))
+    assert hat_row < 100 / HEIGHT * 24 < 190 / HEIGHT * 24 < neck_row + 1
+
+
+def test_smolvlm_looks_there_more_than_at_any_other_corner(images):
+    """Its 8 × 8 maps are noisy, so this asks less of it than of BLIP."""
+    model = hub_model("HuggingFaceTB/SmolVLM-256M-Instruct", images)
+    head, person = ask(model, "What is on the head?", "Is there a person?")
+    assert normalise(person.answer) == "yes"
+    others = [(0, 0, 0.25, 0.6), (0, 0.6, 0.25, 1), (0.75, 0.6, 1, 1)]
+    assert share_in(head.map, *CORNER) > 2 * max(share_in(head.map, *box) for box in others)
