@@ -1,0 +1,1 @@
+"""Thin Dagster assets: each brings one step of the pipeline up to date, and describes it."""

@@ -1,0 +1,1 @@
+"""The data-quality checks: Great Expectations suites, reported as Dagster asset checks."""

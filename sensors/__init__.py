@@ -1,0 +1,1 @@
+"""The sensor that keeps a study's results up to date."""

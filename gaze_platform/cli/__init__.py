@@ -1,6 +1,8 @@
 """The ``gaze`` command. Each subcommand imports what it needs when it runs, so help is quick."""
 
+import io
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -49,3 +51,6 @@ class _Gaze(click.Group):
 @click.version_option(package_name="gaze-platform")
 def main() -> None:
     """Does this vision model look where people look?"""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a Windows pipe cannot encode every name
+            stream.reconfigure(errors="backslashreplace")

@@ -12,12 +12,12 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Gpu:
-    """CUDA, MPS or the CPU, as ``[compute]`` says. It is chosen on the machine that does the work."""
+    """CUDA, MPS or the CPU, as ``[compute]`` says, chosen on the machine that does the work."""
 
     compute: Compute
 
     def run(self, work: Callable[[Compute], T]) -> T:
-        """Do work alone on the card, given settings that name it. Its memory is freed afterwards."""
+        """Do work alone on the card, given settings that name it. Then free its memory."""
         device = choose_device(self.compute.device)
         with holding(device):
             return work(self.compute.model_copy(update={"device": device}))

@@ -37,7 +37,7 @@ _BATCHES_PER_WORKER = 4
 
 @dataclass(frozen=True)
 class _Batch:
-    """Pieces for which the model is loaded once, each with the stamps of the files that it reads."""
+    """Pieces for which the model is loaded once, each with the stamps of its files."""
 
     name: str
     settings: ModelSettings

@@ -105,7 +105,7 @@ class Run:
     def tidy(self) -> None:
         """Delete outputs for inputs that are gone, and the scraps of killed runs."""
         derived, results = self.study.derived, self.study.results
-        doomed = [*derived.rglob(".*.part"), *results.rglob(".*.part")]
+        doomed = [*(derived / "predictions").glob("*/.*.part"), *results.rglob(".*.part")]
         for name in STEPS:
             with suppress(NotBuilt):
                 parts = self.ledger.parts(name)

@@ -27,7 +27,7 @@ Job = Callable[[], Built]
 
 def fault_of(error: Exception, root: Path) -> str:
     """Why one session or model is rejected. Whatever it did, the others go on."""
-    message = str(error).replace(f"{root}{os.sep}", "")
+    message = str(error).replace(f"{root}{os.sep}", "").encode(errors="backslashreplace").decode()
     if isinstance(error, GazeError):
         return message
     return (

@@ -82,7 +82,7 @@ class Stored:
 
     @cached_property
     def questions(self) -> pd.DataFrame:
-        """The known questions with a trial: question_id, image_id, question, answer_type, answers."""
+        """The known questions with a trial, with the columns of ``read_questions``."""
         return self.bank(self.trials.question_id.unique())
 
     @cached_property

@@ -53,13 +53,18 @@ def find_sessions(root: Path) -> tuple[dict[str, SessionFiles], list[str]]:
             if name.startswith((".", "~$")):  # scratch files of editors and copy programs
                 continue
             if part := _PART.fullmatch(name):
-                kinds = found.setdefault((folder / part["name"]).as_posix(), {})
+                kinds = found.setdefault(_name(folder / part["name"]), {})
                 kind = (part["table"] or "info").lower()
                 kinds[kind] = (*kinds.get(kind, ()), Path(parent, name))
             elif name.lower().endswith((".csv", ".tsv", ".gz", ".xlsx", ".asc", ".txt")):
-                strays.append((folder / name).as_posix())
+                strays.append(_name(folder / name))
     keys = sorted(found, key=natural_order)
     return {key: SessionFiles(key, **found[key]) for key in keys}, sorted(strays)
+
+
+def _name(path: Path) -> str:
+    """A path as text that can be stored and shown, even if its bytes are in no known encoding."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in path.as_posix())
 
 
 def recording_lock(root: Path, key: str) -> FileLock:

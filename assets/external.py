@@ -1,0 +1,42 @@
+"""What the study is given. Dagster does not make these, but shows what rests on them."""
+
+import dagster as dg
+
+from assets.describing import columns
+from gaze_platform.study import input_tables
+
+
+def _given(name: str, description: str, metadata: dict[str, object] | None = None) -> dg.AssetSpec:
+    return dg.AssetSpec(name, description=description, group_name="inputs", metadata=metadata)
+
+
+recordings = _given(
+    "recordings",
+    "`recordings/`: a trials file and a gaze or fixations file for each session.",
+    columns(input_tables.GAZE),
+)
+questions = _given(
+    "questions",
+    "`stimuli.questions` and `stimuli.annotations`: each question, its image and its answers.",
+    columns(input_tables.QUESTIONS),
+)
+images = _given("images", "`stimuli.images`: the pictures.")
+regions = _given(
+    "regions",
+    "`stimuli.regions`: boxes, a grid or bottom-up features. A `[detector]` may take their place.",
+    columns(input_tables.REGIONS),
+)
+checkpoints = _given("checkpoints", "The checkpoint, vocabulary and answers of each MCAN.")
+model_files = _given("model_files", "The other models' tables, maps, weights and code.")
+selection = _given(
+    "selection",
+    "`selection.csv`: the questions that people are shown. Only `gaze select` writes it.",
+    columns(input_tables.SELECTION),
+)
+exclusions = _given(
+    "exclusions",
+    "`exclusions.csv`: the sessions and trials to leave out.",
+    columns(input_tables.EXCLUSIONS),
+)
+
+EXTERNAL = [recordings, questions, images, regions, checkpoints, model_files, selection, exclusions]

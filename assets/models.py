@@ -1,0 +1,56 @@
+"""The models' attention. A model is a file within an asset, so the graph suits every study."""
+
+from typing import Any
+
+import dagster as dg
+
+from assets import external
+from assets.building import build
+from assets.describing import columns
+from assets.sessions import raw_sessions
+from assets.stimuli import image_regions
+from gaze_platform.pipeline.run import Run
+from gaze_platform.study.result_tables import ATTENTION
+
+_ASKED: list[Any] = [raw_sessions, image_regions, external.questions, external.selection]
+_COLUMNS = columns(ATTENTION, question_id="questions.question_id", region="image_regions.region")
+
+
+def _materialize(pipeline: Run, mcan: bool) -> dg.MaterializeResult:
+    names = [n for n, model in pipeline.settings.models.items() if (model.kind == "mcan") == mcan]
+    build(pipeline, "attention", names)
+    manifests = {name: pipeline.ledger.manifest("attention", name) for name in names}
+    fresh = [manifests[name].facts for name in names if ("attention", name) in pipeline.built]
+    devices = {manifest.facts["device"] for manifest in manifests.values()} - {""}
+    return dg.MaterializeResult(
+        metadata={
+            "dagster/row_count": sum(m.rows.get("attention", 0) for m in manifests.values()),
+            "questions computed": sum(facts.get("computed", 0) for facts in fresh),
+            "device": ", ".join(sorted(devices)) or "none",
+            "models": {name: m.facts["fault"] or "ok" for name, m in manifests.items()},
+        }
+    )
+
+
+@dg.asset(
+    deps=[*_ASKED, external.checkpoints, external.regions],
+    group_name="models",
+    kinds={"pytorch", "parquet"},
+    required_resource_keys={"gpu", "pipeline"},
+    metadata=_COLUMNS,
+)
+def mcan_attention(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """Each MCAN's answers and attention. Only questions without a stored output are run."""
+    return _materialize(context.resources.pipeline, mcan=True)
+
+
+@dg.asset(
+    deps=[*_ASKED, external.model_files, external.images],
+    group_name="models",
+    kinds={"parquet"},
+    required_resource_keys={"gpu", "pipeline"},
+    metadata=_COLUMNS,
+)
+def other_attention(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
+    """The same for tables, maps, pretrained models and the user's own code."""
+    return _materialize(context.resources.pipeline, mcan=False)

@@ -1,0 +1,143 @@
+"""A study's results in the terminal. They are read as CSV, because pandas is slow to import."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+from rich import box
+from rich.table import Table
+
+from gaze_platform.cli.terminal import console
+from gaze_platform.pipeline.ledger import Ledger
+from gaze_platform.pipeline.steps import STEPS
+from gaze_platform.study.text import from_cell
+
+Row = dict[str, str]
+_MOST_ROWS = 40
+_MOST_MESSAGES = 20
+
+
+def show_results(ledger: Ledger) -> list[str]:
+    """Print the tables, the warnings and the faults. Return the faults."""
+    out, errors, results = console(), console(stderr=True), ledger.study.results
+    counts = ledger.facts("session_quality")
+    out.print(
+        f"{counts['sessions']:,} sessions of {counts['subjects']:,} subjects; "
+        f"{counts['used_trials']:,} of {counts['trials']:,} trials used; "
+        f"{ledger.facts('ground_truth')['questions_with_ground_truth']:,} questions with a ground "
+        "truth."
+        if counts["sessions"]
+        else "No session can be scored yet. Record one with gaze record, or use gaze import."
+    )
+    for row in _read(results, "models"):
+        if row["device"]:
+            out.print(f"{row['model']} ran on {row['device']}.")
+    for table in _tables(results):
+        if table.row_count:
+            out.print()
+            out.print(table, soft_wrap=False)
+    facts = [ledger.facts(name) for name, step in STEPS.items() if step.per == "study"]
+    warnings, faults = (
+        [m for f in facts for m in f.get(kind, [])] for kind in ("warnings", "faults")
+    )
+    out.print()
+    for line in _listed("Note", warnings):
+        out.print(line, style="yellow")
+    for line in _listed("Error", faults):
+        errors.print(line, style="red")
+    out.print(f"Report: {results / 'report.html'}\nData quality: {results / 'quality.html'}")
+    return faults
+
+
+def _listed(kind: str, messages: list[str]) -> Iterator[str]:
+    yield from (f"{kind}: {_printable(message)}" for message in messages[:_MOST_MESSAGES])
+    if len(messages) > _MOST_MESSAGES:
+        yield f"{kind}: and {len(messages) - _MOST_MESSAGES} more; see quality.html."
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def _read(results: Path, name: str) -> list[Row]:
+    with (results / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        rows = csv.DictReader(file)
+        return [{key: _printable(from_cell(cell)) for key, cell in row.items()} for row in rows]
+
+
+def _table(title: str, names: list[str], figures: list[str], rows: Iterable[list[str]]) -> Table:
+    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
+    table.show_edge, table.pad_edge, table.min_width = False, False, len(title)
+    for name in (*names, *figures):
+        table.add_column(name, justify="left" if name in names else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    return table
+
+
+def _figure(cell: str, form: str = ".2f") -> str:
+    return format(float(cell), form) if cell else "-"
+
+
+def _rate(row: Row, rate: str, count: str, total: str) -> str:
+    return f"{_figure(row[rate])} ({row[count]}/{row[total]})"
+
+
+def _tables(results: Path) -> Iterator[Table]:
+    subjects = _read(results, "agreement")
+    worst = sorted(subjects, key=lambda row: float(row["agreement"]))[:_MOST_ROWS]
+    yield _table(
+        "Agreement with the ground truth" + (", the lowest" if len(worst) < len(subjects) else ""),
+        ["subject"],
+        ["agreement", "kappa"],
+        (
+            [row["subject"], _agreement(row), _figure(row["kappa"])]
+            for row in (subjects if len(worst) == len(subjects) else worst)
+        ),
+    )
+    thresholds = ["IoU 0.5", "IoU 0.75", "IoU 0.95"]
+    yield _table(
+        "Precision (hits/questions)",
+        ["model", "answers", "type"],
+        thresholds,
+        (
+            [*group, *(_rate(row, "precision", "hits", "questions") for row in rows)]
+            for group, rows in groupby(_read(results, "precision"), _group)
+        ),
+    )
+    yield _table(
+        "CPIG (improperly grounded/correctly answered)",
+        ["model"],
+        [*thresholds, "top 3"],
+        (
+            [model, *(_rate(row, "cpig", "improper", "correct") for row in rows)]
+            for model, rows in groupby(_read(results, "cpig"), lambda row: row["model"])
+        ),
+    )
+    yield _table(
+        "Verdict: IoU, and its gain over chance and a blind map",
+        [""],
+        ["questions", "IoU", "chance", "blind", "gain", "95% interval"],
+        (_verdict(row) for row in _read(results, "verdict") if _group(row)[1:] == ("all", "all")),
+    )
+
+
+def _group(row: Row) -> tuple[str, str, str]:
+    return row["model"], row["answers"], row["answer_type"]
+
+
+def _agreement(row: Row) -> str:
+    agreeing = round(float(row["agreement"]) * int(row["questions"]))
+    return _rate(row | {"agreeing": str(agreeing)}, "agreement", "agreeing", "questions")
+
+
+def _verdict(row: Row) -> list[str]:
+    low, high = (_figure(row[f"gain_{end}"], "+.2f") for end in ("low", "high"))
+    return [
+        row["model"] + (" (baseline)" if row["kind"] == "baseline" else ""),
+        row["questions"],
+        *(_figure(row[name]) for name in ("iou", "chance", "prior")),
+        _figure(row["gain"], "+.2f"),
+        f"{low} to {high}" if row["gain_low"] else "-",
+    ]

@@ -1,0 +1,27 @@
+"""The Dagster definitions. They are the same for every study; ``GAZE_STUDY`` names the folder."""
+
+import dagster as dg
+
+from assets.external import EXTERNAL
+from assets.job import ASSETS, score_study
+from expectations.validation import validate
+from resources.compute import cluster, gpu
+from resources.pipeline import pipeline
+from resources.progress import progress
+from resources.study import study
+from sensors.study_changes import study_changes
+
+defs = dg.Definitions(
+    assets=[*EXTERNAL, *ASSETS],
+    jobs=[score_study],
+    sensors=[study_changes],
+    resources={
+        "study": study,
+        "gpu": gpu,
+        "cluster": cluster,
+        "progress": progress,
+        "pipeline": pipeline(validate),
+    },
+    # A process per step would import everything again, and could not share the study's lock.
+    executor=dg.in_process_executor,
+)
