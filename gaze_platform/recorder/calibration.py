@@ -43,7 +43,7 @@ class Calibrator:
     def _introduce(self) -> None:
         follow = "Point at" if self._stream.tracker.source == "mouse" else "Look at"
         body = (
-            "Sit comfortably, as you will while you answer.\n\nDots will appear, one at a time. "
+            "Sit comfortably, as you will while you answer.\n\nDots will appear, one at a time.\n"
             f"{follow} the centre of each until it moves on."
         )
         self._stage.show(Message("Calibration", body, {"space": "Start", "escape": "Stop for now"}))

@@ -10,7 +10,7 @@ from PIL import Image
 Point = tuple[float, float]
 Size = tuple[int, int]
 
-_PAGE_LINES, _LINE_LETTERS = 15, 80
+_PAGE_LINES, _LINE_LETTERS = 13, 70
 
 
 class Box(NamedTuple):

@@ -124,7 +124,7 @@ class Sitting:
 
     def _rest(self, subject: Subject) -> None:
         if self._next_block(subject):
-            body = "Your answers are saved, and your gaze is not being recorded. Rest your eyes."
+            body = "Your answers are saved, and your gaze is not being recorded.\nRest your eyes."
             self._wait(Message("Time for a rest", body, _GO_ON, f"{self._standing(subject)}."))
 
     def _record(self, subject: Subject, block: list[Question]) -> None:

@@ -89,9 +89,9 @@ class Recorder:
 
 
 @contextmanager
-def recorder(display, *arguments, python=(sys.executable, "-m", "gaze_platform"), **variables):
-    """Start ``gaze record`` on a display."""
-    command = [*python, "record", *map(str, arguments)]
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+def recorder(display, *arguments, stderr=subprocess.STDOUT, **variables):
+    """Start ``gaze record`` on a display, with more variables in its environment."""
+    command = [sys.executable, "-m", "gaze_platform", "record", *map(str, arguments)]
+    options = {"stdout": subprocess.PIPE, "stderr": stderr, "encoding": "utf-8"}
     with _process(command, env={**_on(display), **variables}, cwd=REPOSITORY, **options) as process:
         yield Recorder(process, display)

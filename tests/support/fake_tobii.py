@@ -20,11 +20,17 @@ ERROR_NAMES = ("ConnectionFailed", "License", "InvalidOperation", "FeatureNotSup
 errors = SimpleNamespace(**{n: type(f"EyeTracker{n}Error", (Exception,), {}) for n in ERROR_NAMES})
 
 _LATENCY_US = 15_000
-_BUFFER_US = 500_000
+_DEVICE_ZERO_US = 776_000_000_000
 
 
 def system_time_us():
     return time.perf_counter_ns() // 1000 + 777_000_000_000
+
+
+def gaze_data(stamp_us, left, right):
+    """One sample's 16 keys. An eye's point is None where it is lost."""
+    stamps = {"system_time_stamp": stamp_us, "device_time_stamp": stamp_us - _DEVICE_ZERO_US}
+    return {**stamps, **_eye("left", left), **_eye("right", right)}
 
 
 def _eye(side, point):
@@ -44,7 +50,7 @@ class Device:
     model, serial_number, firmware_version = "IS4_Large_Peripheral", "IS404-0001", "2.27"
     address = "tobii-prp://IS404-0001"
 
-    def __init__(self, rate_hz=90, needs_license=False):
+    def __init__(self, rate_hz=90, needs_license=False, buffer_s=30):
         #: A sample's number gives the left and the right eye's point, each None if it is lost.
         self.eyes = lambda number: ((0.5, 0.4), (0.5, 0.4))
         self.silent = False
@@ -57,6 +63,7 @@ class Device:
         self.taken = []
         self.calibrating = False
         self._rate_hz, self._licensed = rate_hz, not needs_license
+        self._buffer_us = buffer_s * 1e6
         self._streams = (GAZE, ERRORS, LOST, OVERFLOW)
         self._callbacks, self._lock = {}, threading.RLock()
         self._flow = None
@@ -131,8 +138,8 @@ class Device:
             number += 1
             stamp_us = first_us + round(number * 1e6 / self._rate_hz)
             late_us = system_time_us() - stamp_us - _LATENCY_US
-            if late_us > _BUFFER_US:
-                self.taken.append(stamp_us - 776_000_000_000)
+            if late_us > self._buffer_us:
+                self.taken.append(stamp_us - _DEVICE_ZERO_US)
                 if not overflowing:
                     self.notify(OVERFLOW)
                 overflowing = True
@@ -141,10 +148,8 @@ class Device:
             # Native code holds Python's lock only for a callback, so let go of it even when late.
             time.sleep(max(0, -late_us / 1e6))
             if not self.silent:
-                self.taken.append(stamp_us - 776_000_000_000)
-                left, right = self.eyes(number)
-                stamps = {"system_time_stamp": stamp_us, "device_time_stamp": self.taken[-1]}
-                self._deliver(GAZE, {**stamps, **_eye("left", left), **_eye("right", right)})
+                self.taken.append(stamp_us - _DEVICE_ZERO_US)
+                self._deliver(GAZE, gaze_data(stamp_us, *self.eyes(number)))
 
 
 class ScreenBasedCalibration:

@@ -1,10 +1,16 @@
 """A small study of generated pictures, for the recorder to show."""
 
 import csv
+import errno
 import json
+import os
+import stat
 
 import pandas as pd
 from PIL import Image, ImageDraw
+
+from gaze_platform.recordings.files import find_sessions
+from gaze_platform.recordings.sessions import read_session
 
 SIZE = (400, 300)
 GROUND = (200, 215, 190)
@@ -56,6 +62,28 @@ def gaze_of(root, key):
 
 def info_of(root, key):
     return json.loads((root / "recordings" / f"{key}.session.json").read_bytes())
+
+
+def session_of(root, key):
+    """The session as a run reads it."""
+    return read_session(find_sessions(root)[0][key])
+
+
+def fill_disk(monkeypatch, room=0):
+    """Let writes take ``room`` more bytes and then fail. Returns a function that makes room."""
+    write, left = os.write, [room]
+
+    def limited(descriptor, content):
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            return write(descriptor, content)
+        if left[0] <= 0:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        written = write(descriptor, content[: left[0]])
+        left[0] -= written
+        return written
+
+    monkeypatch.setattr(os, "write", limited)
+    return lambda: monkeypatch.setattr(os, "write", write)
 
 
 def events_of(root, key):

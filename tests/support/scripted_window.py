@@ -1,12 +1,13 @@
 """The whole recorder in this process, with a test in the place of the Kivy window."""
 
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 
-from gaze_platform.recorder import launch
+from gaze_platform.recorder import calibration, launch, pauses
 from gaze_platform.recorder.screens import name_of
 from gaze_platform.recorder.stage import Press
 from tests.support import fake_tobii
@@ -49,7 +50,10 @@ class ScriptedWindow:
             self.press("space")
 
     def calibrate(self):
-        self.go_on("Calibration", "Accuracy")
+        self.go_on("Calibration")
+        while "r" not in self.sees("Accuracy").keys:  # a busy machine can miss so brief a dot
+            self.press("space")
+        self.press("space")
 
     def begin(self):
         self.go_on("Before you begin", "Your task")
@@ -57,6 +61,7 @@ class ScriptedWindow:
 
     def answer(self, name, text="yes"):
         screen = self.sees(name)
+        time.sleep(0.025)  # long enough for a sample
         self.press("enter", text)
         return screen
 
@@ -69,6 +74,9 @@ def sitting(root, subject="p01", device=None, source="tobii"):
     with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(1) as thread:
         patch.setitem(sys.modules, "tobii_research", sdk)
         patch.setattr(launch, "open_window", window.open)
+        patch.setattr(pauses, "_GRACE_S", 0.6)
+        patch.setattr(calibration, "CALIBRATION_POINTS", [(0.5, 0.5)])
+        patch.setattr(calibration, "VALIDATION_POINTS", [(0.5, 0.4)])
         window.running = thread.submit(launch.launch, root, subject, source)
         try:
             yield window

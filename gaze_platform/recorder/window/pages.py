@@ -38,12 +38,13 @@ def draw(painter: Painter, screen: Screen) -> Box | None:
 
 
 def sign(painter: Painter, recording: bool, source: str) -> None:
-    """The sign that shows while gaze is stored."""
+    """The sign that shows while gaze is stored. A tryout says what it is at all times."""
+    unit = painter.unit
     if recording:
-        unit = painter.unit
-        painter.disc((4 * unit, _FOOT * unit), 0.6, RECORDING)
-        words = painter.words(f"Recording {_SOURCES.get(source, 'gaze')}", 1.8)
-        painter.put(words, (5.6 * unit, _FOOT * unit), MUTED, anchor=(0, 0.5))
+        painter.disc((4 * unit, _FOOT * unit), 0.7, RECORDING)
+    if recording or source in _SOURCES:
+        words = f"{'Recording' if recording else 'A tryout with'} {_SOURCES.get(source, 'gaze')}"
+        painter.put(painter.words(words, 1.8), (5.6 * unit, _FOOT * unit), MUTED, anchor=(0, 0.5))
 
 
 def _message(painter: Painter, message: Message) -> None:
@@ -100,7 +101,8 @@ def _accuracy(painter: Painter, result: Accuracy) -> None:
     """Gaze is drawn where it fell on the screen, so its distance from a dot is the true error."""
     colour = ACCENT if result.good else WARNING
     for target, gaze in result.gaze.items():
-        _dot(painter, painter.at(target))
+        painter.ring(painter.at(target), 2.2, MUTED)
+        painter.disc(painter.at(target), 0.25, INK)
         places = np.array([painter.at(point) for point in gaze]).reshape(-1, 2)
         places = places[np.isfinite(places).all(axis=1)]
         if len(places):

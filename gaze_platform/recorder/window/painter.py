@@ -81,6 +81,10 @@ class Painter:
         Ellipse(pos=[at - radius_px for at in centre], size=(2 * radius_px, 2 * radius_px))
         SmoothLine(circle=(*centre, radius_px), width=1)
 
+    def ring(self, centre: Place, radius: float, colour: Colour) -> None:
+        Color(*colour)
+        SmoothLine(circle=(*centre, radius * self.unit), width=max(1.1, 0.12 * self.unit))
+
     def line(self, start: Place, end: Place, colour: Colour) -> None:
         Color(*colour)
         Line(points=[*start, *end], width=max(1, 0.1 * self.unit))

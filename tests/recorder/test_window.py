@@ -1,0 +1,168 @@
+"""The real command and its real window, under a virtual screen, keyboard and mouse."""
+
+import os
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gaze_platform.recorder.calibration import VALIDATION_POINTS
+from gaze_platform.recordings.files import is_being_recorded
+from tests.support import gaze
+from tests.support.desktop import desktop, recorder, until
+from tests.support.recording_study import (
+    GROUND,
+    OBJECTS,
+    events_of,
+    gaze_of,
+    info_of,
+    make_study,
+    trials_of,
+)
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Xvfb")
+BEGINNING = ("Before you begin", "Your task", "Calibration")
+SIGN, DOT = (230, 84, 79), (237, 240, 242)
+
+
+def found(window, colour):
+    """The left, top, right and bottom of what the X server shows in a colour, or None."""
+    pixels = np.asarray(window.screenshot().convert("RGB"), dtype=np.int16)
+    rows, columns = np.nonzero((np.abs(pixels - colour) <= 1).all(axis=2))
+    return (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1) if len(rows) else None
+
+
+def logged_box(trial):
+    bottom = trial.screen_height_px - trial.image_bottom_px
+    right = trial.image_left_px + trial.image_width_px
+    return trial.image_left_px, bottom - trial.image_height_px, right, bottom
+
+
+def point_at(window, root, key, colour):
+    """Rest the pointer on an object, found by its colour, until that is on the disk for 0.8 s."""
+    left, top, right, bottom = until(lambda: found(window, colour), "the picture")
+    x, y, before = (left + right) // 2, (top + bottom) // 2, len(gaze_of(root, key))
+    window.xdotool("mousemove", x, y)
+
+    def samples_there():
+        rows = gaze_of(root, key)[before:]
+        return ((rows.x_px == x) & (rows.y_px == y)).sum()
+
+    until(lambda: samples_there() >= 72, "the pointer's samples", pause_s=0.1)
+
+
+def test_killed_resumed_and_scored_with_the_pointer_on_a_known_object(tmp_path):
+    root, blue = make_study(tmp_path / "étude 1", 2), OBJECTS["blue"][1]
+    with desktop() as display:
+        with recorder(display, root, "--tracker", "mouse") as window:
+            window.sees("Login")
+            window.xdotool("mousemove", 20, 20)
+            window.enter("007")
+            window.go_on(*BEGINNING, "Accuracy")
+            window.sees("Answer 1 of 2")
+            point_at(window, root, "007/block1", blue)
+            drawn = found(window, GROUND)
+            window.enter("=top, right")
+            window.sees("Answer 2 of 2")
+            window.xdotool("type", "half an ans")
+            assert is_being_recorded(root, "007/block1")
+            window.process.kill()
+            window.ended()
+        assert not is_being_recorded(root, "007/block1")
+        with recorder(display, root, "--tracker", "mouse") as window:
+            window.sees("Login")
+            window.xdotool("mousemove", 30, 30)
+            window.enter("007")
+            window.go_on(*BEGINNING, "Accuracy")
+            window.sees("Answer 2 of 2")
+            point_at(window, root, "007/block2", OBJECTS["green"][1])
+            window.enter("bottom left")
+            window.go_on("Thank you")
+            code, output = window.ended()
+    assert code == 0 and output.startswith("007 has answered 2 of 2 questions.")
+    (first,), (second,) = (trials_of(root, f"007/block{n}").itertuples() for n in (1, 2))
+    assert logged_box(first) == drawn
+    assert (first.answer, first.seen_before) == ("'=top, right", False)
+    assert (second.answer, second.seen_before) == ("bottom left", True)
+
+    # A vote needs two subjects, so a twin gets the same recordings.
+    for path in list((root / "recordings" / "007").iterdir()):
+        twin = path.read_bytes().replace(b"\n007,", b"\n7,")
+        (root / "recordings" / f"twin-{path.name}").write_bytes(twin)
+    assert gaze("run", root).returncode == 0
+    sessions = pd.read_csv(root / "results" / "sessions.csv")
+    assert sessions[["source", "status"]].values.tolist() == [["mouse", "ok"]] * 4
+    truth = pd.read_csv(root / "results" / "ground_truth.csv")
+    regions = dict(zip(truth.question_id, truth.region, strict=True))
+    assert len(truth) == 2 and regions == {first.question_id: 1, second.question_id: 2}
+
+
+def test_the_sequential_layout_on_a_scaled_display_with_no_window_manager(tmp_path):
+    root, home = make_study(tmp_path / "study", 1, layout="sequential"), tmp_path / "home"
+    home.mkdir()
+    variables = {"KIVY_METRICS_DENSITY": "1.5", "HOME": str(home), "PYTHONPROFILEIMPORTTIME": "1"}
+    arguments = (root, "--subject", "p01", "--tracker", "simulated")
+    with (
+        desktop(1024, 768, window_manager=False) as display,
+        (tmp_path / "imports").open("wb") as imports,
+        recorder(display, *arguments, stderr=imports, **variables) as window,
+    ):
+        window.sees("Before you begin")
+        assert not found(window, SIGN)
+        window.go_on(*BEGINNING, "Accuracy")
+        window.sees("Question")
+        assert until(lambda: found(window, SIGN), "the sign") and not found(window, GROUND)
+        window.xdotool("keydown", "space")
+        window.sees("Picture")
+        drawn, before = found(window, GROUND), len(gaze_of(root, "p01/block1"))
+        until(lambda: len(gaze_of(root, "p01/block1")) > before + 110, "the key to repeat")
+        assert window.title().startswith("Picture")
+        window.xdotool("keyup", "space", "key", "space")
+        window.sees("Answer")
+        assert not found(window, GROUND)
+        window.enter("r r")
+        window.go_on("Thank you")
+        assert window.ended()[0] == 0
+    (trial,) = trials_of(root, "p01/block1").itertuples()
+    assert (logged_box(trial), trial.answer) == (drawn, "r r")
+    assert (trial.screen_width_px, trial.screen_height_px) == (1024, 768)
+    assert info_of(root, "p01/block1")["source"] == "simulated"
+    lines = (tmp_path / "imports").read_bytes().decode().splitlines()
+    imported = {line.split("|")[-1].strip() for line in lines}
+    assert "kivy" in imported and imported.isdisjoint({"torch", "dagster", "great_expectations"})
+    assert not (home / ".kivy").exists()
+
+
+def test_dots_are_where_they_are_measured_and_another_window_pauses_the_trial(tmp_path):
+    root = make_study(tmp_path, 1, target_s=1)
+    with desktop() as display, recorder(display, root, "--tracker", "mouse") as window:
+        window.sees("Login")
+        window.enter("p01")
+        window.go_on(*BEGINNING)
+        window.sees("Target")
+        left, top, right, bottom = until(lambda: found(window, DOT), "a dot")
+        x, y = (left + right) // 2, (top + bottom) // 2
+        window.xdotool("mousemove", x, y)
+        window.go_on("Accuracy")
+        window.sees("Answer")
+        ours = window.xdotool("getwindowfocus")
+        window.xdotool("windowminimize", "--sync", ours)
+        until(lambda: len(events_of(root, "p01/block1")) == 2, "the pause")
+        window.xdotool("windowactivate", "--sync", ours)
+        window.go_on("Paused")
+        window.sees("Answer")
+        window.process.terminate()
+        assert window.ended()[0] == 0
+    assert min(np.hypot(*(np.array(VALIDATION_POINTS) * (1280, 720) - (x, y)).T)) <= 1.5
+    last = info_of(root, "p01/block1")["calibration"]["targets"][-1]
+    assert last["accuracy_px"] == pytest.approx(np.hypot(last["x_px"] - x, last["y_px"] - y), 1e-4)
+    log = [event.get("reason", event["event"]) for event in events_of(root, "p01/block1")]
+    assert log == ["showing", "covered", "showing", "closed", "ended"]
+    assert trials_of(root, "p01/block1").empty
+
+
+def test_without_a_display_the_command_says_so(tmp_path):
+    bare = {name: value for name, value in os.environ.items() if not name.endswith("DISPLAY")}
+    done = gaze("record", make_study(tmp_path), "--tracker", "mouse", env=bare)
+    assert done.returncode == 2 and "cannot open a window" in done.stderr
