@@ -10,36 +10,39 @@ from pathlib import Path
 from typing import Any
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.limits import MAX_FILE_BYTES
+from gaze_platform.study.limits import check_bytes
 
 #: How a cell that a spreadsheet would run as a formula starts. A plain signed number is harmless.
 _FORMULA = re.compile(r"'*(?![+-][0-9]*\.?[0-9]+\Z)[=+\-@\t\r]")
+_HELD_BYTES = 1 << 28
 
 
 def read_bytes(path: Path) -> bytes:
     """The content of a file, unpacked if it is gzipped."""
     try:
-        _refuse_too_large(path, path.stat().st_size)
+        check_bytes(path, path.stat().st_size)
         content = path.read_bytes()
-        if not content.startswith(b"\x1f\x8b"):
-            return content
-        unpacked = io.BytesIO()
-        with gzip.open(io.BytesIO(content)) as packed:
-            while block := packed.read(1 << 24):
-                unpacked.write(block)
-                _refuse_too_large(path, unpacked.tell())
-        return unpacked.getvalue()
+        return _unpacked(path, content) if content.startswith(b"\x1f\x8b") else content
     except (OSError, EOFError, ValueError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise GazeError(f"{path} cannot be read: {cause}. Check the path and the file.") from error
+    except MemoryError as error:
+        raise GazeError(f"{path} does not fit into this machine's memory. Split it.") from error
 
 
-def _refuse_too_large(path: Path, size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise GazeError(
-            f"{path} holds more than the limit of {MAX_FILE_BYTES:,} bytes. Split it, or export "
-            "it again with one recording to a file and fewer columns."
-        )
+def _unpacked(path: Path, packed: bytes) -> bytes:
+    """A large content is measured before it is held, so that refusing it takes no memory."""
+    with gzip.open(io.BytesIO(packed)) as file:
+        blocks = []
+        while block := file.read(1 << 20):
+            check_bytes(path, file.tell())
+            if file.tell() <= _HELD_BYTES:
+                blocks.append(block)
+        if (size := file.tell()) <= _HELD_BYTES:
+            return b"".join(blocks)
+        blocks.clear()
+        file.seek(0)
+        return file.read(size)
 
 
 def decoded(content: bytes) -> str:

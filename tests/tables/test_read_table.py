@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study import text
+from gaze_platform.study import limits
 from gaze_platform.study.input_tables import EXCLUSIONS, GAZE, QUESTIONS, SELECTION, WEIGHTS
 from gaze_platform.study.schema import Column, Schema
 from gaze_platform.study.storage import write_csv
@@ -196,9 +196,10 @@ def test_parquet(tmp_path):
 
 def test_limits(read, monkeypatch):
     monkeypatch.setattr(cells, "MAX_ROWS", 10)
+    monkeypatch.setattr(limits, "MAX_ROWS", 10)
     with pytest.raises(GazeError, match="limit of 10 rows"):
         read(CLEAN + "1,2,3\n" * 20)
-    monkeypatch.setattr(text, "MAX_FILE_BYTES", 500)
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 500)
     for content in (b"1" * 501, gzip.compress(b"1" * 501)):
         with pytest.raises(GazeError, match="limit of 500 bytes"):
             read(content)

@@ -1,5 +1,6 @@
 """The one reader of the tables that users supply."""
 
+import codecs
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,7 +55,12 @@ def read_content(path: Path) -> bytes:
         raise GazeError(f"{path} is a workbook or an archive. Save the table in it as CSV.")
     if content.isascii() or _is_parquet(content):
         return content
-    return decoded(content).encode()
+    try:  # checked in place: an export can be gigabytes, with one μ in its header
+        ends = pa.array([0, len(content)], pa.int64()).buffers()[1]
+        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(content)).validate(full=True)
+    except pa.ArrowInvalid:
+        return decoded(content).encode()
+    return content.removeprefix(codecs.BOM_UTF8)
 
 
 def _is_parquet(content: bytes) -> bool:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.limits import MAX_ROWS
+from gaze_platform.study.limits import MAX_ROWS, check_rows
 from gaze_platform.study.schema import Column
 from gaze_platform.study.tables.header import Header, fields, lines
 from gaze_platform.study.tables.numbers import MISSING, decimal_mark
@@ -57,8 +57,8 @@ class Body:
         self._named = max((p + 1 for p, name in enumerate(self._names) if name), default=0)
         self._width = max(len(self._names), len(first))
         self._end, self._cut_rows = self._whole_rows()
-        if len(content) > MAX_ROWS and self._line_count() > MAX_ROWS:
-            raise GazeError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split it.")
+        if len(content) > MAX_ROWS:
+            check_rows(path, self._line_count())
 
     def _line_count(self) -> int:
         span = (self._header.end, self._end)

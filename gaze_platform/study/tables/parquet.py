@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.limits import MAX_ROWS
+from gaze_platform.study.limits import check_rows
 from gaze_platform.study.schema import Column, Schema
 from gaze_platform.study.tables.cells import Cells
 from gaze_platform.study.tables.header import locate
@@ -18,8 +18,7 @@ def parquet_cells(path: Path, content: bytes, schema: Schema) -> tuple[Cells, li
 
     try:
         file = ParquetFile(pa.BufferReader(content))
-        if file.metadata.num_rows > MAX_ROWS:
-            raise GazeError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split it.")
+        check_rows(path, file.metadata.num_rows)
         names = file.schema_arrow.names
         wanted = locate(str(path), names, schema)
         stored = file.read([names[place] for place in wanted])

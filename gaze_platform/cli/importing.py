@@ -1,0 +1,90 @@
+"""``gaze import``."""
+
+import re
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gaze_platform.cli.inspect import FILE, reading_options
+from gaze_platform.cli.terminal import study_argument, track
+
+_LISTED = 20
+
+
+def _size(context: click.Context, _: click.Parameter, given: str | None) -> tuple[int, int] | None:
+    if given is None:
+        return None
+    if size := re.fullmatch(r" *([1-9][0-9]{1,4}) *[xX×*, ] *([1-9][0-9]{1,4}) *", given):
+        return int(size[1]), int(size[2])
+    raise click.BadParameter(f"{given!r} should be pixels, such as 1920x1080.")
+
+
+def _subject(context: click.Context, _: click.Parameter, given: str | None) -> str | None:
+    if given is not None and not (given.strip() and given.isprintable()):
+        raise click.BadParameter(f"{given!r} should be a pseudonym, such as p01.")
+    return given and unicodedata.normalize("NFC", given).strip()
+
+
+@click.command("import")
+@study_argument
+@click.argument("files", nargs=-1, required=True, type=FILE)
+@click.option(
+    "--stimuli",
+    type=FILE,
+    help="A table of stimulus and question_id: which of the export's stimuli are trials.",
+)
+@click.option(
+    "--between",
+    nargs=2,
+    metavar="START END",
+    help="How the messages begin that start and end a stimulus.",
+)
+@click.option(
+    "--trials",
+    type=FILE,
+    help="In place of --stimuli: a table of question_id, start_s and end_s.",
+)
+@click.option("--subject", metavar="ID", callback=_subject, help="Whose gaze the files are.")
+@click.option("--screen", metavar="WIDTHxHEIGHT", callback=_size, help="The screen, in pixels.")
+@click.option(
+    "--origin",
+    type=click.Choice(["top-left", "bottom-left", "center"]),
+    help="Where (0, 0) is. From the last two, y runs upwards.",
+)
+@click.option(
+    "--images",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A data set's pictures, to start a new study from it.",
+)
+@reading_options
+def import_(study: Path, files: tuple[Path, ...], **flags: Any) -> None:
+    """Turn trackers' exports or public data sets into sessions.
+
+    Reads Tobii Pro Lab, Tobii Studio, Tobii SDK dumps, PyGaze, E-Prime, Gazepoint, EyeLink ASC,
+    BIDS, COCO-Search18, a table of subject, question_id, x, y and duration_ms, and any table whose
+    columns you name. It asks for what a file does not say, imports all of the files or none, and
+    never overwrites a recording.
+    """
+    from gaze_platform.recordings.formats.export import Hints
+    from gaze_platform.recordings.importing import import_files
+    from gaze_platform.recordings.importing.request import Request
+
+    if flags["trials"] and (flags["stimuli"] or flags["between"]):
+        raise click.UsageError("--trials gives the trials, so leave out --stimuli and --between.")
+    hints = Hints(flags.pop("columns"), flags.pop("time_unit"), flags.pop("position_unit"))
+    outcome = import_files(study, files, Request(hints, **flags), track)
+    new = sum(session.new for session in outcome.sessions)
+    there = f"; {old:,} were there already" if (old := len(outcome.sessions) - new) else ""
+    click.echo(f"Imported {new:,} sessions into {study / 'recordings'}{there}")
+    for session in outcome.sessions[:_LISTED]:
+        click.echo(
+            f"  {session.key}: {session.trials:,} trials, {session.samples:,} {session.kind}"
+        )
+    if len(outcome.sessions) > _LISTED:
+        click.echo(f"  and {len(outcome.sessions) - _LISTED:,} more")
+    for note in outcome.notes:
+        click.echo(note)
+    start = "" if (study / "study.toml").exists() else "gaze init, and then "
+    click.echo(f"Next: {start}gaze run")

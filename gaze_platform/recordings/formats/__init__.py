@@ -1,0 +1,80 @@
+"""Recognising a gaze file by its content, and reading it."""
+
+import re
+from pathlib import Path
+
+from gaze_platform.errors import GazeError, some
+from gaze_platform.recordings.formats import bids, eyelink, fixation_table, table
+from gaze_platform.recordings.formats.coco_search18 import read_coco_search18
+from gaze_platform.recordings.formats.eprime import EPRIME_2, EPRIME_3
+from gaze_platform.recordings.formats.export import Export, Hints, Scanpaths
+from gaze_platform.recordings.formats.gazepoint import GAZEPOINT
+from gaze_platform.recordings.formats.layout import find_layout, places_of, require_named
+from gaze_platform.recordings.formats.pygaze import PYGAZE
+from gaze_platform.recordings.formats.tabular import read_export
+from gaze_platform.recordings.formats.tobii_pro_lab import PRO_LAB
+from gaze_platform.recordings.formats.tobii_sdk import ANALYTICS_SDK, PRO_SDK
+from gaze_platform.recordings.formats.tobii_studio import STUDIO_2, STUDIO_3
+from gaze_platform.study.tables import read_content
+from gaze_platform.study.tables.header import Header, possible_headers
+
+#: Of two layouts that share columns, the one with a signature comes first.
+_PROGRAMS = (
+    *(STUDIO_3, PRO_LAB, PYGAZE, STUDIO_2, PRO_SDK, ANALYTICS_SDK),
+    *(EPRIME_2, EPRIME_3, GAZEPOINT),
+)
+_BINARY = {
+    b"SR_RESEARCH": "an EyeLink EDF file. Convert it with SR Research's edf2asc",
+    b"PAR1": "a Parquet file. Save its table as CSV",
+}
+
+
+def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
+    """What a tracker's export or a public data set holds."""
+    if bids.run_name(path):
+        _only(path, hints, "stimulus", "question_id")
+        return bids.read_bids(path, hints)
+    content = read_content(path)
+    for start, advice in _BINARY.items():
+        if content.startswith(start):
+            raise GazeError(f"{path} is {advice}, and give that file.")
+    if re.match(rb'\s*(\[\s*[{\]]|\{\s*["}])', content):
+        _only(path, hints)
+        return read_coco_search18(path, content)
+    if eyelink.is_asc(content):
+        _only(path, hints)
+        return eyelink.read_asc(path, content)
+    return _read_table(path, content, hints)
+
+
+def _only(path: Path, hints: Hints, *roles: str) -> None:
+    if others := hints.columns.keys() - set(roles):
+        raise GazeError(f"{path} has no column to name. Leave out --column {some(sorted(others))}.")
+
+
+def _read_table(path: Path, content: bytes, hints: Hints) -> Export | Scanpaths:
+    # Positions that the user names may have any unit, so no program's conventions apply.
+    own_positions = any(role.endswith(("x", "y")) for role in hints.columns)
+    layouts = (*(() if own_positions else _PROGRAMS), table.SAMPLES, table.FIXATIONS)
+    headers = []
+    for header in possible_headers(content):
+        if places := fixation_table.find_columns(path, header, hints.columns):
+            return fixation_table.read_fixation_table(path, content, header, places, hints)
+        title = content[: min(header.end, 400)].decode(errors="replace")
+        if found := find_layout(path, header, title, layouts, hints.columns):
+            return read_export(path, content, found, hints)
+        headers.append(header)
+    raise _unknown(path, headers, hints)
+
+
+def _unknown(path: Path, headers: list[Header], hints: Hints) -> GazeError:
+    if not headers or any("\0" in name for name in headers[0].names):
+        return GazeError(f"{path} is empty, or not text. Export the gaze as CSV or TSV.")
+    header = max(headers, key=lambda h: sum(name[:1].isalpha() for name in h.names))
+    require_named(path, header, hints.columns, places_of(path, header, {}, hints.columns))
+    return GazeError(
+        f"{path} is in no known format, or lacks the time or the gaze on the screen. Line "
+        f"{header.line} has: {some((repr(name[:40]) for name in header.names), 40)}. Name a "
+        "recording's columns with --column time=NAME --column x=NAME --column y=NAME, or a data "
+        "set's with --column for subject, question_id, x, y and duration."
+    )

@@ -1,0 +1,192 @@
+"""Eye tracking in BIDS: a physio file for each eye, their sidecars, and the run's events."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from gaze_platform.errors import GazeError
+from gaze_platform.recordings.formats import clock, eyes
+from gaze_platform.recordings.formats.export import Export, Hints, Message, Recording, Showing
+from gaze_platform.recordings.formats.tabular import read_roles, require_filled
+from gaze_platform.study.schema import Column, Schema
+from gaze_platform.study.settings.method import Screen
+from gaze_platform.study.tables import read_content, read_table
+from gaze_platform.study.tables.header import Header, key
+from gaze_platform.study.text import read_json
+
+_PHYSIO = re.compile(r"(?P<run>.+?)(?:_recording-[^_]+)?_physio\.tsv(?:\.gz)?")
+_ROLES = {"timestamp": "time", "x_coordinate": "x", "y_coordinate": "y"}
+_ORIGINS = {("top", "left"): "top-left", ("bottom", "left"): "bottom-left"}
+_Positive = Annotated[float, Field(gt=0, lt=1e6)]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class _Column(BaseModel):
+    Units: str = ""
+
+
+class _Physio(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    Columns: list[str]
+    SamplingFrequency: _Positive
+    StartTime: float = Field(default=0, gt=-1e11, lt=1e11)
+    RecordedEye: str = "as exported"
+    SampleCoordinateSystem: str = "gaze-on-screen"
+    timestamp: _Column = _Column()
+    x_coordinate: _Column = _Column()
+
+
+class _Presentation(BaseModel):
+    """BIDS allows "n/a" for each of these."""
+
+    ScreenResolution: tuple[_Positive, _Positive] | str = "n/a"
+    ScreenSize: tuple[_Positive, _Positive] | str = "n/a"
+    ScreenDistance: _Positive | list[float] | str = "n/a"
+    ScreenOrigin: tuple[str, str] | str = "n/a"
+
+    @property
+    def screen(self) -> Screen | None:
+        if isinstance(self.ScreenSize, str) or not isinstance(self.ScreenDistance, float):
+            return None
+        width, height, distance = (
+            round(m * 100, 9) for m in (*self.ScreenSize, self.ScreenDistance)
+        )
+        return Screen(width_cm=width, height_cm=height, distance_cm=distance)
+
+
+class _Events(BaseModel):
+    StimulusPresentation: _Presentation = _Presentation()
+
+
+def run_name(path: Path) -> str | None:
+    """The name that a physio file shares with the other eye's and with the events."""
+    found = _PHYSIO.fullmatch(path.name)
+    return found["run"] if found else None
+
+
+def eye_files(path: Path) -> list[Path]:
+    """This file and the other eye's, if there is one."""
+    pair = {path.with_name(re.sub("-eye[12]_", f"-eye{n}_", path.name)) for n in (1, 2)}
+    return sorted({path} | {other for other in pair if other.exists()})
+
+
+def read_bids(path: Path, hints: Hints) -> Export:
+    """A run. Its times are on the clock of its events, on which it starts at ``StartTime``."""
+    run = run_name(path)
+    files = {file: _sidecar(file, "physio", _Physio) for file in eye_files(path)}
+    read = [_eye(file, sidecar, hints) for file, sidecar in files.items()]
+    events = path.with_name(f"{run}_events.tsv")
+    shown = _sidecar(events, "events", _Events).StimulusPresentation
+    showings, messages = _showings(events, hints) if events.exists() else ([], [])
+    subject = re.match(r"sub-([^_]+)", path.name)
+    recording = Recording(
+        _both_eyes(path, [samples for samples, _ in read]),
+        subject=subject[1] if subject else "",
+        showings=showings,
+        messages=messages,
+        screen_px=None if isinstance(shown.ScreenResolution, str) else shown.ScreenResolution,
+        screen=shown.screen,
+    )
+    in_pixels = key(files[path].x_coordinate.Units) in ("pixel", "pixels", "px")
+    return Export(
+        path,
+        "bids",
+        [recording],
+        clock="that of the events",
+        eyes="both" if len(files) == 2 else files[path].RecordedEye,
+        position_unit=hints.position_unit or ("px" if in_pixels else None),
+        origin=None if isinstance(shown.ScreenOrigin, str) else _ORIGINS.get(shown.ScreenOrigin),
+        cut_rows=sum(cut_rows for _, cut_rows in read),
+    )
+
+
+def _sidecar(path: Path, suffix: str, model: type[Model]) -> Model:
+    """A file's metadata. It inherits from each sidecar above it whose entities are among its own."""
+    entities = set(path.name.partition(".")[0].split("_"))
+    folders = list(path.absolute().parents)[:4]
+    roots = [
+        n for n, folder in enumerate(folders) if (folder / "dataset_description.json").exists()
+    ]
+    content: dict[str, Any] = {}
+    for folder in reversed(folders[: roots[0] + 1] if roots else folders[:1]):
+        for file in sorted(folder.glob(f"*{suffix}.json"), key=lambda file: len(file.name)):
+            if set(file.stem.split("_")) <= entities:
+                given = read_json(file)
+                if not isinstance(given, dict):
+                    raise GazeError(f"{file} is no BIDS sidecar. It needs keys with their values.")
+                content |= given
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise GazeError(
+            f"{path}: {'.'.join(map(str, fault['loc'][:2]))} in its JSON sidecar: {fault['msg']}. "
+            f"Keep the data set's _{suffix}.json with it, and correct that."
+        ) from error
+
+
+def _eye(path: Path, sidecar: _Physio, hints: Hints) -> tuple[pd.DataFrame, int]:
+    places = {_ROLES[name]: p for p, name in enumerate(sidecar.Columns) if name in _ROLES}
+    if not places.keys() >= {"x", "y"} or sidecar.SampleCoordinateSystem != "gaze-on-screen":
+        raise GazeError(
+            f"{path} holds no gaze on a screen: its sidecar needs the Columns x_coordinate and "
+            "y_coordinate, and the SampleCoordinateSystem gaze-on-screen. Give an eye's physio file."
+        )
+    content = read_content(path)
+    headed = content.startswith(sidecar.Columns[0].encode(errors="replace"))
+    header = Header(sidecar.Columns, "\t", int(headed), content.find(b"\n") + 1 if headed else 0)
+    table = read_roles(path, content, header, places)
+    if table.rows.empty:
+        raise GazeError(f"{path} has no samples. Fetch it again.")
+    require_filled(path, table.rows, {"time"}, places)
+    if "time" in places:
+        stamps = table.rows.time.to_numpy()
+        unit = hints.time_unit or clock.unit_named(sidecar.timestamp.Units)
+        unit = unit or clock.fitting_unit(stamps, tuple(clock.PER_SECOND))
+        elapsed_s = (stamps - stamps.min()) / clock.PER_SECOND[unit]
+    else:
+        elapsed_s = np.arange(len(table.rows)) / sidecar.SamplingFrequency
+    order = np.argsort(elapsed_s, kind="stable")
+    time_s = clock.unrounded(elapsed_s[order]) + sidecar.StartTime
+    clock.check_rate(time_s, f"{path}, timestamp")
+    x, y = eyes.seen(table.rows.x.to_numpy()[order], table.rows.y.to_numpy()[order])
+    return pd.DataFrame({"time_s": time_s, "x": x, "y": y}), table.cut_rows
+
+
+def _both_eyes(path: Path, tables: list[pd.DataFrame]) -> pd.DataFrame:
+    longest = max(tables, key=len)
+    if any(not np.allclose(t.time_s, longest.time_s[: len(t)], 0, 2e-4) for t in tables):
+        raise GazeError(
+            f"{path} and the other eye's file have different time stamps. Copy one eye's files "
+            "into a folder of their own, with the events, and import that."
+        )
+    padded = (table.reindex(longest.index) for table in tables)
+    x, y = eyes.merged([(table.x.to_numpy(), table.y.to_numpy()) for table in padded])
+    return longest.assign(x=x, y=y)
+
+
+def _showings(path: Path, hints: Hints) -> tuple[list[Showing], list[Message]]:
+    """Events with a duration are showings, and all are messages."""
+    question = hints.columns.get("question_id", "question_id")
+    labels = [hints.columns["stimulus"]] if "stimulus" in hints.columns else []
+    labels = labels or ["stim_file", "trial_type"]
+    times = [Column(name, "number", "", blank=True) for name in ("onset", "duration")]
+    texts = [
+        Column(name, "text", "", optional=name not in hints.columns.values(), blank=True)
+        for name in dict.fromkeys([*labels, question])
+    ]
+    rows = read_table(path, Schema("events", "", (*times, *texts))).whole()
+    showings, messages = [], []
+    for row in rows[rows.onset.notna()].replace("n/a", "").to_dict("records"):
+        given = [row[name] for name in (*labels, question) if row.get(name)]
+        names = tuple(dict.fromkeys([*(name.rpartition("/")[2] for name in given), *given]))
+        messages += [Message(row["onset"], name) for name in given]
+        if names and row["duration"] > 0:
+            end_s = row["onset"] + row["duration"]
+            showings.append(Showing(row["onset"], end_s, names, question_id=row.get(question, "")))
+    return showings, messages

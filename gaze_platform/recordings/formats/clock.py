@@ -1,0 +1,128 @@
+"""An export's time stamps: their unit, their order, and the precision lost to rounding."""
+
+import re
+import unicodedata
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaze_platform.errors import GazeError
+
+Floats = NDArray[np.float64]
+
+PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_SPELLINGS = {
+    "s": "s|secs?|seconds?",
+    "ms": "ms|msecs?|millis|milliseconds?",
+    "us": "[uμ]s|[uμ]secs?|micros?|microseconds?",
+    "ns": "ns|nanoseconds?",
+}
+#: From 5,000 Hz to 7 Hz. The range is under a thousandfold, so only one unit can fit it.
+_INTERVALS_S = (0.0002, 0.15)
+#: A smaller step back is a sample that arrived late.
+_RESTART_S = 0.1
+_PIECE = 256
+
+
+def unit_named(name: str) -> str | None:
+    """The unit with which a name ends, as in ``time_ms``, ``TimeMs`` or ``Time [μs]``."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+    last = ["", *re.findall(r"[^\W_]+", spaced.lower())][-1]
+    return next((unit for unit, words in _SPELLINGS.items() if re.fullmatch(words, last)), None)
+
+
+def fitting_unit(stamps: Floats, units: tuple[str, ...]) -> str:
+    """Of the units that a program may have used, the one that gives a tracker's rate."""
+    step = interval(stamps)
+    fits = (u for u in units if _INTERVALS_S[0] <= step / PER_SECOND[u] <= _INTERVALS_S[1])
+    return next(fits, units[0])
+
+
+def interval(stamps: Floats) -> float:
+    """The median time between distinct stamps; NaN if there are not two."""
+    steps = np.diff(stamps)
+    if (steps < 0).any():
+        steps = np.diff(np.sort(stamps))
+    steps = steps[steps > 0]
+    return float(np.median(steps, overwrite_input=True)) if len(steps) else np.nan
+
+
+def check_rate(time_s: Floats, clock: str) -> None:
+    """Refuse ordered stamps that no tracker gives. ``clock`` says where they are."""
+    if len(time_s) < 10:
+        return
+    if np.mean(np.diff(time_s) == 0) > 0.7:
+        raise GazeError(
+            f"{clock}: most rows share a time stamp, as when a spreadsheet has rounded them. "
+            "Use the original file, or name another clock with --column time=NAME."
+        )
+    if not _INTERVALS_S[0] <= (step := interval(time_s)) <= _INTERVALS_S[1]:
+        raise GazeError(
+            f"{clock}: the rows are {step:g} s apart, which is no tracker's rate. Give the "
+            "clock's unit with --time-unit. If each row is a fixation, add --column duration=NAME."
+        )
+
+
+def restarts(start_s: Floats, end_s: Floats, new_stimulus: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """The rows at which the clock begins again. Rows that are merely out of order give none."""
+    back = np.flatnonzero(start_s[1:] < end_s[:-1] - _RESTART_S) + 1
+    if not new_stimulus[back].all():
+        if len(back) > len(start_s) / 5:  # sorted by another column
+            return back[:0]
+        # After one row that is out of its place, the clock goes on from where it was.
+        after, before = np.minimum(back + 1, len(start_s) - 1), np.maximum(back - 2, 0)
+        back = back[start_s[after] < end_s[before] - _RESTART_S]
+    edges = np.append(0, back)
+    first, last = np.minimum.reduceat(start_s, edges), np.maximum.reduceat(end_s, edges)
+    order = np.argsort(first)
+    overlap = np.maximum.accumulate(last[order])[:-1] - first[order][1:]
+    return back if (overlap > _RESTART_S).any() else back[:0]
+
+
+def unrounded(time_s: Floats, fine_s: Floats | None = None) -> Floats:
+    """Give back their fractions to ordered stamps that were rounded to milliseconds.
+
+    At 300 Hz such stamps are 3, 3 and 4 ms apart, and their median would shorten every dwell by a
+    tenth; at 2,000 Hz half of them would be duplicates. The spacing comes from ``fine_s``, the
+    tracker's own clock, or else is made even. Stretches that fit neither are left as they are.
+    """
+    steps_ms = np.diff(time_s) * 1000
+    whole = np.rint(steps_ms)
+    if len(time_s) < 3 or np.abs(steps_ms - whole).max() > 0.002:
+        return time_s
+    if fine_s is not None and np.isfinite(fine_s).all():
+        piece = _pieces(whole > 1000)
+        fitted = fine_s + _means(time_s - fine_s, piece)
+        if np.abs(fitted - time_s).max() < 0.005:
+            return fitted
+    near = whole[np.abs(whole - np.median(whole)) <= 1]
+    floor, fraction = divmod(near.mean(), 1) if len(near) else (0, 0)
+    regular = (whole == floor) | (whole == floor + 1)
+    if regular.mean() < 0.8 or not 0.02 < fraction < 0.98:
+        return time_s
+    return _evenly_spaced(time_s, _pieces(~regular))
+
+
+def _evenly_spaced(time_s: Floats, piece: NDArray[np.intp]) -> Floats:
+    """A least-squares line through each piece whose stamps are within a rounding of one."""
+    first = np.flatnonzero(np.diff(piece, prepend=-1))
+    elapsed, place = time_s - time_s[first][piece], np.arange(len(piece), dtype=float)
+    place -= _means(place, piece)
+    slope = _means(place * elapsed, piece) / np.maximum(_means(place * place, piece), 0.25)
+    shift = _means(elapsed, piece) + slope * place - elapsed
+    fits = np.maximum.reduceat(np.abs(shift), first) < 0.0008
+    return np.maximum.accumulate(time_s + shift * fits[piece])
+
+
+def _pieces(breaks: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Each sample's piece: the stretches between breaks, cut into equal parts of limited length."""
+    first = np.flatnonzero(np.append(True, breaks))
+    lengths = np.diff(first, append=len(breaks) + 1)
+    parts = -(-lengths // _PIECE)
+    stretch = np.repeat(np.arange(len(first)), lengths)
+    within = (np.arange(len(stretch)) - first[stretch]) * parts[stretch] // lengths[stretch]
+    return (np.cumsum(parts) - parts)[stretch] + within
+
+
+def _means(values: Floats, piece: NDArray[np.intp]) -> Floats:
+    return (np.bincount(piece, values) / np.bincount(piece))[piece]

@@ -1,0 +1,86 @@
+"""COCO-Search18's scanpaths (Chen et al., Scientific Reports 11, 2021), as published."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from gaze_platform.errors import GazeError
+from gaze_platform.recordings.formats.export import Scanpaths
+from gaze_platform.study.text import parse_json
+
+_SCREEN_PX = (1680, 1050)
+
+
+class _Scanpath(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    name: str = Field(pattern=r"[0-9]{12}\.jpg$")
+    subject: str = Field(pattern=r"^\w+(\.0)?$")
+    task: str = Field(pattern=r"^\w[\w ]*$")
+    condition: Literal["present", "absent"]
+    X: list[float]
+    Y: list[float]
+    T: list[Annotated[float, Field(ge=0, le=3_600_000)]]
+    correct: bool | None = None
+
+    @property
+    def image_id(self) -> str:
+        return str(int(self.name[-16:-4]))
+
+    @property
+    def question_id(self) -> str:
+        return f"{self.image_id}-{self.task.replace(' ', '-')}"
+
+    @property
+    def question(self) -> tuple[str, ...]:
+        """People were given the category alone. Models need it as a question."""
+        article = "an" if self.task[0] in "aeiou" else "a"
+        truth = "yes" if self.condition == "present" else "no"
+        return self.question_id, self.image_id, f"Is there {article} {self.task}?", "yes/no", truth
+
+    @property
+    def trial(self) -> tuple[str, ...]:
+        said = "yes" if (self.condition == "present") == self.correct else "no"
+        answer = "" if self.correct is None else said
+        return self.subject.removesuffix(".0"), self.question_id, answer
+
+
+def read_coco_search18(path: Path, content: bytes) -> Scanpaths:
+    """The scanpaths without their first fixation, which the experiment put on the centre."""
+    try:
+        given = parse_json(path, content.decode(errors="replace"))
+        listed = TypeAdapter(list[_Scanpath]).validate_python(given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        entry, key = (*fault["loc"], "", "")[:2]
+        place = f", entry {entry + 1} {key}".rstrip() if isinstance(entry, int) else ""
+        raise GazeError(
+            f"{path}{place}: {fault['msg']}. The JSON that can be imported is COCO-Search18's: a "
+            "list of scanpaths with name, subject, task, condition, X, Y and T."
+        ) from error
+    whole = [one for one in listed if len(one.X) == len(one.Y) == len(one.T)]
+    rows = [
+        (trial, *fixation)
+        for trial, one in enumerate(whole)
+        for fixation in zip(one.X[1:], one.Y[1:], one.T[1:], strict=True)
+    ]
+    if not rows:
+        raise GazeError(f"{path} has no fixations beyond the imposed first. Fetch it again.")
+    notes = [f"left out the imposed first fixation of each of {len(whole):,} scanpaths."]
+    if uneven := len(listed) - len(whole):
+        notes.append(f"left out {uneven:,} scanpaths whose X, Y and T differ in length.")
+    questions = pd.DataFrame(
+        [one.question for one in whole],
+        columns=["question_id", "image_id", "question", "answer_type", "answer"],
+    )
+    return Scanpaths(
+        path,
+        "coco-search18",
+        pd.DataFrame([one.trial for one in whole], columns=["subject", "question_id", "answer"]),
+        pd.DataFrame(rows, columns=["trial", "x", "y", "duration_ms"]),
+        questions.drop_duplicates("question_id"),
+        fitted_to=_SCREEN_PX,
+        notes=tuple(notes),
+    )

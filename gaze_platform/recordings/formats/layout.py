@@ -1,0 +1,115 @@
+"""Describing a program's table by what its headers mean, and finding it in a file."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gaze_platform.errors import GazeError, some
+from gaze_platform.recordings.formats.eyes import FLAGS
+from gaze_platform.study.tables.header import Header, key, place_of
+
+#: The ways to get a position, best first: the roles that each needs, and what it is called.
+_POSITIONS = {
+    ("left_x", "left_y", "right_x", "right_y"): "both",
+    ("left_pair", "right_pair"): "both",
+    ("x", "y"): "as exported",
+    ("left_x", "left_y"): "left",
+    ("right_x", "right_y"): "right",
+    ("left_pair",): "left",
+    ("right_pair",): "right",
+}
+#: How Tobii's programs mark screen pixels. Columns in millimetres or on the media do not match.
+SCREEN_PX = "(a?dcspx|dacspx|rcspx|px)?"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One program's table. Patterns are matched against names without case and punctuation.
+
+    ``columns`` has, for each role, patterns between spaces, best first. ``clocks`` has the time
+    columns, best first, each with the units that it may be in; none, if the name has to say.
+    """
+
+    format: str
+    clocks: Mapping[str, tuple[str, ...]]
+    columns: Mapping[str, str]
+    position_unit: str | None = "px"
+    validity: dict[str, bool] = field(default_factory=FLAGS.copy)
+    #: Must be found in the title rows or the header, where the columns are another program's too.
+    signature: str = ""
+    #: Whether some rows are events, which may stop early, and not samples.
+    has_events: bool = False
+    #: Lines that are no rows, as a pattern over bytes.
+    remarks: bytes = b""
+
+
+@dataclass(frozen=True)
+class Found:
+    """A layout in a file: the place of each role's column."""
+
+    layout: Layout
+    header: Header
+    places: dict[str, int]
+    eyes: str
+
+    def name(self, role: str) -> str:
+        return self.header.names[self.places[role]]
+
+    @property
+    def clock_units(self) -> tuple[str, ...]:
+        clocks = self.layout.clocks.items()
+        return next((u for p, u in clocks if re.fullmatch(p, key(self.name("time")))), ())
+
+    @property
+    def other_clocks(self) -> tuple[str, ...]:
+        pattern = re.compile("|".join(self.layout.clocks))
+        others = (name for name in self.header.names if name != self.name("time"))
+        return tuple(name for name in others if pattern.fullmatch(key(name)))
+
+
+def places_of(
+    path: Path, header: Header, patterns: Mapping[str, str], named: Mapping[str, str]
+) -> dict[str, int]:
+    """The place of each role that the header has. ``named`` columns replace the patterns."""
+    where, keys = f"{path}, line {header.line}", [key(name) for name in header.names]
+    places = {}
+    for role, options in patterns.items():
+        matches = (k for option in options.split() for k in keys if re.fullmatch(option, k))
+        if role not in named and (match := next(matches, None)):
+            places[role] = place_of(where, header.names, match)
+    for role, name in named.items():
+        exact = header.names.count(name) == 1
+        places[role] = header.names.index(name) if exact else place_of(where, header.names, name)
+    return {role: place for role, place in places.items() if place is not None}
+
+
+def find_layout(
+    path: Path, header: Header, title: str, layouts: Sequence[Layout], named: Mapping[str, str]
+) -> Found | None:
+    """The first layout of which this line names a clock and a position."""
+    keys = {key(name) for name in header.names}
+    text = " ".join([key(title), *map(key, header.names)])
+    for layout in layouts:
+        timed = "time" in named or any(re.fullmatch(p, k) for p in layout.clocks for k in keys)
+        if not timed or not re.search(layout.signature, text):
+            continue
+        places = places_of(path, header, {"time": " ".join(layout.clocks), **layout.columns}, named)
+        usable = (roles for roles in _POSITIONS if places.keys() >= {"time", *roles})
+        if roles := next(usable, None):
+            require_named(path, header, named, places)
+            spare = {role for others in _POSITIONS for role in others} - set(roles)
+            kept = {role: place for role, place in places.items() if role not in spare}
+            return Found(layout, header, kept, _POSITIONS[roles])
+    return None
+
+
+def require_named(
+    path: Path, header: Header, named: Mapping[str, str], places: Mapping[str, int]
+) -> None:
+    """Refuse a ``--column`` that the header lacks."""
+    if absent := [name for role, name in named.items() if role not in places]:
+        raise GazeError(
+            f"{path}, line {header.line}: there is no column {some(map(repr, absent))}. The header "
+            f"has: {some((repr(name[:40]) for name in header.names), 40)}. Correct --column."
+        )
