@@ -1,22 +1,79 @@
 """The steps that write the two pages."""
 
+import pandas as pd
+
 from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.run import Run
+from gaze_platform.pipeline.steps import STEPS
 from gaze_platform.pipeline.stored import stacked
-from gaze_platform.report.page import render
-from gaze_platform.study.result_tables import CHECKS
+from gaze_platform.report.quality import Quality, quality_page
+from gaze_platform.study.input_tables import SELECTION
+from gaze_platform.study.tables import read_table
+
+#: The steps whose faults and warnings the quality page repeats.
+_SPEAKERS = ("image_regions", "session_quality", "metric_tables")
+#: The steps whose results the report shows, and those of their tables that it does not.
+_SHOWN = ("session_quality", "ground_truth", "metric_tables", "quality_report", "verdict")
+_UNSHOWN = ("fixations", "pair_agreement", "region_scores", "map_scores")
 
 
 def quality_report(run: Run) -> Built:
     """All checks in one table, and the page on the data's quality."""
-    steps = ("gaze_checks", "agreement_checks", "model_checks")
-    checks = stacked((run.stored.table(step, "checks") for step in steps), CHECKS)
-    tables = {"Sessions": run.stored.table("session_quality", "sessions"), "Checks": checks}
-    page = render("tables", title="Data quality", tables=tables)
-    return Built({"checks": checks}, files={"quality.html": page})
+    table, facts = run.stored.table, run.ledger.facts
+    groups = [table(step, "checks") for step in STEPS["quality_report"].needs]
+    checks = stacked(groups, groups[0].dtypes.to_dict())
+    quality = Quality(
+        sessions=table("session_quality", "sessions"),
+        trials=run.stored.trials,
+        agreement=table("ground_truth", "agreement"),
+        checks=checks,
+        signals=table("gaze_checks", "sessions"),
+        selected=facts("selection")["questions"],
+        min_subjects=run.settings.checks.min_subjects,
+        faults=[text for step in _SPEAKERS for text in facts(step).get("faults", [])],
+        warnings=[text for step in _SPEAKERS for text in facts(step).get("warnings", [])],
+    )
+    return Built({"checks": checks}, files={"quality.html": quality_page(quality)})
 
 
 def report(run: Run) -> Built:
     """The page on the verdict, and its figures."""
-    tables = {"Verdict": run.stored.table("verdict", "verdict")}
-    return Built(files={"report.html": render("tables", title="Report", tables=tables)})
+    # Imported here, so that the quality page does not wait for Pillow and SciPy.
+    from gaze_platform.report.report import report_files
+    from gaze_platform.report.results import Results
+
+    stored, facts = run.stored, run.ledger.facts
+    tables = {
+        schema.name: stored.table(step, schema.name)
+        for step in (*_SHOWN, "sensitivity")
+        for schema in STEPS[step].results
+        if schema.name not in _UNSHOWN
+    }
+    # A session that only waits changes no fingerprint, so the report must not depend on it.
+    tables["sessions"] = tables["sessions"][tables["sessions"].status != "waiting"]
+    models = tables["models"].model[tables["models"].status == "ok"].tolist()
+
+    def of_models(name: str, *columns: str) -> pd.DataFrame:
+        each = (stored.table("attention", name, model).assign(model=model) for model in models)
+        return stacked(each, dict.fromkeys(("model", *columns), object))
+
+    results = Results(
+        settings=run.settings,
+        tables=tables,
+        questions=stored.questions,
+        regions=stored.regions,
+        similarity=of_models("similarity", "image_id", "pairs", "similarity"),
+        answers=of_models("answers", "question_id", "answer", "confidence"),
+        signals=stored.table("gaze_checks", "sessions"),
+        of_fixations=frozenset(
+            s for s in stored.sessions if facts("raw_sessions", s)["of_fixations"]
+        ),
+        selection=_selection(run),
+    )
+    return Built(files=report_files(results, stored.kept, stored.stimuli.picture, run.track))
+
+
+def _selection(run: Run) -> pd.DataFrame:
+    path = run.study.root / "selection.csv"
+    rows = read_table(path, SELECTION).whole() if path.exists() else stacked([], SELECTION)
+    return rows.reindex(columns=["question_id", "model", "stratum"], fill_value="")

@@ -215,7 +215,7 @@ STEPS = {
             "report:report",
             _pictures,
             needs=("sensitivity", "quality_report"),
-            files=("report.html",),
+            files=("report.html", "figures/verdict.svg", "figures/sensitivity.svg"),
         ),
     )
 }

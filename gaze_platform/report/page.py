@@ -1,21 +1,57 @@
 """Filling a template, so that the page needs nothing outside itself and runs only our script."""
 
+import base64
+import hashlib
+import json
 from functools import cache
+from importlib.resources import files
 
 import jinja2
+from markupsafe import Markup
+
+from gaze_platform.report import wording
+
+_FILTERS = ("clipped", "counted", "figure", "listed", "percent", "signed", "whole")
+
+
+def as_base64(content: bytes) -> str:
+    return base64.b64encode(content).decode("ascii")
+
+
+def data_uri(content: bytes, media_type: str) -> str:
+    return f"data:{media_type};base64,{as_base64(content)}"
+
+
+def as_json(data: object) -> Markup:
+    """JSON for a script element. Without a ``<``, no text can end the element or open a comment."""
+    text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    return Markup(text.replace("<", "\\u003c"))
+
+
+def _asset(name: str) -> Markup:
+    """A style sheet or script of ours. Line ends are Unix's, as a browser hashes them."""
+    return Markup((files("gaze_platform.report") / "templates" / name).read_text(encoding="utf-8"))
+
+
+def _script_hash(name: str) -> str:
+    return "sha256-" + as_base64(hashlib.sha256(_asset(name).encode()).digest())
 
 
 @cache
 def _environment() -> jinja2.Environment:
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("gaze_platform.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
+    environment.globals |= {"asset": _asset, "script_hash": _script_hash}
+    return environment
 
 
-def render(name: str, **values: object) -> str:
-    """The page from ``templates/<name>.html``."""
-    return _environment().get_template(f"{name}.html").render(**values)
+def render(name: str, **values: object) -> bytes:
+    """The page from ``templates/<name>.html``, in UTF-8."""
+    page = _environment().get_template(f"{name}.html").render(**values)
+    return page.encode(errors="replace")  # a file's name may hold bytes that are no text

@@ -1,0 +1,150 @@
+"""What a reader of this study should be warned of. Each rule is silent where it does not apply."""
+
+from collections.abc import Iterator, Sequence
+
+from gaze_platform.recordings.info import NOT_GAZE
+from gaze_platform.report.results import Results
+from gaze_platform.report.wording import counted, figure, listed, percent, signed
+
+#: A title, and a sentence or two.
+Caveat = tuple[str, str]
+
+FEW_SUBJECTS = 10
+FEW_IMAGES = 20
+MANY_UNUSED = 0.1
+HIGH_CHANCE = 0.4
+
+
+def caveats(results: Results, misshapen: Sequence[str]) -> list[Caveat]:
+    """All that apply. ``misshapen`` are images whose picture and regions differ in shape."""
+    rules = (_sources, _left_out, _checks, _sample, _selection, _choices, _models, _scope)
+    found = [caveat for rule in rules for caveat in rule(results)]
+    if misshapen:
+        text = (
+            f"For image {listed(misshapen)}, the picture’s shape differs from the size given with "
+            "its regions. If one is turned or cropped, the boxes are not where people saw them."
+        )
+        found.insert(bool(results.sources.title), ("Pictures and regions disagree", text))
+    return found
+
+
+def _sources(results: Results) -> Iterator[Caveat]:
+    if results.sources.title:
+        text = f"{results.sources.warning} These results do not show where people look."
+        yield results.sources.title, text
+    sessions = results["sessions"]
+    aside = sessions[sessions.source.isin(NOT_GAZE) & ~sessions.index.isin(results.sessions.index)]
+    if len(aside):
+        names = listed(f"{row.session} ({row.source})" for row in aside.itertuples())
+        yield "Unused sessions that are not gaze", f"No score rests on {names}."
+
+
+def _left_out(results: Results) -> Iterator[Caveat]:
+    sessions, trials = results["sessions"], results["trials"]
+    if len(rejected := sessions.session[sessions.status == "rejected"]):
+        yield "Rejected sessions", f"Nothing here includes {listed(rejected)}."
+    for model in results["models"].itertuples():
+        if model.status != "ok":
+            yield f"{model.model} is rejected", model.message
+    if len(trials) and (share := 1 - len(results.used) / len(trials)) > MANY_UNUSED:
+        text = f"{percent(share)} of the trials do not vote. trials.csv gives the reason for each."
+        yield "Many trials are unused", text
+
+
+def _checks(results: Results) -> Iterator[Caveat]:
+    failed = results["checks"][~results["checks"].passed]
+    if len(blind := failed.target[failed.check == "follows_question"]):
+        text = (
+            f"Different questions about one image get nearly the same attention from "
+            f"{listed(blind)}. Any gain there comes from the image, not from the question."
+        )
+        yield "Attention that ignores the question", text
+    told = failed.check.isin(["follows_question", "session_readable", "model_weights"])
+    if len(names := failed.check[~told].unique()):
+        text = f"The study fails {listed(names, limit=20)}. Checks only warn: the data stayed in."
+        yield "Failed quality checks", text
+
+
+def _sample(results: Results) -> Iterator[Caveat]:
+    if results.overall.empty:
+        return
+    if (subjects := results.used.subject.nunique()) < FEW_SUBJECTS:
+        text = "The intervals allow for the choice of images, not for the choice of subjects."
+        best = results.of_kind("model").dropna(subset="gain_left_out_min").head(1)
+        for row in best.itertuples():
+            least, most = signed(row.gain_left_out_min), signed(row.gain_left_out_max)
+            text += f" Without one of them, the gain of {row.model} is {least} to {most}."
+        yield f"Only {counted(subjects, 'subject')}", text
+    if (images := int(results.overall.images.max())) < FEW_IMAGES:
+        text = "An interval from so few is rough, and so is a blind map made of the other images."
+        yield f"Only {counted(images, 'image')}", text
+    signals = results.signals[results.signals.target.isin(results.sessions.session)]
+    simulated = results.sessions.session[results.sessions.source.isin(NOT_GAZE)]
+    unknown = signals.accuracy_deg.isna() & signals.accuracy_px.isna()
+    if count := int((unknown & ~signals.target.isin(simulated)).sum()):
+        text = (
+            f"No calibration error is on record for {counted(count, 'session')}. An offset would "
+            "move gaze out of small regions: look at the scanpaths."
+        )
+        yield "The tracker’s accuracy is unknown", text
+
+
+def _selection(results: Results) -> Iterator[Caveat]:
+    rows = results.selection[results.selection.question_id.isin(results.used.question_id)]
+    chosen = rows[rows.stratum.isin(["correct", "wrong"])]
+    if len(chosen):
+        model = listed(filter(None, chosen.model.unique())) or "a model"
+        text = (
+            f"The answers of {model} chose {counted(len(chosen), 'question')}: its least confident "
+            "correct ones and its most confident wrong ones. They do not stand for the model as a "
+            "whole, and a difference between correct and wrong may be one of confidence."
+        )
+        yield "The questions are not a random sample", text
+
+
+def _choices(results: Results) -> Iterator[Caveat]:
+    if results.overall.empty:
+        return
+    if results.settings.method.quantize == "all":
+        text = 'With quantize = "all", large boxes collect gaze that was meant for things in them.'
+        yield "Every box under the gaze counts", text
+    if (chance := results.overall.chance.max()) >= HIGH_CHANCE:
+        text = f"Random regions reach an IoU of {figure(chance)}, so a hit at 0.5 shows little."
+        yield "Chance is high", text
+
+
+def _models(results: Results) -> Iterator[Caveat]:
+    judged = results.of_kind("model")
+    if len(judged) > 1 and judged.better_than_blind.any():
+        text = (
+            "Each gain has its own 95% interval, so the more models, the likelier that one clears "
+            "the blind guess by luck. Only the paired differences allow for their number."
+        )
+        yield f"{len(judged)} models were tested", text
+    if len(partial := judged.model[judged.questions < results.overall.questions.max()]):
+        text = (
+            f"There is no attention for some questions from {listed(partial)}. Compare by the "
+            "paired differences, which use common questions."
+        )
+        yield "Not all rows rest on the same questions", text
+    if len(results.overall) and (silent := sorted({*results.models} - {*judged.model})):
+        yield "Models without a verdict", f"No judged question has attention from {listed(silent)}."
+    for model in results["models"].itertuples():
+        settings = results.settings.models[model.model]
+        if model.status == "ok" and model.message:
+            yield f"On {model.model}", model.message
+        if model.status == "ok" and settings.kind == "mcan" and settings.vocabulary:
+            text = (
+                f"If {model.model} has MCAN’s released weights, it was trained on VQA v2’s "
+                "validation questions too, and its answers to those are no test."
+            )
+            yield "The model may have seen the questions", text
+
+
+def _scope(results: Results) -> Iterator[Caveat]:
+    if len(results.of_kind("model")):
+        text = (
+            "A gain holds for these subjects and these regions, and does not compare across sets "
+            "of regions. Attention that matches gaze need not be what decides a model’s answer."
+        )
+        yield "What a gain does not show", text

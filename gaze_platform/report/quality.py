@@ -1,0 +1,137 @@
+"""``quality.html``. It is rebuilt while a subject waits, so it has no script and no matplotlib."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from gaze_platform.recordings.files import natural_order
+from gaze_platform.recordings.info import NOT_GAZE
+from gaze_platform.report.accounting import FATES, fates, unused_reasons
+from gaze_platform.report.coverage import coverage
+from gaze_platform.report.page import render
+from gaze_platform.report.sources import sources_of
+from gaze_platform.report.wording import counted, listed
+
+#: A session's possible verdicts, the most urgent first, as the headline says them of one and many.
+_VERDICTS = {
+    "rejected": ("is rejected", "are rejected"),
+    "warning": ("fails a check", "fail a check"),
+    "waiting": ("is waiting", "are waiting"),
+    "empty": ("has no trials", "have no trials"),
+    "excluded": ("is excluded", "are excluded"),
+}
+
+
+@dataclass(frozen=True)
+class Quality:
+    """What the page shows. Tables have the columns of their namesakes in ``results/``."""
+
+    sessions: pd.DataFrame
+    trials: pd.DataFrame
+    agreement: pd.DataFrame
+    #: With ``description``, and ``about``: what kind of thing the target is.
+    checks: pd.DataFrame
+    #: Per session with trials: ``target``, ``subject``, ``excluded`` and the figures judged.
+    signals: pd.DataFrame
+    #: The ids in ``selection.csv``.
+    selected: Sequence[str]
+    min_subjects: int
+    faults: Sequence[str]
+    warnings: Sequence[str]
+
+
+def quality_page(quality: Quality) -> bytes:
+    """The whole page."""
+    trials, checks = quality.trials, quality.checks
+    failed = checks[~checks.passed]
+    counts = fates(quality.sessions, trials)
+    sessions = _sessions(quality, counts, failed)
+    verdicts = Counter(session["verdict"] for session in sessions)
+    return render(
+        "quality",
+        quality=quality,
+        sources=sources_of(quality.sessions[quality.sessions.status == "ok"]),
+        headline=_headline(verdicts),
+        verdicts=verdicts,
+        sessions=sessions,
+        flagged=[s for verdict in list(_VERDICTS)[:3] for s in sessions if s["verdict"] == verdict],
+        subjects=_subjects(quality, failed),
+        checks=_checks(checks),
+        other_failures=list(failed[failed.about != "session"].check.unique()),
+        fates=FATES,
+        not_gaze=NOT_GAZE,
+        totals=counts.sum().to_dict(),
+        cut_rows=int(quality.sessions.cut_rows.astype(float).sum()),
+        reasons=unused_reasons(trials),
+        coverage=coverage(trials, quality.selected, quality.min_subjects),
+    )
+
+
+def _failures(failed: pd.DataFrame, about: str) -> dict[str, dict[str, Any]]:
+    """The failed rows on one kind of thing, by target and check."""
+    found: dict[str, dict[str, Any]] = {}
+    for row in failed[failed.about == about].itertuples():
+        found.setdefault(row.target, {})[row.check] = row
+    return found
+
+
+def _sessions(quality: Quality, counts: pd.DataFrame, failed: pd.DataFrame) -> list[dict[str, Any]]:
+    signals = quality.signals.set_index("target").to_dict("index")
+    fate, failures = counts.to_dict("index"), _failures(failed, "session")
+    sessions = []
+    for row in quality.sessions.fillna({"source": ""}).to_dict("records"):
+        key = row["session"]
+        row |= {"signal": signals.get(key), "fate": fate.get(key), "failed": failures.get(key, {})}
+        sessions.append(row | {"verdict": _verdict(row)})
+    return sessions
+
+
+def _verdict(session: dict[str, Any]) -> str:
+    if session["status"] != "ok":
+        return session["status"]
+    if session["signal"] is None:
+        return "empty"
+    if session["signal"]["excluded"]:
+        return "excluded"
+    return "warning" if session["failed"] else "passed"
+
+
+def _headline(verdicts: Counter[str]) -> str:
+    total, passed = verdicts.total(), verdicts["passed"]
+    if not total:
+        return "No sessions yet."
+    if passed == total:
+        who = "The session passes" if total == 1 else f"All {total:,} sessions pass"
+        return f"{who} every check of the signal."
+    others = [f"{n:,} {words[n > 1]}" for v, words in _VERDICTS.items() if (n := verdicts[v])]
+    verb = "passes" if 1 in (passed, total) else "pass"
+    return f"{passed:,} of {counted(total, 'session')} {verb}; {listed(others)}."
+
+
+def _subjects(quality: Quality, failed: pd.DataFrame) -> pd.DataFrame:
+    """Per subject, those who fail a check first."""
+    table = quality.trials.groupby("subject").agg(
+        sessions=("session", "nunique"), trials=("used", "size"), used=("used", "sum")
+    )
+    failures = _failures(failed, "subject")
+    order = sorted(table.index, key=lambda name: (name not in failures, natural_order(name)))
+    table = table.join(quality.agreement.set_index("subject")).loc[order]
+    return table.assign(failed=[failures.get(name, {}) for name in order]).reset_index()
+
+
+def _checks(checks: pd.DataFrame) -> list[dict[str, Any]]:
+    """Per check, those that fail first."""
+    summaries = [
+        {
+            **rows.iloc[0][["check", "description", "expected", "about"]],
+            "judged": len(rows),
+            "least": rows.observed.min(),
+            "most": rows.observed.max(),
+            "failed": rows[~rows.passed],
+        }
+        for _, rows in checks.groupby("check", sort=False)
+    ]
+    return sorted(summaries, key=lambda summary: summary["failed"].empty)

@@ -1,0 +1,40 @@
+"""Saying so wherever the positions are not a person's gaze."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gaze_platform.recordings.info import NOT_GAZE
+from gaze_platform.report.wording import counted
+
+_TITLES = {"simulated": "simulated gaze", "mouse": "mouse movements"}
+_PLACES = {"simulated": "where simulated subjects look", "mouse": "where subjects point the mouse"}
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The words for a set of sessions. Only a person's gaze has no ``title`` and ``warning``."""
+
+    title: str = ""
+    warning: str = ""
+    #: What a model is asked to find.
+    place: str = "where people look"
+    #: The name of the verdict's row ``people``.
+    person: str = "another person"
+
+
+def sources_of(sessions: pd.DataFrame) -> Sources:
+    """The words for these rows of ``sessions.csv``."""
+    counts = {name: n for name in NOT_GAZE if (n := int((sessions.source == name).sum()))}
+    if not counts:
+        return Sources()
+    title = " and ".join(_TITLES[name] for name in counts)
+    which = f"{sum(counts.values()):,} of {counted(len(sessions), 'session')}"
+    warning = f"Not a person’s gaze, in {which}."
+    for name, count in counts.items():
+        if count == len(sessions):
+            person = "another simulated subject" if name == "simulated" else "another subject"
+            return Sources(title.capitalize(), warning, _PLACES[name], person)
+    partly = title if sum(counts.values()) == len(sessions) else f"partly {title}"
+    place = f"the recorded positions ({partly})"
+    return Sources(partly.capitalize(), warning, place, "another subject")

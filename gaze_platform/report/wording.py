@@ -1,0 +1,55 @@
+"""Numbers and lists as a reader wants them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+NOTHING = "–"
+BASELINES = {"largest": "largest", "smallest": "smallest", "central": "most central"}
+
+
+def _formatted(value: Any, spec: str) -> str:
+    return NOTHING if pd.isna(value) else format(value, spec).replace("-", "−")
+
+
+def whole(value: Any) -> str:
+    return _formatted(value, ",.0f")
+
+
+def figure(value: Any, decimals: int = 2) -> str:
+    text = _formatted(value, f",.{decimals}f")
+    return text if text.strip("−0.") else text.lstrip("−")
+
+
+def signed(value: Any) -> str:
+    """With its sign. Near 0 it has more digits, because a verdict turns on that sign."""
+    if not pd.isna(value) and abs(value) < 1e-9:
+        return "0.00"
+    return _formatted(value, "+.3f" if abs(value) < 0.005 else "+.2f")
+
+
+def percent(share: Any) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if pd.isna(share):
+        return NOTHING
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """``1 image``, ``1,200 images``."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[object], conjunction: str = "and", limit: int = 5) -> str:
+    """``a, b and c``; of many, the first few and a count of the rest."""
+    names = [str(item) for item in items]
+    if len(names) > limit:
+        names[limit:] = [f"{len(names) - limit:,} more"]
+    return f"{', '.join(names[:-1])} {conjunction} {names[-1]}" if names[1:] else "".join(names)
+
+
+def clipped(text: str, length: int) -> str:
+    """Text without its middle if it is too long, since long names tend to differ at the end."""
+    tail = length // 2
+    return text if len(text) <= length else f"{text[: length - tail - 1]}…{text[-tail:]}"
