@@ -33,7 +33,8 @@ class Regions:
 
     @property
     def areas(self) -> NDArray[np.float64]:
-        return (self.boxes[:, 2] - self.boxes[:, 0]) * (self.boxes[:, 3] - self.boxes[:, 1])
+        # Rounded, so that boxes of one size tie wherever they lie.
+        return (self.boxes[:, 2:] - self.boxes[:, :2]).prod(axis=1).round(6)
 
 
 def grid_regions(width: float, height: float, grid: Grid) -> Regions:
