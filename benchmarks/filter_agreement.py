@@ -1,6 +1,6 @@
 """How far the filters agree with people's and trackers' labels: fixation against all else.
 
-python -m benchmarks.filter_agreement [DATA]
+python -m benchmarks.filter_agreement DATA
 """
 
 import argparse
@@ -24,7 +24,7 @@ METHODS = {
     "`idt`": Method(filter="idt"),
     "`mean-step`": Method(filter="mean-step"),
 }
-#: The velocity methods, thresholds in °/s and minimum durations in ms that the peer may choose from.
+#: The peer may choose from these velocity methods, thresholds in °/s and minimum durations in ms.
 PEER_SETTINGS = list(product(("preceding", "fivepoint"), (15, 20, 30, 45, 70, 100), (40, 60)))
 
 
@@ -37,7 +37,6 @@ def data_sets(data: Path) -> dict[str, list[Recording]]:
         "Hooge, infants": list(labelled_gaze.hooge2018(data, "infant")),
         "Pro Lab, stock filter": list(labelled_gaze.pro_lab(data, "I-VT-normal")),
         "Pro Lab, custom filter": list(labelled_gaze.pro_lab(data, "I-VT-rightEye")),
-        "EyeLink": list(labelled_gaze.eyelink(data)),
     }
 
 
@@ -71,7 +70,7 @@ def between_coders(recordings: list[Recording]) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", nargs="?", type=Path, default=Path("../shared/data"))
+    parser.add_argument("data", type=Path, help="the folder that docs/filters.md describes")
     data = parser.parse_args().data
     sets = data_sets(data)
     if lacking := [name for name, recordings in sets.items() if not recordings]:

@@ -4,6 +4,7 @@ python -m benchmarks.gaze_speed [--trials 3000]
 """
 
 import argparse
+import sys
 import tempfile
 import time
 import warnings
@@ -13,17 +14,19 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-import polars as pl
 
-from benchmarks.pymovements_peer import detect_ivt, experiment, pm
+from benchmarks.pymovements_peer import detect_ivt, experiment, pl, pm
 from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.sessions import read_session
 from gaze_platform.study.regions import Regions
 from gaze_platform.study.settings.method import Method, Screen
+from tests.support import plain_rules
 
 RATE_HZ, TRIAL_SAMPLES, BOXES = 90, 334, 36
+#: Of each trial's samples, these last ones lie before the next trial and belong to none.
+PAUSE_SAMPLES = 4
 SCREEN, SCREEN_PX = Screen(width_cm=53, height_cm=30, distance_cm=65), (1920, 1080)
 #: A 640 × 480 image, drawn at twice its size.
 IMAGE_PX, ZOOM, CORNER_PX = np.array([640, 480]), 2, np.array([320, 60])
@@ -33,7 +36,8 @@ REPEATS = 7
 def simulate(folder: Path, trials: int) -> list[Regions]:
     """Write a session: fixations of 150 to 450 ms, 30 ms saccades, noise, and blinks."""
     rng = np.random.default_rng(0)
-    time_s = np.arange(trials * TRIAL_SAMPLES) / RATE_HZ
+    # pymovements fails if one trial's onsets are all whole milliseconds and another's are not.
+    time_s = 0.0003 + np.arange(trials * TRIAL_SAMPLES) / RATE_HZ
     rests_s = rng.uniform(0.15, 0.45, int(time_s[-1] / 0.15) + 1)
     turns_s = np.cumsum(np.column_stack([np.full_like(rests_s, 0.03), rests_s]))
     spots = CORNER_PX + rng.uniform(0, IMAGE_PX * ZOOM, (len(rests_s), 2))
@@ -44,8 +48,10 @@ def simulate(folder: Path, trials: int) -> list[Regions]:
     gaze = gaze.with_columns(pl.col("x_px", "y_px").round(2).fill_nan(None))
     gaze.write_csv(folder / "s.gaze.csv")
     # pymovements takes the trials as a column, and so is spared cutting them.
-    gaze.with_columns(trial=np.arange(len(gaze)) // TRIAL_SAMPLES).write_csv(folder / "peer.csv")
-    stamps = gaze["time_s"].to_numpy().reshape(trials, -1)
+    trial, place = np.divmod(np.arange(len(gaze)), TRIAL_SAMPLES)
+    in_trials = gaze.with_columns(trial=trial).filter(place < TRIAL_SAMPLES - PAUSE_SAMPLES)
+    in_trials.write_csv(folder / "peer.csv")
+    stamps = in_trials["time_s"].to_numpy().reshape(trials, -1)
     layout = {
         "subject": "simulated",
         "question_id": range(trials),
@@ -63,12 +69,38 @@ def simulate(folder: Path, trials: int) -> list[Regions]:
     return [Regions(*IMAGE_PX, boxes.reshape(BOXES, 4)) for boxes in corners]
 
 
-def ours(folder: Path, regions: list[Regions]) -> tuple[int, float]:
-    """The steps of ``gaze run`` for one session: the fixations found, and the dwell in ms."""
+def ours(folder: Path, regions: list[Regions]) -> tuple[int, pd.DataFrame]:
+    """The steps of ``gaze run`` for one session: the number of fixations, and the dwell."""
     files = SessionFiles("s", (folder / "s.trials.csv",), (folder / "s.gaze.csv",))
     filtered = filter_session(read_session(files), Method(filter="ivt"), SCREEN)
-    dwell = quantize(filtered.kept, regions, "smallest")
-    return len(filtered.fixations), dwell["dwell_ms"].sum()
+    return len(filtered.fixations), quantize(filtered.kept, regions, "smallest")
+
+
+def reference(folder: Path, regions: list[Regions]) -> dict[tuple[int, int], float]:
+    """The dwell by trial and region, from plain loops that share no code with the product."""
+    gaze, trials = (
+        pd.read_csv(folder / f"s.{name}.csv", float_precision="round_trip")
+        for name in ("gaze", "trials")
+    )
+    samples, trials = gaze.to_numpy().tolist(), trials.to_dict("records")
+    step_ms, dwell = plain_rules.interval_ms(samples), {}
+    for number, group in enumerate(plain_rules.by_trial(samples, trials)):
+        places = [
+            plain_rules.on_picture(x, y, trials[number])
+            for first, last in plain_rules.ivt(group, trials[number], SCREEN, step_ms)
+            for _, x, y in group[first : last + 1]
+        ]
+        points = [(place, step_ms) for place in places if not isinstance(place, str)]
+        boxes = regions[number].boxes.tolist()
+        times = plain_rules.dwell(points, IMAGE_PX.tolist(), boxes, "smallest")
+        dwell |= {(number + 1, region): time_ms for region, time_ms in times.items()}
+    return dwell
+
+
+def differences(dwell: pd.DataFrame, expected: dict[tuple[int, int], float]) -> int:
+    """The number of trials and regions whose times differ by more than a microsecond."""
+    found = dwell.groupby(["trial", "region"]).dwell_ms.sum().to_dict()
+    return sum(abs(found.get(key, 0) - expected.get(key, 0)) > 1e-3 for key in found | expected)
 
 
 def peer_fixations(path: Path, trial_column: str | None = None) -> pm.Gaze:
@@ -127,7 +159,10 @@ def main() -> None:
             for _ in range(REPEATS)
         ]
         ours_s, alone_s = map(median, zip(*turns, strict=True))
-        our_result = ours(folder, regions)
+        fixations, dwell = ours(folder, regions)
+        expected = reference(folder, regions)
+        if wrong := differences(dwell, expected):
+            sys.exit(f"{wrong:,} of {len(expected):,} dwell times differ from the reference.")
         whole_s, peer_result = timed(peer, folder, regions)
 
     print(f"{trials * TRIAL_SAMPLES:,} simulated samples, {trials:,} trials, {BOXES} boxes each.\n")
@@ -135,9 +170,10 @@ def main() -> None:
     print("|---|--:|--:|--:|")
     for work, peer_s in (("the same work", whole_s), ("CSV → I-VT alone, no trials", alone_s)):
         print(f"| {work} | {ours_s:.3f} s | {peer_s:.2f} s | {peer_s / ours_s:.1f}× |")
-    print()
-    for who, (fixations, dwell_ms) in (("We", our_result), ("pymovements", peer_result)):
-        print(f"{who} found {fixations:,} fixations and {dwell_ms / 1000:,.0f} s of dwell.")
+    print(f"\nAll {len(expected):,} of our dwell times equal those of a plain reference.")
+    results = {"We": (fixations, dwell.dwell_ms.sum()), "pymovements": peer_result}
+    for who, (count, dwell_ms) in results.items():
+        print(f"{who} found {count:,} fixations and {dwell_ms / 1000:,.0f} s of dwell.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Real recordings in which people, or a tracker's own software, marked the fixations, and kappa."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -93,21 +92,6 @@ def pro_lab(data: Path, name: str) -> Iterator[Recording]:
         xy_px = rows[["Gaze point X [DACS px]", "Gaze point Y [DACS px]"]].to_numpy(float)
         tobii = (rows["Eye movement type"] == "Fixation").to_numpy()
         yield Recording((time_us - time_us[0]) / 1e6, xy_px, [tobii], (1920, 1080), screen)
-
-
-def eyelink(data: Path) -> Iterator[Recording]:
-    """The first eye of each EyeLink trial, labelled by the tracker's own parser."""
-    for path in sorted(data.glob("tracker-exports/eyelink/*.asc")):
-        text = path.read_text(encoding="utf-8")
-        for trial, px_per_deg in re.findall(r"(?ms)^START(.*?)^END[^\n]*RES\s+(\S+)", text):
-            eye = trial.split()[1][0]
-            samples = np.array(re.findall(r"(?m)^(\d+)\s+(\S+)\s+(\S+)", trial), float)
-            fixations = np.array(re.findall(rf"(?m)^EFIX {eye}\s+(\d+)\s+(\d+)", trial), float)
-            # The file states its pixels per degree, which any screen of these proportions has.
-            width, height = 60 * np.radians(np.array([1024, 768]) / float(px_per_deg))
-            screen = Screen(width_cm=width, height_cm=height, distance_cm=60)
-            coders = [within(samples[:, 0], fixations)]
-            yield Recording(samples[:, 0] / 1000, samples[:, 1:], coders, (1024, 768), screen)
 
 
 def in_fixation(recording: Recording, method: Method) -> NDArray[np.bool_]:

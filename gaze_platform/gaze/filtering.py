@@ -7,8 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
-from gaze_platform.gaze.fixations import label_fixations
-from gaze_platform.gaze.trials import cut_into_trials
+from gaze_platform.gaze.fixations import find_fixations
+from gaze_platform.gaze.fixations.trace import Spans
+from gaze_platform.gaze.trials import cut_into_trials, trial_edges
 from gaze_platform.recordings.sessions import Session
 from gaze_platform.study.settings.method import Method, Screen
 
@@ -37,49 +38,47 @@ def filter_session(session: Session, method: Method, screen: Screen | None) -> F
     """Apply the study's filter. A session's own screen overrides ``screen``."""
     trials = session.trials
     samples = cut_into_trials(session.samples, trials, session.of_fixations)
-    trial = samples.trial.to_numpy()
-    edges = np.searchsorted(trial, np.arange(1, len(trials) + 2))
-    counts = np.diff(edges)
-
-    def relative(axis: str, edge: str, size: str) -> NDArray[np.float64]:
-        offset = samples[axis].to_numpy() - np.repeat(trials[edge].to_numpy(), counts)
-        return offset / np.repeat(trials[size].to_numpy(), counts)
-
-    x_rel = relative("x_px", "image_left_px", "image_width_px")
-    y_rel = relative("y_px", "image_top_px", "image_height_px")
+    edges = trial_edges(samples, len(trials))
+    x_rel = _relative(samples.x_px, trials.image_left_px, trials.image_width_px, edges)
+    y_rel = _relative(samples.y_px, trials.image_top_px, trials.image_height_px, edges)
     lost = np.isnan(x_rel)
     on_image = (x_rel >= 0) & (x_rel < 1) & (y_rel >= 0) & (y_rel < 1)
 
     kept = on_image.copy()
-    fixation = np.empty(0, np.int64)
+    found = Spans(*np.empty((2, 0), np.intp))
     if not session.of_fixations and method.filter == "mean-step":
         steps = step_sizes(samples, on_image)
         if not np.isnan(steps).all():
             kept[on_image] = ~(steps > np.nanmean(steps) + _SLACK_PX)
     elif not session.of_fixations and method.filter != "none":
-        fixation = label_fixations(samples, trials, _known(session.info.screen or screen), method)
-        kept &= fixation >= 0
-
-    def per_trial(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
-        return np.diff(np.searchsorted(np.flatnonzero(chosen), edges))
+        found = find_fixations(samples, trials, _known(session.info.screen or screen), method)
+        kept &= found.covered(len(kept))
 
     points = {name: samples[name].to_numpy() for name in ("trial", "time_s", "duration_ms")}
     points |= {"x_rel": x_rel, "y_rel": y_rel}
     kept_points = {name: values[kept] for name, values in points.items()}
-    n_lost, n_on_image, n_kept = per_trial(lost), per_trial(on_image), per_trial(kept)
+    fates = (lost, ~(lost | on_image), on_image & ~kept)
+    counts = [np.diff(np.flatnonzero(fate).searchsorted(edges)) for fate in fates]
+    counts.append(np.diff(edges) - sum(counts))
+    kept_ms = _sums(kept_points["duration_ms"], np.cumsum(counts[-1]) - counts[-1], counts[-1])
     return Filtered(
         trials=trials.assign(
-            samples=counts,
-            lost=n_lost,
-            off_image=counts - n_lost - n_on_image,
-            saccade=n_on_image - n_kept,
-            kept=n_kept,
-            kept_ms=np.bincount(kept_points["trial"], kept_points["duration_ms"], len(edges))[1:],
+            samples=np.diff(edges), **dict(zip(FATES, counts, strict=True)), kept_ms=kept_ms
         ),
         kept=pd.DataFrame(kept_points, copy=False),
-        fixations=_summarise(points, fixation, lost),
-        samples=samples.assign(on_image=on_image, kept=kept),
+        fixations=_summarise(points, found, lost),
+        samples=pd.DataFrame({**samples, "on_image": on_image, "kept": kept}, copy=False),
     )
+
+
+def _relative(
+    px: pd.Series, start_px: pd.Series, size_px: pd.Series, edges: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """Each sample's place along one axis of its trial's picture."""
+    place = np.repeat(start_px.to_numpy(float), np.diff(edges))
+    np.subtract(px.to_numpy(), place, out=place)
+    place /= np.repeat(size_px.to_numpy(float), np.diff(edges))
+    return place
 
 
 def _known(screen: Screen | None) -> Screen:
@@ -92,7 +91,7 @@ def _known(screen: Screen | None) -> Screen:
 
 
 def step_sizes(samples: pd.DataFrame, on_image: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Each on-image sample's distance in screen pixels from the one before; NaN for a trial's first."""
+    """Each on-image sample's screen pixels from the one before it; NaN for a trial's first."""
     trial, x, y = (samples[name].to_numpy()[on_image] for name in ("trial", "x_px", "y_px"))
     steps = np.hypot(np.diff(x, prepend=np.nan), np.diff(y, prepend=np.nan))
     steps[1:][trial[1:] != trial[:-1]] = np.nan
@@ -100,17 +99,24 @@ def step_sizes(samples: pd.DataFrame, on_image: NDArray[np.bool_]) -> NDArray[np
 
 
 def _summarise(
-    points: dict[str, np.ndarray], fixation: NDArray[np.int64], lost: NDArray[np.bool_]
+    points: dict[str, np.ndarray], found: Spans, lost: NDArray[np.bool_]
 ) -> pd.DataFrame:
-    rows = np.flatnonzero((fixation >= 0) & ~lost[: len(fixation)])
-    first = np.flatnonzero(np.diff(fixation[rows], prepend=-1))
-    counts = np.diff(first, append=len(rows))
-    return pd.DataFrame(
-        {
-            "trial": points["trial"][rows[first]],
-            "start_s": points["time_s"][rows[first]],
-            "end_s": points["time_s"][rows[first + counts - 1]],
-            "x_rel": np.add.reduceat(points["x_rel"][rows], first) / counts,
-            "y_rel": np.add.reduceat(points["y_rel"][rows], first) / counts,
-        }
-    )
+    """One row per fixation. Its place is the mean of those of its samples that have one."""
+    first, last = found
+    lost_rows = np.flatnonzero(lost)
+    first_seen = first - lost_rows.searchsorted(first)
+    counts = last + 1 - lost_rows.searchsorted(last) - first_seen
+    means = {
+        name: _sums(points[name][~lost], first_seen, counts) / counts for name in ("x_rel", "y_rel")
+    }
+    times = {"start_s": points["time_s"][first], "end_s": points["time_s"][last]}
+    return pd.DataFrame({"trial": points["trial"][first], **times, **means})
+
+
+def _sums(values: np.ndarray, first: np.ndarray, counts: np.ndarray) -> NDArray[np.float64]:
+    """The sum of ``counts[i]`` values from ``first[i]`` on, for runs that are in order."""
+    filled, sums = counts > 0, np.zeros(len(counts))
+    if filled.any():
+        edges = np.column_stack([first, first + counts])[filled].ravel()
+        sums[filled] = np.add.reduceat(values[: edges[-1]], edges[:-1])[::2]
+    return sums

@@ -4,6 +4,9 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+
+from gaze_platform.recordings.clock import elapsed_ms
 
 #: Durations are sums of floats: 18 samples of 1/90 s must count as 200 ms.
 SLACK_MS = 1e-6
@@ -19,19 +22,26 @@ def cut_into_trials(
     time_s, end_s = samples.time_s.to_numpy(), trials.end_s.to_numpy()
     first = np.searchsorted(time_s, trials.start_s.to_numpy())
     stop = np.minimum(np.searchsorted(time_s, end_s, "right"), np.append(first[1:], len(time_s)))
-    counts = np.maximum(stop - first, 0)
-    rows = np.arange(counts.sum()) + np.repeat(first - (np.cumsum(counts) - counts), counts)
-    columns = {name: samples[name].to_numpy()[rows] for name in samples}
+    counts = stop - first
+    # The file alternates between samples in no trial and those of the next one.
+    lengths = np.diff(np.column_stack([first, stop]).ravel(), prepend=0, append=len(time_s))
+    inside = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+    columns = {name: samples[name].to_numpy()[inside] for name in samples}
     if of_fixations:
-        left_ms = (np.repeat(end_s, counts) - columns["time_s"]) * 1000
+        left_ms = elapsed_ms(columns["time_s"], np.repeat(end_s, counts))
         columns["duration_ms"] = np.minimum(columns["duration_ms"], left_ms)
     return pd.DataFrame(
         {"trial": np.repeat(trials.trial.to_numpy(), counts), **columns}, copy=False
     )
 
 
+def trial_edges(samples: pd.DataFrame, count: int) -> NDArray[np.intp]:
+    """The row at which each of ``count`` trials starts, and then the row after the last."""
+    return np.searchsorted(samples["trial"].to_numpy(), np.arange(1, count + 2))
+
+
 def excluded_by(trials: pd.DataFrame, exclusions: pd.DataFrame) -> pd.DataFrame:
-    """Pairs of a row of ``exclusions`` (``line``, with ``reason``) and one of ``trials`` (``row``)."""
+    """Pairs of a ``line`` of ``exclusions``, with its ``reason``, and a ``row`` of ``trials``."""
     pairs = exclusions.assign(line=exclusions.index).merge(
         trials[["session", "question_id", "trial"]].assign(row=trials.index),
         on="session",
@@ -59,7 +69,8 @@ def choose_trials(
     short = trials.kept_ms < min_gaze_ms - SLACK_MS
     reason = pd.Series("", trials.index, dtype=object)
     reason[short] = [
-        f"too little gaze: {ms:.0f} ms kept, {min_gaze_ms:g} needed" for ms in trials.kept_ms[short]
+        f"too little gaze: {int(ms)} ms kept, {min_gaze_ms:g} needed"
+        for ms in trials.kept_ms[short]
     ]
     reason.update(
         trials.question_id.map({q: f"no regions: {f}" for q, f in (faults or {}).items()})

@@ -7,13 +7,17 @@ import pandas as pd
 
 from gaze_platform.errors import GazeError, some
 
-_UNITS = {"milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+#: Units of time, by how many make a second.
+_UNITS = {1: "seconds", 10**3: "milliseconds", 10**6: "microseconds", 10**9: "nanoseconds"}
 _ROUNDING_S = 1e-6
 #: Fewer samples than this say too little about a file's rate.
 _ENOUGH = 20
 #: The fastest trackers, at 2,000 Hz, look this slow when their milliseconds are taken for seconds.
-_LONGEST_INTERVAL_MS = 450
+_LONGEST_INTERVAL_S = 0.45
 _LONGEST_FIXATION_S = 30
+_LONGEST_TRIAL_S = 100
+#: One file is taken to be in another unit only if it also runs this many times longer.
+_FAR_LONGER = 50
 
 
 def refuse(wrong: pd.Series, path: Path, problem: str) -> None:
@@ -64,15 +68,50 @@ def check_fixations(rows: pd.DataFrame, path: Path) -> None:
     """Check the rows of a fixations file."""
     duration_s = rows.end_s - rows.start_s
     refuse(duration_s < 0, path, "the fixation ends before it starts. end_s is a time, in seconds.")
-    if duration_s.median() > _LONGEST_FIXATION_S:
-        raise GazeError(
-            f"{path}: its fixations typically last {duration_s.median():g} s, so the times look "
-            "like milliseconds or microseconds. Give start_s and end_s in seconds."
-        )
     ordered = rows.drop_duplicates("start_s").sort_values("start_s")
     doubled = ordered.start_s.shift(-1) < (ordered.start_s + ordered.end_s) / 2
     if doubled.mean() > 0.25:
-        refuse(doubled, path, "fixations overlap, so time would count twice. List one eye only.")
+        refuse(
+            doubled,
+            path,
+            "fixations overlap, so time would count twice. List those of one eye, on one clock.",
+        )
+
+
+def check_one_stream(rows: pd.DataFrame, order: np.ndarray, path: Path) -> None:
+    """Check that putting the rows in ``order`` of time does not shuffle two recordings together.
+
+    Rows that are merely out of order lie closer together once sorted. After a clock has started
+    again, sorted gaze jumps to and fro between stretches that were smooth in the file.
+    """
+    time_s = rows.time_s.to_numpy()
+    back = np.append(False, time_s[1:] < time_s[:-1])
+    switches = np.flatnonzero(np.diff(np.cumsum(back)[order]))
+    if len(switches) < max(_ENOUGH * back.sum(), _ENOUGH, len(order) / 100):
+        return
+    x, y = rows.x_px.to_numpy(), rows.y_px.to_numpy()
+    one, other = order[switches], order[switches + 1]
+    in_file = pd.Series(np.hypot(np.diff(x), np.diff(y)))
+    in_time = pd.Series(np.hypot(x[one] - x[other], y[one] - y[other]))
+    if in_time.count() and in_file.count() and in_time.median() > 10 * (in_file.median() + 1):
+        refuse(
+            pd.Series(back, rows.index),
+            path,
+            "time_s starts again here, so sorting would mix different gaze. Put all samples on "
+            "one clock, with one row for both eyes, or split the file into sessions.",
+        )
+
+
+def check_stamps(samples: pd.DataFrame, rows: int, path: Path) -> None:
+    """Check that the stamps of a file with so many ``rows`` are fine enough to tell them apart."""
+    if rows >= _ENOUGH and rows > 2.5 * len(samples):
+        interval_ms = samples.duration_ms.iloc[0]
+        if interval_ms > 99 or len(samples) == 1:
+            raise GazeError(
+                f"{path}: its {rows:,} rows have only {len(samples):,} different values of time_s. "
+                "They look rounded, as a spreadsheet rounds long numbers when it saves. Take "
+                "time_s from the original again, with all its decimals."
+            )
 
 
 def check_clocks(
@@ -82,33 +121,40 @@ def check_clocks(
     if samples.empty:
         raise GazeError(f"{path} has no samples, but the session has trials. Export it again.")
     time_s, start, end = (c.to_numpy() for c in (samples.time_s, trials.start_s, trials.end_s))
-    gaze, shown = np.array([time_s[0], time_s[-1]]), np.array([start[0], end[-1]])
-    ranges = (
-        f"Gaze covers {gaze[0]:.3f} to {gaze[1]:.3f} and trials cover {shown[0]:.3f} to "
-        f"{shown[1]:.3f}. {_likely_cause(gaze, shown)} Put both files on one clock, in seconds."
-    )
+    sample_s = (samples.duration_ms.median() if of_fixations else samples.duration_ms.iloc[0]) / 1e3
+    gaze, shown = time_s[[0, -1]], np.array([start[0], end[-1]])
+    gaze_span, shown_span = np.ptp(gaze) + sample_s, np.ptp(shown)
+
+    gaze_unit = trial_unit = 1
+    if of_fixations or len(samples) >= _ENOUGH:
+        gaze_unit = _unit(sample_s, _LONGEST_FIXATION_S if of_fixations else _LONGEST_INTERVAL_S)
+    if shown_span > _FAR_LONGER * gaze_span / gaze_unit:
+        trial_unit = _unit(float(np.median(end - start)), _LONGEST_TRIAL_S)
+
     if not (np.searchsorted(time_s, end, "right") > np.searchsorted(time_s, start)).any():
-        raise GazeError(f"{path}: no sample falls inside any of the {len(trials)} trials. {ranges}")
-    interval_ms = samples.duration_ms.iloc[0]
-    if not of_fixations and len(samples) >= _ENOUGH and interval_ms > _LONGEST_INTERVAL_MS:
-        raise GazeError(
-            f"{path}: its samples are {interval_ms / 1000:g} s apart, so time_s looks like "
-            f"milliseconds or microseconds. {ranges}"
-        )
-    if np.median(end - start) > 100 and np.ptp(shown) > 200 * np.ptp(gaze):
-        raise GazeError(f"{path}: the trials last far longer than the gaze. {ranges}")
+        problem = f"no sample falls inside any of the {len(trials)} trials"
+    elif gaze_unit > 1 and (of_fixations or trial_unit > 1 or gaze_span > _FAR_LONGER * shown_span):
+        problem = f"a {'fixation' if of_fixations else 'sample'} would last {sample_s:g} s"
+    elif trial_unit > 1:
+        problem = "the trials last far longer than the gaze"
+    else:
+        return
+    raise GazeError(
+        f"{path}: {problem}. Gaze covers {gaze[0]:.3f} to {gaze[1]:.3f} and trials cover "
+        f"{shown[0]:.3f} to {shown[1]:.3f}. {_likely_cause(gaze, gaze_unit, shown, trial_unit)} "
+        "Put both files on one clock, in seconds."
+    )
 
 
-def _likely_cause(gaze: np.ndarray, shown: np.ndarray) -> str:
-    """Guess a unit from how much longer one file runs than the other, and then the offset."""
-    causes = []
-    for unit, factor in _UNITS.items():
-        if factor / 30 < np.ptp(gaze) / max(np.ptp(shown), 1e-9) < factor * 30:
-            causes.append(f"the gaze times are in {unit}")
-            gaze = gaze / factor
-        elif factor / 30 < np.ptp(shown) / max(np.ptp(gaze), 1e-9) < factor * 30:
-            causes.append(f"the trial times are in {unit}")
-            shown = shown / factor
+def _unit(typical: float, longest_s: float) -> int:
+    """The coarsest unit in which a duration is believable."""
+    return next((unit for unit in _UNITS if typical / unit <= longest_s), max(_UNITS))
+
+
+def _likely_cause(gaze: np.ndarray, gaze_unit: int, shown: np.ndarray, trial_unit: int) -> str:
+    units = {"gaze": gaze_unit, "trial": trial_unit}
+    causes = [f"the {name} times are in {_UNITS[unit]}" for name, unit in units.items() if unit > 1]
+    gaze, shown = gaze / gaze_unit, shown / trial_unit
     if gaze[1] < shown[0] or shown[1] < gaze[0]:
         causes.append(f"the clocks are offset by about {shown[0] - gaze[0]:.0f} s")
     return f"It looks as if {' and '.join(causes)}." if causes else "Are they of one recording?"
@@ -117,7 +163,7 @@ def _likely_cause(gaze: np.ndarray, shown: np.ndarray) -> str:
 def check_units(samples: pd.DataFrame, path: Path) -> None:
     """Check that positions are pixels."""
     x, y = samples.x_px.to_numpy(), samples.y_px.to_numpy()
-    tiny = np.count_nonzero((np.abs(x) <= 2) & (np.abs(y) <= 2))
+    tiny = np.count_nonzero((x <= 2) & (y <= 2) & (x >= -2) & (y >= -2))
     if tiny > 0.9 * np.count_nonzero(~np.isnan(x)):
         raise GazeError(
             f"{path}: x_px and y_px run from 0 to 1, so they are normalised fractions of the "

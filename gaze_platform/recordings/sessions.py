@@ -8,10 +8,14 @@ import pandas as pd
 
 from gaze_platform.errors import GazeError, some
 from gaze_platform.recordings import sanity
+from gaze_platform.recordings.clock import elapsed_ms, median_interval_ms
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.info import SessionInfo, read_info
 from gaze_platform.study.input_tables import FIXATIONS, GAZE, TRIALS
 from gaze_platform.study.tables import read_table
+
+#: What trackers write as both x and y for eyes that they have lost. The last two are EyeLink's.
+_LOST_MARKERS = (0, -1, -32768, 1e8)
 
 
 @dataclass(frozen=True)
@@ -42,8 +46,11 @@ def read_session(files: SessionFiles) -> Session:
     table = read_table((files.gaze + files.fixations)[0], FIXATIONS if of_fixations else GAZE)
     if of_fixations:
         sanity.check_fixations(table.rows, table.path)
-    samples = _distinct_samples(table.rows, of_fixations)
+    samples = _distinct_samples(table.rows, table.path, of_fixations)
     if len(trials):
+        samples = _with_lost_eyes_empty(samples, trials)
+        if not of_fixations:
+            sanity.check_stamps(samples, len(table.rows), table.path)
         sanity.check_clocks(samples, trials, table.path, of_fixations)
         sanity.check_units(samples, table.path)
     return Session(
@@ -77,22 +84,33 @@ def _ordered_trials(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     )
 
 
-def _distinct_samples(rows: pd.DataFrame, of_fixations: bool) -> pd.DataFrame:
+def _distinct_samples(rows: pd.DataFrame, path: Path, of_fixations: bool) -> pd.DataFrame:
     """Sort by time, keep the first row of each stamp, and give each sample its duration."""
     clock = "start_s" if of_fixations else "time_s"
-    intervals = np.diff(rows[clock].to_numpy())
-    if (intervals <= 0).any():
-        rows = rows.iloc[np.unique(rows[clock].to_numpy(), return_index=True)[1]]
-        intervals = np.diff(rows[clock].to_numpy())
+    time_s = rows[clock].to_numpy()
+    if (time_s[1:] <= time_s[:-1]).any():
+        order = np.unique(time_s, return_index=True)[1]
+        if not of_fixations:
+            sanity.check_one_stream(rows, order, path)
+        rows = rows.iloc[order]
     time_s, x, y = (rows[name].to_numpy() for name in (clock, "x_px", "y_px"))
     if of_fixations:
-        duration_ms = (rows.end_s.to_numpy() - time_s) * 1000
+        duration_ms = elapsed_ms(time_s, rows.end_s.to_numpy())
     else:
-        interval_s = np.median(intervals, overwrite_input=True) if len(intervals) else 0.0
-        duration_ms = np.full(len(rows), interval_s * 1000)
-    # Trackers write exactly (0, 0) or (-1, -1) for eyes that they have lost.
-    lost = (np.isnan(x) != np.isnan(y)) | ((x == y) & ((x == 0) | (x == -1)))
-    if lost.any():
-        x, y = np.where(lost, np.nan, x), np.where(lost, np.nan, y)
+        duration_ms = np.full(len(rows), median_interval_ms(time_s))
     columns = {"time_s": time_s, "x_px": x, "y_px": y, "duration_ms": duration_ms}
     return pd.DataFrame(columns, copy=False)
+
+
+def _with_lost_eyes_empty(samples: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
+    """Empty the positions that are half there, or that are a tracker's mark for lost eyes."""
+    x, y = samples.x_px.to_numpy(), samples.y_px.to_numpy()
+    lost = np.isnan(x) != np.isnan(y)
+    diagonal = np.flatnonzero(x == y)
+    lost[diagonal] = np.isin(x[diagonal], _LOST_MARKERS)
+    # Tobii's -1 of the screen, once it has been turned into pixels.
+    screen = trials.iloc[0]
+    lost |= (x == -screen.screen_width_px) & (y == -screen.screen_height_px)
+    if not lost.any():
+        return samples
+    return samples.assign(x_px=np.where(lost, np.nan, x), y_px=np.where(lost, np.nan, y))

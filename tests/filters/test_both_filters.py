@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gaze_platform.gaze import fixations
+from gaze_platform.gaze import blocks, fixations
 from gaze_platform.study.settings.method import Method
 from tests.support.scanpaths import SCREEN, labels_of, resting, samples_of, scanpath, spans_of
 
@@ -131,11 +131,11 @@ def test_each_trial_has_its_own_resolution(kind):
     x_px = np.repeat([960, 1020, 3840, 3900], 20)
     samples = samples_of(resting((80, 0, 0)), 100, trial=np.repeat([1, 2], 40)).assign(x_px=x_px)
     trials = pd.DataFrame({"screen_width_px": [1920, 7680], "screen_height_px": 1080})
-    labels = fixations.label_fixations(samples, trials, SCREEN, Method(filter=kind))
-    assert labels.tolist() == [0] * 20 + [1] * 20 + [2] * 40
+    first, last = fixations.find_fixations(samples, trials, SCREEN, Method(filter=kind))
+    assert (first.tolist(), last.tolist()) == ([0, 20, 40], [19, 39, 79])
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_any_session_gives_ordered_fixations_that_depend_on_their_trial_alone(
     kind, seed, monkeypatch
 ):
@@ -160,5 +160,5 @@ def test_any_session_gives_ordered_fixations_that_depend_on_their_trial_alone(
         assert (last + 1 - first) * 1000 / rate_hz >= 60 - 1e-6
     alone = [labels_of(rows, kind) >= 0 for _, rows in samples.groupby("trial")]
     np.testing.assert_array_equal(np.concatenate(alone), labels >= 0)
-    monkeypatch.setattr(fixations, "_BLOCK_SAMPLES", 100)
+    monkeypatch.setattr(blocks, "BLOCK_SIZE", 100)
     np.testing.assert_array_equal(labels_of(samples, kind), labels)

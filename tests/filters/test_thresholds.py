@@ -12,7 +12,7 @@ from tests.support.scanpaths import samples_of, scanpath, spans_of
 def test_an_edge_as_far_from_the_centre_as_the_eyes_are_is_at_45_degrees():
     screen = Screen(width_cm=120, height_cm=120 / np.sqrt(3), distance_cm=60)
     angles = to_degrees(np.array([0.5, 1, 0]), np.array([0.5, 0.5, 1]), screen)
-    np.testing.assert_allclose(angles, [0, 45, -45 + 30j], atol=1e-12)
+    np.testing.assert_allclose(angles, [0, 45, -45 + 30j], atol=1e-5)
 
 
 @pytest.mark.parametrize("rate_hz", [30, 90, 150, 333, 2000])

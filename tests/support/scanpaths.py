@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gaze_platform.gaze.fixations import label_fixations
+from gaze_platform.gaze.fixations import find_fixations
 from gaze_platform.study.settings.method import Method, Screen
 
 #: Pixels are not square here, so that mixed-up axes show.
@@ -34,14 +34,17 @@ def samples_of(degrees, rate_hz, trial=1, start_s=0.0):
     return table.assign(trial=trial, time_s=time_s, duration_ms=1000 / rate_hz)
 
 
-def labels_of(samples, kind, **settings):
-    count = np.max(samples.trial.to_numpy(), initial=1)
-    trials = pd.DataFrame([SIZE_PX] * count, columns=["screen_width_px", "screen_height_px"])
-    return label_fixations(samples, trials, SCREEN, Method(filter=kind, **{kind: settings}))
-
-
 def spans_of(samples, kind, **settings):
     """The first and last row of each fixation."""
-    labels = labels_of(samples, kind, **settings)
-    rows = [np.flatnonzero(labels == number) for number in range(labels.max(initial=-1) + 1)]
-    return [(int(each[0]), int(each[-1])) for each in rows]
+    count = np.max(samples.trial.to_numpy(), initial=1)
+    trials = pd.DataFrame([SIZE_PX] * count, columns=["screen_width_px", "screen_height_px"])
+    found = find_fixations(samples, trials, SCREEN, Method(filter=kind, **{kind: settings}))
+    return list(zip(found.first.tolist(), found.last.tolist(), strict=True))
+
+
+def labels_of(samples, kind, **settings):
+    """The number of each row's fixation, or -1."""
+    labels = np.full(len(samples), -1)
+    for number, (first, last) in enumerate(spans_of(samples, kind, **settings)):
+        labels[first : last + 1] = number
+    return labels

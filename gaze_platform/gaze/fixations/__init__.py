@@ -1,68 +1,57 @@
 """The fixation filters, ``ivt`` and ``idt``: in degrees and milliseconds, at any sampling rate."""
 
-from itertools import pairwise
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gaze_platform.gaze.blocks import map_blocks
 from gaze_platform.gaze.fixations.degrees import to_degrees
 from gaze_platform.gaze.fixations.idt import compact_spans
 from gaze_platform.gaze.fixations.ivt import slow_spans
 from gaze_platform.gaze.fixations.merging import to_fixations
-from gaze_platform.gaze.fixations.trace import Spans, bridge_gaps
+from gaze_platform.gaze.fixations.trace import Spans, Trace, bridge_gaps
+from gaze_platform.gaze.trials import trial_edges
 from gaze_platform.study.settings.filters import Idt, Ivt
 from gaze_platform.study.settings.method import Method, Screen
 
-#: Whole trials are filtered about this many samples at a time, which stay in the CPU's cache.
-_BLOCK_SAMPLES = 1 << 15
 
-
-def label_fixations(
+def find_fixations(
     samples: pd.DataFrame, trials: pd.DataFrame, screen: Screen, method: Method
-) -> NDArray[np.int64]:
-    """Give each sample the number of its fixation, from 0 in time order, or -1.
+) -> Spans:
+    """The first and last row of ``samples`` in each fixation.
 
     ``samples`` is in time order, with ``trial`` (row ``trial - 1`` of ``trials``), ``time_s``,
     ``x_px``, ``y_px`` and ``duration_ms``, the file's interval. A fixation lies within one trial,
-    and starts and ends on a sample with a position; lost samples between those carry its number.
+    and starts and ends on a sample with a position; there may be lost samples between those.
     """
-    settings = {"ivt": method.ivt, "idt": method.idt}[method.filter]
-    trial, time_s, x_px, y_px, interval_ms = (
-        samples[name].to_numpy() for name in ("trial", "time_s", "x_px", "y_px", "duration_ms")
+    settings = method.ivt if method.filter == "ivt" else method.idt
+    time_s, x_px, y_px, interval_ms = (
+        samples[name].to_numpy(float) for name in ("time_s", "x_px", "y_px", "duration_ms")
     )
-    width_px, height_px = (
-        trials[name].to_numpy(float) for name in ("screen_width_px", "screen_height_px")
-    )
-    cuts = np.unique([*np.searchsorted(trial, trial[::_BLOCK_SAMPLES]), len(trial)])
-    edges = [np.empty(0, np.int64)]
-    for start, stop in pairwise(cuts):
-        rows = slice(start, stop)
-        shown = trial[rows] - 1
-        position = to_degrees(x_px[rows] / width_px[shown], y_px[rows] / height_px[shown], screen)
-        found = _find(trial[rows], time_s[rows], position, interval_ms[0], settings)
-        edges.append(start + np.column_stack([found.first, found.last + 1]).ravel())
+    size_px = trials[["screen_width_px", "screen_height_px"]].to_numpy(float)
+    edges = trial_edges(samples, len(trials))
+    counts = np.diff(edges)
 
-    # The session alternates between no fixation and the next one.
-    lengths = np.diff(np.concatenate(edges), prepend=0, append=len(trial))
-    labels = np.full(len(lengths), -1, np.int64)
-    labels[1::2] = np.arange(len(lengths) // 2)
-    return np.repeat(labels, lengths)
+    def in_block(start: int, stop: int) -> NDArray[np.intp]:
+        rows = slice(edges[start], edges[stop])
+        x_share, y_share = (
+            px[rows] / np.repeat(size_px[start:stop, axis], counts[start:stop])
+            for axis, px in enumerate((x_px, y_px))
+        )
+        position = to_degrees(x_share, y_share, screen)
+        starts = edges[start:stop] - rows.start
+        trace = bridge_gaps(starts, time_s[rows], position, interval_ms[0], settings.max_gap_ms)
+        return rows.start + _rows_of_fixations(trace, settings)
+
+    found = map_blocks(in_block, counts) if len(samples) else []
+    return Spans(*np.hstack([np.empty((2, 0), np.intp), *found]))
 
 
-def _find(
-    trial: NDArray[np.int64],
-    time_s: NDArray[np.float64],
-    position: NDArray[np.complex128],
-    interval_ms: float,
-    settings: Ivt | Idt,
-) -> Spans:
-    trace = bridge_gaps(trial, time_s, position, interval_ms, settings.max_gap_ms)
+def _rows_of_fixations(trace: Trace, settings: Ivt | Idt) -> NDArray[np.intp]:
     if not len(trace):
-        return Spans(trace.rows, trace.rows)
+        return np.empty((2, 0), np.intp)
     if isinstance(settings, Ivt):
         candidates = slow_spans(trace, settings)
     else:
         candidates = compact_spans(trace, settings)
-    first, last = to_fixations(trace, candidates, settings)
-    return Spans(trace.rows[first], trace.rows[last])
+    return trace.rows[np.stack(to_fixations(trace, candidates, settings))]

@@ -38,7 +38,7 @@ def compact_spans(trace: Trace, settings: Idt) -> Spans:
     return Spans(*np.array(found, np.intp).reshape(-1, 2).T)
 
 
-def _compact_length(sides: NDArray[np.float64], limit_deg: float) -> int:
+def _compact_length(sides: np.ndarray, limit_deg: float) -> int:
     reach = _FIRST_REACH
     while True:
         dispersion = np.maximum.accumulate(sides[:, :reach], axis=1).sum(axis=0)
@@ -60,4 +60,10 @@ def _smoothed(trace: Trace, settings: Idt) -> NDArray[np.complex128]:
     half, middle = stretches.per_sample(width / 2), np.arange(len(trace)) + 0.5
     start, stop = trace.bounds()
     low, high = np.maximum(middle - half, start), np.minimum(middle + half, stop)
-    return (trace.sum_before(high) - trace.sum_before(low)) / (high - low)
+    return (_sum_before(trace, high) - _sum_before(trace, low)) / (high - low)
+
+
+def _sum_before(trace: Trace, place: NDArray[np.float64]) -> NDArray[np.complex128]:
+    """The sum of the positions before each place, which may lie part-way into a sample."""
+    whole = place.astype(np.intp)
+    return trace.sums[whole] + (place - whole) * trace.position.take(whole, mode="clip")

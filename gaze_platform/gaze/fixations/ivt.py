@@ -23,31 +23,49 @@ def slow_spans(trace: Trace, settings: Ivt) -> Spans:
         for window_ms in (settings.window_ms, max(settings.window_ms, LONGEST_WINDOW_MS))
     )
     if not settings.adapt_to_noise:
-        return _runs(trace, np.abs(_velocities(trace, shortest)) < threshold)
+        velocities = _velocities(trace, np.array([0, len(trace)]), np.array([shortest]))
+        return _runs(trace, np.abs(velocities) < threshold)
     stretches = Stretches(trace)
     noise_deg_per_s = step_noise(trace, stretches) * 1000 / trace.interval_ms
     # Means of k samples are √k times steadier and lie k times further apart in time.
-    half = np.clip((MARGIN * noise_deg_per_s / threshold) ** (2 / 3), shortest, longest)
-    velocities = _velocities(trace, stretches.per_sample(half))
+    halves = np.clip((MARGIN * noise_deg_per_s / threshold) ** (2 / 3), shortest, longest)
+    velocities = _velocities(trace, stretches.edges, halves)
     raised = np.clip(MARGIN * stretches.scatter(velocities), threshold, _MOST_RAISED * threshold)
-    return _runs(trace, np.abs(velocities) < stretches.per_sample(raised))
+    return _runs(trace, np.abs(velocities) < stretches.per_sample(raised.astype(np.float32)))
 
 
-def _velocities(trace: Trace, half: NDArray[np.float64] | float) -> NDArray[np.complex128]:
-    """Degrees per second, from the mean of ``half`` samples before each to ``half`` from it on.
+def _velocities(
+    trace: Trace, edges: NDArray[np.intp], halves: NDArray[np.float64]
+) -> NDArray[np.complex64]:
+    """Degrees per second, from the mean of half a window before each sample to half from it on.
 
-    Time is counted in the file's intervals, so jitter in the stamps makes no speed. Near the end
-    of a segment, a sample takes the velocity of the nearest window that fits.
+    From ``edges[i]`` to the next edge, half a window is ``halves[i]`` samples, of which the
+    outermost may count in part. Time is counted in the file's intervals, so jitter in the stamps
+    makes no speed. Near the end of a segment, a sample takes the nearest window that fits.
     """
-    start, stop = trace.bounds()
-    half = np.minimum(half, (stop - start) // 2)
-    reach = np.ceil(half).astype(np.intp)
-    middle = np.clip(np.arange(len(trace)), start + reach, stop - reach)
-    change = trace.sum_before(middle + half) + trace.sum_before(middle - half)
-    change -= 2 * trace.sum_before(middle)
-    # What that would be at one degree per sample, with the outermost samples counted in part.
-    unit_change = half**2 + (reach - half) * (half + 1 - reach)
-    return change * (1000 / trace.interval_ms / unit_change)
+    # Within a piece, neither the window nor the segment changes.
+    pieces = np.union1d(edges, trace.edges)
+    segment, lengths = trace.segment_of(pieces[:-1]), np.diff(pieces)
+    start, stop = trace.edges[segment], trace.edges[segment + 1]
+    half = np.minimum(halves[edges.searchsorted(pieces[:-1], "right") - 1], (stop - start) // 2)
+    inner = np.ceil(half).astype(np.intp) - 1
+    outer_share = half - inner
+    # What the two sums would differ by at one degree per second.
+    unit = (inner**2 + outer_share * (2 * inner + 1)) * trace.interval_ms / 1000
+
+    middle = np.maximum(np.arange(len(trace)), np.repeat(start + inner + 1, lengths))
+    np.minimum(middle, np.repeat(stop - inner - 1, lengths), out=middle)
+    reach = np.repeat(inner, lengths)
+    after, before = middle + reach, middle - reach
+    change = trace.position.take(after) - trace.position.take(before - 1)
+    change *= np.repeat(outer_share.astype(np.complex64), lengths)
+    if inner.any():
+        sums = trace.sums
+        change += (sums.take(after) + sums.take(before) - 2 * sums.take(middle)).astype(
+            np.complex64
+        )
+    change *= np.repeat((1 / unit).astype(np.complex64), lengths)
+    return change
 
 
 def _runs(trace: Trace, slow: NDArray[np.bool_]) -> Spans:
@@ -67,6 +85,8 @@ def _with_repeats(trace: Trace, spans: Spans) -> Spans:
     moved = np.ones(len(trace) + 1, bool)
     moved[1:-1] = trace.position[1:] != trace.position[:-1]
     moved[trace.edges] = True
+    if moved[spans.first].all() and moved[spans.last + 1].all():
+        return spans
     moves = np.flatnonzero(moved)
     last = moves[np.searchsorted(moves, spans.last, "right")] - 1
     last[:-1] = np.minimum(last[:-1], spans.first[1:] - 1)

@@ -12,35 +12,36 @@ LONGEST_WINDOW_MS = 80
 #: Long enough for fixations to fill most of it, so that medians ignore the saccades.
 _STRETCH_MS = 1000
 #: Evenly spread samples that stand for a stretch; they give its median to about a tenth.
-_PICKS = 101
+_PICKS = 63
 
 
 class Stretches:
-    """Each trial's samples, in equal parts of one to two seconds; a shorter trial is one part."""
+    """Each trial's samples, in equal parts of one to two seconds; a shorter trial is one part.
+
+    Stretch ``i`` is the samples from ``edges[i]`` up to ``edges[i + 1]``.
+    """
 
     def __init__(self, trace: Trace) -> None:
-        starts = trace.edges[:-1]
-        starts = starts[np.diff(trace.trial[starts], prepend=0) != 0]
-        counts = np.diff(starts, append=len(trace))
+        starts, counts = trace.trial_edges[:-1], np.diff(trace.trial_edges)
         parts = np.clip(counts * trace.interval_ms // _STRETCH_MS, 1, counts).astype(np.intp)
-        part = np.arange(parts.sum()) - np.repeat(np.cumsum(parts) - parts, parts)
-        first = np.repeat(starts, parts) + part * np.repeat(counts, parts) // np.repeat(
-            parts, parts
-        )
-        self._lengths = np.diff(first, append=len(trace))
+        trial = np.repeat(np.arange(len(parts)), parts)
+        part = np.arange(len(trial)) - (np.cumsum(parts) - parts)[trial]
+        first = starts[trial] + part * counts[trial] // parts[trial]
+        self.edges = np.append(first, len(trace))
+        self._lengths = np.diff(self.edges)
         shares = (np.arange(_PICKS) + 0.5) / _PICKS
         self._picks = first[:, None] + (self._lengths[:, None] * shares).astype(np.intp)
 
-    def scatter(self, vectors: NDArray[np.complex128]) -> NDArray[np.float64]:
+    def scatter(self, vectors: NDArray[np.complex64]) -> NDArray[np.float64]:
         """Per stretch, the median distance of the samples' vectors from their median vector.
 
         A steady movement shifts all the vectors alike, and so does not pass for noise.
         """
-        picked = vectors[self._picks].astype(np.complex64)
+        picked = vectors.take(self._picks)
         picked -= (_medians(picked.real) + 1j * _medians(picked.imag))[:, None]
         return _medians(np.abs(picked)).astype(float)
 
-    def per_sample(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def per_sample(self, values: np.ndarray) -> np.ndarray:
         return np.repeat(values, self._lengths)
 
 

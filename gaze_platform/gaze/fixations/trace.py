@@ -20,41 +20,42 @@ class Spans(NamedTuple):
     def where(self, chosen: NDArray[np.bool_]) -> "Spans":
         return Spans(self.first[chosen], self.last[chosen])
 
+    def covered(self, length: int) -> NDArray[np.bool_]:
+        """Whether each of so many samples is in a span."""
+        edges = np.column_stack([self.first, self.last + 1]).ravel()
+        lengths = np.diff(edges, prepend=0, append=length)
+        return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+
 
 @dataclass(frozen=True)
 class Trace:
     """Samples with a position, in degrees as ``x + iy``; ``rows`` are their places in the input.
 
     Segment ``i`` is the samples from ``edges[i]`` up to ``edges[i + 1]``, and has two or more.
-    No window and no fixation reaches from one segment into another.
+    No window and no fixation reaches from one segment into another. ``trial_edges`` are those of
+    the edges that lie between trials or at an end.
     """
 
     rows: NDArray[np.intp]
-    trial: NDArray[np.int64]
     time_s: NDArray[np.float64]
-    position: NDArray[np.complex128]
+    position: NDArray[np.complex64]
     edges: NDArray[np.intp]
+    trial_edges: NDArray[np.intp]
     interval_ms: float
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @cached_property
-    def _sums(self) -> NDArray[np.complex128]:
-        sums = np.zeros(len(self) + 1, np.complex128)
-        np.cumsum(self.position, out=sums[1:])
-        return sums
-
-    def sum_before(self, place: np.ndarray) -> NDArray[np.complex128]:
-        """The sum of the positions before each place. A place may lie part-way into a sample."""
-        if place.dtype.kind == "i":
-            return self._sums[place]
-        whole = place.astype(np.intp)
-        return self._sums[whole] + (place - whole) * self.position.take(whole, mode="clip")
+    def sums(self) -> NDArray[np.complex128]:
+        """The sum of the positions before each sample, and then of all."""
+        sums = np.empty(len(self) + 1, np.complex128)
+        sums[0], sums[1:] = 0, self.position
+        return np.cumsum(sums, out=sums)
 
     def centres(self, spans: Spans) -> NDArray[np.complex128]:
         stop = spans.last + 1
-        return (self.sum_before(stop) - self.sum_before(spans.first)) / (stop - spans.first)
+        return (self.sums[stop] - self.sums[spans.first]) / (stop - spans.first)
 
     def durations_ms(self, spans: Spans) -> NDArray[np.float64]:
         """From each span's first sample to the end of its last."""
@@ -70,9 +71,9 @@ class Trace:
 
 
 def bridge_gaps(
-    trial: NDArray[np.int64],
+    trial_starts: NDArray[np.intp],
     time_s: NDArray[np.float64],
-    position: NDArray[np.complex128],
+    position: NDArray[np.complex64],
     interval_ms: float,
     max_gap_ms: float,
 ) -> Trace:
@@ -85,9 +86,12 @@ def bridge_gaps(
     # An interval that is less than half too long is the clock's jitter, not a lost sample.
     longest_s = (interval_ms + max(max_gap_ms + SLACK_MS, interval_ms / 2)) / 1000
     rows = np.flatnonzero(~np.isnan(position))
+    stamps = time_s.take(rows)
     cut = np.ones(len(rows) + 1, bool)
-    cut[1:-1] = (np.diff(time_s[rows]) > longest_s) | (np.diff(trial[rows]) != 0)
+    cut[1:-1] = stamps[1:] - stamps[:-1] > longest_s
+    cut[rows.searchsorted(trial_starts)] = True
     alone = cut[:-1] & cut[1:]
     if alone.any():
-        rows, cut = rows[~alone], cut[np.append(~alone, True)]
-    return Trace(rows, trial[rows], time_s[rows], position[rows], np.flatnonzero(cut), interval_ms)
+        rows, stamps, cut = rows[~alone], stamps[~alone], cut[np.append(~alone, True)]
+    trial_edges = np.unique(np.append(rows.searchsorted(trial_starts), len(rows)))
+    return Trace(rows, stamps, position.take(rows), np.flatnonzero(cut), trial_edges, interval_ms)
