@@ -1,5 +1,6 @@
 """Finding the file that belongs to an image id."""
 
+import filecmp
 import os
 import re
 from pathlib import Path
@@ -44,6 +45,7 @@ class ImageFiles:
     def find(self, image_id: str) -> Path | None:
         """This image's file, if it has one."""
         paths = self.matches(image_id)
-        if len(paths) > 1:
+        # COCO-Search18 has a copy of a picture in the folder of each of its targets.
+        if not all(filecmp.cmp(paths[0], other, shallow=False) for other in paths[1:]):
             raise GazeError(f"Image {image_id} has several files: {some(paths)}. Keep one.")
         return paths[0] if paths else None
