@@ -70,18 +70,18 @@ def import_(study: Path, files: tuple[Path, ...], **flags: Any) -> None:
     from gaze_platform.recordings.formats.export import Hints
     from gaze_platform.recordings.importing import import_files
     from gaze_platform.recordings.importing.request import Request
+    from gaze_platform.recordings.importing.wording import counted
 
     if flags["trials"] and (flags["stimuli"] or flags["between"]):
         raise click.UsageError("--trials gives the trials, so leave out --stimuli and --between.")
     hints = Hints(flags.pop("columns"), flags.pop("time_unit"), flags.pop("position_unit"))
     outcome = import_files(study, files, Request(hints, **flags), track)
     new = sum(session.new for session in outcome.sessions)
-    there = f"; {old:,} were there already" if (old := len(outcome.sessions) - new) else ""
-    click.echo(f"Imported {new:,} sessions into {study / 'recordings'}{there}")
+    there = f"; {old:,} there already" if (old := len(outcome.sessions) - new) else ""
+    click.echo(f"Imported {counted(new, 'sessions')} into {study / 'recordings'}{there}")
     for session in outcome.sessions[:_LISTED]:
-        click.echo(
-            f"  {session.key}: {session.trials:,} trials, {session.samples:,} {session.kind}"
-        )
+        rows = counted(session.samples, session.kind)
+        click.echo(f"  {session.key}: {counted(session.trials, 'trials')}, {rows}")
     if len(outcome.sessions) > _LISTED:
         click.echo(f"  and {len(outcome.sessions) - _LISTED:,} more")
     for note in outcome.notes:

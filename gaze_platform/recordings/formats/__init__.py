@@ -57,6 +57,8 @@ def _read_table(path: Path, content: bytes, hints: Hints) -> Export | Scanpaths:
     own_positions = any(role.endswith(("x", "y")) for role in hints.columns)
     layouts = (*(() if own_positions else _PROGRAMS), table.SAMPLES, table.FIXATIONS)
     headers = []
+    if b"\0" in content[:100].rstrip(b"\0") or content.startswith(b"\0"):
+        raise GazeError(f"{path} is not text in a known encoding. Save its table as CSV or TSV.")
     for header in possible_headers(content):
         if places := fixation_table.find_columns(path, header, hints.columns):
             return fixation_table.read_fixation_table(path, content, header, places, hints)
@@ -68,8 +70,8 @@ def _read_table(path: Path, content: bytes, hints: Hints) -> Export | Scanpaths:
 
 
 def _unknown(path: Path, headers: list[Header], hints: Hints) -> GazeError:
-    if not headers or any("\0" in name for name in headers[0].names):
-        return GazeError(f"{path} is empty, or not text. Export the gaze as CSV or TSV.")
+    if not headers:
+        return GazeError(f"{path} is empty. Export it again.")
     header = max(headers, key=lambda h: sum(name[:1].isalpha() for name in h.names))
     require_named(path, header, hints.columns, places_of(path, header, {}, hints.columns))
     return GazeError(

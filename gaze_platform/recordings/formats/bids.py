@@ -106,7 +106,7 @@ def read_bids(path: Path, hints: Hints) -> Export:
 
 
 def _sidecar(path: Path, suffix: str, model: type[Model]) -> Model:
-    """A file's metadata. It inherits from each sidecar above it whose entities are among its own."""
+    """A file's metadata: it inherits from each sidecar above it with no other entities."""
     entities = set(path.name.partition(".")[0].split("_"))
     folders = list(path.absolute().parents)[:4]
     roots = [
@@ -135,7 +135,7 @@ def _eye(path: Path, sidecar: _Physio, hints: Hints) -> tuple[pd.DataFrame, int]
     if not places.keys() >= {"x", "y"} or sidecar.SampleCoordinateSystem != "gaze-on-screen":
         raise GazeError(
             f"{path} holds no gaze on a screen: its sidecar needs the Columns x_coordinate and "
-            "y_coordinate, and the SampleCoordinateSystem gaze-on-screen. Give an eye's physio file."
+            "y_coordinate, and the SampleCoordinateSystem gaze-on-screen. Give an eye's file."
         )
     content = read_content(path)
     headed = content.startswith(sidecar.Columns[0].encode(errors="replace"))

@@ -110,8 +110,8 @@ def _evenly_spaced(time_s: Floats, piece: NDArray[np.intp]) -> Floats:
     place -= _means(place, piece)
     slope = _means(place * elapsed, piece) / np.maximum(_means(place * place, piece), 0.25)
     shift = _means(elapsed, piece) + slope * place - elapsed
-    fits = np.maximum.reduceat(np.abs(shift), first) < 0.0008
-    return np.maximum.accumulate(time_s + shift * fits[piece])
+    fits = (np.maximum.reduceat(np.abs(shift), first) < 0.0008)[piece]
+    return np.maximum.accumulate(time_s + shift * fits) if fits.mean() > 0.5 else time_s
 
 
 def _pieces(breaks: NDArray[np.bool_]) -> NDArray[np.intp]:

@@ -22,6 +22,10 @@ Line = tuple[int, list[str]]
 _SIGN = re.compile(rb"(?m)^(\*\* CONVERTED FROM |START\s+[0-9]+\s+(LEFT|RIGHT)|MSG\s[0-9]{3,}\s)")
 _MESSAGE = re.compile(rf"({NUMBER}) (?:(-?[0-9]{{1,9}}) )?(.+)")
 _COORDS = re.compile(rf"(GAZE|DISPLAY)_COORDS[ =]+{'[ ,]+'.join([f'({NUMBER})'] * 4)}")
+#: What the tracker logs by itself, which would bury the experiment's messages.
+_HOUSEKEEPING = re.compile(
+    r"!CAL|!MODE|VALIDATE |RECCFG|ELCL|THRESHOLDS|PUPIL_DATA|RETRACE_|\w+_COORDS|CAMERA_LENS"
+)
 _BATCH = 500_000
 
 
@@ -52,7 +56,7 @@ def read_asc(path: Path, content: bytes) -> Export:
     recording = Recording(
         samples,
         showings=showings(samples, messages, blocks, screen_px),
-        messages=messages,
+        messages=[m for m in messages if not _HOUSEKEEPING.match(m.text)],
         screen_px=screen_px,
     )
     return Export(

@@ -22,8 +22,8 @@ def showings(
 ) -> list[Showing]:
     """Trials start at each TRIALID; without those, at the start of each block of samples."""
     if not any(message.text.startswith("TRIALID") for message in messages):
-        numbered = [Message(start_s, f"START {n}") for n, start_s in enumerate(blocks, 1)]
-        messages = sorted([*numbered, *messages], key=lambda message: message.time_s)
+        numbered = {Message(start_s, f"START {n}") for n, start_s in enumerate(blocks, 1)}
+        messages = sorted([*sorted(numbered), *messages], key=lambda message: message.time_s)
         firsts = [place for place, message in enumerate(messages) if message in numbered]
     else:
         firsts = [place for place, m in enumerate(messages) if m.text.startswith("TRIALID")]

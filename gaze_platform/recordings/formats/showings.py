@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gaze_platform.recordings.formats.clock import Floats
 from gaze_platform.recordings.formats.export import Message, Picture, Recording, Showing
 
-LABELS = ("trial", "stimulus", "media", "question_id")
+LABELS: tuple[str, ...] = ("trial", "stimulus", "media", "question_id")
 _PICTURE = [f"picture_{side}" for side in Picture._fields]
 _NOTHING = ("", "No media", "Eyetracker Calibration")
 _PIXELS = re.compile(r"-?[0-9]{1,5}([.,][0-9]{1,2}|\.[0-9]{4,})?")
@@ -58,7 +58,7 @@ def _within(times: Floats, after: float, before: float) -> Floats:
 
 
 def _names(row: dict[str, str]) -> tuple[str, ...]:
-    roles = [role for role in ("stimulus", "media", "question_id") if role in row] or ["trial"]
+    roles: list[str] = [role for role in LABELS[1:] if role in row] or ["trial"]
     names = [row[role] for role in roles if row[role] not in _NOTHING]
     if names and row.get("trial", names[0]) != names[0]:
         names.append(f"{row['trial']} {names[0]}")

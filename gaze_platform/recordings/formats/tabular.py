@@ -50,6 +50,8 @@ def read_export(path: Path, content: bytes, found: Found, hints: Hints) -> Expor
     rows = _with_positions(path, table.rows, found)
     if not rows.is_sample.any():
         raise GazeError(f"{path} has a header but no samples. Export it again, with the gaze.")
+    if "subject" in rows and (rows.subject == "").all():
+        rows = rows.drop(columns="subject")
     require_filled(path, rows[rows.is_sample], {"time", "end", "duration", "subject"}, found.places)
     rows = _in_seconds(path, rows, found, hints)
     sittings = [role for role in ("subject", "recording") if role in rows]

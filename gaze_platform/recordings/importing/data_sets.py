@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError
 from gaze_platform.recordings.formats.export import Scanpaths, Size
 from gaze_platform.recordings.importing.request import NewSession
+from gaze_platform.recordings.importing.wording import counted
 from gaze_platform.study.images import image_size
 from gaze_platform.study.input_tables import QUESTIONS
 from gaze_platform.study.questions import read_questions
@@ -86,7 +87,7 @@ class DataSets:
             self._added.append(scanpaths.questions.loc[added])
         if lacking:
             count = scanpaths.trials.question_id.isin(lacking).sum()
-            note = f"{count:,} trials of {len(lacking):,} questions ({some(lacking, 3)})"
+            note = f"{counted(count, 'trials')} of {counted(len(lacking), 'questions')}"
             cause = f"The first reason: {next(iter(lacking.values()))}"
             if not places:
                 raise GazeError(f"{scanpaths.path}: none of its {note} can be used. {cause}")
@@ -124,7 +125,7 @@ class DataSets:
             added = pd.concat([read_table(path, QUESTIONS).whole(), added])
         write_csv(path, added.drop_duplicates("question_id"), QUESTIONS)
         advice = "" if ours else " Name it as stimuli.questions in study.toml, or copy its rows."
-        self._notes.append(f"Added {count:,} questions to {path}.{advice}")
+        self._notes.append(f"Added {counted(count, 'questions')} to {path}.{advice}")
 
 
 def _has_our_header(path: Path) -> bool:

@@ -11,6 +11,7 @@ from gaze_platform.recordings.formats.bids import run_name
 from gaze_platform.recordings.formats.export import Export, Recording, Size
 from gaze_platform.recordings.importing.request import NewSession, Request
 from gaze_platform.recordings.importing.trials import StimulusTable, TrialsFile, placed, screen_of
+from gaze_platform.recordings.importing.wording import counted
 from gaze_platform.recordings.sanity import check_trials
 
 
@@ -58,7 +59,8 @@ class Exports:
                 "Leave it out, or import each person's files on their own."
             )
         listed = self.source.subjects if isinstance(self.source, TrialsFile) else []
-        if subject := self._request.subject or recording.subject or (len(listed) == 1 and listed[0]):
+        only_listed = listed[0] if len(listed) == 1 else ""
+        if subject := self._request.subject or recording.subject or only_listed:
             return subject
         raise GazeError(f"{export.path} does not say whose gaze it is. Give --subject ID.")
 
@@ -124,8 +126,8 @@ def _notes(recording: Recording, trials: pd.DataFrame) -> Iterator[str]:
     stop = np.searchsorted(time_s, trials.end_s, "right")
     inside = (np.minimum(stop, np.append(first[1:], len(time_s))) - first).sum()
     if outside := len(time_s) - inside:
-        yield f"{outside:,} of {len(time_s):,} rows of gaze are outside the trials, and will not be scored."
+        yield f"outside the trials, so not scored: {outside:,} of {len(time_s):,} rows of gaze."
     if duplicates := np.count_nonzero(np.diff(time_s) == 0):
-        yield f"{duplicates:,} rows repeat a time stamp, and will not be scored."
+        yield f"with a repeated time stamp, so not scored: {counted(duplicates, 'rows')}."
     if recording.restarts:
-        yield f"its clock begins again {recording.restarts:,} times; the stretches were put end to end."
+        yield f"its clock begins again, so its {recording.restarts + 1} stretches were joined."

@@ -25,7 +25,7 @@ class Request:
 
 @dataclass(frozen=True)
 class NewSession:
-    """A session's tables, with the columns of its files. ``name`` is its own among the subject's."""
+    """A session's tables, with the columns of its files. ``name`` ends its key."""
 
     origin: Path
     source: str

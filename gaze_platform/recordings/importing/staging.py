@@ -40,7 +40,7 @@ class Imported:
 def file_name(text: str) -> str:
     """A name that every file system takes. One that loses letters gains a hash of them."""
     text = unicodedata.normalize("NFC", text)
-    name = re.sub(r"[^\w-]+", "-", text).strip("-_")[:40]
+    name = re.sub(r"[^\w-]+", "-", text).strip("-_")[:64]
     if name == re.sub(r"[ .]", "-", text) and name and not _RESERVED.fullmatch(name):
         return name
     return f"{name}~{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:6]}"

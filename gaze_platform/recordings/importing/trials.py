@@ -10,6 +10,7 @@ import pandas as pd
 from gaze_platform.errors import GazeError, some
 from gaze_platform.recordings.formats.export import Export, Picture, Recording, Showing, Size
 from gaze_platform.recordings.formats.showings import between
+from gaze_platform.recordings.importing.wording import counted
 from gaze_platform.recordings.sanity import refuse
 from gaze_platform.study.input_tables import QUESTION_ID, TRIALS
 from gaze_platform.study.schema import Column, Schema
@@ -47,6 +48,7 @@ class StimulusTable:
         self._used: set[str] = set()
         self._passed_over: Counter[str] = Counter()
         self._unended = 0
+        self._blank: list[str] = []
         if path:
             rows = read_table(path, STIMULI).whole().drop_duplicates()
             names = rows.stimulus.map(_plain)
@@ -60,7 +62,9 @@ class StimulusTable:
             showings, unended = between(recording, *self._messages)
             self._unended += unended
         if not self._path and not any(showing.question_id for showing in showings):
-            raise _no_trials(export, recording, showings)
+            raise GazeError(_no_trials(export, recording, showings))
+        if not showings:
+            self._blank.append(_no_trials(export, recording, showings))
         rows = [row for showing in showings if (row := self._trial(export, showing))]
         columns = [*_NEEDED, "stimulus", *PICTURE, "image_bottom_px"]
         return pd.DataFrame(rows, range(1, len(rows) + 1), columns)
@@ -88,10 +92,10 @@ class StimulusTable:
 
     def notes(self) -> list[str]:
         """What was left out, once every recording has been seen."""
-        notes = []
+        notes = self._blank[:1]
         if self._passed_over:
             notes.append(
-                f"Left out {self._passed_over.total():,} showings that have no question in "
+                f"Left out {counted(self._passed_over.total(), 'showings')} with no question in "
                 f"--stimuli: {some(map(repr, self._passed_over), 12)}."
             )
         if unused := [name for name in self._rows if name not in self._used]:
@@ -99,15 +103,15 @@ class StimulusTable:
                 f"{self._path} lists stimuli that were not shown: {some(map(repr, unused))}."
             )
         if self._unended:
-            notes.append(f"Left out {self._unended:,} trials that start and never end (--between).")
+            notes.append(f"Left out {counted(self._unended, 'trials')} with no END message.")
         return notes
 
 
-def _no_trials(export: Export, recording: Recording, showings: list[Showing]) -> GazeError:
+def _no_trials(export: Export, recording: Recording, showings: list[Showing]) -> str:
     by_file = "give --trials FILE, with the columns question_id, start_s and end_s"
     if showings:
         names = some(map(repr, dict.fromkeys(showing.names[0] for showing in showings)), 12)
-        return GazeError(
+        return (
             f"{export.path} shows {names}. Say which question each stands for: give --stimuli "
             f"FILE, with the columns stimulus and question_id. Or {by_file}."
         )
@@ -115,7 +119,7 @@ def _no_trials(export: Export, recording: Recording, showings: list[Showing]) ->
     by_message = (
         f", or mark them with --between START END; its messages are {texts}" if texts else ""
     )
-    return GazeError(
+    return (
         f"{export.path} does not say what was shown when. For its trials, {by_file}, on its clock "
         f"({_clock(export, recording)}). Or name a column with --column stimulus=NAME{by_message}."
     )
@@ -144,8 +148,8 @@ class TrialsFile:
         """The rows, by their lines. Where one gives no picture, the export's own counts."""
         if recording.restarts:
             raise GazeError(
-                f"{export.path}: its clock ({export.clock}) begins again {recording.restarts} "
-                f"times, so the times in {self._path} are ambiguous. Name a clock that runs on "
+                f"{export.path}: its clock ({export.clock}) begins again within the file, "
+                f"so the times in {self._path} are ambiguous. Name a clock that runs on "
                 "with --column time=NAME, or use --stimuli."
             )
         rows = self._rows[self._rows.subject == subject] if self.subjects else self._rows
@@ -177,7 +181,7 @@ class TrialsFile:
         """What was left out, once every recording has been seen."""
         lines = [line for line in self._rows.index if line not in self._claimed]
         unused = (
-            f"Left out {len(lines):,} trials of {self._path} that are in none of these recordings"
+            f"Left out {counted(len(lines), 'trials')} of {self._path} outside these recordings"
         )
         return [*self._missed, *([f"{unused}: line {some(lines)}."] if lines else [])]
 
@@ -188,7 +192,7 @@ def _with_pictures(rows: pd.DataFrame, showings: list[Showing]) -> pd.DataFrame:
         middle_s = (rows.start_s[line] + rows.end_s[line]) / 2
         there = {s.picture for s in showings if s.picture and s.start_s <= middle_s <= s.end_s}
         if len(there) == 1:
-            rows.loc[line, PICTURE] = there.pop()
+            rows.loc[line, PICTURE] = list(there.pop())
     return rows
 
 

@@ -1,0 +1,179 @@
+"""Damaged files give a result or a clear error: never a traceback, a warning or half an import."""
+
+import gzip
+import json
+import os
+import random
+import re
+from contextlib import suppress
+
+import pytest
+
+from gaze_platform.errors import GazeError
+from gaze_platform.recordings.files import find_sessions
+from gaze_platform.recordings.formats import read_gaze_file
+from gaze_platform.recordings.formats.export import Hints
+from gaze_platform.recordings.inspection import summarise
+from gaze_platform.recordings.sessions import read_session
+from gaze_platform.study.input_tables import EXCLUSIONS, PREDICTIONS, SELECTION, WEIGHTS
+from gaze_platform.study.questions import read_questions
+from gaze_platform.study.regions import StimulusFiles
+from gaze_platform.study.settings import load_settings
+from gaze_platform.study.tables import read_table
+from tests.support import exports
+from tests.support.exports import LAYOUTS, MS, PLACE, STIMULI, X, Y, imported, text
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+#: Set FUZZ_ROUNDS for a longer run.
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "12"))
+CELLS = [
+    *(
+        b"",
+        b"-1",
+        b"0",
+        b"1e308",
+        b"-1e308",
+        b"1e-320",
+        b"9" * 30,
+        b"nan",
+        b"inf",
+        b"1,5",
+        b"1.234",
+    ),
+    *(
+        b"NA",
+        b".",
+        b"-",
+        b'"',
+        b"\0",
+        b"\xff\xfe",
+        b"\xed\xa0\x80",
+        b"\r",
+        b"\n",
+        b"\t",
+        b",",
+        b";",
+    ),
+    *(b"[]", b"{}", b"null", b"true", b"(", b"\\ud800", b"x" * 200_000, "٣²".encode()),
+]
+
+
+def damaged(content, rng):
+    for _ in range(rng.choice([1, 1, 2, 5])):
+        lines, at = content.splitlines(keepends=True) or [b""], rng.randrange(len(content) + 1)
+        words = list(re.finditer(rb"[\w.-]+", content))
+        word = rng.choice(words).group() if words else b"x"
+        row, cell = rng.randrange(len(lines)), rng.choice(CELLS)
+        content = rng.choice(
+            [
+                content[:at],
+                content[at:],
+                content[:at] + cell + content[at:],
+                content[:at] + rng.randbytes(3) + content[at + 3 :],
+                content[:at] + content[at:].replace(word, cell, 1),
+                content[:at] + content[at:].replace(word, cell[:40], 1),
+                content.replace(word, cell[:40]),
+                b"".join(lines[:row] + lines[row + 1 :]),
+                b"".join(lines[:row] + lines),
+                b"".join(lines[: rng.randrange(5)]),
+                b"".join(lines[:1] + rng.sample(lines[1:], len(lines) - 1)),
+            ]
+        )
+    return content
+
+
+def fuzz(paths, read):
+    """Damage one of the files at a time. ``read`` gets a folder of its own."""
+    assert read(paths[0].parent / "clean") is not None
+    for path in paths:
+        clean = path.read_bytes()
+        packed = path.suffix == ".gz"
+        for seed in range(ROUNDS):
+            rng = random.Random(f"{seed} {path.name} {len(clean)}")
+            path.write_bytes(damaged(gzip.decompress(clean) if packed and seed % 4 else clean, rng))
+            scratch = paths[0].parent / f"{path.name}-{seed}"
+            try:
+                read(scratch)
+            except GazeError as error:
+                assert len(str(error)) < 5000
+                assert not scratch.exists()
+        path.write_bytes(clean)
+
+
+def inspect_and_import(path, study, **flags):
+    with suppress(GazeError):
+        json.dumps(summarise(read_gaze_file(path, Hints())), allow_nan=False)
+    return imported(study, path, **flags)
+
+
+def written(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content.encode())
+    return [folder / name for name in files]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_exports(tmp_path, layout):
+    _, write, flags = LAYOUTS[layout]
+    paths = written(tmp_path, {"export.txt": write()})
+    fuzz(paths, lambda study: inspect_and_import(paths[0], study, **flags))
+
+
+def test_bids(tmp_path):
+    path = exports.bids(tmp_path)
+    paths = sorted(file for file in tmp_path.rglob("*task-look*"))
+    fuzz(paths, lambda study: inspect_and_import(path, study, stimuli=STIMULI))
+
+
+@pytest.mark.parametrize("table", ["stimuli", "trials"])
+def test_the_tables_of_an_import(tmp_path, table):
+    content = {"stimuli": STIMULI, "trials": LAYOUTS["Titta"][2]["trials"]}[table]
+    export, path = written(tmp_path, {"export.txt": exports.studio_3(), "table.csv": content})
+    request = exports.Request(**{table: path})
+    fuzz([path], lambda study: exports.import_files(study, [export], request))
+
+
+@pytest.mark.parametrize("name", ["coco.json", "fixations.csv"])
+def test_data_sets(tmp_path, name):
+    from PIL import Image
+
+    Image.new("RGB", (400, 300)).save(tmp_path / "42.png")
+    rows = "subject,question_id,x,y,duration_ms\n" + "a,42,10.5,20,250\nb,42,300,20,100\n" * 3
+    paths = written(tmp_path, {name: exports.coco_search18() if "coco" in name else rows})
+    fuzz(paths, lambda study: inspect_and_import(paths[0], study, images=tmp_path))
+
+
+def test_a_studys_own_files(tmp_path):
+    trial = f"subject,question_id,start_s,end_s,{PLACE},screen_width_px,screen_height_px\n"
+    trial += "p,q1,0.5,1,100,50,400,300,1000,800\np,q2,1,1.5,100,50,400,300,1000,800\n"
+    question = {"question_id": 1, "image_id": 42, "question": "Who?"}
+    files = {
+        "study.toml": '[stimuli]\nquestions = "q.csv"\nregions = "r.csv"\n[method]\nmin_votes = 2\n',
+        "q.csv": 'question_id,image_id,question,answer\nq1,42,"Who, then?",me\nq2,42,Why?,\n',
+        "q.json": json.dumps({"questions": [question]}, indent=1),
+        "r.csv": "image_id,x1,y1,x2,y2,image_width,image_height\n" + "42,0,0.5,9,9,40,30\n" * 3,
+        "all.csv": "session,question_id,trial,region,weight,answer\n" + "a,q1,1,0,0.5,no\n" * 3,
+        "recordings/a.trials.csv": trial,
+        "recordings/a.gaze.csv": text({"time_s": MS / 1000, "x_px": X, "y_px": Y}, sep=","),
+        "recordings/a.session.json": '{"format": 1, "source": "tobii"}',
+        "recordings/b.trials.csv": trial,
+        "recordings/b.fixations.csv": "start_s;end_s;x_px;y_px\n0,5;0,7;200;90\n1;1,2;210;95\n",
+    }
+    readers = {
+        "study.toml": lambda: load_settings(tmp_path),
+        "q.csv": lambda: read_questions(tmp_path / "q.csv"),
+        "q.json": lambda: read_questions(tmp_path / "q.json"),
+        "r.csv": lambda: StimulusFiles(load_settings(tmp_path).stimuli, tmp_path).regions("42"),
+        "all.csv": lambda: [
+            read_table(tmp_path / "all.csv", schema)
+            for schema in (WEIGHTS, EXCLUSIONS, SELECTION, PREDICTIONS)
+        ],
+    }
+
+    def sessions():
+        return [read_session(pair) for pair in find_sessions(tmp_path)[0].values()]
+
+    for name, path in zip(files, written(tmp_path, files), strict=True):
+        fuzz([path], lambda _, name=name: readers.get(name, sessions)())
