@@ -32,8 +32,8 @@ class DemoSize:
     """The defaults give the thesis's 300 questions and 18 sessions."""
 
     training_scenes: int = 2000
-    study_scenes: int = 500
-    epochs: int = 8
+    study_scenes: int = 300
+    epochs: int = 4
     per_group: int = 50
     sessions: int = 6
 

@@ -50,17 +50,17 @@ def _whether(scene: Scene, rng: np.random.Generator) -> Iterator[_Draft]:
     for kind, things in _by_kind(scene, rng).items():
         there = [thing.colour for thing in things]
         absent = [colour for colour in COLOURS if colour not in there]
-        if things and rng.random() < 0.7:
+        if things and rng.random() < 0.55:
             colour = str(rng.choice(there if rng.random() < 0.5 else absent))
             article = "an" if colour == "orange" else "a"
             yield f"Is there {article} {colour} {kind}?", "yes" if colour in there else "no", things
-        elif things or rng.random() < 0.3:
-            yield f"Can you see a {kind}?", "yes" if things else "no", things
+        elif things or rng.random() < 0.4:
+            yield f"Are there any {kind}s?", "yes" if things else "no", things
 
 
 def _count(scene: Scene, rng: np.random.Generator) -> Iterator[_Draft]:
     for kind, things in _by_kind(scene, rng).items():
-        if things or rng.random() < 0.15:
+        if things or rng.random() < 0.3:
             yield f"How many {kind}s are there?", str(len(things)), things
 
 
@@ -68,6 +68,8 @@ def _colour(scene: Scene, rng: np.random.Generator) -> Iterator[_Draft]:
     for kind, things in _by_kind(scene, rng).items():
         if len(things) == 1:
             yield f"What color is the {kind}?", things[0].colour, things
+        elif len({thing.colour for thing in things}) == 1:
+            yield f"What color are the {kind}s?", things[0].colour, things
 
 
 def vqa_files(questions: Sequence[Question]) -> tuple[dict[str, Any], dict[str, Any]]:

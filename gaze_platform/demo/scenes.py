@@ -12,10 +12,12 @@ FLYING = ("balloon", "kite", "bird")
 STANDING = ("house", "car", "tent", "flower")
 KINDS = (*FLYING, *STANDING)
 COLOURS = ("red", "yellow", "blue", "purple", "orange", "white")
-FEATURE_WIDTH = 32
+FEATURE_WIDTH = 20
 
-_SCENERY = ("sky", "hills", "meadow", "sun", "cloud", "tree")
-_FEATURE_NOISE = 0.21
+_SCENERY = ("sky", "meadow", "sun", "cloud", "tree")
+_FEATURE_NOISE = 0.1
+#: The share of objects whose kind the detector mistakes, and of those whose colour it does.
+_MISTAKEN_KIND, _MISTAKEN_COLOUR = 0.06, 0.12
 #: A fixed direction in feature space for each kind and each colour.
 _DIRECTIONS = dict(
     zip(
@@ -50,23 +52,23 @@ class Scene:
 
 
 def make_scene(image_id: str, rng: np.random.Generator) -> Scene:
-    """Five to seven objects of three or four kinds, in a landscape, in no particular order."""
+    """Six objects of three or four kinds, in a landscape, in no particular order."""
     sky, ground = _places((75, 180), rng), _places((300, 405), rng)
     kinds = [str(rng.choice(FLYING)), str(rng.choice(STANDING))]
     kinds += rng.choice([k for k in KINDS if k not in kinds], rng.integers(1, 3), False).tolist()
-    kinds += rng.choice(kinds[1:], rng.integers(5, 8) - len(kinds)).tolist()
+    kinds += rng.choice(kinds[1:], 6 - len(kinds)).tolist()
     things = [
         Thing("sky", "", (0, 0, WIDTH, HORIZON)),
-        Thing("hills", "", (0, HORIZON - 50, WIDTH, HORIZON + 50)),
-        Thing("meadow", "", (0, HORIZON + 30, WIDTH, HEIGHT)),
+        Thing("meadow", "", (0, HORIZON - 30, WIDTH, HEIGHT)),
         Thing("sun", "", sky.pop(min(range(len(sky)), key=lambda place: sky[place][1]))),
         Thing("cloud", "", sky.pop()),
         Thing("tree", "", ground.pop()),
         Thing("tree", "", ground.pop()),
     ]
+    usual = dict(zip(kinds, rng.choice(COLOURS, len(kinds)), strict=True))
     for kind in kinds:
-        box = (sky if kind in FLYING else ground).pop()
-        things.append(Thing(kind, str(rng.choice(COLOURS)), box))
+        colour = usual[kind] if rng.random() < 0.7 else rng.choice(COLOURS)
+        things.append(Thing(kind, str(colour), (sky if kind in FLYING else ground).pop()))
     return Scene(image_id, tuple(things[place] for place in rng.permutation(len(things))))
 
 
@@ -79,7 +81,11 @@ def _places(rows: tuple[int, int], rng: np.random.Generator) -> list[tuple[int, 
 
 
 def scene_features(scene: Scene, rng: np.random.Generator) -> NDArray[np.float32]:
-    """Each region's kind and colour, under enough noise that no model is always right."""
-    clean = np.array([_DIRECTIONS[t.kind] + _DIRECTIONS.get(t.colour, 0) for t in scene.things])
-    noisy = clean + rng.normal(0, _FEATURE_NOISE, clean.shape)
-    return (3 * noisy).astype(np.float32)
+    """Each region's kind and colour, from a detector so fallible that no model is always right."""
+    rows = rng.normal(0, _FEATURE_NOISE, (len(scene.things), FEATURE_WIDTH))
+    for row, (kind, colour, _) in zip(rows, scene.things, strict=True):
+        if colour:
+            kind = rng.choice(KINDS) if rng.random() < _MISTAKEN_KIND else kind
+            row += _DIRECTIONS[rng.choice(COLOURS) if rng.random() < _MISTAKEN_COLOUR else colour]
+        row += _DIRECTIONS[kind]
+    return (3 * rows).astype(np.float32)

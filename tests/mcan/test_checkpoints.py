@@ -6,7 +6,9 @@ import shutil
 
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
+
+import torch
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.mcan.checkpoint import read_content

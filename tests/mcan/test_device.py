@@ -7,7 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
+
+import torch
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.device import ShrinkingBatches, choose_device, holding, move

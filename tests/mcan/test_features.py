@@ -105,7 +105,17 @@ def test_a_damaged_npz_is_an_error_or_still_right(tmp_path, compressed):
         line(wrap='"{}"'),
         line() + line(),
     ],
-    ids="several windows unended blank bom header python3 quoted repeated".split(),
+    ids=[
+        "several",
+        "windows",
+        "unended",
+        "blank",
+        "bom",
+        "header",
+        "python3",
+        "quoted",
+        "repeated",
+    ],
 )
 def test_tsv_layouts(tmp_path, content):
     assert_image_7(tsv(tmp_path, content))
@@ -121,7 +131,7 @@ def test_tsv_layouts(tmp_path, content):
         (line() + line(rows=-ROWS), "line 1, 2: image 7 is there more than once"),
         (line(rows=ROWS + np.inf), "line 1: some features are NaN"),
     ],
-    ids="absent cut-in-boxes cut-in-features miscounted contradictory infinite".split(),
+    ids=["absent", "cut-in-boxes", "cut-in-features", "miscounted", "contradictory", "infinite"],
 )
 def test_bad_tsv_lines(tmp_path, content, message):
     with pytest.raises(GazeError, match=message):

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
+
+import torch
 
 from benchmarks.padded_mcan import padded_forward, padded_inputs
 from gaze_platform.models.mcan.batch import collate

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
+
+import torch
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.mcan.inputs import prefetched

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 from filelock import FileLock
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch")
+
+import torch
 
 from benchmarks.padded_mcan import padded_forward, padded_inputs
 from gaze_platform.errors import GazeError

@@ -127,7 +127,7 @@ def test_real_questions_begin_the_official_vocabulary():
     questions = read_questions(
         folder / VOCABULARY_FILES[0], folder / "v2_mscoco_train2014_annotations.json"
     )
-    assert build_vocabulary(questions.question)[2:7] == "what is this photo taken".split()
+    assert build_vocabulary(questions.question)[2:7] == ["what", "is", "this", "photo", "taken"]
     assert questions.answers.map(len).tolist() == [10] * 5
 
 

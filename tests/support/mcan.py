@@ -73,7 +73,9 @@ def colour_study(root, device="cpu", **recipe):
         save_image(root / "regions", image, features)
         rows.append((f"{image}0", image, "What color is it?", "other", colour))
         rows.append((f"{image}1", image, "Is it red?", "yes/no", "no" if image % 3 else "yes"))
-    table = pd.DataFrame(rows, columns="question_id image_id question answer_type answer".split())
+    table = pd.DataFrame(
+        rows, columns=["question_id", "image_id", "question", "answer_type", "answer"]
+    )
     table[:96].to_csv(root / "train.csv", index=False)
     table[96:].to_csv(root / "questions.csv", index=False)
     defaults = {"questions": "train.csv", "layers": 1, "width": 16, "batch_size": 16, "epochs": 2}
