@@ -4,7 +4,7 @@
 
 The real recorder and window run on the fake Tobii SDK, whose buffer holds half a second. Every
 frame is followed by 100 ms of pure Python, and a question is answered every two seconds. For
-comparison, a shorter run leaves Python's thread switching as any other program has it.
+comparison, a shorter run has the SDK in the window's own process, as a plain script would.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from unittest.mock import patch
 
 import psutil
 
-from gaze_platform.recorder import launch, stream
+from gaze_platform.recorder import launch, trackers
 from gaze_platform.recorder.screens import Trial
 from gaze_platform.recorder.stage import Press, Stage
 from gaze_platform.recorder.window import open_window
@@ -82,28 +82,27 @@ class Load:
         return float(whole[-1].split(b",")[0]) if whole else None
 
 
-def record(seconds: float, tuned: bool) -> dict[str, str]:
+def record(seconds: float, isolated: bool) -> dict[str, str]:
     """One sitting, and its row of the table."""
-    device = fake_tobii.Device(RATE_HZ, buffer_s=0.5)
-    sys.modules["tobii_research"] = fake_tobii.module(device)
     with tempfile.TemporaryDirectory() as folder, ExitStack() as patches:
+        sys.path.insert(0, str(fake_tobii.install(Path(folder), rate_hz=RATE_HZ, buffer_s=0.5)))
         questions = round(seconds / TRIAL_S) + 5
         root = make_study(Path(folder), questions, session_questions=questions, target_s=0.5)
         load = Load(root, seconds)
         patches.enter_context(patch.object(launch, "open_window", load.open_window))
-        if not tuned:
-            usual_s = sys.getswitchinterval()
-            patches.enter_context(patch.object(stream, "_SWITCH_INTERVAL_S", usual_s))
+        if not isolated:
+            patches.enter_context(patch.object(trackers, "IsolatedTracker", lambda make: make()))
         launch.launch(root, "load", "tobii")
         saved, trials = gaze_of(root, KEY).device_time_us.tolist(), trials_of(root, KEY)
         reasons = [event["reason"] for event in events_of(root, KEY) if "reason" in event]
-    taken = [stamp for stamp in device.taken if saved[0] <= stamp <= saved[-1]]
+    numbers = {round((stamp - saved[0]) * RATE_HZ / 1e6) for stamp in saved}
+    taken = max(numbers) + 1
     settled = load.memory_mb[len(load.memory_mb) // 10]
     return {
         "seconds": f"{(saved[-1] - saved[0]) / 1e6:.0f}",
-        "samples taken": f"{len(taken):,}",
-        "lost": f"{len(set(taken) - set(saved)):,}",
-        "written twice": f"{len(saved) - len(set(saved)):,}",
+        "samples taken": f"{taken:,}",
+        "lost": f"{taken - len(numbers):,}",
+        "written twice": f"{len(saved) - len(numbers):,}",
         "whole trials": f"{len(trials)}",
         "paused trials": f"{len(reasons) - reasons.count('closed')}",
         "longest wait for the disk, s": f"{load.delay_s:.2f}",
@@ -120,17 +119,17 @@ def main() -> None:
             os.environ.pop("WAYLAND_DISPLAY", None)
             os.environ["DISPLAY"] = stack.enter_context(desktop(1920, 1080))
         ours, usual = (_apart(*run) for run in ((seconds, True), (min(seconds, 15), False)))
-    print(f"{f'{RATE_HZ:,} Hz, simulated':30}{'the recorder':>14}{'usual switching':>18}")
+    print(f"{f'{RATE_HZ:,} Hz, simulated':30}{'the recorder':>14}{'in one process':>18}")
     for name in ours:
         print(f"{name:30}{ours[name]:>14}{usual[name]:>18}")
     if {ours["lost"], ours["written twice"], ours["paused trials"]} != {"0"}:
         sys.exit("The recorder did not keep up.")
 
 
-def _apart(seconds: float, tuned: bool) -> dict[str, str]:
+def _apart(seconds: float, isolated: bool) -> dict[str, str]:
     """Kivy opens one window in a process's life."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(record, seconds, tuned).result()
+        return process.submit(record, seconds, isolated).result()
 
 
 if __name__ == "__main__":

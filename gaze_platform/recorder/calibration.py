@@ -1,10 +1,12 @@
 """The calibration and validation that come before each session."""
 
+import numpy as np
+
 from gaze_platform.recorder.pauses import needs_help, pause, wait_for_gaze
 from gaze_platform.recorder.screens import Accuracy, Message, Point, Target
 from gaze_platform.recorder.stage import Stage
 from gaze_platform.recorder.stream import Stream, drain
-from gaze_platform.recorder.trackers.base import TrackerError, sample_table
+from gaze_platform.recorder.trackers.base import TrackerError
 from gaze_platform.recorder.validation import Points, judge, measure
 from gaze_platform.recordings.info import Calibration
 from gaze_platform.study.settings import Settings
@@ -79,4 +81,5 @@ class Calibrator:
         self._look_at(point)
         with self._stream.collecting() as samples:
             self._stage.linger(self._half_s)
-        return sample_table(drain(samples))[["x", "y"]].to_numpy()
+        points = [sample.points()[0] or (np.nan, np.nan) for sample in drain(samples)]
+        return np.array(points).reshape(-1, 2)

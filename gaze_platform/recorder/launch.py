@@ -30,10 +30,10 @@ def launch(root: Path, subject: str | None, source: str) -> str:
     stage = Stage()
     stream = Stream(open_tracker(source, recorder, stage))
     with ExitStack() as stack:
+        stack.enter_context(stream.flowing())
         sitting = Sitting(root, settings, agenda, stage, stream, stack)
         if subject is not None:
             sitting.log_in(subject)
-        stack.enter_context(stream.flowing())
         window = open_window(stage, stream.tracker, font)
         # The window needs the main thread. However it ends, the sitting closes its files first.
         with ThreadPoolExecutor(1, "sitting") as thread:

@@ -6,17 +6,17 @@ taken for a line with a shorter number.
 
 import csv
 import io
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from gaze_platform.recorder.screens import Size
-from gaze_platform.recorder.trackers.base import Sample, sample_table
+from gaze_platform.recorder.trackers.base import Sample
 from gaze_platform.study.text import as_cell
 
-_PIXELS = [f"{eye}{axis}" for eye in ("", "left_", "right_") for axis in "xy"]
 GAZE_COLUMNS = (
     "time_s",
-    *(f"{name}_px" for name in _PIXELS),
+    *(f"{eye}{axis}_px" for eye in ("", "left_", "right_") for axis in "xy"),
     "left_valid",
     "right_valid",
     "left_pupil_mm",
@@ -57,12 +57,19 @@ def _cell(value: object) -> object:
     return as_cell(value) if isinstance(value, str) else value
 
 
-def gaze_lines(samples: list[Sample], screen: Size) -> bytes:
-    """The samples in screen pixels from the top left, with empty cells for what was lost."""
-    table = sample_table(samples)
-    side_px = dict(zip("xy", screen, strict=True))
-    table = table.assign(
-        **{f"{name}_px": (table[name] * side_px[name[-1]]).round(2) for name in _PIXELS},
-        device_time_us=table.device_time_us.astype("Int64"),
-    ).round({"time_s": 6, "left_pupil_mm": 3, "right_pupil_mm": 3})
-    return table[list(GAZE_COLUMNS)].to_csv(header=False, index=False, lineterminator="\n").encode()
+def gaze_line(sample: Sample, screen: Size) -> bytes:
+    """A sample in screen pixels from the top left, with empty cells for what was lost."""
+    points = sample.points()
+    cells = (
+        f"{sample.time_s:.6f}",
+        *(f"{at[0] * screen[0]:.2f},{at[1] * screen[1]:.2f}" if at else "," for at in points),
+        *("1" if eye else "0" for eye in points[1:]),
+        _number(sample.left_pupil_mm, 3),
+        _number(sample.right_pupil_mm, 3),
+        _number(sample.device_time_us, 0),
+    )
+    return f"{','.join(cells)}\n".encode()
+
+
+def _number(value: float, decimals: int) -> str:
+    return f"{value:.{decimals}f}" if math.isfinite(value) else ""

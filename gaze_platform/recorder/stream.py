@@ -2,7 +2,6 @@
 
 import math
 import queue
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,9 +9,6 @@ from gaze_platform.recorder.trackers.base import Sample, Tracker, TrackerError
 
 #: Trackers send samples through blinks too, so this long without one is a fault.
 SILENCE_S = 1.0
-#: The SDK's thread takes Python's interpreter lock once for each sample. At the default of 5 ms,
-#: a busy window would let through only some 200 samples a second.
-_SWITCH_INTERVAL_S = 5e-5
 
 
 class Stream:
@@ -29,14 +25,11 @@ class Stream:
 
     @contextmanager
     def flowing(self) -> Iterator[None]:
-        usual_interval_s = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_INTERVAL_S)
         try:
             self.tracker.start(self)
             yield
         finally:
             self.tracker.stop()
-            sys.setswitchinterval(usual_interval_s)
 
     @contextmanager
     def collecting(self) -> Iterator["queue.SimpleQueue[Sample]"]:
@@ -67,7 +60,7 @@ class Stream:
             collected.put(sample)
         if SILENCE_S < sample.time_s - self.latest_s < math.inf:
             self.dropped()
-        if sample.left_valid or sample.right_valid:
+        if sample.points()[0]:
             self.eyes_seen_s = sample.time_s
         self.latest_s = sample.time_s
 

@@ -45,7 +45,7 @@ def measure(gaze: dict[Point, Points], size_px: Size, screen: Screen | None) -> 
     rulers = {"px": _Ruler(size_px, None)} | ({"deg": _Ruler(size_px, screen)} if screen else {})
     measured = []
     for target, points in gaze.items():
-        seen = np.isfinite(points).all(axis=1)
+        seen = np.isfinite(points[:, 0] + points[:, 1])
         pairs = seen[1:] & seen[:-1]
         if not pairs.any() or seen.mean() < _MIN_SEEN:
             continue

@@ -15,7 +15,7 @@ from typing import Any
 from filelock import Timeout
 
 from gaze_platform.errors import GazeError
-from gaze_platform.recorder.rows import GAZE_COLUMNS, TrialRow, csv_line, gaze_lines
+from gaze_platform.recorder.rows import GAZE_COLUMNS, TrialRow, csv_line, gaze_line
 from gaze_platform.recorder.screens import Size
 from gaze_platform.recorder.stream import drain
 from gaze_platform.recorder.trackers.base import Sample
@@ -108,8 +108,8 @@ class Writer:
 
     def _write_pending(self) -> None:
         lines = len(self._asked)  # counted first: a later one may need gaze that is still to come
-        if samples := drain(self._samples):
-            self._gaze += gaze_lines(samples, self._screen)
+        for sample in drain(self._samples):
+            self._gaze += gaze_line(sample, self._screen)
         _append(self._files[".gaze.csv"], self._gaze)
         for _ in range(lines):
             file, line, saved = self._asked[0]

@@ -9,7 +9,7 @@ import pytest
 
 from gaze_platform.recorder.calibration import VALIDATION_POINTS
 from gaze_platform.recordings.files import is_being_recorded
-from tests.support import gaze
+from tests.support import REPOSITORY, fake_tobii, gaze
 from tests.support.desktop import desktop, recorder, until
 from tests.support.recording_study import (
     GROUND,
@@ -18,6 +18,7 @@ from tests.support.recording_study import (
     gaze_of,
     info_of,
     make_study,
+    session_of,
     trials_of,
 )
 
@@ -160,6 +161,23 @@ def test_dots_are_where_they_are_measured_and_another_window_pauses_the_trial(tm
     log = [event.get("reason", event["event"]) for event in events_of(root, "p01/block1")]
     assert log == ["showing", "covered", "showing", "closed", "ended"]
     assert trials_of(root, "p01/block1").empty
+
+
+def test_the_tobii_process_feeds_the_window_and_ends_when_that_is_killed(tmp_path):
+    root = make_study(tmp_path / "study", 2)
+    path = os.pathsep.join(map(str, (fake_tobii.install(tmp_path / "sdk"), REPOSITORY)))
+    with desktop() as display, recorder(display, root, "--subject", "p", PYTHONPATH=path) as window:
+        window.go_on(*BEGINNING, "Accuracy")
+        window.sees("Answer 1")
+        window.enter("top left")
+        window.sees("Answer 2")
+        window.process.kill()
+        assert window.ended()[1] == ""  # returns once no process holds the output open
+    session = session_of(root, "p/block1")
+    (trial,) = session.trials.itertuples()
+    inside = session.samples.time_s.between(trial.start_s, trial.end_s)
+    assert inside.sum() == pytest.approx((trial.end_s - trial.start_s) * 90, abs=1.01)
+    assert set(session.samples.y_px) == {288} and session.info.source == "tobii"
 
 
 def test_without_a_display_the_command_says_so(tmp_path):

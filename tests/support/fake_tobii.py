@@ -189,6 +189,20 @@ class ScreenBasedCalibration:
         return SimpleNamespace(status=SUCCESS if self._device.failing_calibrations < 0 else FAILURE)
 
 
+def install(folder, script="", **device):
+    """Write a ``tobii_research.py``, for other processes to import. ``script`` steers ``device``."""
+    folder.mkdir(exist_ok=True)
+    lines = (
+        "import os, sys, time",
+        f"from {__name__} import Device, module",
+        f"device = Device(**{device!r})",
+        script,
+        "sys.modules[__name__] = module(device)",
+    )
+    (folder / "tobii_research.py").write_text("\n".join(lines), encoding="utf-8")
+    return folder
+
+
 def module(*devices, version="2.1.0"):
     """The module, for ``sys.modules["tobii_research"]``, with these trackers attached."""
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from gaze_platform.recorder import calibration, launch, pauses
+from gaze_platform.recorder import calibration, launch, pauses, trackers
 from gaze_platform.recorder.screens import name_of
 from gaze_platform.recorder.stage import Press
 from tests.support import fake_tobii
@@ -74,6 +74,8 @@ def sitting(root, subject="p01", device=None, source="tobii"):
     with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(1) as thread:
         patch.setitem(sys.modules, "tobii_research", sdk)
         patch.setattr(launch, "open_window", window.open)
+        # In this process, so that the test can steer the device.
+        patch.setattr(trackers, "IsolatedTracker", lambda connect: connect())
         patch.setattr(pauses, "_GRACE_S", 0.6)
         patch.setattr(calibration, "CALIBRATION_POINTS", [(0.5, 0.5)])
         patch.setattr(calibration, "VALIDATION_POINTS", [(0.5, 0.4)])

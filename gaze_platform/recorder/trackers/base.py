@@ -1,10 +1,8 @@
 """What the recorder needs of a tracker."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
-
-import numpy as np
-import pandas as pd
 
 from gaze_platform.errors import GazeError
 from gaze_platform.recorder.screens import Point
@@ -27,6 +25,22 @@ class Sample(NamedTuple):
     right_y: float
     right_valid: int
     right_pupil_mm: float
+
+    def points(self) -> tuple[Point | None, Point | None, Point | None]:
+        """The gaze, the left eye's point and the right's; each None if it was not seen.
+
+        The gaze is the mean of the eyes that were seen. Points off the display stay as they are,
+        for the analysis to count.
+        """
+        left = _seen(self.left_x, self.left_y, self.left_valid)
+        right = _seen(self.right_x, self.right_y, self.right_valid)
+        if left and right:
+            return ((left[0] + right[0]) / 2, (left[1] + right[1]) / 2), left, right
+        return left or right, left, right
+
+
+def _seen(x: float, y: float, valid: int) -> Point | None:
+    return (x, y) if valid == 1 and math.isfinite(x + y) else None
 
 
 class Listener(Protocol):
@@ -59,22 +73,3 @@ class Tracker(Protocol):
 
     def calibrate(self, points: Iterable[Point], look_at: Callable[[Point], None]) -> bool:
         """Whether a calibration took hold. ``look_at`` returns once the eyes are on a point."""
-
-
-def sample_table(samples: list[Sample]) -> pd.DataFrame:
-    """The samples, with ``x`` and ``y``: the mean of the eyes that were seen.
-
-    An eye is seen if it is marked valid and has a position. Points off the display stay as they
-    are, for the analysis to count.
-    """
-    values = np.array(samples, dtype=float).reshape(-1, len(Sample._fields))
-    values[np.isinf(values)] = np.nan
-    table = pd.DataFrame(values, columns=list(Sample._fields))
-    for eye in ("left", "right"):
-        position = [f"{eye}_x", f"{eye}_y"]
-        seen = (table[f"{eye}_valid"] == 1) & table[position].notna().all(axis=1)
-        table.loc[~seen, position] = np.nan
-        table[f"{eye}_valid"] = seen.astype(int)
-    return table.assign(
-        x=table[["left_x", "right_x"]].mean(axis=1), y=table[["left_y", "right_y"]].mean(axis=1)
-    )
