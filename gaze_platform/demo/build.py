@@ -8,18 +8,21 @@ from pathlib import Path
 from string import Template
 
 import numpy as np
+import pandas as pd
 
 from gaze_platform.demo.painting import paint
 from gaze_platform.demo.questions import Question, ask, vqa_files
 from gaze_platform.demo.scenes import HEIGHT, WIDTH, Scene, make_scene, scene_features
 from gaze_platform.demo.subjects import SUBJECTS, simulate_session
 from gaze_platform.errors import GazeError
+from gaze_platform.models.answers import is_correct
 from gaze_platform.models.device import choose_device
 from gaze_platform.models.selection import select_questions
 from gaze_platform.pipeline.predictions import all_answers
 from gaze_platform.progress import Track
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.study.input_tables import GAZE, SELECTION, TRIALS
+from gaze_platform.study.questions import read_questions
 from gaze_platform.study.storage import write_csv, write_text
 from gaze_platform.study.tables import read_table
 
@@ -50,9 +53,9 @@ def build_demo(root: Path, size: DemoSize, track: Track, say: Callable[[str], No
         _train(root, track, say)
     selection = root / "selection.csv"
     if not selection.exists():
-        chosen, shortfalls = select_questions(
-            all_answers(root, MODEL, track)[0], MODEL, size.per_group
-        )
+        answers, _ = all_answers(root, MODEL, track)
+        say(_against_guessing(answers, root / "training"))
+        chosen, shortfalls = select_questions(answers, MODEL, size.per_group)
         write_csv(selection, chosen, SELECTION)
         say("\n".join([f"Selected {len(chosen)} questions by MCAN's answers.", *shortfalls]))
     selected = set(read_table(selection, SELECTION).whole().question_id)
@@ -121,6 +124,20 @@ def _train(root: Path, track: Track, say: Callable[[str], None]) -> None:
         train(root, MODEL, track, say)
     finally:
         torch.set_num_threads(threads)
+
+
+def _against_guessing(answers: pd.DataFrame, training: Path) -> str:
+    """How often MCAN is right, and how often the usual training answer to the same words is."""
+    seen = read_questions(training / "questions.json", training / "annotations.json")
+    usual = seen.explode("answers").groupby("question").answers.agg(lambda given: given.mode()[0])
+    right, guessed = (
+        np.mean(list(map(is_correct, said.fillna(""), answers.answers)))
+        for said in (answers.answer, answers.question.map(usual))
+    )
+    return (
+        f"MCAN is right on {right:.0%} of {len(answers):,} held-out questions. A guess from the "
+        f"question alone is right on {guessed:.0%}."
+    )
 
 
 def _write_sessions(folder: Path, questions: Sequence[Question], sessions: int) -> int:

@@ -97,24 +97,24 @@ _STROKES: dict[str, list[tuple[str, str, tuple[float, ...]]]] = {
 
 def paint(scene: Scene, rng: np.random.Generator) -> Image.Image:
     """The scene's picture. Every thing lies inside its box."""
-    picture = _landscape(int(rng.integers(12))).copy()
-    for kind, colour, (x1, y1, x2, y2) in sorted(scene.things, key=lambda thing: thing.box[3]):
+    picture = _landscape(int(rng.integers(8))).copy()
+    for kind, colour, (x1, y1, x2, _) in sorted(scene.things, key=lambda thing: thing.box[3]):
         if kind in _STROKES:
-            sprite = _sprite(kind, colour).resize((x2 - x1, y2 - y1), Image.Resampling.LANCZOS)
+            sprite = _sprite(kind, colour, x2 - x1)
             picture.paste(sprite, (x1, y1), sprite)
     return picture
 
 
 @cache
-def _sprite(kind: str, colour: str) -> Image.Image:
+def _sprite(kind: str, colour: str, side: int) -> Image.Image:
     """Drawn large and then reduced, because Pillow does not smooth edges."""
-    sprite = Image.new("RGBA", (600, 600))
+    sprite = Image.new("RGBA", (4 * side, 4 * side))
     pen = ImageDraw.Draw(sprite)
     paints = dict(zip((_MAIN, _SHADE), _PAINTS.get(colour, ()), strict=False))
     for shape, fill, points in _STROKES[kind]:
-        width = 9 if shape == "line" else 0
-        getattr(pen, shape)([6 * at for at in points], fill=paints.get(fill, fill), width=width)
-    return sprite.reduce(3)
+        scaled, width = [at * side / 25 for at in points], 6 if shape == "line" else 0
+        getattr(pen, shape)(scaled, fill=paints.get(fill, fill), width=width)
+    return sprite.reduce(4)
 
 
 @cache

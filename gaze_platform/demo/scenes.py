@@ -76,7 +76,7 @@ def _places(rows: tuple[int, int], rng: np.random.Generator) -> list[tuple[int, 
     """Ten square boxes that barely overlap, in two loose rows, shuffled."""
     centres = np.array([(x, y) for x in range(72, WIDTH, 124) for y in rows])
     centres = rng.permutation(centres) + rng.integers(-15, 16, centres.shape)
-    halves = rng.integers(38, 52, (len(centres), 1))
+    halves = rng.choice([39, 45, 51], (len(centres), 1))
     return [tuple(box) for box in np.hstack([centres - halves, centres + halves]).tolist()]
 
 
