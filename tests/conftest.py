@@ -16,6 +16,14 @@ def example(tmp_path):
     return target
 
 
+@pytest.fixture
+def small(tmp_path):
+    """Three simulated subjects who agree on six questions, and a model that agrees with them."""
+    from tests.support.small_study import SmallStudy
+
+    return SmallStudy.make(tmp_path / "study")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("torch") and not importlib.util.find_spec("torch"):
         pytest.skip("needs PyTorch")

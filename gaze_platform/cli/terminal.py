@@ -1,5 +1,6 @@
 """What the commands share: the study argument, the console and the progress bar."""
 
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -9,6 +10,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 T = TypeVar("T")
+_FIRST_LINE_S, _NEXT_LINE_S = 1, 10
 
 study_argument = click.argument(
     "study", type=click.Path(file_okay=False, resolve_path=True, path_type=Path)
@@ -21,13 +23,17 @@ def console(stderr: bool = False) -> Console:
 
 
 def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
-    """A progress bar on a terminal; a single line in a log."""
+    """A progress bar on a terminal; in a log, a line now and then once the work is long."""
     from rich.markup import escape
 
     errors = Console(stderr=True)
     if not errors.is_terminal:
-        click.echo(f"{label}: {total:,}", err=True)
-        yield from items
+        due = time.monotonic() + _FIRST_LINE_S
+        for done, item in enumerate(items):
+            if time.monotonic() > due:
+                click.echo(f"{label}: {done:,} of {total:,}", err=True)
+                due = time.monotonic() + _NEXT_LINE_S
+            yield item
         return
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=errors, transient=True) as progress:

@@ -133,8 +133,8 @@ class Busy(Exception):
 
 
 @contextmanager
-def opened(root: Path, on_wait: Callable[[], object] | None = None) -> Iterator[Study]:
-    """The study, for its one writer. If another has it: ``on_wait`` and wait, or else ``Busy``.
+def opened(root: Path, on_wait: Callable[[str], object] | None = None) -> Iterator[Study]:
+    """The study, for its one writer. If it is taken: tell ``on_wait`` and wait, or else ``Busy``.
 
     The lock is the operating system's, so a killed run frees it.
     """
@@ -146,7 +146,7 @@ def opened(root: Path, on_wait: Callable[[], object] | None = None) -> Iterator[
     except Timeout:
         if on_wait is None:
             raise Busy from None
-        on_wait()
+        on_wait("Waiting for another run of this study.")
         lock.acquire()
     try:
         study = Study(root)

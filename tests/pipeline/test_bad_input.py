@@ -1,0 +1,201 @@
+"""A bad session, image or model is rejected alone, and nothing is dropped without a word."""
+
+import hashlib
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gaze_platform.errors import GazeError
+from gaze_platform.pipeline import ground, sessions
+from gaze_platform.recordings.files import recording_lock
+from gaze_platform.study.storage import WriteError
+from tests.support.small_study import LOOKS, QUESTIONS, SmallStudy, contents
+
+
+def statuses(study, table="sessions"):
+    return study.result(table).set_index(table[:-1])
+
+
+def test_the_planted_model_hits_every_question(small):
+    small.run("metric_tables")
+    truth = small.result("ground_truth").groupby("question_id").region.agg(set)
+    assert truth.to_dict() == {question: set(regions) for question, regions in LOOKS.items()}
+    assert small.result("question_scores").iou.tolist() == [1.0] * 6
+
+
+def test_a_bad_session_is_rejected_and_the_others_are_scored(small):
+    small.record("d", change=lambda gaze: gaze.assign(time_s=gaze.time_s * 1e6))
+    small.run("metric_tables")
+    found = statuses(small)
+    assert found.status.to_dict() == {"a": "ok", "b": "ok", "c": "ok", "d": "rejected"}
+    assert "d.gaze.csv" in found.message["d"] and "microseconds" in found.message["d"]
+    assert str(small.root) not in found.message["d"]
+    assert "d" not in set(small.result("trials").session)
+    assert len(small.result("question_scores")) == 6
+
+
+def test_an_unforeseen_failure_on_one_session_stops_no_other(small, monkeypatch):
+    real = sessions.read_session
+    monkeypatch.setattr(sessions, "read_session", lambda f: {}[0] if f.key == "b" else real(f))
+    small.run("metric_tables")
+    assert statuses(small).status.to_dict() == {"a": "ok", "b": "rejected", "c": "ok"}
+    assert "KeyError" in statuses(small).message["b"]
+
+
+def test_incomplete_and_locked_sessions_wait(small):
+    small.path("a").unlink()
+    with recording_lock(small.root, "b"):
+        small.run("metric_tables")
+    assert statuses(small).status.to_dict() == {"a": "waiting", "b": "waiting", "c": "ok"}
+    assert "a.gaze.csv" in statuses(small).message["a"]
+    small.run("metric_tables")
+    assert statuses(small).status["b"] == "ok"
+
+
+def test_a_session_that_grows_while_it_is_read_waits(small, monkeypatch):
+    real = sessions.read_session
+
+    def read_and_grow(files):
+        if files.key == "b":
+            with files.gaze[0].open("a", encoding="utf-8") as file:
+                file.write("99,1,2\n")
+        return real(files)
+
+    monkeypatch.setattr(sessions, "read_session", read_and_grow)
+    small.run("metric_tables")
+    assert statuses(small).status.to_dict() == {"a": "ok", "b": "waiting", "c": "ok"}
+
+
+def test_nothing_is_stored_of_an_input_that_changed_during_the_step(small, monkeypatch):
+    real = ground.gaze_counts
+
+    def exclude_meanwhile(trials):
+        small.write("exclusions.csv", [("a",)], "session")
+        return real(trials)
+
+    monkeypatch.setattr(ground, "gaze_counts", exclude_meanwhile)
+    with pytest.raises(GazeError, match=r"exclusions\.csv changed during the run"):
+        small.run("session_quality")
+    assert not (small.root / "results" / "trials.csv").exists()
+
+
+def test_every_row_of_a_session_is_accounted_for(small):
+    def spoil(gaze):
+        gaze.loc[:9, ["x_px", "y_px"]] = np.nan
+        gaze.loc[10:14, "x_px"] = 5
+        early = gaze[:7].assign(time_s=gaze.time_s[:7] - 1)
+        return pd.concat([early, gaze, gaze[-3:]])
+
+    small.record("a", change=spoil)
+    with small.path("a").open("a", encoding="utf-8") as file:
+        file.write("99.1,40")
+    small.run("session_quality")
+    counts = statuses(small).loc["a", ["rows", "duplicates", "between_trials", "cut_rows"]]
+    assert counts.tolist() == [610, 3, 7, 1]
+    trials = small.result("trials").query("session == 'a'")
+    assert trials[["samples", "lost", "off_image"]].sum().tolist() == [600, 10, 5]
+    assert trials.saccade.sum() + trials.kept.sum() == 585
+
+
+def test_subjects_that_look_like_numbers_stay_apart(tmp_path):
+    study = SmallStudy.make(tmp_path, subjects=("007", "7", "NA"))
+    study.record("7/again", {"q0": (3, 2), "nonesuch": (0, 1)})
+    study.run("metric_tables")
+    assert set(study.result("ground_truth").votes) == {3}
+    assert list(study.result("agreement").subject) == ["007", "7", "NA"]
+    repeat, unknown = study.result("trials").query("session == '7/again'").reason
+    assert repeat.startswith("repeat") and unknown == "unknown question"
+
+
+def test_exclusions_apply_and_one_that_matches_nothing_is_reported(small):
+    rows = [("a", "", "pilot", None), ("b", "q1", "sneezed", None), ("c", "", "", 6)]
+    small.write("exclusions.csv", [*rows, ("B", "", "", None)], "session question_id reason trial")
+    (small.root / "recordings" / "export.tsv").touch()
+    warnings = " ".join(small.run("session_quality").ledger.facts("session_quality")["warnings"])
+    unused = small.result("trials").query("not used")
+    assert len(unused) == 8
+    assert unused.query("session != 'a'").question_id.tolist() == ["q1", "q5"]
+    assert "excluded: sneezed" in set(unused.reason)
+    assert "exclusions.csv, line 5" in warnings and "export.tsv" in warnings
+
+
+def test_an_image_without_regions_leaves_its_questions_unscored(small):
+    path = small.root / "regions.csv"
+    pd.read_csv(path).query("image_id != 'i2'").to_csv(path, index=False)
+    run = small.run()
+    assert "image i2 has no regions" in run.ledger.facts("image_regions")["faults"][0]
+    assert small.result("unscored").question_id.tolist() == ["q4", "q5"]
+    assert small.result("trials").query("not used").reason.str.startswith("no regions").all()
+    assert small.result("question_scores").question_id.tolist() == QUESTIONS[:4]
+
+
+@pytest.mark.parametrize(
+    ("looks", "weight", "words"),
+    [
+        ({"q3": (0, 1)}, -1, "negative"),
+        ({"q3": (0, 1)}, np.nan, "NaN"),
+        ({"q3": (0, 99)}, 1, "only regions 0 to 3"),
+    ],
+)
+def test_a_bad_model_is_rejected_and_the_others_are_scored(small, looks, weight, words):
+    small.plant(looks, weight, "bad.csv")
+    small.configure('[models.bad]\nkind = "table"\npath = "bad.csv"')
+    small.run("metric_tables")
+    found = statuses(small, "models")
+    assert found.status.to_dict() == {"planted": "ok", "bad": "rejected"}
+    assert all(part in found.message["bad"] for part in ("bad.csv", "row", "q3", words))
+    assert set(small.result("precision").model) == {"planted"}
+
+
+def test_zeros_in_the_padding_are_trimmed(small):
+    rows = [(q, region, float(region in LOOKS[q])) for q in QUESTIONS for region in range(100)]
+    small.write("planted.csv", rows, "question_id region weight")
+    small.run("metric_tables")
+    assert len(small.result("attention")) == 6 * 4
+    assert small.result("question_scores").iou.tolist() == [1.0] * 6
+
+
+def test_a_folder_of_maps_is_followed_file_by_file(small):
+    small.configure('[models.maps]\nkind = "maps"\npath = "maps"')
+    small.run("metric_tables")
+    assert statuses(small, "models").status["maps"] == "rejected"
+    (small.root / "maps").mkdir()
+    for name, column in (("i0", 2), ("q0", 3)):
+        np.save(small.root / "maps" / f"{name}.npy", np.eye(4)[[column]])
+        small.run("metric_tables")
+        weights = small.result("attention").query("model == 'maps' and question_id == 'q0'").weight
+        assert weights.tolist() == np.eye(4)[column].tolist()
+
+
+def test_a_full_disk_rejects_nothing_and_leaves_the_results_whole(small, monkeypatch):
+    small.run("metric_tables")
+    before = contents(small.root / "results")
+    small.record("d")
+
+    def half(table, path, **options):
+        path.write_text("session,", encoding="utf-8")
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(pd.DataFrame, "to_csv", half)
+        with pytest.raises(WriteError, match="No space left"):
+            small.run("metric_tables")
+    assert contents(small.root / "results") == before
+    small.run("metric_tables")
+    assert set(statuses(small).status) == {"ok"}
+    assert set(small.result("ground_truth").subjects) == {4}
+
+
+def test_provenance_has_the_hash_of_each_input(small):
+    small.run("provenance")
+    found = json.loads((small.root / "results" / "provenance.json").read_bytes())
+    given = {
+        n: c
+        for n, c in contents(small.root).items()
+        if not n.startswith((".", "derived", "results"))
+    }
+    assert found["inputs"] == {name: hashlib.sha256(c).hexdigest() for name, c in given.items()}
+    assert found["settings"]["method"]["min_dwell_ms"] == 60
+    assert found["versions"]["pandas"] == pd.__version__

@@ -1,0 +1,87 @@
+"""Real Dask workers on loopback give the results of a plain run, also when one is killed."""
+
+import shutil
+import socket
+
+import pytest
+
+from gaze_platform.errors import GazeError
+from gaze_platform.pipeline import cluster
+from tests.support.small_study import contents, read_result, run_steps
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture(scope="module")
+def workers():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
+        distributed.Client(local, set_as_default=False) as client,
+    ):
+        yield client
+
+
+class KillOnce(distributed.WorkerPlugin):
+    """Kills the worker that is first to begin its third job, without letting it clean up."""
+
+    def __init__(self, marker):
+        self.marker, self.begun = marker, 0
+
+    def transition(self, key, start, finish, **details):
+        import psutil
+
+        self.begun += finish == "executing"
+        if self.begun == 3 and not self.marker.exists():
+            self.marker.touch()
+            psutil.Process().kill()
+
+
+def on_cluster(root, address):
+    copy = shutil.copytree(root, root.with_name("spread"))
+    with (copy / "study.toml").open("a", encoding="utf-8") as settings:
+        settings.write(f'\n[compute]\nscheduler = "{address}"\n')
+    return copy
+
+
+def test_results_are_equal_when_a_worker_is_killed(small, workers, tmp_path):
+    for seed, key in enumerate("defgh"):
+        small.record(key, seed=seed + 10)
+    small.path("h").write_text("not gaze", encoding="utf-8")
+    spread = on_cluster(small.root, workers.scheduler.address)
+    workers.register_plugin(KillOnce(tmp_path / "killed"), name="kill")
+    run_steps(spread, "metric_tables")
+    workers.unregister_worker_plugin("kill")
+    assert (tmp_path / "killed").exists()
+    small.run("metric_tables")
+    assert contents(spread / "results") == contents(small.root / "results")
+
+
+@pytest.mark.torch
+def test_a_network_runs_on_the_workers(example, workers, monkeypatch):
+    from gaze_platform.study.settings.mcan import McanSettings
+
+    monkeypatch.setattr(McanSettings, "piece", 2)
+    spread = on_cluster(example, workers.scheduler.address)
+    for root in (example, spread):
+        run_steps(root, "metric_tables")
+    loaded = workers.run(lambda: "gaze_platform.models.mcan.model" in __import__("sys").modules)
+    assert any(loaded.values())
+    assert not any(workers.run(lambda: "dagster" in __import__("sys").modules).values())
+    plain, found = (read_result(root, "attention") for root in (example, spread))
+    assert len(found) and found.weight.tolist() == pytest.approx(plain.weight.tolist(), abs=1e-6)
+
+
+def test_a_worker_with_other_code_is_refused(small, workers, monkeypatch):
+    monkeypatch.setattr(cluster, "code_version", lambda: "another release")
+    with pytest.raises(GazeError, match="another version"):
+        run_steps(on_cluster(small.root, workers.scheduler.address), "raw_sessions")
+
+
+def test_a_scheduler_that_does_not_answer_is_named(small, monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_S", 0.3)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(GazeError, match=f"compute.scheduler = .{address}. does not answer"):
+            run_steps(on_cluster(small.root, address), "raw_sessions")

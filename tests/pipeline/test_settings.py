@@ -1,0 +1,50 @@
+"""A wrong setting names its key and what is allowed."""
+
+import re
+from importlib.resources import files
+
+import pytest
+
+from gaze_platform.errors import GazeError
+from gaze_platform.study.settings import load_settings
+from gaze_platform.study.settings.method import Method
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('[method]\nfilter = "median"', ["method.filter", "'median'", "'mean-step'", "'ivt'"]),
+        ('[method]\nattended = "top:0"', ["method.attended", "above-uniform", "top:K"]),
+        ("[method]\nmin_dwel_ms = 5", ["method.min_dwel_ms", "Did you mean min_dwell_ms?"]),
+        ("[method]\nmin_gaze_ms = -1", ["method.min_gaze_ms", "greater than or equal to 0"]),
+        ("[method]\nmin_gaze_ms = nan", ["method.min_gaze_ms", "finite"]),
+        ('[models.m]\nkind = "cnn"', ["models.m.kind", "mcan, table, maps, hub, python"]),
+        ('[models.m]\nkind = "table"', ["models.m.path is missing"]),
+        ('[models.m]\nkind = "maps"\npath = "a"\nfram = 1', ["models.m.fram", "frame"]),
+        ('[models.people]\nkind = "table"\npath = "a"', ['"people"', "rename"]),
+        ('[models.m]\nkind = "table"\npath = "data\\new.csv"', ["backslash", "forward slashes"]),
+        ('[compute]\ndevice = "tpu"', ["compute.device", '"cuda"']),
+        ("[detector]", ["either stimuli.regions or a [detector]"]),
+        ("[method\n", ["line 12"]),
+    ],
+)
+def test_a_wrong_setting(small, text, words):
+    small.configure(text)
+    with pytest.raises(GazeError) as raised:
+        load_settings(small.root)
+    assert [word for word in ["study.toml", *words] if word not in str(raised.value)] == []
+
+
+def test_a_newer_format_is_refused_before_anything_else(tmp_path):
+    (tmp_path / "study.toml").write_text("format = 2\n[something_new]", encoding="utf-8")
+    with pytest.raises(GazeError, match=r"has format 2.*Upgrade"):
+        load_settings(tmp_path)
+
+
+def test_the_template_shows_the_defaults_and_settings_that_exist(tmp_path):
+    template = files("gaze_platform.study").joinpath("template.toml").read_text("utf-8")
+    (tmp_path / "study.toml").write_text(template, encoding="utf-8")
+    assert load_settings(tmp_path).method == Method()
+    everything = re.sub(r"(?m)^# (?=\[|\w+ = )", "", re.sub(r"(?m)^regions = .*", "", template))
+    (tmp_path / "study.toml").write_text(everything, encoding="utf-8")
+    assert list(load_settings(tmp_path).models) == ["blip", "saliency", "mine", "mcan"]

@@ -1,0 +1,36 @@
+"""The graph that the UI shows."""
+
+from itertools import pairwise
+
+import dagster as dg
+
+from gaze_platform.definitions import defs
+
+
+def test_the_lineage_runs_from_recordings_to_the_report():
+    dg.Definitions.validate_loadable(defs)
+    specs = {spec.key.path[0]: spec for spec in defs.resolve_all_asset_specs()}
+    parents = {name: {dep.asset_key.path[0] for dep in s.deps} for name, s in specs.items()}
+    chain = ["recordings", "raw_sessions", "filtered_gaze", "quantized_gaze", "session_quality"]
+    chain += ["ground_truth", "metric_tables", "verdict", "report"]
+    assert all(parent in parents[child] for parent, child in pairwise(chain))
+    assert {"mcan_attention", "other_attention"} <= parents["metric_tables"]
+    assert {"raw_sessions", "checkpoints", "selection", "questions"} <= parents["mcan_attention"]
+    assert {name for name, spec in specs.items() if spec.partitions_def} == set(chain[1:4])
+    assert all(spec.description and spec.group_name != "default" for spec in specs.values())
+
+
+def test_column_lineage_names_columns_that_exist():
+    metadata = {spec.key: spec.metadata for spec in defs.resolve_all_asset_specs()}
+
+    def columns(key):
+        return {column.name for column in metadata[key]["dagster/column_schema"].columns}
+
+    traced = {
+        k: m["dagster/column_lineage"] for k, m in metadata.items() if "dagster/column_lineage" in m
+    }
+    assert len(traced) >= 8
+    for key, lineage in traced.items():
+        assert lineage.deps_by_column.keys() <= columns(key)
+        for deps in lineage.deps_by_column.values():
+            assert all(dep.column_name in columns(dep.asset_key) for dep in deps)

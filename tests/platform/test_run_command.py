@@ -1,0 +1,89 @@
+"""``gaze init`` and ``gaze run``, through Dagster."""
+
+import shutil
+import subprocess
+import sys
+
+import dagster as dg
+import pytest
+
+from resources.instance import open_instance
+from tests.support import DATA
+from tests.support.small_study import assert_as_expected, contents, gaze_here, read_result
+
+
+@pytest.mark.torch
+def test_the_example_study_gives_its_expected_tables(example):
+    recordings = contents(example / "recordings")
+    done = gaze_here("run", example)
+    assert done.exit_code == 0, done.output
+    assert_as_expected(example, DATA / "example-study" / "expected")
+    assert "0.70 (7/10)" in done.stdout
+    device = read_result(example, "models").set_index("model").device["mcan"]
+    assert f"mcan ran on {device}" in done.stdout
+    assert contents(example / "recordings") == recordings
+
+
+def test_a_new_study_runs_and_is_not_started_twice(tmp_path):
+    assert gaze_here("init", tmp_path / "new").exit_code == 0
+    done = gaze_here("run", tmp_path / "new")
+    assert done.exit_code == 0, done.output
+    assert "No session can be scored yet" in done.stdout
+    assert read_result(tmp_path / "new", "precision").empty
+    again = gaze_here("init", tmp_path / "new")
+    assert again.exit_code == 2 and "exists already" in again.stderr
+
+
+def test_what_stops_a_run_is_said_once_and_plainly(small, tmp_path):
+    done = gaze_here("run", tmp_path / "nowhere")
+    assert done.exit_code == 2 and "gaze init" in done.stderr
+    assert not (tmp_path / "nowhere").exists()
+    (small.root / "questions.csv").unlink()
+    done = gaze_here("run", small.root)
+    assert done.exit_code == 2
+    assert done.stderr.count("questions.csv cannot be read") == 1
+    assert "Traceback" not in done.output
+
+
+def test_a_study_through_its_changes(small):
+    small.record("[bold]d", change=lambda gaze: gaze.drop(columns="y_px"))
+    done = gaze_here("run", small.root)
+    assert done.exit_code == 1
+    assert "Session [bold]d is rejected" in done.stderr and "1.00 (6/6)" in done.stdout
+
+    # With nothing to do, the status stands, and nothing heavy is imported.
+    command = [sys.executable, "-X", "importtime", "-m", "gaze_platform", "run", small.root]
+    idle = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert idle.returncode == 1 and "1.00 (6/6)" in idle.stdout
+    imported = {line.rpartition("|")[2].strip() for line in idle.stderr.splitlines()}
+    assert "click" in imported and not imported & {"dagster", "pandas", "numpy", "torch"}
+
+    small.delete("[bold]d")
+    small.record("a", seed=7)
+    small.record("c", seed=8)
+    assert gaze_here("run", small.root).exit_code == 0
+    with open_instance(small.root) as instance:
+        assert instance.get_dynamic_partitions("sessions") == ["b", "a", "c"]
+        assert [run.status for run in instance.get_runs()] == [dg.DagsterRunStatus.SUCCESS] * 2
+        history = instance.fetch_materializations(dg.AssetKey("filtered_gaze"), 99).records
+        assert sorted(r.partition_key for r in history) == ["[bold]d", "a", "a", "b", "c", "c"]
+        latest = instance.get_latest_materialization_event(dg.AssetKey("metric_tables"))
+        metadata = latest.asset_materialization.metadata
+        assert metadata["precision of planted"].value == 1
+        assert metadata["precision.csv"].records[0].data["hits"] == 6
+
+
+def test_a_study_of_format_1_gives_the_results_that_it_always_gave(tmp_path):
+    frozen = DATA / "format-1"
+    study = shutil.copytree(frozen, tmp_path / "study", ignore=shutil.ignore_patterns("expected"))
+    done = gaze_here("run", study)
+    assert done.exit_code == 0, done.output
+    assert_as_expected(study, frozen / "expected")
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "gaze_platform", "--help"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "click" in imported and "record" in done.stdout
+    assert not imported & {"dagster", "great_expectations", "kivy", "numpy", "pandas", "torch"}

@@ -1,0 +1,178 @@
+"""The sensor's decisions, tick by tick. A requested run's steps are built without the daemon."""
+
+import json
+import os
+import socket
+
+import dagster as dg
+import pytest
+
+from assets.job import score_study
+from gaze_platform.definitions import defs
+from gaze_platform.pipeline import settling
+from gaze_platform.pipeline.study import opened
+from gaze_platform.recordings.files import recording_lock
+from resources import runs
+from sensors.study_changes import study_changes
+from tests.support.small_study import LOOKS
+
+START, END = (f"dagster/asset_partition_range_{end}" for end in ("start", "end"))
+
+
+class Sensor:
+    def __init__(self, study, instance):
+        self.study, self.instance, self.cursor = study, instance, None
+
+    def tick(self):
+        """The run that is requested, if any."""
+        context = dg.build_sensor_context(self.instance, self.cursor, definitions=defs)
+        result = study_changes.evaluate_tick(context)
+        self.cursor, self.said = result.cursor, result.skip_message
+        return result.run_requests[0] if result.run_requests else None
+
+    def runs(self):
+        """Tick and run until nothing more is requested. Gives each run's range."""
+        ranges = []
+        while request := self.tick():
+            assert request.run_key is None
+            ranges.append((request.tags.get(START), request.tags.get(END)))
+            self.study.run()
+        return ranges
+
+    def execute(self, request):
+        return defs.resolve_job_def(score_study.name).execute_in_process(
+            instance=self.instance,
+            asset_selection=request.asset_selection,
+            tags={**request.tags, "dagster/sensor_name": study_changes.name},
+        )
+
+
+@pytest.fixture
+def sensor(small, monkeypatch):
+    monkeypatch.setenv("GAZE_STUDY", str(small.root))
+    monkeypatch.setattr(settling, "QUIET_S", 0)
+    with dg.DagsterInstance.ephemeral() as instance:
+        yield Sensor(small, instance)
+
+
+def test_a_file_through_its_life(small, sensor):
+    assert sensor.runs() == [("a", "c")]  # these came while it was down
+    small.record("d")
+    path, whole = small.path("d"), small.path("d").read_bytes()
+    for half in (whole[: len(whole) // 2], whole[: whole.index(b"\n", len(whole) // 2) + 1], b""):
+        path.write_bytes(half)
+        assert sensor.runs() == []
+        assert "Waiting for d" in sensor.said
+    path.write_bytes(whole)
+    assert sensor.runs() == [("d", "d")]
+    assert set(small.result("ground_truth").votes) == {4}
+    os.utime(path)
+    assert sensor.runs() == []
+    path.write_bytes(whole.replace(b"\n10.0,", b"\n10.001,"))
+    assert sensor.runs() == [("d", "d")]
+    path.write_bytes(whole)
+    assert sensor.runs() == [("d", "d")]
+    small.delete("d")
+    assert sensor.runs() == [(None, None)]
+    assert set(small.result("ground_truth").votes) == {3}
+    assert sensor.instance.get_dynamic_partitions("sessions") == ["a", "b", "c"]
+
+
+def test_it_follows_settings_exclusions_stimuli_models_and_results(small, sensor):
+    small.run()
+    assert sensor.runs() == [("a", "c")]  # the results are right, but the history is new
+    for change in (
+        lambda: small.configure("[method]\nmin_dwell_ms = 70"),
+        lambda: small.write("exclusions.csv", [("a",)], "session"),
+        lambda: small.write(
+            "questions.csv", [("q0", "i0", "New?")], "question_id image_id question"
+        ),
+        lambda: small.plant(LOOKS, 2),
+        (small.root / "results" / "cpig.csv").unlink,
+    ):
+        change()
+        assert sensor.tick(), sensor.said
+        small.run()
+        assert not sensor.tick()
+
+
+def test_it_waits_for_fresh_files_a_pair_and_the_recorder(small, sensor, monkeypatch):
+    sensor.runs()
+    with recording_lock(small.root, "d"):
+        small.record("d")
+        small.record("e")
+        small.path("e", "trials").unlink()
+        with monkeypatch.context() as patch:
+            patch.setattr(settling, "QUIET_S", 50)
+            small.record("f")
+            assert not sensor.tick()
+        small.delete("f")
+        with small.path("d").open("a", encoding="utf-8") as file:
+            file.write("99.0,3")
+        assert not sensor.tick()
+    assert sensor.runs() == [("d", "d")]  # a crash freed the lock
+    assert small.result("sessions").set_index("session").cut_rows["d"] == 1
+
+
+def test_a_file_that_stays_short_is_taken_in_the_end(small, sensor, monkeypatch):
+    small.record("d", change=lambda gaze: gaze[:300])
+    assert sensor.tick().tags[END] == "c"
+    monkeypatch.setattr(settling, "PATIENCE_S", 0)
+    assert sensor.tick().tags[END] == "d"
+
+
+def test_after_three_failures_it_waits_for_a_change(small, sensor):
+    assert [bool(sensor.tick()) for _ in range(5)] == [True, True, True, False, False]
+    assert "3 runs have failed" in sensor.said
+    small.record("d")
+    assert sensor.tick()
+
+
+def test_it_says_what_is_wrong_with_the_settings(small, sensor):
+    small.configure("[method]\nfilter = 3")
+    assert not sensor.tick()
+    assert "method.filter" in sensor.said
+
+
+def test_it_leaves_live_runs_alone_and_fails_dead_ones(small, sensor, monkeypatch):
+    instance, status = sensor.instance, dg.DagsterRunStatus
+
+    def add(state, tags=None):
+        return instance.add_run(dg.DagsterRun("score_study", status=state, tags=tags)).run_id
+
+    with opened(small.root):
+        assert not sensor.tick()
+    for state, tags in ((status.STARTED, runs.process_tags()), (status.STARTING, None)):
+        live = add(state, tags)
+        assert not sensor.tick()
+        assert instance.get_dynamic_partitions("sessions") == []
+        instance.delete_run(live)
+
+    (tag,) = runs.process_tags()
+    killed = add(status.STARTED, {tag: json.dumps([socket.gethostname(), os.getpid(), 1.0])})
+    stuck = add(status.STARTING)
+    monkeypatch.setattr(runs, "STARTING_S", -1)
+    assert sensor.tick()
+    assert {instance.get_run_by_id(run).status for run in (killed, stuck)} == {status.FAILURE}
+
+
+def test_slow_work_gives_way_to_a_new_session(small, sensor, monkeypatch):
+    from gaze_platform.pipeline import provenance
+
+    real = provenance.provenance
+    monkeypatch.setattr(provenance, "provenance", lambda run: (small.record("d"), real(run))[1])
+    result = sensor.execute(sensor.tick())
+    made = {event.asset_key.path[0] for event in result.get_asset_materialization_events()}
+    assert {"metric_tables", "quality_report"} <= made
+    assert not made & {"verdict", "sensitivity", "report"}
+    assert sensor.tick().tags[START] == "d"
+
+
+def test_checks_are_renewed_after_a_deletion_and_name_the_questions(small, sensor):
+    sensor.runs()
+    small.delete("c")
+    result = sensor.execute(sensor.tick())
+    (failed,) = [check for check in result.get_asset_check_evaluations() if not check.passed]
+    assert (failed.check_name, failed.severity) == ("enough_subjects", dg.AssetCheckSeverity.WARN)
+    assert "q0, q1" in failed.metadata["at fault"].value
+    assert result.success and not sensor.tick()
