@@ -36,8 +36,7 @@ REPEATS = 7
 def simulate(folder: Path, trials: int) -> list[Regions]:
     """Write a session: fixations of 150 to 450 ms, 30 ms saccades, noise, and blinks."""
     rng = np.random.default_rng(0)
-    # pymovements fails if one trial's onsets are all whole milliseconds and another's are not.
-    time_s = 0.0003 + np.arange(trials * TRIAL_SAMPLES) / RATE_HZ
+    time_s = np.arange(trials * TRIAL_SAMPLES) / RATE_HZ
     rests_s = rng.uniform(0.15, 0.45, int(time_s[-1] / 0.15) + 1)
     turns_s = np.cumsum(np.column_stack([np.full_like(rests_s, 0.03), rests_s]))
     spots = CORNER_PX + rng.uniform(0, IMAGE_PX * ZOOM, (len(rests_s), 2))
@@ -47,10 +46,11 @@ def simulate(folder: Path, trials: int) -> list[Regions]:
     gaze = pl.DataFrame({"time_s": time_s.round(6), "x_px": xy[:, 0], "y_px": xy[:, 1]})
     gaze = gaze.with_columns(pl.col("x_px", "y_px").round(2).fill_nan(None))
     gaze.write_csv(folder / "s.gaze.csv")
-    # pymovements takes the trials as a column, and so is spared cutting them.
+    # pymovements takes the trials as a column, and then needs stamps in whole milliseconds.
     trial, place = np.divmod(np.arange(len(gaze)), TRIAL_SAMPLES)
     in_trials = gaze.with_columns(trial=trial).filter(place < TRIAL_SAMPLES - PAUSE_SAMPLES)
-    in_trials.write_csv(folder / "peer.csv")
+    time_ms = (pl.col("time_s") * 1000).round().cast(pl.Int64)
+    in_trials.select("trial", "x_px", "y_px", time_ms=time_ms).write_csv(folder / "peer.csv")
     stamps = in_trials["time_s"].to_numpy().reshape(trials, -1)
     layout = {
         "subject": "simulated",
@@ -78,10 +78,7 @@ def ours(folder: Path, regions: list[Regions]) -> tuple[int, pd.DataFrame]:
 
 def reference(folder: Path, regions: list[Regions]) -> dict[tuple[int, int], float]:
     """The dwell by trial and region, from plain loops that share no code with the product."""
-    gaze, trials = (
-        pd.read_csv(folder / f"s.{name}.csv", float_precision="round_trip")
-        for name in ("gaze", "trials")
-    )
+    gaze, trials = (pd.read_csv(folder / f"s.{name}.csv") for name in ("gaze", "trials"))
     samples, trials = gaze.to_numpy().tolist(), trials.to_dict("records")
     step_ms, dwell = plain_rules.interval_ms(samples), {}
     for number, group in enumerate(plain_rules.by_trial(samples, trials)):
@@ -103,13 +100,13 @@ def differences(dwell: pd.DataFrame, expected: dict[tuple[int, int], float]) -> 
     return sum(abs(found.get(key, 0) - expected.get(key, 0)) > 1e-3 for key in found | expected)
 
 
-def peer_fixations(path: Path, trial_column: str | None = None) -> pm.Gaze:
+def peer_fixations(path: Path, unit: str = "s", trial_column: str | None = None) -> pm.Gaze:
     gaze = pm.gaze.from_csv(
         path,
         experiment(SCREEN_PX, SCREEN, RATE_HZ),
         trial_columns=trial_column,
-        time_column="time_s",
-        time_unit="s",
+        time_column=f"time_{unit}",
+        time_unit=unit,
         pixel_columns=["x_px", "y_px"],
     )
     detect_ivt(gaze, "neighbors", minimum_duration=60)
@@ -130,7 +127,7 @@ def peer(folder: Path, regions: list[Regions]) -> tuple[int, float]:
         end_y_column="y2",
         trial_column="trial",
     )
-    gaze = peer_fixations(folder / "peer.csv", "trial")
+    gaze = peer_fixations(folder / "peer.csv", "ms", "trial")
     gaze.compute_event_properties(("location", {"position_column": "pixel"}))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # one for each fixation in overlapping boxes
