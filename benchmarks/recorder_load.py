@@ -3,25 +3,22 @@
     python -m benchmarks.recorder_load [SECONDS]
 
 The real recorder and window run on the fake Tobii SDK, whose buffer holds half a second. Every
-frame is followed by 100 ms of pure Python, and a question is answered every two seconds. For
-comparison, a shorter run has the SDK in the window's own process, as a plain script would.
+frame is followed by 100 ms of pure Python, and a question is answered every two seconds.
 """
 
 import argparse
-import multiprocessing
 import os
 import sys
 import tempfile
 import threading
 import time
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from unittest.mock import patch
 
 import psutil
 
-from gaze_platform.recorder import launch, trackers
+from gaze_platform.recorder import launch
 from gaze_platform.recorder.screens import Trial
 from gaze_platform.recorder.stage import Press, Stage
 from gaze_platform.recorder.window import open_window
@@ -82,17 +79,15 @@ class Load:
         return float(whole[-1].split(b",")[0]) if whole else None
 
 
-def record(seconds: float, isolated: bool) -> dict[str, str]:
-    """One sitting, and its row of the table."""
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as patches:
+def record(seconds: float) -> dict[str, str]:
+    """One sitting, and its figures."""
+    with tempfile.TemporaryDirectory() as folder:
         sys.path.insert(0, str(fake_tobii.install(Path(folder), rate_hz=RATE_HZ, buffer_s=0.5)))
         questions = round(seconds / TRIAL_S) + 5
         root = make_study(Path(folder), questions, session_questions=questions, target_s=0.5)
         load = Load(root, seconds)
-        patches.enter_context(patch.object(launch, "open_window", load.open_window))
-        if not isolated:
-            patches.enter_context(patch.object(trackers, "IsolatedTracker", lambda make: make()))
-        launch.launch(root, "load", "tobii")
+        with patch.object(launch, "open_window", load.open_window):
+            launch.launch(root, "load", "tobii")
         saved, trials = gaze_of(root, KEY).device_time_us.tolist(), trials_of(root, KEY)
         reasons = [event["reason"] for event in events_of(root, KEY) if "reason" in event]
     numbers = {round((stamp - saved[0]) * RATE_HZ / 1e6) for stamp in saved}
@@ -118,18 +113,12 @@ def main() -> None:
         if sys.platform == "linux":
             os.environ.pop("WAYLAND_DISPLAY", None)
             os.environ["DISPLAY"] = stack.enter_context(desktop(1920, 1080))
-        ours, usual = (_apart(*run) for run in ((seconds, True), (min(seconds, 15), False)))
-    print(f"{f'{RATE_HZ:,} Hz, simulated':30}{'the recorder':>14}{'in one process':>18}")
-    for name in ours:
-        print(f"{name:30}{ours[name]:>14}{usual[name]:>18}")
-    if {ours["lost"], ours["written twice"], ours["paused trials"]} != {"0"}:
+        figures = record(seconds)
+    print(f"Simulated gaze at {RATE_HZ:,} Hz, beside a busy window")
+    for name, value in figures.items():
+        print(f"{name:30}{value:>10}")
+    if {figures["lost"], figures["written twice"], figures["paused trials"]} != {"0"}:
         sys.exit("The recorder did not keep up.")
-
-
-def _apart(seconds: float, isolated: bool) -> dict[str, str]:
-    """Kivy opens one window in a process's life."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(record, seconds, isolated).result()
 
 
 if __name__ == "__main__":

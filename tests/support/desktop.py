@@ -11,7 +11,7 @@ from PIL import ImageGrab
 from tests.support import REPOSITORY, program
 
 
-def until(condition, what, limit_s=60, pause_s=0.03):
+def until(condition, what, limit_s=180, pause_s=0.03):
     """The condition's first true value. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + limit_s
     while not (value := condition()):

@@ -6,6 +6,7 @@ without its licence accepts a subscription and says nothing.
 """
 
 import math
+import os
 import threading
 import time
 from types import ModuleType, SimpleNamespace
@@ -145,8 +146,12 @@ class Device:
                 overflowing = True
                 continue
             overflowing = False
-            # Native code holds Python's lock only for a callback, so let go of it even when late.
-            time.sleep(max(0, -late_us / 1e6))
+            if late_us < 0:
+                time.sleep(-late_us / 1e6)
+            else:
+                # Native code takes Python's lock anew for each callback. This lets go of it too
+                # and, unlike sleep(0), keeps the processor.
+                os.access("", os.F_OK)
             if not self.silent:
                 self.taken.append(stamp_us - _DEVICE_ZERO_US)
                 self._deliver(GAZE, gaze_data(stamp_us, *self.eyes(number)))
@@ -190,7 +195,7 @@ class ScreenBasedCalibration:
 
 
 def install(folder, script="", **device):
-    """Write a ``tobii_research.py``, for other processes to import. ``script`` steers ``device``."""
+    """Write a ``tobii_research.py`` for other processes. ``script`` steers ``device``."""
     folder.mkdir(exist_ok=True)
     lines = (
         "import os, sys, time",

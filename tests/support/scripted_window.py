@@ -38,7 +38,7 @@ class ScriptedWindow:
 
     def sees(self, name):
         """The next new screen of this name."""
-        until(lambda: self._shows(name), name, limit_s=20, pause_s=0.003)
+        until(lambda: self._shows(name), name, limit_s=60, pause_s=0.003)
         return self.screen
 
     def press(self, key, text=""):

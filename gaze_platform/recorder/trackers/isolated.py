@@ -1,8 +1,8 @@
 """A tracker in a process of its own.
 
-An SDK's thread needs Python's interpreter lock for each sample. Beside a busy window it would get
-it too seldom, and the SDK's buffer would overflow. Here it has the lock to itself, and a crash or
-a deadlock in its native code takes no session down.
+An SDK's thread needs Python's interpreter lock for each sample, and its buffer overflows if a busy
+window keeps that lock too long. Here it has the lock to itself, and a crash or a deadlock in its
+native code takes no session down.
 """
 
 import multiprocessing

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from kivy.core.text import Label
-from kivy.graphics import Color, Ellipse, Line, Point, Rectangle, RoundedRectangle, SmoothLine
+from kivy.graphics import Color, Ellipse, Point, Rectangle, RoundedRectangle, SmoothLine
 from kivy.graphics.texture import Texture
 
 from gaze_platform.recorder import screens
@@ -87,7 +87,7 @@ class Painter:
 
     def line(self, start: Place, end: Place, colour: Colour) -> None:
         Color(*colour)
-        Line(points=[*start, *end], width=max(1, 0.1 * self.unit))
+        SmoothLine(points=[*start, *end], width=max(1.1, 0.1 * self.unit))
 
     def specks(self, places: Iterable[Place], colour: Colour) -> None:
         Color(*colour[:3], 0.5)
