@@ -69,8 +69,10 @@ def load_settings(root: Path) -> Settings:
     path = root / "study.toml"
     if not path.is_file():
         raise GazeError(f'{path} does not exist. Name a study folder, or start one: "gaze init".')
+    # Text copied from a web page has no-break spaces, which TOML allows only within quotes.
+    text = re.sub(r"(?m)^[^\"'\n]+", lambda bare: bare[0].replace("\xa0", " "), read_text(path))
     try:
-        content = tomllib.loads(read_text(path))
+        content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise GazeError(
             f"{path}: {error}. Mend that line: text needs straight quotes, numbers a decimal "
