@@ -1,6 +1,7 @@
 """One ``map`` for all work that can be spread: a plain loop, or a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -56,16 +57,13 @@ class Cluster:
         from asyncio import TimeoutError as DaskTimeout
         from concurrent.futures import CancelledError
 
-        from distributed import wait
-
         try:
             while not future.done():
-                try:
-                    wait(future, timeout=_CONNECT_S)
-                except DaskTimeout:
-                    self._await_workers()
+                with suppress(DaskTimeout):
+                    return future.result(timeout=_CONNECT_S)
+                self._await_workers()
             return future.result()
-        except (CancelledError, ConnectionError, OSError) as error:
+        except (CancelledError, OSError) as error:
             raise self._unreachable(error) from error
 
     def _connected(self) -> Any:

@@ -126,7 +126,7 @@ def ground_truth(run: Run) -> Built:
     dwell = stored.dwell()
     ground = vote(stored.trials, dwell, run.settings.method)
     sizes = {image_id: len(regions) for image_id, regions in stored.regions.items()}
-    counts = stored.questions.set_index("question_id").image_id.map(sizes)
+    counts = stored.questions.set_index("question_id").image_id.map(sizes).dropna().astype(int)
     agreement = region_agreement(ground, counts)
     return Built(
         {

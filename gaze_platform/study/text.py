@@ -57,8 +57,10 @@ def decoded(content: bytes) -> str:
 
 
 def read_text(path: Path) -> str:
-    """The text of a file, gzipped or not."""
-    return decoded(read_bytes(path))
+    """The text of a file, gzipped or not, with Unix line ends and without a copied code fence."""
+    text = decoded(read_bytes(path)).replace("\r\n", "\n").replace("\r", "\n")
+    fenced = re.fullmatch(r"```\w*(\n.*\n)```\s*", text, re.S)
+    return fenced[1] if fenced else text
 
 
 def read_json(path: Path) -> Any:

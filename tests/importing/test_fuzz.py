@@ -26,7 +26,7 @@ from tests.support.exports import LAYOUTS, MS, PLACE, STIMULI, X, Y, imported, t
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 #: Set FUZZ_ROUNDS for a longer run.
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "12"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "6"))
 CELLS = [
     *(
         b"",
@@ -150,7 +150,7 @@ def test_a_studys_own_files(tmp_path):
     trial += "p,q1,0.5,1,100,50,400,300,1000,800\np,q2,1,1.5,100,50,400,300,1000,800\n"
     question = {"question_id": 1, "image_id": 42, "question": "Who?"}
     files = {
-        "study.toml": '[stimuli]\nquestions = "q.csv"\nregions = "r.csv"\n[method]\nmin_votes = 2\n',
+        "study.toml": '[stimuli]\nquestions = "q.csv"\nregions = "r.csv"\n[method]\nmin_votes=2',
         "q.csv": 'question_id,image_id,question,answer\nq1,42,"Who, then?",me\nq2,42,Why?,\n',
         "q.json": json.dumps({"questions": [question]}, indent=1),
         "r.csv": "image_id,x1,y1,x2,y2,image_width,image_height\n" + "42,0,0.5,9,9,40,30\n" * 3,

@@ -86,7 +86,7 @@ def test_an_export_of_several_people_gives_a_session_for_each_recording(study, f
         "7/export-b": ("7", 100),
         "7/export-c": ("7", 100),
     }
-    with pytest.raises(GazeError, match="within a recording in .* and within one in"):
+    with pytest.raises(GazeError, match=r"within a recording in .* and within one in"):
         imported(study, path, trials=TRIALS)
 
 

@@ -39,7 +39,7 @@ def imported(root, *paths, stimuli=None, trials=None, hints=None, **flags):
 
 
 def eyes(pattern, lost, codes, sides=("Left", "Right"), scale=(1, 1)):
-    """Both eyes' columns. ``pattern`` has the names of x, y and the validity, with {} for the eye."""
+    """Both eyes' columns. ``pattern`` names x, y and the validity, with {} for the eye."""
     columns = {}
     for side, ok, shift in zip(sides, (LEFT_OK, RIGHT_OK), (-5, 5), strict=True):
         x, y, valid = (name.format(side) for name in pattern)

@@ -11,8 +11,10 @@ from gaze_platform.errors import GazeError
 from gaze_platform.study import limits
 from gaze_platform.study.input_tables import EXCLUSIONS, GAZE, QUESTIONS, SELECTION, WEIGHTS
 from gaze_platform.study.schema import Column, Schema
+from gaze_platform.study.settings import load_settings
 from gaze_platform.study.storage import write_csv
 from gaze_platform.study.tables import cells, read_table
+from gaze_platform.study.text import read_text
 
 CLEAN = "time_s,x_px,y_px\n1000.5,1200.25,-3\n1000.75,,\n1001,7.125,8\n"
 SAMPLES = [[1000.5, 1200.25, -3], [1000.75, np.nan, np.nan], [1001, 7.125, 8]]
@@ -65,6 +67,8 @@ SAVED = {
     "words for missing": CLEAN.replace(",,", ",NA,n/a"),
     "other words for missing": CLEAN.replace(",,", ", None ,#N/A"),
     "infinity": CLEAN.replace(",,", ",inf,-1.#INF"),
+    "a row of units": CLEAN.replace("y_px\n", "y_px\n[s],px,-\n"),
+    "units in cells": CLEAN.replace("1000.5", "1000.5 s").replace("-3", "-3px"),
     "code fence": f"```csv\n{CLEAN}```",
     "zeros after a power cut": CLEAN + "\0" * 50,
 }
@@ -101,6 +105,8 @@ REFUSED = {
     "time_s;x_px;y_px\n12.345;216,5;5\n": "line 2: time_s = '12.345' reads two ways",
     # What a German spreadsheet makes of 4144.889907.
     "time_s;x_px;y_px\n4.144.889.907;960.0;5\n": "time_s = '4.144.889.907' is not a number",
+    CLEAN.replace("y_px\n", "y_px\nms,px,px\n"): "line 2: time_s = 'ms' is not a number",
+    CLEAN.replace("1001", "1001 ms"): "line 4: time_s = '1001 ms' is not a number",
     "PK\x03\x04": "workbook",
 }
 
@@ -129,6 +135,23 @@ def test_ids_and_answers_are_text(read):
 def test_an_id_that_a_spreadsheet_reformatted_is_refused(read, spoilt):
     with pytest.raises(GazeError, match=r"line 3: question_id = .* formatted as text"):
         read(f"question_id\n1\n{spoilt}\n", SELECTION)
+
+
+def test_spellings_of_an_answer_type_are_one_group(read):
+    content = "question_id,image_id,question,answer_type\n1,1,Is\u00a0it?,Yes/No.\n2,1,,Colour\n"
+    rows = read(content, QUESTIONS).rows
+    assert (rows.answer_type.tolist(), rows.question[2]) == (["yes/no", "Colour"], "Is it?")
+
+
+def test_text_copied_with_its_code_fence_keeps_its_line_numbers(tmp_path):
+    (tmp_path / "study.toml").write_bytes(b"```toml\rformat = 1\r\n```\n")
+    assert read_text(tmp_path / "study.toml") == "\nformat = 1\n"
+
+
+def test_settings_copied_from_a_web_page(tmp_path):
+    content = '[stimuli]\nquestions\u00a0=\u00a0"a\u00a0b.csv"\nregions = "grid:2x2"\n'
+    (tmp_path / "study.toml").write_text(content, encoding="utf-8")
+    assert load_settings(tmp_path).stimuli.questions.name == "a\u00a0b.csv"
 
 
 def test_a_slip_in_an_optional_name_does_not_exclude_a_whole_session(read):
@@ -199,6 +222,8 @@ def test_limits(read, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 10)
     with pytest.raises(GazeError, match="limit of 10 rows"):
         read(CLEAN + "1,2,3\n" * 20)
+    monkeypatch.setattr("gaze_platform.study.text._HELD_BYTES", 10)
+    assert len(read(SAVED["gzip"]).rows) == 3
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 500)
     for content in (b"1" * 501, gzip.compress(b"1" * 501)):
         with pytest.raises(GazeError, match="limit of 500 bytes"):

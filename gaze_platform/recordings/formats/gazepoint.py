@@ -17,7 +17,7 @@ GAZEPOINT = Layout(
         "right_y": "rpogy",
         "right_valid": "rpogv",
         "stimulus": "medianame",
-        "marker": "user",
+        "message": "user",
     },
     position_unit="fraction",
 )

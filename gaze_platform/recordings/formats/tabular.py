@@ -128,8 +128,8 @@ def _with_positions(path: Path, rows: pd.DataFrame, found: Found) -> pd.DataFram
 
 def _lost_sample(rows: pd.DataFrame) -> NDArray[np.bool_]:
     """Whether each row is a sample, if it has no position: an event's row has none either."""
-    if "sensor" in rows:
-        return (rows.sensor.str.lower() == "eye tracker").to_numpy()
+    if "sensor" in rows and (tracked := rows.sensor.str.lower() == "eye tracker").any():
+        return tracked.to_numpy()
     if coded := [role for role in rows if role.endswith("valid")]:
         return ~rows[coded].isin(MISSING).all(axis=1).to_numpy()
     if "fine_time_us" in rows:
@@ -219,10 +219,10 @@ def _events(rows: pd.DataFrame, pattern: str) -> NDArray[np.bool_]:
 
 
 def _messages(rows: pd.DataFrame) -> list[Message]:
-    if "marker" in rows:  # stays in force over several rows; 0 is none
-        rows = rows[changes(rows, ["marker"]) & (rows.marker != "0")]
-    roles = [role for role in ("event", "event_value", "message", "marker") if role in rows]
-    logged = rows.loc[~rows[roles].isin(MISSING).all(axis=1), ["time", *roles]]
+    """A marker that stays in force over several samples is one message, and 0 is none."""
+    roles = [role for role in ("event", "event_value", "message") if role in rows]
+    rows = rows.loc[changes(rows, roles) | ~rows.is_sample, ["time", *roles]]
+    logged = rows[~rows[roles].isin([*MISSING, "0"]).all(axis=1)]
     return [Message(t, " ".join(words).strip()) for t, *words in logged.itertuples(index=False)]
 
 

@@ -14,6 +14,7 @@ from gaze_platform.study.tables.cells import Body, Cells
 from gaze_platform.study.tables.header import Header, find_header, locate
 from gaze_platform.study.tables.numbers import BadCell
 from gaze_platform.study.tables.parquet import parquet_cells
+from gaze_platform.study.tables.units import without_units
 from gaze_platform.study.tables.values import to_values
 from gaze_platform.study.text import decoded, read_bytes
 
@@ -87,7 +88,7 @@ def parse_rows(
     if cells := body.typed():
         with suppress(GazeError):  # found again below, where the cell can be quoted as written
             return _table(path, cells, columns, commas, "line")
-    return _table(path, body.text(), columns, commas, "line")
+    return _table(path, without_units(body.text(), columns), columns, commas, "line")
 
 
 def _table(path: Path, cells: Cells, columns: list[Column], commas: bool, unit: str) -> Table:

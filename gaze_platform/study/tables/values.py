@@ -15,6 +15,8 @@ _FILE_NAMES = ("image_id", "session")
 _SPOILT_ID = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+")
 #: pandas writes whole numbers so in a column that has a gap.
 _WHOLE_ID = re.compile(r"(0|[1-9][0-9]{0,14})[.,]0+")
+#: Results are grouped by these, so another spelling would split a group.
+_ANSWER_TYPES = ("yes/no", "number", "other")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": None}
 _EMPTY = "is empty. Fill it in, or delete the row"
 
@@ -64,7 +66,10 @@ def _text(column: Column, cells: pa.ChunkedArray) -> pa.ChunkedArray:
     for cell in written:
         text = from_cell(cell.strip())
         if not text.isascii() and column.name not in _FILE_NAMES:
-            text = unicodedata.normalize("NFC", text)
+            text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+        if column.name == "answer_type":
+            plain = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
+            text = plain if plain in _ANSWER_TYPES else text
         if not text and not column.blank:
             raise BadCell(column.name, pc.index(cells, cell).as_py(), _EMPTY)
         if is_id and _SPOILT_ID.fullmatch(text):
