@@ -8,9 +8,9 @@ from gaze_platform.gaze.voting import GroundTruth
 from gaze_platform.metrics import attention_scores
 from gaze_platform.metrics.agreement import held_out_agreement, reliability_rows
 from gaze_platform.metrics.attention_scores import KeptSamples
-from gaze_platform.metrics.blind import BlindReader, cell_times, viewer_cells
+from gaze_platform.metrics.blind import Blind, BlindReader, viewer_cells
 from gaze_platform.metrics.evidence import Evidence, as_table
-from gaze_platform.metrics.turns import panel_of
+from gaze_platform.metrics.turns import Panel, panel_of
 from gaze_platform.metrics.verdict import Jury, comparison_rows, rankings, verdict_rows
 from gaze_platform.models.answers import is_correct
 from gaze_platform.progress import Track, silent
@@ -27,16 +27,16 @@ def assess(
         rows["held_out_agreement"] = held_out_agreement(panel, subjects)
         rows["reliability"] = reliability_rows(panel, subjects)
         if evidence.outputs:
-            rows |= _on_models(evidence, ground, kept, track)
+            rows |= _on_models(evidence, ground, panel, kept, track)
     return {schema.name: as_table(rows.get(schema.name, []), schema) for schema in VERDICT_TABLES}
 
 
 def _on_models(
-    evidence: Evidence, ground: GroundTruth, kept: KeptSamples, track: Track
+    evidence: Evidence, ground: GroundTruth, panel: Panel, kept: KeptSamples, track: Track
 ) -> dict[str, Iterable[object]]:
     layout, method = evidence.layout, evidence.method
-    cells = viewer_cells(ground.viewers, ((key, cell_times(rows)) for key, rows in kept()))
-    jury = Jury(ground, cells, BlindReader(layout, method.quantize), method.min_votes)
+    reader, cells = BlindReader(layout, method.quantize), viewer_cells(ground.viewers, kept())
+    jury = Jury(panel, Blind(reader, cells, panel.question), method.min_votes)
     ranked = rankings(layout, evidence.weights)
     correct = {name: _correct(evidence, name) for name in evidence.outputs}
     on_regions, on_pixels = (
@@ -48,7 +48,7 @@ def _on_models(
     )
     means = attention_scores.mean_rows(on_regions + on_pixels, layout)
     return {
-        "verdict": verdict_rows(jury, ranked, correct, track),
+        "verdict": verdict_rows(jury, ranked, correct, ground.viewers.subject, track),
         "comparisons": comparison_rows(jury, ranked),
         "region_scores": attention_scores.score_rows(on_regions, layout),
         "map_scores": attention_scores.score_rows(on_pixels, layout),

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import entr
 
 from gaze_platform.gaze.voting import GroundTruth
-from gaze_platform.metrics.blind import CELLS, viewer_of
+from gaze_platform.metrics.blind import CELLS
 from gaze_platform.metrics.evidence import Evidence
 from gaze_platform.metrics.intervals import bootstrap
 from gaze_platform.metrics.layout import Layout
@@ -60,7 +60,7 @@ def region_scores(evidence: Evidence, ground: GroundTruth, jury: Jury) -> Iterat
 
     for question in np.unique(layout.question[in_truth]).tolist():
         slots = layout.slots_of(question)
-        blind = score(jury.blind_weights, slots)
+        blind = score(jury.blind.weights, slots)
         for name, weights in evidence.weights.items():
             if scores := score(weights, slots):
                 yield Scored(name, question, scores, blind)
@@ -79,7 +79,7 @@ def map_scores(
         image, views = layout.image[question], gaze().pop(question)
         pixels, weights = zip(*(views[subject] for subject in sorted(views)), strict=True)
         human = HumanMap(np.concatenate(pixels), np.concatenate(weights), shapes[image])
-        elsewhere = jury.blind.total - jury.blind.own(image)
+        elsewhere = jury.blind.maps.total - jury.blind.maps.own(image)
         blind = human.score(_blurred(elsewhere, shapes[image]), elsewhere)
         for name, cells in maps.items():
             if scores := human.score(cells, elsewhere):
@@ -103,10 +103,11 @@ def _gaze_by_question(
     rows_of = viewers.groupby("session").indices
     gaze: dict[int, dict[str, tuple[np.ndarray, np.ndarray]]] = defaultdict(dict)
     for session, samples in kept():
-        viewer = viewer_of(samples.trial.to_numpy(), rows_of[session], viewers)
-        used = (viewer >= 0) & (samples.duration_ms.to_numpy() > 0)
+        rows = rows_of[session]
+        found = pd.Index(viewers.trial.iloc[rows]).get_indexer(samples.trial)
+        used = (found >= 0) & (samples.duration_ms.to_numpy() > 0)
         x, y, duration_ms = (samples[n].to_numpy()[used] for n in ("x_rel", "y_rel", "duration_ms"))
-        viewer = viewer[used].astype(np.int64)
+        viewer = rows[found[used]].astype(np.int64)
         pixel = _pixel(y, height[viewer]) * width[viewer] + _pixel(x, width[viewer])
         keys, merged = np.unique(viewer * MAX_SIDE_PX**2 + pixel, return_inverse=True)
         viewer, pixel = np.divmod(keys, MAX_SIDE_PX**2)

@@ -20,55 +20,38 @@ from gaze_platform.models.attention import LATTICE
 from gaze_platform.study.regions import Regions
 from gaze_platform.study.settings.method import Quantize
 
+#: A ``scipy.sparse.csr_array``, which has no type annotations.
+Sparse = Any
 CELLS = 64
 _CELL_POINTS = LATTICE // CELLS
 _SIGNS = np.array([1, -1, -1, 1])
 
 
-def cell_times(kept: pd.DataFrame) -> pd.DataFrame:
-    """A session's ``time_us`` per ``trial`` and ``cell`` of relative position."""
-    row, column = ((kept[name].to_numpy() * CELLS).astype(np.int64) for name in ("y_rel", "x_rel"))
-    keys = (kept.trial.to_numpy(np.int64) * CELLS + row) * CELLS + column
+def cell_times(kept: pd.DataFrame, trials: int) -> Sparse:
+    """A session's time in microseconds: a row per trial, a column per cell of relative position."""
+    row, column = ((kept[name].to_numpy() * CELLS).astype(np.int32) for name in ("y_rel", "x_rel"))
+    trial, cell = kept.trial.to_numpy(np.int32) - 1, row * CELLS + column
     # Most samples are in the cell of the one before, so merge those before sorting.
-    runs = np.flatnonzero(np.diff(keys, prepend=-1))
-    run_us = np.add.reduceat(np.rint(kept.duration_ms.to_numpy() * 1000), runs)
-    keys, merged = np.unique(keys[runs], return_inverse=True)
-    return pd.DataFrame(
-        {
-            "trial": (keys // CELLS**2).astype(np.int32),
-            "cell": (keys % CELLS**2).astype(np.int16),
-            "time_us": np.bincount(merged, run_us, len(keys)).astype(np.int64),
-        }
-    )
+    runs = np.flatnonzero(np.diff(cell, prepend=-1) | np.diff(trial, prepend=-1))
+    time_us = np.add.reduceat(np.rint(kept.duration_ms.to_numpy() * 1000).astype(np.int64), runs)
+    return sparse.csr_array((time_us, (trial[runs], cell[runs])), shape=(trials, CELLS**2))
 
 
-def viewer_of(trials: np.ndarray, rows: NDArray[np.intp], viewers: pd.DataFrame) -> np.ndarray:
-    """For each trial number, which of one session's ``rows`` of ``viewers`` it is; or else -1."""
-    used = viewers.trial.to_numpy(np.intp)[rows]
-    lookup = np.full(max(trials.max(initial=0), used.max()) + 1, -1, np.int32)
-    lookup[used] = rows
-    return lookup[trials]
-
-
-def viewer_cells(viewers: pd.DataFrame, sessions: Iterable[tuple[object, pd.DataFrame]]) -> Any:
-    """A sparse matrix of time, used trials by cells, from each session's ``cell_times``."""
-    rows_of = viewers.groupby("session").indices
-    parts = [(np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0, np.int16))]
-    for session, cells in sessions:
-        if session in rows_of:
-            viewer = viewer_of(cells.trial.to_numpy(), rows_of[session], viewers)
-            used = viewer >= 0
-            parts.append(
-                (cells.time_us.to_numpy()[used], viewer[used], cells.cell.to_numpy()[used])
-            )
-    time_us, viewer, cell = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return sparse.csr_array((time_us, (viewer, cell)), shape=(len(viewers), CELLS**2))
+def viewer_cells(viewers: pd.DataFrame, kept: Iterable[tuple[str, pd.DataFrame]]) -> Sparse:
+    """``cell_times`` with a row for each of ``viewers``, from the kept samples of its sessions."""
+    rows_of, trial = viewers.groupby("session").indices, viewers.trial.to_numpy(np.intp)
+    rows, parts = [], []
+    for session, samples in kept:
+        rows.append(rows_of[session])
+        trials = samples.trial.to_numpy().max(initial=trial[rows[-1]].max())
+        parts.append(cell_times(samples, trials)[trial[rows[-1]] - 1])
+    return sparse.vstack(parts, "csr")[np.argsort(np.concatenate(rows))]
 
 
 class BlindMaps:
     """The blind map of each image, from ``viewer_cells`` and the image of each of its rows."""
 
-    def __init__(self, cells: Any, image: NDArray[np.intp], images: int) -> None:
+    def __init__(self, cells: Sparse, image: NDArray[np.intp], images: int) -> None:
         entries = (np.ones(len(image), np.int64), (image, np.arange(len(image))))
         self._by_image = sparse.csr_array(entries, shape=(images, len(image))) @ cells
         self.total = self._by_image.sum(axis=0).reshape(CELLS, CELLS)
@@ -109,6 +92,23 @@ class BlindReader:
         return terms.sum(axis=1)[self.layout.box]
 
 
+class Blind:
+    """The blind maps that some trials make, and their weights per slot.
+
+    ``cells`` has each trial's ``cell_times``, and ``question`` its question.
+    """
+
+    def __init__(self, reader: BlindReader, cells: Sparse, question: NDArray[np.intp]) -> None:
+        self._reader, self._cells, self._question = reader, cells, question
+        layout = reader.layout
+        self.maps = BlindMaps(cells, layout.image[question], len(layout.regions))
+        self.weights = reader.weights(self.maps)
+
+    def part(self, trials: NDArray[np.intp]) -> "Blind":
+        """What some of the trials add."""
+        return Blind(self._reader, self._cells[trials], self._question[trials])
+
+
 def _running_totals(cells: NDArray[np.int64]) -> NDArray[np.int64]:
     totals = np.zeros((CELLS + 1, CELLS + 1), np.int64)
     cells.cumsum(axis=0).cumsum(axis=1, out=totals[1:, 1:])
@@ -116,7 +116,7 @@ def _running_totals(cells: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 @cache
-def _between_cells() -> Any:
+def _between_cells() -> Sparse:
     """Turns running totals over cells into running totals over the finer lattice."""
     apart = np.arange(LATTICE + 1)[:, None] - np.arange(CELLS + 1) * _CELL_POINTS
     along_axis = sparse.csr_array(np.maximum(_CELL_POINTS - np.abs(apart), 0))

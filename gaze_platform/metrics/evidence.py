@@ -59,12 +59,13 @@ class Evidence:
 
 def as_table(rows: Iterable[object] | pd.DataFrame, schema: Schema) -> pd.DataFrame:
     """Tuples, dicts or a table with the schema's columns and types. What is missing is empty."""
-    table = pd.DataFrame(rows, columns=schema.names).reset_index(drop=True)
+    table = pd.DataFrame(rows, columns=schema.names)
+    columns = {}
     for column in schema.columns:
         values, dtype = table[column.name], _DTYPES[column.kind]
-        if column.kind == "text":
-            values = values.astype(object).where(values.notna(), "")
-        elif values.isna().any():
+        if values.hasnans:
             dtype = _WITH_GAPS.get(column.kind, dtype)
-        table[column.name] = values.astype(dtype)
-    return table
+            if column.kind == "text":
+                values = values.astype(object).where(values.notna(), "")
+        columns[column.name] = values.astype(dtype).array
+    return pd.DataFrame(columns, copy=False)

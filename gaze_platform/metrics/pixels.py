@@ -4,7 +4,8 @@ NSS, AUC, CC, KL and SIM are as Bylinskii et al. (2019) define them and pysalien
 The rank correlation at 14 × 14 is that of Das et al. (2016).
 """
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -48,45 +49,52 @@ def spreading(sources: NDArray[np.intp], length: int, sigma: float) -> NDArray[n
     return shifted[2 * length - sources] + shifted[sources + 1]
 
 
+class _Axis(NamedTuple):
+    """How a map's cells lie over the pixels along one axis."""
+
+    #: Per pixel, its cell; per cell, its share of the pixels, and of each of 14 blocks.
+    cell: NDArray[np.intp]
+    share: NDArray[np.float64]
+    blocks: NDArray[np.float64]
+
+
+@lru_cache(maxsize=128)
+def _axis(pixels: int, cells: int) -> _Axis:
+    cell, blocks = _cell_of(pixels, cells), min(_COARSE, pixels)
+    counts = np.bincount(_cell_of(pixels, blocks) * cells + cell).reshape(blocks, cells)
+    return _Axis(cell, counts.sum(axis=0) / pixels, counts / counts.sum(axis=1, keepdims=True))
+
+
 class _Stretched:
     """A map laid over the pixels. Work is done per cell where it can be, since cells are fewer."""
 
     def __init__(self, cells: np.ndarray, shape: Shape) -> None:
-        self._cell_of = []
         for axis, pixels in enumerate(shape):
-            cell = _cell_of(pixels, cells.shape[axis])
             if cells.shape[axis] > pixels:
-                cells, cell = cells.take(cell, axis), np.arange(pixels)
-            self._cell_of.append(cell)
-        self.cells, self.shape, self.size = cells, shape, shape[0] * shape[1]
-        self._extents = [np.bincount(cell).astype(cells.dtype) for cell in self._cell_of]
+                cells = cells.take(_cell_of(pixels, cells.shape[axis]), axis)
+        self.cells = cells
+        self._down, self._across = map(_axis, shape, cells.shape)
 
     def mean(self, values: np.ndarray) -> float:
-        return float(self._extents[0] @ values @ self._extents[1]) / self.size
+        return float(self._down.share @ (values @ self._across.share.astype(values.dtype)))
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return self.cells[self._cell_of[0][rows], self._cell_of[1][columns]]
+        return self.cells[self._down.cell[rows], self._across.cell[columns]]
 
-    def per_pixel(self, values: np.ndarray) -> NDArray[np.float32]:
-        values = values.astype(np.float32)
-        if values.shape == self.shape:
+    def per_pixel(self, values: np.ndarray, out: np.ndarray) -> np.ndarray:
+        if values.shape == out.shape:
             return values
-        return values.take(self._cell_of[1], 1).take(self._cell_of[0], 0)
+        return values.take(self._across.cell, 1).take(self._down.cell, 0, out, "clip")
 
     def areas(self) -> np.ndarray | None:
-        """The pixels in each cell; None if all have as many."""
-        even = all(np.ptp(extent) == 0 for extent in self._extents)
-        return None if even else np.outer(*self._extents).ravel()
+        """Each cell's share of the pixels; None if all have the same."""
+        shares = self._down.share, self._across.share
+        return np.outer(*shares).ravel() if any(map(np.ptp, shares)) else None
 
     def coarse(self) -> np.ndarray:
         """The mean in each of 14 × 14 blocks, as one row."""
-        shares = []
-        for cell, count in zip(self._cell_of, self.cells.shape, strict=True):
-            blocks = min(_COARSE, len(cell))
-            pairs = _cell_of(len(cell), blocks) * count + cell
-            pixels = np.bincount(pairs, minlength=blocks * count).reshape(blocks, count)
-            shares.append((pixels / pixels.sum(axis=1, keepdims=True)).astype(self.cells.dtype))
-        return (shares[0] @ self.cells @ shares[1].T).ravel()
+        rows = self._down.blocks.astype(self.cells.dtype) @ self.cells
+        return (rows @ self._across.blocks.T).ravel()
 
 
 def roc_area(
@@ -98,30 +106,34 @@ def roc_area(
     else:
         order = np.argsort(negatives)
         ordered, below = negatives[order], np.concatenate([[0], np.cumsum(masses[order])])
-    ends = np.stack([np.searchsorted(ordered, positives, side) for side in ("left", "right")])  # type: ignore[call-overload]
+    ends = np.stack([ordered.searchsorted(positives), ordered.searchsorted(positives, "right")])
     shares = ends / len(ordered) if below is None else below[ends] / below[-1]
     return float(shares.mean(axis=0) @ weights / weights.sum())
 
 
 class HumanMap:
-    """The gaze on one question: ``weights`` at flat ``pixels`` of a grid, and their blur."""
+    """The gaze on one question: ``weights`` at flat ``pixels`` of a grid, and their blur.
+
+    Both maps are scaled to a mean of 1, and are in single precision wherever no order is at stake.
+    """
 
     def __init__(self, pixels: np.ndarray, weights: np.ndarray, shape: Shape) -> None:
-        self._shape, self._weights = shape, weights / weights.sum(dtype=float)
-        self._points = np.divmod(pixels, shape[1])
+        pixels, merged = np.unique(pixels, return_inverse=True)
+        self._weights = np.bincount(merged, weights) / weights.sum(dtype=float)
+        self._shape, self._points = shape, np.divmod(pixels, shape[1])
         # Gaze touches few rows and columns, so only those are blurred.
-        (rows, row), (columns, column) = (np.unique(p, return_inverse=True) for p in self._points)
-        counts = sparse.csr_array((self._weights.astype(np.float32), (row, column)))
+        rows, starts = np.unique(self._points[0], return_index=True)
+        columns, column = np.unique(self._points[1], return_inverse=True)
+        masses = (self._weights * shape[0] * shape[1]).astype(np.float32)
+        counts = sparse.csr_array((masses, column, np.append(starts, len(pixels))))
         sigma = BLUR * max(shape)
         across = counts @ spreading(columns, shape[1], sigma)
-        self.density = spreading(rows, shape[0], sigma).T @ across
-        centred = self.density - np.float32(1 / self.density.size)
-        self._spread = np.sqrt(_dot(centred, centred))
-        self._entropy = -_dot(self.density, np.log(np.maximum(self.density, _TINY)))
-
-    @cached_property
-    def _coarse(self) -> np.ndarray:
-        return _Stretched(self.density, self._shape).coarse()
+        self._map = spreading(rows, shape[0], sigma).T @ across
+        self._scratch = scratch = self._map - np.float32(1)
+        self._deviation = np.sqrt(_mean_product(scratch, scratch))
+        np.log(np.maximum(self._map, _TINY, out=scratch), out=scratch)
+        self._information = _mean_product(self._map, scratch)
+        self._coarse = _Stretched(self._map, shape).coarse()
 
     def score(self, cells: np.ndarray, elsewhere: np.ndarray | None = None) -> dict[str, float]:
         """The scores of a map over the whole image; none if it is 0 on every pixel.
@@ -129,26 +141,32 @@ class HumanMap:
         ``elsewhere`` is the gaze on other images, as time in cells, for the shuffled AUC.
         """
         model = _Stretched(np.asarray(cells, dtype=float), self._shape)
-        peak = model.cells.max()
-        if not peak:
+        mean = model.mean(model.cells)
+        if not mean:
             return {}
-        flat = model.cells.min() == peak
-        scaled = model.cells / peak
-        mean = model.mean(scaled)
-        centred = scaled - mean
-        deviation = np.nan if flat else np.sqrt(model.mean(centred * centred))
-        density = scaled / (mean * model.size)
         seen = model.at(*self._points)
-        covariance = np.nan if flat else _dot(self.density, model.per_pixel(centred / deviation))
-        surprise = np.log((density + _EPSILON).astype(np.float32))
+        nss, cc, ranks = 0.0, np.nan, np.nan
+        values = np.empty(model.cells.shape, np.float32)
+        if np.ptp(model.cells):
+            np.divide(model.cells - mean, mean, out=values)
+            covariance = _mean_product(self._map, model.per_pixel(values, self._scratch))
+            deviation = np.sqrt(model.mean(np.square(values, out=values)))
+            nss = float(self._weights @ (seen - mean) / mean / deviation)
+            cc = covariance / (deviation * self._deviation or np.nan)
+            ranks = spearman(self._coarse, model.coarse())
+        np.divide(model.cells, mean, out=values)
+        np.minimum(self._map, model.per_pixel(values, self._scratch), out=self._scratch)
+        sim = float(self._scratch.mean())
+        np.log(np.add(values, _EPSILON * self._map.size, out=values), out=values)
+        kl = self._information - _mean_product(self._map, model.per_pixel(values, self._scratch))
         return {
-            "nss": 0.0 if flat else float(self._weights @ (seen / peak - mean) / deviation),
+            "nss": nss,
             "auc": roc_area(seen, self._weights, model.cells.ravel(), model.areas()),
             "shuffled_auc": self._shuffled_auc(model, seen, elsewhere),
-            "cc": covariance / (self._spread * np.sqrt(model.size) or np.nan),
-            "kl": max(-self._entropy - _dot(self.density, model.per_pixel(surprise)), 0.0),
-            "sim": float(np.minimum(self.density, model.per_pixel(density)).sum()),
-            "rank_correlation_14": np.nan if flat else spearman(self._coarse, model.coarse()),
+            "cc": float(np.clip(cc, -1, 1)),
+            "kl": max(kl, 0.0),
+            "sim": min(sim, 1.0),
+            "rank_correlation_14": ranks,
         }
 
     def _shuffled_auc(
@@ -161,6 +179,6 @@ class HumanMap:
         return roc_area(seen, self._weights, negatives, elsewhere.ravel())
 
 
-def _dot(first: NDArray[np.float32], second: NDArray[np.float32]) -> float:
+def _mean_product(first: np.ndarray, second: np.ndarray) -> float:
     """Row by row, because one long sum in single precision would lose digits."""
-    return float(np.vecdot(first, second).sum(dtype=float))
+    return float(np.vecdot(first, second).sum(dtype=float)) / first.size

@@ -35,16 +35,17 @@ def attended(attention: pd.DataFrame, rule: str) -> pd.DataFrame:
     return ordered[ordered.weight >= 1 / weights.transform("size") - _SLACK]
 
 
-def mean_ranks(values: np.ndarray) -> np.ndarray:
-    """Each value's rank, with tied values sharing the mean of theirs."""
-    _, tie, counts = np.unique(without_noise(values), return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - (counts - 1) / 2)[tie]
+def _centred_ranks(values: np.ndarray) -> np.ndarray:
+    """How many values are below each, less how many are above: twice its mean rank, about 0."""
+    values = without_noise(values)
+    ordered = np.sort(values)
+    return ordered.searchsorted(values) + ordered.searchsorted(values, "right") - float(len(values))
 
 
 def spearman(first: np.ndarray, second: np.ndarray) -> float:
     """Spearman's rank correlation; NaN if either side is constant.
 
-    SciPy's would do, but importing ``scipy.stats`` takes as long as the whole verdict.
+    SciPy's gives the same, but ``scipy.stats`` is slow to import and to call.
     """
-    a, b = (mean_ranks(values) - (len(values) + 1) / 2 for values in (first, second))
+    a, b = _centred_ranks(first), _centred_ranks(second)
     return float(a @ b / (np.sqrt((a @ a) * (b @ b)) or np.nan))

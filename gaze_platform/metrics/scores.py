@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gaze_platform.gaze.voting import REGION, GroundTruth, why_no_truth
 from gaze_platform.metrics.agreement import hit_agreement
@@ -54,16 +55,20 @@ def score_model(
     }
 
 
-def groups(rows: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """Each non-empty group of rows, by ``correct`` and ``answer_type``, with its two names."""
-    known, correct = rows.correct.notna(), rows.correct.fillna(False).astype(bool)
-    parts = {"all": rows, "correct": rows[correct], "wrong": rows[known & ~correct]}
+def groups(
+    answer_type: pd.Series, correct: pd.Series | None
+) -> Iterator[tuple[str, str, NDArray[np.intp]]]:
+    """Each non-empty group of questions: its ``answers``, its ``answer_type`` and its places."""
+    types = answer_type.to_numpy(object)
+    parts = {"all": np.ones(len(types), bool)}
+    if correct is not None:
+        parts["correct"] = correct.to_numpy(bool, na_value=False)
+        parts["wrong"] = ~correct.to_numpy(bool, na_value=True)
     for answers, part in parts.items():
-        if len(part):
-            yield answers, "all", part
-        for answer_type, typed in part.groupby("answer_type"):
-            if answer_type not in ("", "all"):
-                yield answers, answer_type, typed
+        if part.any():
+            yield answers, "all", np.flatnonzero(part)
+        for name in sorted(set(types[part]) - {"", "all"}):
+            yield answers, name, np.flatnonzero(part & (types == name))
 
 
 def wilson(successes: int, total: int) -> tuple[float, float]:
@@ -74,7 +79,7 @@ def wilson(successes: int, total: int) -> tuple[float, float]:
     return (centre - half if successes else 0.0, centre + half if successes < total else 1.0)
 
 
-def _share(successes: pd.Series) -> tuple[float, ...]:
+def _share(successes: pd.Series | np.ndarray) -> tuple[float, ...]:
     count, total = int(successes.sum()), len(successes)
     return count, total, count / total, *wilson(count, total)
 
@@ -82,8 +87,8 @@ def _share(successes: pd.Series) -> tuple[float, ...]:
 def precision(scores: pd.DataFrame) -> pd.DataFrame:
     """The share of questions that are hits, per group and threshold."""
     rows = [
-        (answers, answer_type, threshold, *_share(group.iou >= threshold))
-        for answers, answer_type, group in groups(scores)
+        (answers, answer_type, threshold, *_share(scores.iou.to_numpy()[group] >= threshold))
+        for answers, answer_type, group in groups(scores.answer_type, scores.correct)
         for threshold in THRESHOLDS
     ]
     figures = ["hits", "questions", "precision", "precision_low", "precision_high"]

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from gaze_platform.errors import some
-from gaze_platform.gaze.voting import vote
-from gaze_platform.metrics.blind import BlindReader, viewer_cells
+from gaze_platform.gaze.trials import SLACK_MS
+from gaze_platform.metrics.blind import Blind, BlindReader
 from gaze_platform.metrics.evidence import Evidence, as_table
+from gaze_platform.metrics.turns import panel_from_looks
 from gaze_platform.metrics.variants import (
     GRID,
     NOT_WRONG,
@@ -94,13 +96,13 @@ class _Sweep:
         track: Track,
     ) -> None:
         self._evidence, self._trials, self._choose = evidence, trials, choose
-        self._number, keys = pd.factorize(trials.session)
-        self._sessions = {key: sessions[key] for key in keys}
+        self._question = evidence.layout.ids.get_indexer(trials.question_id)
+        self._sessions = {key: sessions[key] for key in trials.session.unique()}
         self._grid = grid_layout(evidence)
         self._weights = model_variants(evidence, self._grid, track)
         self._reader = BlindReader(evidence.layout, evidence.method.quantize)
         self._ranked = rankings(evidence.layout, evidence.weights)
-        self._jury = self._summon(STUDY, evidence.method)
+        self._jury: Jury = self._summon(STUDY, evidence.method)
 
     def verdict(self, variant: Variant, method: Method) -> list[Row]:
         """The overall row of each model and baseline, and of people."""
@@ -120,19 +122,24 @@ class _Sweep:
 
     def _summon(self, variant: Variant, method: Method) -> Jury:
         found, trials, reader = self._tallies(variant), self._trials, self._reader
+        used = trials.used.to_numpy(bool)
         if variant.choice == "filter":
-            trials = self._choose(trials.assign(kept_ms=np.concatenate([t.kept_ms for t in found])))
+            kept_ms = np.concatenate([tally.kept_ms for tally in found])
+            used = self._choose(trials.assign(kept_ms=kept_ms)).used.to_numpy(bool)
         elif variant == NOT_WRONG:
-            trials = trials.assign(used=trials.used & ~self._answered_wrongly())
+            used = used & ~self._answered_wrongly()
         elif variant == GRID:
             reader = BlindReader(self._grid, "all")  # cells do not overlap, so either rule will do
         elif variant.choice == "quantize":
             reader = BlindReader(self._evidence.layout, method.quantize)
-        dwell = pd.concat([t.dwell for t in found], ignore_index=True)
-        dwell["session"] = np.repeat(np.arange(len(found)), [len(t.dwell) for t in found])
-        ground = vote(trials.assign(session=self._number), dwell, method)
-        cells = viewer_cells(ground.viewers, enumerate(t.cells for t in found))
-        return Jury(ground, cells, reader, method.min_votes)
+        rows, question = np.flatnonzero(used), self._question[used]
+        dwell = sparse.vstack([tally.dwell_ms for tally in found], "csr")[rows].tocoo()
+        looked = (dwell.data > 0) & (dwell.data >= method.min_dwell_ms - SLACK_MS)
+        panel = panel_from_looks(reader.layout, question, dwell.row[looked], dwell.col[looked])
+        if variant.choice == "min_dwell_ms":
+            return Jury(panel, self._jury.blind, method.min_votes)
+        cells = sparse.vstack([tally.cells for tally in found], "csr")[rows]
+        return Jury(panel, Blind(reader, cells, question), method.min_votes)
 
     def _tallies(self, variant: Variant) -> list[Tally]:
         sessions = self._sessions

@@ -51,7 +51,14 @@ def panel_of(ground: GroundTruth, layout: Layout) -> Panel:
     """The study's looks as arrays. Views are the rows of ``ground.viewers``."""
     question = layout.ids.get_indexer(ground.viewers.question_id)
     looks = ground.looked.merge(ground.viewers[VIEW].assign(view=np.arange(len(question))))
-    view, slot = looks.view.to_numpy(np.intp), layout.slots(looks)
+    return panel_from_looks(
+        layout, question, looks.view.to_numpy(np.intp), looks.region.to_numpy(np.intp)
+    )
+
+
+def panel_from_looks(layout: Layout, question: Numbers, view: Numbers, region: Numbers) -> Panel:
+    """From each view's question, and each look's view and region."""
+    slot = layout.first[question[view]] + region
     return Panel(
         layout,
         subjects=np.bincount(question, minlength=len(layout)),

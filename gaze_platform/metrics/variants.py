@@ -8,15 +8,17 @@ from typing import NamedTuple, get_args
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
 from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
-from gaze_platform.metrics.blind import cell_times
+from gaze_platform.metrics.blind import Sparse, cell_times
 from gaze_platform.metrics.evidence import Evidence
 from gaze_platform.metrics.layout import Layout
 from gaze_platform.models.attention import LATTICE, MapReader, on_lattice
 from gaze_platform.progress import Track
 from gaze_platform.recordings.sessions import Session
+from gaze_platform.study.limits import MAX_REGIONS
 from gaze_platform.study.regions import Regions, grid_regions
 from gaze_platform.study.settings.method import Method, Quantize, Screen
 from gaze_platform.study.settings.stimuli import Grid
@@ -70,9 +72,9 @@ class Tally:
     """All that the verdict needs of one session under one variant. It is far smaller than gaze."""
 
     kept_ms: NDArray[np.float64]
-    #: ``trial``, ``region`` and ``dwell_ms``; and the session's ``cell_times``.
-    dwell: pd.DataFrame
-    cells: pd.DataFrame
+    #: A row per trial: its milliseconds on each region, and its ``cell_times``.
+    dwell_ms: Sparse
+    cells: Sparse
 
 
 #: A session's tally under the variants that change it; None for one that it lacks the screen for.
@@ -85,7 +87,7 @@ def tallies(
     """Filter and quantize a session under each variant. ``shown`` has each trial's regions."""
     filtered = filter_session(session, method, screen)
     kept, kept_ms = filtered.kept, filtered.trials.kept_ms.to_numpy()
-    cells, other = cell_times(kept), _other_rule(method)
+    cells, other = cell_times(kept, len(shown)), _other_rule(method)
     grids = [regions and _grid(regions.width, regions.height) for regions in shown]
     found: Tallies = {
         STUDY: Tally(kept_ms, _dwell(kept, shown, method.quantize), cells),
@@ -98,23 +100,19 @@ def tallies(
         found[variant] = None
         if changed.filter not in ("ivt", "idt") or session.info.screen or screen:
             again = filter_session(session, changed, screen)
-            dwell = _dwell(again.kept, shown, method.quantize)
-            found[variant] = Tally(again.trials.kept_ms.to_numpy(), dwell, cell_times(again.kept))
+            found[variant] = Tally(
+                again.trials.kept_ms.to_numpy(),
+                _dwell(again.kept, shown, method.quantize),
+                cell_times(again.kept, len(shown)),
+            )
     return found
 
 
-def _dwell(kept: pd.DataFrame, shown: Sequence[Regions | None], rule: Quantize) -> pd.DataFrame:
+def _dwell(kept: pd.DataFrame, shown: Sequence[Regions | None], rule: Quantize) -> Sparse:
     patches = quantize(kept, shown, rule)
-    trial, region = patches.trial.to_numpy(), patches.region.to_numpy()
-    stride = region.max(initial=0) + 1
-    keys, merged = np.unique(trial * stride + region, return_inverse=True)
-    return pd.DataFrame(
-        {
-            "trial": (keys // stride).astype(np.int32),
-            "region": (keys % stride).astype(np.int16),
-            "dwell_ms": np.bincount(merged, patches.dwell_ms.to_numpy(), len(keys)).astype(float),
-        }
-    )
+    places = patches.trial.to_numpy(np.int32) - 1, patches.region.to_numpy(np.int32)
+    dwell = sparse.csr_array((patches.dwell_ms.to_numpy(), places), shape=(len(shown), MAX_REGIONS))
+    return dwell.copy()  # which lets go of the room that the patches took
 
 
 def model_variants(

@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gaze_platform.gaze.voting import MIN_SUBJECTS, GroundTruth
+from gaze_platform.gaze.voting import MIN_SUBJECTS
 from gaze_platform.metrics.baselines import baselines
-from gaze_platform.metrics.blind import BlindMaps, BlindReader
+from gaze_platform.metrics.blind import Blind
 from gaze_platform.metrics.intervals import bootstrap
 from gaze_platform.metrics.layout import Layout
 from gaze_platform.metrics.scores import groups
-from gaze_platform.metrics.turns import Panel, Turns, panel_of, without_each
+from gaze_platform.metrics.turns import Panel, Turns, without_each
 from gaze_platform.progress import Track
 
 #: One to hold out, and enough to vote.
@@ -61,39 +61,41 @@ def gain(iou: np.ndarray, chance: np.ndarray, prior: np.ndarray) -> np.ndarray:
     return iou - np.maximum(chance, prior)
 
 
+@dataclass(frozen=True)
 class Jury:
-    """A study's gaze, ready to judge rankings of regions. ``cells`` is from ``viewer_cells``."""
+    """A study's gaze, ready to judge rankings. ``blind`` is made of the panel's views."""
 
-    def __init__(
-        self, ground: GroundTruth, cells: Any, reader: BlindReader, min_votes: int | None
-    ) -> None:
-        self.layout = reader.layout
-        self.panel = panel_of(ground, self.layout)
-        self._subject, self._cells, self._reader = ground.viewers.subject, cells, reader
-        self._min_votes, self._image = min_votes, self.layout.image[self.panel.question]
-        self.blind = BlindMaps(cells, self._image, len(self.layout.regions))
-        self.blind_weights = reader.weights(self.blind)
+    panel: Panel
+    blind: Blind
+    min_votes: int | None = None
+
+    @property
+    def layout(self) -> Layout:
+        return self.panel.layout
 
     def score(self, ranked: Mapping[str, Ranking]) -> Scores:
         """Each ranking, and people, on each question."""
-        return self._score(ranked, self.panel, self.blind_weights, self.blind.others_us)
+        return self._score(ranked, self.panel, self.blind.weights, self.blind.maps.others_us)
 
-    def score_without_each(self, ranked: Mapping[str, Ranking], track: Track) -> Iterator[Scores]:
+    def score_without_each(
+        self, ranked: Mapping[str, Ranking], subjects: pd.Series, track: Track
+    ) -> Iterator[Scores]:
         """The same without each subject: their turns, their votes and their part of the blind map.
 
-        A question keeps its place if two subjects are left; each is then the other's reference.
+        ``subjects`` has each view's subject. A question keeps its place if two subjects are left;
+        each is then the other's reference.
         """
-        views = list(self._subject.groupby(self._subject).indices.values())
+        views = list(subjects.groupby(subjects).indices.values())
         panels = zip(views, without_each(self.panel, views), strict=True)
         for gone, panel in track(panels, "Leaving out each subject", len(views)):
-            own = BlindMaps(self._cells[gone], self._image[gone], len(self.layout.regions))
-            weights = self.blind_weights - self._reader.weights(own)
-            yield self._score(ranked, panel, weights, self.blind.others_us - own.others_us)
+            whole, own = self.blind, self.blind.part(gone)
+            others_us = whole.maps.others_us - own.maps.others_us
+            yield self._score(ranked, panel, whole.weights - own.weights, others_us)
 
     def _score(
         self, ranked: Mapping[str, Ranking], panel: Panel, blind: np.ndarray, blind_us: np.ndarray
     ) -> Scores:
-        turns = Turns(panel, (self.panel.subjects >= MIN_JUDGES) & panel.has_truth(self._min_votes))
+        turns = Turns(panel, (self.panel.subjects >= MIN_JUDGES) & panel.has_truth(self.min_votes))
         iou = {name: np.where(r.ranked, turns.top(r.places), np.nan) for name, r in ranked.items()}
         chance, prior = turns.chance(), turns.top(self.layout.places(blind))
         has_map = blind_us[self.layout.image] > 0
@@ -135,18 +137,23 @@ def summarise(scores: Scores, group: Group, layout: Layout) -> dict[str, object]
 
 
 def verdict_rows(
-    jury: Jury, ranked: Mapping[str, Ranking], correct: Mapping[str, pd.Series], track: Track
+    jury: Jury,
+    ranked: Mapping[str, Ranking],
+    correct: Mapping[str, pd.Series],
+    subjects: pd.Series,
+    track: Track,
 ) -> list[dict[str, object]]:
     """The verdict per group. ``correct`` says per question whether each model answered right."""
-    every = []
-    for name, kind in kinds(ranked).items():
-        questions = jury.layout.questions[["answer_type"]].assign(correct=correct.get(name, pd.NA))
-        for answers, answer_type, rows in groups(questions.astype({"correct": "boolean"})):
-            every.append(Group(name, kind, answers, answer_type, rows.index.to_numpy()))
+    types = jury.layout.questions.answer_type
+    every = [
+        Group(name, kind, *group)
+        for name, kind in kinds(ranked).items()
+        for group in groups(types, correct.get(name))
+    ]
     scores = jury.score(ranked)
     found = [(group, row) for group in every if (row := summarise(scores, group, jury.layout))]
     least, most = np.full((2, len(found)), np.nan)
-    for without in jury.score_without_each(ranked, track) if found else ():
+    for without in jury.score_without_each(ranked, subjects, track) if found else ():
         parts = (without.of(group.model, group.questions)[0] for group, _ in found)
         gains = [gain(*values.mean(axis=1)) if values.size else np.nan for values in parts]
         least, most = np.fmin(least, gains), np.fmax(most, gains)

@@ -1,0 +1,91 @@
+"""Models given as a DataFrame of weights, or as arrays by id."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from gaze_platform.errors import GazeError, some
+from gaze_platform.models.attention import check_values
+from gaze_platform.models.base import Prediction
+from gaze_platform.models.table import WeightTable, given_answers
+from gaze_platform.notebook.frames import checked_frame
+from gaze_platform.study.input_tables import PREDICTIONS, WEIGHTS
+from gaze_platform.study.regions import Regions
+from gaze_platform.study.settings import RESERVED_NAMES
+
+Attention = pd.DataFrame | Mapping[Any, ArrayLike]
+
+
+def read_models(
+    models: Mapping[str, Attention],
+    answers: Mapping[str, pd.DataFrame],
+    questions: pd.DataFrame,
+    regions: Mapping[str, Regions],
+) -> dict[str, dict[str, Prediction]]:
+    """By name, each model's prediction for each question. ``regions`` is by question id."""
+    for label, given in (("models", models), ("predictions", answers)):
+        if not isinstance(given, Mapping):
+            raise GazeError(f'{label} is a {type(given).__name__}. Give a dict: {{"name": ...}}.')
+    if strays := answers.keys() - models.keys():
+        raise GazeError(f"predictions has {some(strays)}, and models has not. Name them alike.")
+    found = {}
+    for name, attention in models.items():
+        if not isinstance(name, str) or name in RESERVED_NAMES or not name.strip():
+            taken = ", ".join(RESERVED_NAMES)
+            raise GazeError(
+                f"A model cannot be named {name!r}. Name it with text, but not {taken}."
+            )
+        each = _predictions(attention, questions, regions, f"models[{name!r}]")
+        if name in answers:
+            source = f"predictions[{name!r}]"
+            said = given_answers(checked_frame(answers[name], PREDICTIONS, source), source)
+            for key in said.keys() & each.keys():
+                each[key] = replace(each[key], answer=said[key][0], confidence=said[key][1])
+        found[name] = each
+    return found
+
+
+def _predictions(
+    attention: Attention, questions: pd.DataFrame, regions: Mapping[str, Regions], source: str
+) -> dict[str, Prediction]:
+    if isinstance(attention, pd.DataFrame):
+        table = WeightTable(checked_frame(attention, WEIGHTS, source), source)
+        each = {key: table.prediction(key, regions[key]) for key in questions.question_id}
+    elif isinstance(attention, Mapping):
+        arrays = {str(key): values for key, values in attention.items()}
+        each = {}
+        for key, image_id in zip(questions.question_id, questions.image_id, strict=True):
+            given = arrays.get(key, arrays.get(image_id))
+            each[key] = _from_array(key, given, f"{source}, question {key},")
+    else:
+        raise GazeError(
+            f"{source} is a {type(attention).__name__}. Give a DataFrame of question_id, region "
+            "and weight, or a dict from question or image ids to maps."
+        )
+    if each and all(p.weights is None and p.map is None for p in each.values()):
+        raise GazeError(
+            f"{source} has none of the fixations' questions ({some(each, 3)}). Write the ids alike."
+        )
+    return each
+
+
+def _from_array(question_id: str, given: ArrayLike | None, place: str) -> Prediction:
+    if given is None:
+        return Prediction(question_id)
+    try:
+        cells = np.asarray(given)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise GazeError(f"{place} is no array ({error}). Give a NumPy array.") from error
+    if cells.ndim > 2 and sum(length > 1 for length in cells.shape) == 2:
+        cells = cells.squeeze()
+    if cells.ndim != 2 or not cells.size or cells.dtype.kind not in "fiub":
+        raise GazeError(
+            f"{place} holds {cells.dtype} values of shape {cells.shape}. Give a map as numbers "
+            "in [rows, columns], and weights per region as a DataFrame."
+        )
+    check_values(cells, place)
+    return Prediction(question_id, map=cells)

@@ -1,0 +1,49 @@
+"""Reading a study's results back."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from gaze_platform.errors import GazeError
+from gaze_platform.metrics.evidence import as_table
+from gaze_platform.pipeline.steps import STEPS
+from gaze_platform.study.schema import Schema
+from gaze_platform.study.text import from_cell
+
+SCHEMAS = {schema.name: schema for step in STEPS.values() for schema in step.results}
+_DTYPES = {"text": str, "number": float, "integer": "Int64", "boolean": "boolean"}
+
+
+def read_results(study: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
+    """The tables that ``gaze run`` last wrote for a study, by name.
+
+    Unlike with ``pandas.read_csv``, ids such as ``007`` and ``NA`` stay text, and an answer such as
+    ``=1+1`` loses the apostrophe that guards it from spreadsheets.
+    """
+    folder = Path(study).expanduser() / "results"
+    paths = {name: folder / f"{name}.csv" for name in SCHEMAS}
+    tables = {name: _read(path, SCHEMAS[name]) for name, path in paths.items() if path.is_file()}
+    if not tables:
+        raise GazeError(f'{folder} holds no results. Name a study folder, after "gaze run".')
+    return tables
+
+
+def _read(path: Path, schema: Schema) -> pd.DataFrame:
+    texts = [column.name for column in schema.columns if column.kind == "text"]
+    try:
+        table = pd.read_csv(
+            path,
+            usecols=schema.names,
+            dtype={column.name: _DTYPES[column.kind] for column in schema.columns},
+            keep_default_na=False,
+            na_values={name: [""] for name in schema.names if name not in texts},
+            encoding="utf-8",
+        )
+    except (OSError, ValueError, TypeError) as error:
+        raise GazeError(
+            f'{path} is not as it was written ({error}). "gaze run" writes it again.'
+        ) from error
+    for name in texts:
+        table[name] = table[name].map({cell: from_cell(cell) for cell in table[name].unique()})
+    return as_table(table, schema)
