@@ -140,3 +140,9 @@ def test_two_models_each_get_the_module_beside_them(build, tmp_path):
     assert models[1].notes == []
     assert (sys.path, list(tmp_path.rglob("__pycache__"))) == (path_before, [])
     assert "network" not in sys.modules
+
+
+def test_a_file_as_windows_editors_save_it(build, tmp_path):
+    code = CLASS.format(top="", result="dict(answer='café')").replace("\n", "\r\n")
+    (tmp_path / "mine.py").write_bytes(code.encode("utf-8-sig"))
+    assert ask(build(None), "")[0].answer == "café"

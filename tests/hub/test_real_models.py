@@ -1,5 +1,6 @@
 """Published models find a portrait in the corner of a wide photo that is stored on its side."""
 
+import pandas as pd
 import pytest
 from matplotlib.cbook import get_sample_data
 from PIL import ExifTags, Image
@@ -8,13 +9,23 @@ from gaze_platform.models.answers import normalise
 from gaze_platform.models.detector import detect
 from gaze_platform.study.settings.compute import Compute
 from gaze_platform.study.settings.hub import Detector
-from tests.support.tiny_hub import ask, hub_model, share_in
+from tests.support import DATA, REPOSITORY, gaze
+from tests.support.tiny_hub import ask, hub_model, save_blip, share_in
 
 pytestmark = [pytest.mark.download, pytest.mark.torch]
 
 WIDTH, HEIGHT = 1000, 500
 PORTRAIT = (750, 0, 1000, 300)
 CORNER = (0.75, 0, 1, 0.6)  # 15% of the picture
+SETTINGS = f"""
+stimuli = {{ questions = "questions.csv", images = "." }}
+detector = {{ max_boxes = 1 }}
+[models]
+tiny = {{ kind = "hub", name = "tiny" }}
+mine = {{ kind = "python", path = '{REPOSITORY / "examples" / "own_model.py"}' }}
+unsupported = {{ kind = "hub", name = "facebook/detr-resnet-50" }}
+mcan = {{ kind = "mcan", checkpoint = '{DATA / "mcan-golden" / "checkpoint.pkl"}' }}
+"""
 
 
 @pytest.fixture
@@ -52,3 +63,34 @@ def test_smolvlm_looks_there_more_than_at_any_other_corner(images):
     assert normalise(person.answer) == "yes"
     others = [(0, 0, 0.25, 0.6), (0, 0.6, 0.25, 1), (0.75, 0.6, 1, 1)]
     assert share_in(head.map, *CORNER) > 2 * max(share_in(head.map, *box) for box in others)
+
+
+def test_a_photo_and_gaze_are_enough_and_a_bad_model_costs_only_itself(images):
+    """Three simulated subjects look at the portrait, which is drawn at half size from (100, 50)."""
+    save_blip(images / "tiny")
+    files = {
+        "study.toml": SETTINGS,
+        "questions.csv": "question_id,image_id,question\nq,wide,Is it red?\n",
+    }
+    for subject in "abc":
+        files[f"recordings/{subject}.fixations.csv"] = "start_s,end_s,x_px,y_px\n0,1,540,120\n"
+        files[f"recordings/{subject}.trials.csv"] = (
+            "subject,question_id,start_s,end_s,image_left_px,image_top_px,image_width_px,"
+            "image_height_px,screen_width_px,screen_height_px\n"
+            f"{subject},q,0,1,100,50,500,250,800,600\n"
+        )
+    (images / "recordings").mkdir()
+    for name, text in files.items():
+        (images / name).write_text(text, encoding="utf-8")
+
+    assert gaze("run", images).returncode == 1
+    models, regions, truth, scores = (
+        pd.read_csv(images / "results" / f"{name}.csv")
+        for name in ("models", "regions", "ground_truth", "question_scores")
+    )
+    messages = models.set_index("model").message
+    assert "it is a DetrForObjectDetection" in messages["unsupported"]
+    assert "released weights need their own bottom-up features" in messages["mcan"]
+    assert regions.label.tolist() == ["person"]
+    assert truth[["region", "votes"]].to_numpy().tolist() == [[0, 3]]
+    assert sorted(scores.model) == ["mine", "tiny"]
