@@ -7,13 +7,22 @@ from gaze_platform.pipeline.run import Run
 from gaze_platform.pipeline.steps import STEPS
 from gaze_platform.pipeline.stored import stacked
 from gaze_platform.report.quality import Quality, quality_page
+from gaze_platform.report.report import report_files
+from gaze_platform.report.results import Results
 from gaze_platform.study.input_tables import SELECTION
 from gaze_platform.study.tables import read_table
 
 #: The steps whose faults and warnings the quality page repeats.
 _SPEAKERS = ("image_regions", "session_quality", "metric_tables")
 #: The steps whose results the report shows, and those of their tables that it does not.
-_SHOWN = ("session_quality", "ground_truth", "metric_tables", "quality_report", "verdict")
+_SHOWN = (
+    "session_quality",
+    "ground_truth",
+    "metric_tables",
+    "quality_report",
+    "verdict",
+    "sensitivity",
+)
 _UNSHOWN = ("fixations", "pair_agreement", "region_scores", "map_scores")
 
 
@@ -38,26 +47,29 @@ def quality_report(run: Run) -> Built:
 
 def report(run: Run) -> Built:
     """The page on the verdict, and its figures."""
-    # Imported here, so that the quality page does not wait for Pillow and SciPy.
-    from gaze_platform.report.report import report_files
-    from gaze_platform.report.results import Results
+    stored = run.stored
+    return Built(files=report_files(results(run), stored.kept, stored.stimuli.picture, run.track))
 
-    stored, facts = run.stored, run.ledger.facts
+
+def results(run: Run) -> Results:
+    """All that the report shows, but for pictures and samples."""
+    stored = run.stored
     tables = {
         schema.name: stored.table(step, schema.name)
-        for step in (*_SHOWN, "sensitivity")
+        for step in _SHOWN
         for schema in STEPS[step].results
         if schema.name not in _UNSHOWN
     }
     # A session that only waits changes no fingerprint, so the report must not depend on it.
     tables["sessions"] = tables["sessions"][tables["sessions"].status != "waiting"]
     models = tables["models"].model[tables["models"].status == "ok"].tolist()
+    read = {key: run.ledger.facts("raw_sessions", key) for key in stored.sessions}
 
     def of_models(name: str, *columns: str) -> pd.DataFrame:
         each = (stored.table("attention", name, model).assign(model=model) for model in models)
         return stacked(each, dict.fromkeys(("model", *columns), object))
 
-    results = Results(
+    return Results(
         settings=run.settings,
         tables=tables,
         questions=stored.questions,
@@ -65,12 +77,9 @@ def report(run: Run) -> Built:
         similarity=of_models("similarity", "image_id", "pairs", "similarity"),
         answers=of_models("answers", "question_id", "answer", "confidence"),
         signals=stored.table("gaze_checks", "sessions"),
-        of_fixations=frozenset(
-            s for s in stored.sessions if facts("raw_sessions", s)["of_fixations"]
-        ),
+        of_fixations=frozenset(key for key, facts in read.items() if facts["of_fixations"]),
         selection=_selection(run),
     )
-    return Built(files=report_files(results, stored.kept, stored.stimuli.picture, run.track))
 
 
 def _selection(run: Run) -> pd.DataFrame:

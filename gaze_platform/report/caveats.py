@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from gaze_platform.recordings.info import NOT_GAZE
+from gaze_platform.report.findings import reversals
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import counted, figure, listed, percent, signed
 
@@ -72,8 +73,8 @@ def _sample(results: Results) -> Iterator[Caveat]:
         text = "The intervals allow for the choice of images, not for the choice of subjects."
         best = results.of_kind("model").dropna(subset="gain_left_out_min").head(1)
         for row in best.itertuples():
-            least, most = signed(row.gain_left_out_min), signed(row.gain_left_out_max)
-            text += f" Without one of them, the gain of {row.model} is {least} to {most}."
+            ends = dict.fromkeys(map(signed, (row.gain_left_out_min, row.gain_left_out_max)))
+            text += f" With one subject fewer in the vote, {row.model} gains {' to '.join(ends)}."
         yield f"Only {counted(subjects, 'subject')}", text
     if (images := int(results.overall.images.max())) < FEW_IMAGES:
         text = "An interval from so few is rough, and so is a blind map made of the other images."
@@ -105,6 +106,8 @@ def _selection(results: Results) -> Iterator[Caveat]:
 def _choices(results: Results) -> Iterator[Caveat]:
     if results.overall.empty:
         return
+    if sentences := reversals(results):
+        yield "The verdict depends on the method", " ".join(sentences)
     if results.settings.method.quantize == "all":
         text = 'With quantize = "all", large boxes collect gaze that was meant for things in them.'
         yield "Every box under the gaze counts", text
@@ -130,15 +133,8 @@ def _models(results: Results) -> Iterator[Caveat]:
     if len(results.overall) and (silent := sorted({*results.models} - {*judged.model})):
         yield "Models without a verdict", f"No judged question has attention from {listed(silent)}."
     for model in results["models"].itertuples():
-        settings = results.settings.models[model.model]
         if model.status == "ok" and model.message:
             yield f"On {model.model}", model.message
-        if model.status == "ok" and settings.kind == "mcan" and settings.vocabulary:
-            text = (
-                f"If {model.model} has MCAN’s released weights, it was trained on VQA v2’s "
-                "validation questions too, and its answers to those are no test."
-            )
-            yield "The model may have seen the questions", text
 
 
 def _scope(results: Results) -> Iterator[Caveat]:

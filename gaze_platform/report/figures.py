@@ -4,7 +4,7 @@ import io
 import textwrap
 import unicodedata
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from math import ceil
 from typing import Any
@@ -18,9 +18,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from gaze_platform.report.findings import standing, variant_label
+from gaze_platform.report.findings import standing
 from gaze_platform.report.results import Results
-from gaze_platform.report.wording import clipped, figure, signed
+from gaze_platform.report.wording import clipped, figure, signed, told_apart
 
 # Blue and vermilion are from Okabe and Ito's palette for the colour-blind.
 _COLOURS = {"model": "#0072b2", "people": "#d55e00", "baseline": "#858c95"}
@@ -79,7 +79,7 @@ class _Sheet:
             (x / self.width, bottom, width / self.width, height / self.height)
         )
         axes.set(xlim=span, ylim=(height, 0), yticks=[])
-        axes.xaxis.set_major_locator(MaxNLocator(max(3, int(width * 1.7)), steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(max(3, int(width * 2)), steps=[1, 2, 5, 10]))
         axes.grid(axis="x")
         return axes
 
@@ -105,11 +105,14 @@ def _drawing() -> Iterator[None]:
         yield
 
 
-def _lines(name: str, length: int) -> list[str]:
-    """A name on at most two lines, without characters that XML forbids."""
-    text = clipped("".join(c if c.isprintable() else " " for c in name), 2 * length)
-    wrapped = textwrap.wrap(text, length)
-    return wrapped if len(wrapped) <= 2 else [text[:length], text[length:]]
+def _labels(names: Iterable[str], length: int) -> list[list[str]]:
+    """Each name on at most two lines, without characters that XML forbids."""
+    plain = ["".join(c if c.isprintable() else " " for c in name) for name in names]
+    labels = []
+    for text in told_apart(plain, 2 * length):
+        wrapped = textwrap.wrap(text, length)
+        labels.append(wrapped if len(wrapped) <= 2 else [text[:length], text[length:]])
+    return labels
 
 
 def _room(labels: Sequence[list[str]]) -> float:
@@ -151,7 +154,7 @@ def _gains(axes: Axes, rows: pd.DataFrame, ys: np.ndarray, size: float) -> None:
 def verdict_figure(results: Results, narrow: bool = False) -> bytes:
     """Each row's IoU against its two floors, and its gain; on a ``narrow`` sheet, stacked."""
     rows = results.overall
-    labels = [_lines(results.label(name), 16 if narrow else 30) for name in rows.model]
+    labels = _labels(map(results.label, rows.model), 16 if narrow else 30)
     pitch = 0.34 if narrow or len(rows) > 9 else 0.38
     ys = (np.arange(len(rows)) + 0.5) * pitch + (pd.factorize(rows.kind)[0] + 0.5) * 0.12
     tall, left = ys[-1] + pitch / 2 + 0.06, _MARGIN + _room(labels) + 0.12
@@ -188,28 +191,29 @@ def verdict_figure(results: Results, narrow: bool = False) -> bytes:
 
 def sensitivity_figure(results: Results) -> bytes:
     """A panel for each model and for people: the gain under each variant that ran."""
-    sweep = results["sensitivity"].dropna(subset="gain")
-    sweep = sweep.assign(variant=list(map(variant_label, sweep.choice, sweep.value)))
+    sweep = results.sweep.dropna(subset="gain")
     variants = sweep.drop_duplicates("variant")
     steps = np.arange(len(variants)) + 0.7 + pd.factorize(variants.choice)[0] * 0.4
     y_of = pd.Series(steps * 0.2, variants.variant)
-    reordered = set(sweep.variant[sweep.same_order.eq(False).fillna(False)])
+    reordered = set(sweep.variant[sweep.reordered])
     labels = [[f"{'* ' if name in reordered else ''}{clipped(name, 40)}"] for name in y_of.index]
     baseline = sweep[sweep.kind == "baseline"].groupby("variant").gain.max()
     names = [*results.of_kind("model").model, "people"]
     across = ceil(len(names) / ceil(len(names) / _PANELS_ACROSS))
     tall, left = y_of.iloc[-1] + 0.14, _MARGIN + _room(labels) + 0.12
-    block, pitch = tall + 0.82, (_WIDE - left + 0.15) / across
+    pitch = (_WIDE - left + 0.15) / across
+    titles = _labels(map(results.label, names), int(pitch * 12))
+    head = 0.1 + max(map(len, titles)) * _LINE
+    block = head + tall + 0.45
     span = _gain_span(sweep[(sweep.kind != "baseline") | sweep.gain.isin(baseline)])
     rival = {"color": _COLOURS["baseline"], "marker": "D", "markersize": 3.5, "linestyle": ""}
     with _drawing():
-        bottom = ceil(len(names) / across) * block + 0.3
+        bottom = ceil(len(names) / across) * block + 0.25
         sheet = _Sheet(_WIDE, bottom + 0.25, results)
         sheet.write(left, 0.14, ["Gain over the blind guess, with 95% interval"], color=_MUTED)
-        for number, name in enumerate(names):
-            x, y = left + number % across * pitch, number // across * block + 0.7
+        for number, (name, title) in enumerate(zip(names, titles, strict=True)):
+            x, y = left + number % across * pitch, number // across * block + 0.3 + head
             rows = sweep[sweep.model == name]
-            title = _lines(results.label(name), int(pitch * 12))
             sheet.write(x, y - 0.08 - len(title) * _LINE / 2, title, weight="bold")
             axes = sheet.panel(x, y, pitch - 0.3, tall, span)
             axes.axhspan(0, y_of.iloc[0] + 0.12, color="#f1efe9", linewidth=0, zorder=0)

@@ -9,9 +9,10 @@ import pandas as pd
 from gaze_platform.metrics.intervals import MIN_IMAGES
 from gaze_platform.metrics.verdict import MIN_JUDGES, SLACK
 from gaze_platform.report.results import Results
-from gaze_platform.report.wording import BASELINES, counted, listed, signed
+from gaze_platform.report.wording import BASELINES, counted, listed
 
 _MAX_NAMES_LENGTH = 60
+_MAX_SENTENCES = 3
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Finding:
         if not self.rivals:
             return "It beats all three baselines."
         lost = [f"Picking {_regions(self.betters)} does better."] if self.betters else []
-        tied = [f"Picking {_regions(level)} does as well, within the interval."] if level else []
+        tied = [f"It does not clearly beat picking {_regions(level)}."] if level else []
         return " ".join(lost + tied)
 
 
@@ -75,77 +76,74 @@ def _names(some: list[Finding], total: int) -> str:
 def headline(results: Results, found: list[Finding]) -> str:
     """The verdict in one sentence."""
     if not found:
-        return _why_no_verdict(results)
+        return f"No verdict yet: {_why_no_verdict(results)}."
     if all(finding.standing == "untested" for finding in found):
-        images = counted(int(max(finding.row.images for finding in found)), "image")
-        return f"No verdict yet: an interval needs {MIN_IMAGES} images, and there is gaze for {images}."
-    place = results.sources.place
+        most = max(finding.row.images for finding in found)
+        return f"No verdict yet: it needs {MIN_IMAGES} images, and only {most} can be judged."
+    claim = f"better than a blind guess at finding {results.sources.place}"
     if winners := [finding for finding in found if finding.standing == "better"]:
-        verb = "finds" if len(winners) == 1 else "find"
-        claim = f"{_names(winners, len(found))} {verb} {place} better than a blind guess"
-        return f"{claim}{_but(winners)}."
+        verb = "is" if len(winners) == 1 else "are"
+        return f"{_names(winners, len(found))} {verb} {claim}, {_and_baselines(winners)}."
     who = {1: f"{found[0].row.model} is not", 2: "Neither model is"}
-    claim = who.get(len(found), f"None of the {len(found)} models is")
+    none = who.get(len(found), f"None of the {len(found)} models is")
     unbeaten = [name for name in BASELINES if all(name in finding.rivals for finding in found)]
-    nor = f", or than picking {_regions(unbeaten)}" if unbeaten else ""
-    return f"{claim} shown to find {place} better than a blind guess{nor}."
+    nor = f", or to beat picking {_regions(unbeaten)}" if unbeaten else ""
+    return f"{none} shown to be {claim}{nor}."
 
 
-def _but(winners: list[Finding]) -> str:
+def _and_baselines(winners: list[Finding]) -> str:
     rivals = [name for name in BASELINES if any(name in winner.rivals for winner in winners)]
     if not rivals:
-        return ", and better than every baseline"
+        return "and better than every baseline"
     if all(winner.betters == rivals for winner in winners):
-        return f", but picking {_regions(rivals)} does better still"
+        return f"but picking {_regions(rivals)} is better still"
     if all(winner.rivals == rivals for winner in winners):
-        return f", but not clearly better than picking {_regions(rivals)}"
-    return f", but not all of them clearly beat picking {_regions(rivals)}"
+        return f"but not clearly better than picking {_regions(rivals)}"
+    return f"but not all of them clearly beat picking {_regions(rivals)}"
 
 
 def _why_no_verdict(results: Results) -> str:
     if results.used.empty:
-        why = "no trial can be used" if len(results["sessions"]) else "there are no sessions"
-    elif (most := int(results.used.question_id.value_counts().max())) < MIN_JUDGES:
-        why = f"it needs {MIN_JUDGES} subjects on a question, and no question has more than {most}"
-    elif results.overall.empty:
-        why = f"no question with {MIN_JUDGES} subjects has regions on which they agree"
-    elif results["models"].empty:
-        why = "the study has no models"
-    elif not results.models:
-        why = "every model is rejected"
-    else:
-        why = "no model gives attention for a question that can be judged"
-    return f"No verdict yet: {why}."
+        return "no trial can be used" if len(results["sessions"]) else "there are no sessions"
+    if (most := int(results.used.question_id.value_counts().max())) < MIN_JUDGES:
+        return f"it needs {MIN_JUDGES} subjects on a question, and no question has more than {most}"
+    if not results.models:
+        return "every model is rejected" if len(results["models"]) else "the study has no models"
+    if results["question_scores"].empty and len(results["ground_truth"]):
+        return "no model gives attention for a question with a ground truth"
+    return f"no question with attention has {MIN_JUDGES} subjects who agree on its regions"
 
 
-def variant_label(choice: str, value: str) -> str:
-    """A variant of the sweep, as the setting that would give it where there is one."""
-    if choice == "study":
-        return "as in the study"
-    return f"{choice} = {value}" if choice not in ("maps", "trials") else f"{choice}: {value}"
+def reversals(results: Results) -> list[str]:
+    """Sentences on the choices that change whether a model is better than blind."""
+    rows = results.sweep[results.sweep.kind == "model"]
+    own = rows[rows.choice == "study"].set_index("model").better_than_blind.astype(bool)
+    rows = rows[rows.model.isin(own.index)]
+    changed = rows[rows.better_than_blind.astype(bool) != rows.model.map(own)]
+    if (models := changed.model.nunique()) > _MAX_SENTENCES:
+        choices = _either(changed.variant.unique())
+        return [
+            f"Whether a model is better than blind changes for {models} of them with {choices}."
+        ]
+    return [
+        f"With {_either(flips.variant)}, {model} "
+        f"{'is no longer shown to be' if own[model] else 'becomes'} better than blind."
+        for model, flips in changed.groupby("model", sort=False)
+    ]
 
 
 def robustness(results: Results) -> list[str]:
     """Sentences on what the other choices do to the models' verdicts and order."""
-    sweep = results["sensitivity"]
-    rows = sweep[sweep.kind == "model"]
-    rows = rows.assign(variant=list(map(variant_label, rows.choice, rows.value)))
-    own = rows[rows.choice == "study"].set_index("model").better_than_blind.astype(bool)
-    others = rows[(rows.choice != "study") & rows.model.isin(own.index)]
-    if others.empty:
-        return []
-    tried = counted(others.variant.nunique(), "other choice")
-    changed = others[others.better_than_blind.astype(bool) != others.model.map(own)]
-    sentences = []
-    for model, flips in changed.groupby("model", sort=False):
-        now = "is no longer shown to be" if own[model] else "becomes"
-        sentences.append(f"{model} {now} better than blind with {listed(flips.variant, 'or')}.")
+    others = results.sweep[(results.sweep.kind == "model") & (results.sweep.choice != "study")]
+    sentences = reversals(results)
     if others.gain_low.notna().any() and not sentences:
-        sentences.append(f"No model’s verdict changes under {tried}.")
-    if len(own) == 1:
-        least, most = signed(others.gain.min()), signed(others.gain.max())
-        return [*sentences, f"The gain stays between {least} and {most}."]
-    reordered = others.variant[others.same_order.eq(False).fillna(False)].unique()
-    if len(reordered):
-        return [*sentences, f"The models’ order changes with {listed(reordered, 'or')}."]
-    return [*sentences, f"The models’ order survives {tried}."]
+        tried = counted(others.variant.nunique(), "other choice")
+        sentences = [f"Under {tried}, no model gains or loses the label “better than blind”."]
+    if len(reordered := others.variant[others.reordered].unique()):
+        return [*sentences, f"The models’ order changes with {_either(reordered)}."]
+    ordered = others.same_order.notna().any()
+    return [*sentences, "The models’ order survives every choice."] if ordered else sentences
+
+
+def _either(variants: Iterable[str]) -> str:
+    return listed((f"“{variant}”" for variant in variants), "or")

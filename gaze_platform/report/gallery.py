@@ -101,9 +101,9 @@ def _marked(regions: Regions, numbers: np.ndarray, values: np.ndarray) -> dict[s
     """A set of regions: a byte each, 0 outside the set and 255 for its highest value."""
     levels = np.zeros(len(regions), np.uint8)
     levels[numbers] = np.clip(np.rint(values / (values.max() or 1) * 255), 1, 255)
-    top = numbers[np.argsort(-values, kind="stable")[:3]]
-    labels = [clipped(regions.labels[n], 24) for n in top if regions.labels and regions.labels[n]]
-    return {"levels": as_base64(levels.tobytes()), "labels": labels}
+    top = numbers[np.argsort(-values, kind="stable")[:2]] if regions.labels else []
+    labels = [label if len(label := regions.labels[n]) <= 32 else f"{label[:31]}…" for n in top]
+    return {"levels": as_base64(levels.tobytes()), "labels": list(filter(None, labels))}
 
 
 def _sets(rows: pd.DataFrame, by: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
@@ -116,8 +116,11 @@ def _text(value: object, length: int = _MAX_ANSWER) -> str:
     return clipped(value, length) if isinstance(value, str) else ""
 
 
-def _tally(answers: Any) -> list[tuple[str, int]]:
-    return Counter(filter(None, map(_text, answers))).most_common(3)
+def _tally(answers: Any) -> list[tuple[str, str]]:
+    """The most frequent answers, each with how many gave it."""
+    counts = Counter(filter(None, map(_text, answers)))
+    total = counts.total()
+    return [(text, f"{n} of {total}" if total > 1 else "") for text, n in counts.most_common(3)]
 
 
 def _questions(

@@ -13,7 +13,7 @@ from gaze_platform.report.accounting import FATES, fates, unused_reasons
 from gaze_platform.report.coverage import coverage
 from gaze_platform.report.page import render
 from gaze_platform.report.sources import sources_of
-from gaze_platform.report.wording import counted, listed
+from gaze_platform.report.wording import listed
 
 #: A session's possible verdicts, the most urgent first, as the headline says them of one and many.
 _VERDICTS = {
@@ -55,12 +55,10 @@ def quality_page(quality: Quality) -> bytes:
         quality=quality,
         sources=sources_of(quality.sessions[quality.sessions.status == "ok"]),
         headline=_headline(verdicts),
-        verdicts=verdicts,
         sessions=sessions,
-        flagged=[s for verdict in list(_VERDICTS)[:3] for s in sessions if s["verdict"] == verdict],
+        flagged=[session for session in sessions if session["verdict"] == "warning"],
         subjects=_subjects(quality, failed),
         checks=_checks(checks),
-        other_failures=list(failed[failed.about != "session"].check.unique()),
         fates=FATES,
         not_gaze=NOT_GAZE,
         totals=counts.sum().to_dict(),
@@ -104,11 +102,14 @@ def _headline(verdicts: Counter[str]) -> str:
     if not total:
         return "No sessions yet."
     if passed == total:
-        who = "The session passes" if total == 1 else f"All {total:,} sessions pass"
-        return f"{who} every check of the signal."
+        who = {1: "The session passes", 2: "Both sessions pass"}
+        return f"{who.get(total, f'All {total:,} sessions pass')} every check of the signal."
+    if total == 1:
+        return f"The session {_VERDICTS[next(iter(verdicts))][0]}."
     others = [f"{n:,} {words[n > 1]}" for v, words in _VERDICTS.items() if (n := verdicts[v])]
-    verb = "passes" if 1 in (passed, total) else "pass"
-    return f"{passed:,} of {counted(total, 'session')} {verb}; {listed(others)}."
+    return (
+        f"{passed:,} of {total:,} sessions {'passes' if passed == 1 else 'pass'}; {listed(others)}."
+    )
 
 
 def _subjects(quality: Quality, failed: pd.DataFrame) -> pd.DataFrame:

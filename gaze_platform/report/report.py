@@ -46,7 +46,6 @@ def report_files(
         findings=found,
         robustness=findings.robustness(results),
         standing=findings.standing,
-        variant_label=findings.variant_label,
         figures={name: data_uri(svg, "image/svg+xml") for name, svg in drawn.items()},
         **_tables(results),
         gallery=shown,

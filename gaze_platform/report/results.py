@@ -12,6 +12,13 @@ from gaze_platform.study.regions import Regions
 from gaze_platform.study.settings import Settings
 
 
+def _variant(choice: str, value: str) -> str:
+    """As the setting that would give it, where there is one."""
+    words = {"study": "as in the study", "maps": f"{value} maps"}
+    words["trials"] = "no wrongly answered trials"
+    return words.get(choice, f"{choice} = {value}")
+
+
 @dataclass(frozen=True)
 class Results:
     """A study's settings and tables."""
@@ -64,6 +71,15 @@ class Results:
         rows = rows[(rows.answers == "all") & (rows.answer_type == "all")]
         order = rows.kind.map({"people": 0, "model": 1, "baseline": 2})
         return rows.assign(order=order).sort_values(["order", "gain"], ascending=[True, False])
+
+    @cached_property
+    def sweep(self) -> pd.DataFrame:
+        """``sensitivity``, with each ``variant`` in words and whether it ``reordered`` models."""
+        rows = self["sensitivity"]
+        return rows.assign(
+            variant=list(map(_variant, rows.choice, rows.value)),
+            reordered=~rows.same_order.astype("boolean").fillna(True).astype(bool),
+        )
 
     def of_kind(self, kind: str) -> pd.DataFrame:
         """The rows of ``overall`` on a ``model``, a ``baseline`` or ``people``."""

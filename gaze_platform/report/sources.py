@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gaze_platform.recordings.info import NOT_GAZE
-from gaze_platform.report.wording import counted
 
 _TITLES = {"simulated": "simulated gaze", "mouse": "mouse movements"}
 _PLACES = {"simulated": "where simulated subjects look", "mouse": "where subjects point the mouse"}
@@ -29,12 +28,13 @@ def sources_of(sessions: pd.DataFrame) -> Sources:
     if not counts:
         return Sources()
     title = " and ".join(_TITLES[name] for name in counts)
-    which = f"{sum(counts.values()):,} of {counted(len(sessions), 'session')}"
-    warning = f"Not a person’s gaze, in {which}."
+    total, warning = sum(counts.values()), "No session here is a person’s gaze."
+    if total < len(sessions):
+        verb = "is" if total == 1 else "are"
+        warning = f"{total:,} of {len(sessions):,} sessions {verb} not a person’s gaze."
     for name, count in counts.items():
         if count == len(sessions):
             person = "another simulated subject" if name == "simulated" else "another subject"
             return Sources(title.capitalize(), warning, _PLACES[name], person)
-    partly = title if sum(counts.values()) == len(sessions) else f"partly {title}"
-    place = f"the recorded positions ({partly})"
-    return Sources(partly.capitalize(), warning, place, "another subject")
+    partly = title if total == len(sessions) else f"partly {title}"
+    return Sources(partly.capitalize(), warning, "the recorded positions", "another subject")

@@ -1,6 +1,7 @@
 """Numbers and lists as a reader wants them."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
@@ -53,3 +54,16 @@ def clipped(text: str, length: int) -> str:
     """Text without its middle if it is too long, since long names tend to differ at the end."""
     tail = length // 2
     return text if len(text) <= length else f"{text[: length - tail - 1]}…{text[-tail:]}"
+
+
+def told_apart(names: list[str], length: int) -> list[str]:
+    """Clipped names. Those that would become the same show the place where they differ."""
+    short = [clipped(name, length) for name in names]
+    for text in set(short):
+        alike = {row: names[row] for row, other in enumerate(short) if other == text}
+        if len(set(alike.values())) > 1:
+            letters = enumerate(zip_longest(*alike.values()))
+            start = max(0, next(at for at, found in letters if len(set(found)) > 1) - length // 3)
+            for row, name in alike.items():
+                short[row] = "…" + clipped(name[start:], length - 1)
+    return short

@@ -75,6 +75,8 @@ function panel(number, label, paint) {
   return canvas;
 }
 
+const shade = (depth) => `rgb(12 16 24 / ${depth})`;
+
 function veil({ pen, picture, whole }, colour) {
   if (!picture) return;
   pen.fillStyle = colour;
@@ -82,35 +84,42 @@ function veil({ pen, picture, whole }, colour) {
 }
 
 function paintRegions(scene, set, other, colours) {
-  veil(scene, "rgb(12 16 24 / 62%)");
+  veil(scene, shade(0.58));
   if (!set) return;
   const { pen, picture, boxes, whole } = scene;
   const levels = bytes(set.levels);
   const shared = other ? bytes(other.levels) : levels;
+  const area = (region) => boxes[region][2] * boxes[region][3];
+  // Small boxes last, so that each shows its own weight and not that of a box around it.
   const chosen = [...levels.keys()].filter((region) => levels[region]);
-  chosen.sort((a, b) => levels[a] - levels[b]);
+  chosen.sort((a, b) => area(b) - area(a));
   for (const region of chosen) {
+    const weight = levels[region] / 255;
     pen.save();
     pen.beginPath();
     pen.rect(...boxes[region]);
     pen.clip();
-    const weight = levels[region] / 255;
-    pen.globalAlpha = picture ? 0.25 + 0.75 * weight : 0.08 + 0.32 * weight;
-    pen.fillStyle = colours.onBlank;
-    if (picture) pen.drawImage(picture, ...whole);
-    else pen.fillRect(...whole);
+    if (picture) {
+      pen.drawImage(picture, ...whole);
+      veil(scene, shade(0.42 * (1 - weight)));
+    } else {
+      Object.assign(pen, { globalAlpha: 0.06 + 0.3 * weight, fillStyle: colours.onBlank });
+      pen.fillRect(...whole);
+    }
     pen.restore();
   }
-  pen.strokeStyle = picture ? colours.line : colours.onBlank;
-  for (const region of chosen) {
-    pen.lineWidth = shared[region] ? 5 : 3.5;
-    pen.setLineDash(shared[region] ? [] : [11, 8]);
-    pen.strokeRect(...boxes[region]);
+  const strokes = picture ? [[shade(0.7), 3], [colours.line, 0]] : [[colours.onBlank, 0]];
+  for (const [colour, halo] of strokes) {
+    for (const region of chosen) {
+      Object.assign(pen, { strokeStyle: colour, lineWidth: halo + (shared[region] ? 5 : 3.5) });
+      pen.setLineDash(shared[region] ? [] : [11, 8]);
+      pen.strokeRect(...boxes[region]);
+    }
   }
 }
 
 function paintHeat(scene, heat) {
-  veil(scene, "rgb(12 16 24 / 35%)");
+  veil(scene, shade(0.35));
   const cells = new ImageData(data.cells, data.cells);
   bytes(heat).forEach((level, cell) => {
     const strength = Math.sqrt(level / 255);
@@ -173,26 +182,28 @@ function captioned(canvas, title, note) {
 
 function regionsNote(set) {
   const count = bytes(set.levels).filter(Boolean).length;
-  const more = count > set.labels.length ? ", …" : "";
-  return counted(count, "region") + (set.labels.length ? `: ${set.labels.join(", ")}${more}` : "");
+  const labels = set.labels.map((label) => `“${label}”`).join(", ");
+  const link = count > set.labels.length ? ", led by " : ": ";
+  return counted(count, "region") + (labels && link + labels);
 }
 
 function answers(question, output) {
-  const tally = (pairs) => pairs.map(([text, n]) => (n > 1 ? `${text} ×${n}` : text)).join(", ");
-  const entry = (who, ...said) =>
-    said[0] && element("div", "", element("dt", "", who), element("dd", "", ...said));
+  const said = (text) => text && element("b", "", text);
+  const tally = (pairs) => pairs.flatMap(([text, n]) => [said(text), n && element("small", "", n)]);
+  const entry = (who, ...parts) =>
+    parts[0] && element("div", "", element("dt", "", who), element("dd", "", ...parts));
   const mark = output?.correct ? ["pill good", "correct"] : ["pill bad", "wrong"];
   return element(
     "dl",
     "answers",
     output && entry(
       "Model",
-      output.answer,
+      said(output.answer),
       output.correct !== null && element("span", ...mark),
       output.confidence !== null && element("small", "", `confidence ${output.confidence}`),
     ),
-    entry("Reference", tally(question.answers)),
-    entry("Subjects", tally(question.typed)),
+    entry("Reference", ...tally(question.answers)),
+    entry("Subjects", ...tally(question.typed)),
   );
 }
 
@@ -235,7 +246,7 @@ function scanpath(trial) {
       "figcaption",
       "",
       element("b", "", trial.subject),
-      ` ${trial.session}, trial ${trial.trial} `,
+      ` · ${trial.session}, trial ${trial.trial} `,
       trial.source && element("span", "tag fake", trial.source),
       element("span", "line question", question.text),
       element("span", "line", fates),

@@ -1,0 +1,32 @@
+"""One awkward study, run once, and a browser to read its pages."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from gaze_platform.report.results import Results
+from tests.support.browser import chromium
+from tests.support.page_study import run_pages, write_awkward_study
+
+
+@dataclass
+class Done:
+    root: Path
+    results: Results
+
+    def path(self, name):
+        return self.root / "results" / name
+
+
+@pytest.fixture(scope="session")
+def awkward(tmp_path_factory):
+    root = tmp_path_factory.mktemp("pages") / "folder-of-the-study"
+    write_awkward_study(root)
+    return Done(root, run_pages(root))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
+        yield opened

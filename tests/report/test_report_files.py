@@ -1,0 +1,101 @@
+"""The files that the two steps leave in ``results/``."""
+
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+
+from gaze_platform.pipeline.steps import STEPS
+from gaze_platform.report.figures import sensitivity_figure, verdict_figure
+from tests.support.page_study import (
+    ODD_MODEL,
+    run_pages,
+    targets,
+    write_model,
+    write_session,
+    write_stimuli,
+)
+
+FILES = (*STEPS["report"].files, *STEPS["quality_report"].files)
+
+
+def texts(svg):
+    return [e.text for e in ElementTree.fromstring(svg).iter("{http://www.w3.org/2000/svg}text")]
+
+
+def headline(root, page):
+    return re.search("<h1>(.*)</h1>", (root / "results" / page).read_text(encoding="utf-8"))[1]
+
+
+def test_the_steps_declare_all_that_they_write(awkward):
+    results = awkward.root / "results"
+    found = [p for p in results.rglob("*") if p.suffix in (".html", ".svg")]
+    assert {path.relative_to(results).as_posix() for path in found} == set(FILES)
+
+
+@pytest.mark.parametrize("name", ["verdict", "sensitivity"])
+def test_an_exported_figure_says_simulated_and_keeps_names_as_text(awkward, name):
+    found = texts(awkward.path(f"figures/{name}.svg").read_bytes())
+    assert ODD_MODEL in found
+    assert any(text.startswith("SIMULATED GAZE") for text in found)
+
+
+def test_long_names_stay_apart_and_control_characters_break_no_figure(awkward):
+    names = {ODD_MODEL: f"{'a' * 70}7b\x00{'z' * 70}", "fixed": f"{'a' * 70}9b\x0b{'z' * 70}"}
+    tables = {n: awkward.results[n].replace({"model": names}) for n in ("verdict", "sensitivity")}
+    results = replace(awkward.results, tables={**awkward.results.tables, **tables})
+    for svg in (verdict_figure(results, narrow=True), sensitivity_figure(results)):
+        assert "7b" in "".join(texts(svg)) and "9b" in "".join(texts(svg))
+
+
+def test_a_formula_stays_text_in_a_spreadsheet(awkward):
+    answers = pd.read_csv(awkward.path("question_scores.csv")).answer
+    assert set(answers) == {"yes", "'=1+1"}
+
+
+def test_another_folder_gives_the_same_bytes_and_old_figures_go(awkward, tmp_path):
+    root = tmp_path / "elsewhere"
+    shutil.copytree(awkward.root, root, ignore=shutil.ignore_patterns("derived", "results"))
+    run_pages(root)
+    for name in FILES:
+        assert (root / "results" / name).read_bytes() == awkward.path(name).read_bytes(), name
+        assert awkward.root.name.encode() not in awkward.path(name).read_bytes()
+
+    for path in [*root.glob("recordings/c.*"), *root.glob("recordings/short.*")]:
+        path.unlink()
+    run_pages(root)
+    assert headline(root, "report.html") == (
+        "No verdict yet: it needs 3 subjects on a question, and no question has more than 2."
+    )
+    assert not list(root.glob("results/figures/*"))
+
+
+def test_a_study_reads_well_from_its_first_day(tmp_path):
+    write_stimuli(tmp_path, 4)
+    run_pages(tmp_path)
+    assert headline(tmp_path, "report.html") == "No verdict yet: there are no sessions."
+    assert headline(tmp_path, "quality.html") == "No sessions yet."
+
+    for subject in "abc":
+        write_session(tmp_path, subject, subject, range(4), source="")
+    run_pages(tmp_path)
+    assert headline(tmp_path, "report.html") == "No verdict yet: the study has no models."
+    assert headline(tmp_path, "quality.html") == "All 3 sessions pass every check of the signal."
+
+    write_model(tmp_path, "m", range(4), targets)
+    run_pages(tmp_path)
+    assert headline(tmp_path, "report.html") == (
+        "No verdict yet: it needs 5 images, and only 2 can be judged."
+    )
+    for name in FILES:
+        assert b"simulated" not in (tmp_path / "results" / name).read_bytes().lower()
+
+
+def test_the_quality_step_does_not_import_matplotlib():
+    code = "import sys, gaze_platform.pipeline.report; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -1,0 +1,181 @@
+"""What the report claims, given the tables and the settings."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gaze_platform.report import wording
+from gaze_platform.report.caveats import caveats
+from gaze_platform.report.findings import findings, headline, robustness
+from gaze_platform.report.methods import methods
+from gaze_platform.report.sources import sources_of
+from gaze_platform.study.settings.method import Method
+from gaze_platform.study.settings.stimuli import Grid
+from tests.support.page_study import ODD_MODEL
+
+CLAIM = "better than a blind guess at finding where people look"
+BASELINES = ("largest", "smallest", "central")
+
+
+def changed(results, **tables):
+    return replace(results, tables={**results.tables, **tables})
+
+
+def with_settings(results, **sections):
+    return replace(results, settings=results.settings.model_copy(update=sections))
+
+
+@pytest.fixture
+def real(awkward):
+    """The same tables, as if a tracker had recorded them."""
+    return changed(awkward.results, sessions=awkward.results["sessions"].assign(source="tobii"))
+
+
+def sentence(results, **models):
+    """Each model is the low end of its interval, and the winner against some baselines."""
+    row = results.of_kind("model").iloc[0].to_dict()
+    verdict = [
+        row | {"model": name, "gain": 0.3, "gain_low": low, "better_than_blind": low > 0}
+        for name, (low, _) in models.items()
+    ]
+    pairs = [
+        (name, other, winners.get(other, name))
+        for name, (_, winners) in models.items()
+        for other in BASELINES
+    ]
+    comparisons = pd.DataFrame(pairs, columns=["model", "other", "better"])
+    results = changed(results, verdict=pd.DataFrame(verdict), comparisons=comparisons)
+    return headline(results, findings(results))
+
+
+@pytest.mark.parametrize(
+    ("models", "expected"),
+    [
+        ({"a": (0.01, {})}, f"a is {CLAIM}, and better than every baseline."),
+        ({"a": (-0.01, {})}, f"a is not shown to be {CLAIM}."),
+        (
+            {"a": (0.1, {"smallest": ""})},
+            f"a is {CLAIM}, but not clearly better than picking the smallest regions.",
+        ),
+        (
+            {"a": (0.1, {"central": "central"})},
+            f"a is {CLAIM}, but picking the most central regions is better still.",
+        ),
+        (
+            {"a": (0.1, {}), "b": (0, {"largest": ""})},
+            f"a is {CLAIM}, and better than every baseline.",
+        ),
+        (
+            {"a": (0.1, {}), "b": (0.1, {"largest": ""})},
+            f"Both models are {CLAIM}, "
+            "but not all of them clearly beat picking the largest regions.",
+        ),
+        (
+            {"a": (0, {"largest": "", "central": ""}), "b": (np.nan, {"largest": ""})},
+            f"Neither model is shown to be {CLAIM}, or to beat picking the largest regions.",
+        ),
+        (
+            {"a" * 40: (0.1, {}), "b" * 40: (0.1, {}), "c": (0, {})},
+            f"2 of 3 models are {CLAIM}, and better than every baseline.",
+        ),
+    ],
+)
+def test_the_sentence_follows_the_intervals(real, models, expected):
+    assert sentence(real, **models) == expected
+
+
+def test_a_choice_that_reverses_the_verdict_or_the_order_is_named(real):
+    sweep = real["sensitivity"].assign(same_order=True)
+    sweep["better_than_blind"] = sweep.model == ODD_MODEL
+    assert robustness(changed(real, sensitivity=sweep))[1:] == [
+        "The models’ order survives every choice."
+    ]
+    sweep.loc[sweep.choice == "quantize", ["better_than_blind", "same_order"]] = False
+    reversal = f"With “quantize = all”, {ODD_MODEL} is no longer shown to be better than blind."
+    results = changed(real, sensitivity=sweep)
+    assert robustness(results) == [reversal, "The models’ order changes with “quantize = all”."]
+    assert ("The verdict depends on the method", reversal) in caveats(results, [])
+
+
+def test_the_methods_state_the_settings(awkward):
+    text = methods(awkward.results)
+    assert text.startswith(
+        "We analysed simulated gaze of 4 subjects on 24 questions about 12 images (4 sessions, "
+        "sampled at 100 Hz)."
+    )
+    for part in ("saccades were not removed", "73 of 76 trials, after excluding 2", "least 70 ms"):
+        assert part in text
+    assert "broken" not in text
+
+    method = Method(
+        filter="ivt",
+        ivt={"velocity_deg_per_s": 35},
+        quantize="all",
+        min_gaze_ms=333,
+        min_votes=4,
+        attended="top:7",
+    )
+    stimuli = awkward.results.settings.stimuli.model_copy(update={"regions": Grid(8, 6)})
+    other = methods(with_settings(awkward.results, method=method, stimuli=stimuli))
+    for part in ("I-VT (35°/s", "every region", "333 ms", "at least 4 of", "top 7", "8 × 6"):
+        assert part in other and part not in text
+
+
+def test_only_the_caveats_that_apply_are_given(awkward, real):
+    def titles(results, misshapen=()):
+        return {title for title, _ in caveats(results, misshapen)}
+
+    common = {
+        "Rejected sessions",
+        "broken is rejected",
+        "Attention that ignores the question",
+        "Failed quality checks",
+        "Only 4 subjects",
+        "Only 12 images",
+        "2 models were tested",
+        "What a gain does not show",
+    }
+    assert titles(awkward.results) == common | {
+        "Simulated gaze",
+        "Unused sessions that are not gaze",
+    }
+    assert titles(real) == common | {"The tracker’s accuracy is unknown"}
+
+    selection = pd.DataFrame({"question_id": ["q1"], "model": "m", "stratum": "wrong"})
+    other = replace(real, selection=selection, signals=real.signals.assign(accuracy_deg=0.5))
+    assert titles(with_settings(other, method=Method(quantize="all")), ["i3"]) == common | {
+        "The questions are not a random sample",
+        "Every box under the gaze counts",
+        "Pictures and regions disagree",
+    }
+
+
+@pytest.mark.parametrize(
+    ("sources", "title", "warning"),
+    [
+        (["tobii", ""], "", ""),
+        (["mouse"], "Mouse movements", "No session here is a person’s gaze."),
+        (
+            ["tobii", "simulated"],
+            "Partly simulated gaze",
+            "1 of 2 sessions is not a person’s gaze.",
+        ),
+    ],
+)
+def test_what_is_not_gaze_is_named(sources, title, warning):
+    found = sources_of(pd.DataFrame({"source": sources}))
+    assert (found.title, found.warning) == (title, warning)
+    assert ("people" in found.place) == (not title)
+
+
+def test_rounding_hides_neither_a_sign_nor_a_loss():
+    assert [wording.signed(v) for v in (0.003, -0.256, 0, np.nan)] == [
+        "+0.003",
+        "−0.26",
+        "0.00",
+        "–",
+    ]
+    assert [wording.percent(v) for v in (0, 0.001, 0.999, 1)] == ["0%", "<1%", ">99%", "100%"]
+    assert [wording.figure(v) for v in (-0.001, -0.5, None)] == ["0.00", "−0.50", "–"]
