@@ -119,6 +119,8 @@ def main() -> None:
         print(f"{name:30}{value:>10}")
     if {figures["lost"], figures["written twice"], figures["paused trials"]} != {"0"}:
         sys.exit("The recorder did not keep up.")
+    if float(figures["longest wait for the disk, s"]) > 1:
+        sys.exit("No sample was lost, but some took over a second to reach the disk.")
 
 
 if __name__ == "__main__":
