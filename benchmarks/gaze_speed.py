@@ -10,7 +10,6 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -137,10 +136,11 @@ def peer(folder: Path, regions: list[Regions]) -> tuple[int, float]:
     return len(fixations), dwell["duration"].sum()
 
 
-def timed(work: Callable[..., object], *arguments: object) -> tuple[float, object]:
-    start = time.perf_counter()
+def timed(work: Callable[..., object], *arguments: object) -> tuple[np.ndarray, object]:
+    """The seconds that passed and the seconds of CPU, over all threads; and the result."""
+    start = np.array([time.perf_counter(), time.process_time()])
     result = work(*arguments)
-    return time.perf_counter() - start, result
+    return np.array([time.perf_counter(), time.process_time()]) - start, result
 
 
 def main() -> None:
@@ -155,7 +155,7 @@ def main() -> None:
             (timed(ours, folder, regions)[0], timed(peer_fixations, folder / "s.gaze.csv")[0])
             for _ in range(REPEATS)
         ]
-        ours_s, alone_s = map(median, zip(*turns, strict=True))
+        ours_s, alone_s = np.median(turns, axis=0)
         fixations, dwell = ours(folder, regions)
         expected = reference(folder, regions)
         if wrong := differences(dwell, expected):
@@ -163,10 +163,11 @@ def main() -> None:
         whole_s, peer_result = timed(peer, folder, regions)
 
     print(f"{trials * TRIAL_SAMPLES:,} simulated samples, {trials:,} trials, {BOXES} boxes each.\n")
-    print(f"| CSV → I-VT → dwell, against pymovements {pm.__version__} | Ours | Theirs | Faster |")
-    print("|---|--:|--:|--:|")
+    title = f"CSV → I-VT → dwell, against pymovements {pm.__version__}"
+    print(f"| {title} | Ours | Theirs | Faster | In CPU time |\n|---|--:|--:|--:|--:|")
     for work, peer_s in (("the same work", whole_s), ("CSV → I-VT alone, no trials", alone_s)):
-        print(f"| {work} | {ours_s:.3f} s | {peer_s:.2f} s | {peer_s / ours_s:.1f}× |")
+        wall, cpu = peer_s / ours_s
+        print(f"| {work} | {ours_s[0]:.3f} s | {peer_s[0]:.2f} s | {wall:.1f}× | {cpu:.1f}× |")
     print(f"\nAll {len(expected):,} of our dwell times equal those of a plain reference.")
     results = {"We": (fixations, dwell.dwell_ms.sum()), "pymovements": peer_result}
     for who, (count, dwell_ms) in results.items():

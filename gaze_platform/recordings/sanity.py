@@ -10,10 +10,14 @@ from gaze_platform.errors import GazeError, some
 #: Units of time, by how many make a second.
 _UNITS = {1: "seconds", 10**3: "milliseconds", 10**6: "microseconds", 10**9: "nanoseconds"}
 _ROUNDING_S = 1e-6
+#: Past this, a number is no time in any unit.
+_LATEST = 1e20
 #: Fewer samples than this say too little about a file's rate.
 _ENOUGH = 20
 #: The fastest trackers, at 2,000 Hz, look this slow when their milliseconds are taken for seconds.
 _LONGEST_INTERVAL_S = 0.45
+_SHORTEST_INTERVAL_MS = 0.05
+_ROUNDED_INTERVAL_MS = 99
 _LONGEST_FIXATION_S = 30
 _LONGEST_TRIAL_S = 100
 #: One file is taken to be in another unit only if it also runs this many times longer.
@@ -24,6 +28,13 @@ def refuse(wrong: pd.Series, path: Path, problem: str) -> None:
     """Raise if any row is ``wrong``. The index holds each row's line in the file."""
     if wrong.any():
         raise GazeError(f"{path}, row {some(sorted(wrong.index[wrong]))}: {problem}")
+
+
+def check_times(rows: pd.DataFrame, path: Path) -> None:
+    """Check that no time is so large that sums of it would overflow."""
+    for name in ("time_s", "start_s", "end_s"):
+        if name in rows and len(rows) and np.abs(rows[name].to_numpy()).max() > _LATEST:
+            refuse(rows[name].abs() > _LATEST, path, f"{name} is no time. Correct the row.")
 
 
 def check_trials(trials: pd.DataFrame, path: Path) -> None:
@@ -39,7 +50,7 @@ def check_trials(trials: pd.DataFrame, path: Path) -> None:
         )
     subjects = trials.subject.drop_duplicates()
     if len(subjects) > 1:
-        found = some(f"{subject} (row {row})" for row, subject in subjects.items())
+        found = some(f"{subject!r} (row {row})" for row, subject in subjects.items())
         raise GazeError(
             f"{path} names several subjects: {found}. A session is one sitting of one subject: "
             "correct the name, or split the files."
@@ -103,15 +114,21 @@ def check_one_stream(rows: pd.DataFrame, order: np.ndarray, path: Path) -> None:
 
 
 def check_stamps(samples: pd.DataFrame, rows: int, path: Path) -> None:
-    """Check that the stamps of a file with so many ``rows`` are fine enough to tell them apart."""
-    if rows >= _ENOUGH and rows > 2.5 * len(samples):
-        interval_ms = samples.duration_ms.iloc[0]
-        if interval_ms > 99 or len(samples) == 1:
-            raise GazeError(
-                f"{path}: its {rows:,} rows have only {len(samples):,} different values of time_s. "
-                "They look rounded, as a spreadsheet rounds long numbers when it saves. Take "
-                "time_s from the original again, with all its decimals."
-            )
+    """Check that the stamps of a file with so many ``rows`` show the tracker's rate."""
+    interval_ms = samples.duration_ms.iloc[0] if rows else 0
+    coarse = interval_ms >= _ROUNDED_INTERVAL_MS or len(samples) == 1
+    if coarse and rows >= _ENOUGH and rows > 2.5 * len(samples):  # two may be one for each eye
+        raise GazeError(
+            f"{path}: its {rows:,} rows have only {len(samples):,} different values of time_s. "
+            "They look rounded, as a spreadsheet rounds long numbers when it saves. Take "
+            "time_s from the original again, with all its decimals."
+        )
+    if len(samples) > 1 and interval_ms < _SHORTEST_INTERVAL_MS:
+        raise GazeError(
+            f"{path}: its samples are typically {interval_ms:.2g} ms apart, which no tracker "
+            "reaches. Give the tracker's own stamps, in seconds, not the times at which batches "
+            "of samples arrived."
+        )
 
 
 def check_clocks(

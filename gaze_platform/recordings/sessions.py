@@ -44,6 +44,7 @@ def read_session(files: SessionFiles) -> Session:
     trial_table = read_table(files.trials[0], TRIALS)
     trials = _ordered_trials(trial_table.rows, trial_table.path)
     table = read_table((files.gaze + files.fixations)[0], FIXATIONS if of_fixations else GAZE)
+    sanity.check_times(table.rows, table.path)
     if of_fixations:
         sanity.check_fixations(table.rows, table.path)
     samples = _distinct_samples(table.rows, table.path, of_fixations)
@@ -64,6 +65,7 @@ def read_session(files: SessionFiles) -> Session:
 
 
 def _ordered_trials(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
+    sanity.check_times(rows, path)
     trials = rows.sort_values(["start_s", "end_s"], kind="stable")
     if "image_bottom_px" in trials:
         top = trials.screen_height_px - trials.image_bottom_px - trials.image_height_px

@@ -94,7 +94,7 @@ def test_durations_do_not_depend_on_when_the_clock_started(tmp_path, start_s):
         ([trial(5, 6), trial(0, 2), trial(1.5, 3)], "rows 3 and 4: the trials overlap"),
         ([trial(0, 2), trial(0, 2)], "rows 2 and 3: the trials overlap"),
         ([trial(0, 1), trial(3, 2)], "row 3: the trial ends before it starts"),
-        ([trial(0, 1), trial(1, 2, subject="P01")], r"p01 \(row 2\), P01 \(row 3\)"),
+        ([trial(0, 1), trial(1, 2, subject="P01")], r"'p01' \(row 2\), 'P01' \(row 3\)"),
     ],
 )
 def test_impossible_trials_are_refused_with_their_rows(tmp_path, trials, message):
@@ -205,6 +205,8 @@ def test_unusual_but_sound_sessions_are_read(tmp_path, rows, trials, samples, ki
     ("rows", "message"),
     [
         ([], "has no samples"),
+        ([(0, *LEFT), (1e300, *LEFT)], "row 3: time_s is no time"),
+        ([(n // 4 / 10 + n / 1e6, *LEFT) for n in range(40)], "typically 0.001 ms apart"),
         ([(1, 0.2, *LEFT), (2, 0.3, *LEFT)], "row 2, 3: the fixation ends before it starts"),
         (
             [(s + eye, s + 0.3, *LEFT) for s in range(4) for eye in (0, 0.002)],
