@@ -16,7 +16,7 @@ from gaze_platform.study.regions import Regions
 from gaze_platform.study.schema import Schema
 from gaze_platform.study.settings.method import Method
 
-_DTYPES = {"text": str, "number": float, "integer": int, "boolean": bool}
+_DTYPES: dict[str, object] = {"text": str, "number": float, "integer": int, "boolean": bool}
 _WITH_GAPS = {"integer": "Int64", "boolean": "boolean"}
 
 

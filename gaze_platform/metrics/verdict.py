@@ -155,7 +155,7 @@ def verdict_rows(
     least, most = np.full((2, len(found)), np.nan)
     for without in jury.score_without_each(ranked, subjects, track) if found else ():
         parts = (without.of(group.model, group.questions)[0] for group, _ in found)
-        gains = [gain(*values.mean(axis=1)) if values.size else np.nan for values in parts]
+        gains = np.array([gain(*part.mean(axis=1)) if part.size else np.nan for part in parts])
         least, most = np.fmin(least, gains), np.fmax(most, gains)
     return [
         row | {"gain_left_out_min": low, "gain_left_out_max": high}

@@ -1,8 +1,9 @@
 """Models given as a DataFrame of weights, or as arrays by id."""
 
-from collections.abc import Mapping
+import warnings
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from gaze_platform.study.input_tables import PREDICTIONS, WEIGHTS
 from gaze_platform.study.regions import Regions
 from gaze_platform.study.settings import RESERVED_NAMES
 
-Attention = pd.DataFrame | Mapping[Any, ArrayLike]
+Attention: TypeAlias = pd.DataFrame | Mapping[Any, ArrayLike]
 
 
 def read_models(
@@ -57,6 +58,7 @@ def _predictions(
         each = {key: table.prediction(key, regions[key]) for key in questions.question_id}
     elif isinstance(attention, Mapping):
         arrays = {str(key): values for key, values in attention.items()}
+        _check_shared_ids(arrays.keys(), questions, source)
         each = {}
         for key, image_id in zip(questions.question_id, questions.image_id, strict=True):
             given = arrays.get(key, arrays.get(image_id))
@@ -71,6 +73,19 @@ def _predictions(
             f"{source} has none of the fixations' questions ({some(each, 3)}). Write the ids alike."
         )
     return each
+
+
+def _check_shared_ids(keys: Collection[str], questions: pd.DataFrame, source: str) -> None:
+    """Questions and images that are both numbered from 0 could swap maps unnoticed."""
+    ids, images = questions.question_id, questions.image_id
+    shared = ids[ids.isin(keys) & ids.isin(images) & (ids != images)]
+    if len(shared):
+        problem = (
+            f"{source}: the id {shared.iloc[0]} is a question's, and another question's image's."
+        )
+        if not ids.isin(keys).all():
+            raise GazeError(f"{problem} Give a map for each question id, or make the ids differ.")
+        warnings.warn(f"{problem} Its maps are taken to be by question id.", stacklevel=5)
 
 
 def _from_array(question_id: str, given: ArrayLike | None, place: str) -> Prediction:

@@ -35,7 +35,7 @@ def grid_regions(images: pd.DataFrame, columns: int, rows: int) -> pd.DataFrame:
     sizes = checked_frame(images, _IMAGES, "images").drop_duplicates()
     _refuse_repeats(sizes.image_id, "images", "has more than one size. Give it one")
     grid = Grid(int(columns), int(rows))
-    cells = [boxes.grid_regions(*size, grid).boxes for size in sizes[_SIZE].to_numpy()]
+    cells = [boxes.grid_regions(w, h, grid).boxes for w, h in sizes[_SIZE].to_numpy()]
     corners = dict(zip(CORNERS, np.concatenate([np.empty((0, 4)), *cells]).T, strict=True))
     table = sizes.loc[sizes.index.repeat(columns * rows)].assign(**corners)
     return table[_REGIONS.names].reset_index(drop=True)
