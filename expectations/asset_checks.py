@@ -35,7 +35,8 @@ def check_results(group: str, rows: pd.DataFrame) -> Iterator[dg.AssetCheckResul
             metadata["expected"] = dg.MetadataValue.text(judged.expected.iloc[0])
         if len(failed):
             faults = (
-                f"{row.target}: {row.observed:.3g}" + (f" ({row.detail})" if row.detail else "")
+                f"{row.target}: {round(row.observed, 3):g}"
+                + (f" ({row.detail})" if row.detail else "")
                 for row in failed.head(_SHOWN).itertuples()
             )
             metadata["at fault"] = dg.MetadataValue.text("; ".join(faults))

@@ -11,17 +11,19 @@ from resources.progress import progress
 from resources.study import study
 from sensors.study_changes import study_changes
 
-defs = dg.Definitions(
-    assets=[*EXTERNAL, *ASSETS],
-    jobs=[score_study],
-    sensors=[study_changes],
-    resources={
-        "study": study,
-        "gpu": gpu,
-        "cluster": cluster,
-        "progress": progress,
-        "pipeline": pipeline(validate),
-    },
-    # A process per step would import everything again, and could not share the study's lock.
-    executor=dg.in_process_executor,
-)
+
+def with_resources(**given: object) -> dg.Definitions:
+    """The definitions. ``gaze run`` gives its own opened ``study`` and ``progress`` bar."""
+    resources = {"study": study, "gpu": gpu, "cluster": cluster, "progress": progress}
+    resources |= {name: dg.ResourceDefinition.hardcoded_resource(r) for name, r in given.items()}
+    return dg.Definitions(
+        assets=[*EXTERNAL, *ASSETS],
+        jobs=[score_study],
+        sensors=[study_changes],
+        resources={**resources, "pipeline": pipeline(validate)},
+        # A process per step would import everything again, and could not share the study's lock.
+        executor=dg.in_process_executor,
+    )
+
+
+defs = with_resources()

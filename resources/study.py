@@ -28,12 +28,10 @@ def study_root() -> Path:
 )
 def study(context: dg.InitResourceContext) -> Iterator[Ledger]:
     assert context.instance and context.run and context.log
-    log = context.log
     claim(context.instance, context.run)
     with ExitStack() as stack:
         try:
-            waiting = "Waiting for another run of this study."
-            ledger = Ledger(stack.enter_context(opened(study_root(), lambda: log.info(waiting))))
+            ledger = Ledger(stack.enter_context(opened(study_root(), context.log.info)))
         except GazeError as error:
             raise dg.Failure(str(error)) from None
         if from_sensor(context.run):

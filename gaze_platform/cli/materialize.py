@@ -8,7 +8,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from assets.job import prepare, score_study
 from gaze_platform.cli.terminal import track
-from gaze_platform.definitions import defs
+from gaze_platform.definitions import with_resources
 from gaze_platform.errors import GazeError
 from gaze_platform.pipeline.ledger import Ledger
 from gaze_platform.pipeline.plan import Plan
@@ -21,17 +21,14 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 def materialize(ledger: Ledger, work: Plan) -> None:
     """Run the job on a study whose lock this process holds."""
     root = ledger.study.root
+    job = with_resources(study=ledger, progress=track).resolve_job_def(score_study.name)
     try:
         with open_instance(root) as instance:
             fail_dead_runs(instance)
             launch = prepare(instance, ledger.study, work)
-            result = defs.resolve_job_def(score_study.name).execute_in_process(
+            result = job.execute_in_process(
                 run_config=_QUIET,
                 instance=instance,
-                resources={
-                    "study": ledger,
-                    "progress": dg.ResourceDefinition.hardcoded_resource(track),
-                },
                 asset_selection=launch.asset_selection,
                 tags=launch.tags | process_tags(),
                 raise_on_error=False,
@@ -48,7 +45,7 @@ def materialize(ledger: Ledger, work: Plan) -> None:
 
 def _failure(result: dg.ExecuteInProcessResult) -> Exception:
     messages = []
-    for event in result.all_events:
+    for event in result.get_step_failure_events() or result.all_events:
         error = getattr(event.event_specific_data, "error", None)
         while error and error.cause:
             error = error.cause

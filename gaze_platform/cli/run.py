@@ -1,5 +1,6 @@
 """``gaze run``."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -25,9 +26,7 @@ def run_study(root: Path) -> int:
     from gaze_platform.pipeline.plan import plan
     from gaze_platform.pipeline.study import opened
 
-    with opened(
-        root, lambda: click.echo("Waiting for another run of this study.", err=True)
-    ) as study:
+    with opened(root, partial(click.echo, err=True)) as study:
         ledger = Ledger(study)
         if work := plan(ledger):
             from gaze_platform.cli.materialize import materialize

@@ -31,6 +31,8 @@ def session_quality(run: Run) -> Built:
     stored = run.stored
     each = {key: stored.table("filtered_gaze", "trials", key) for key in stored.sessions}
     trials = stacked((rows.assign(session=key) for key, rows in each.items()), _TRIALS)
+    again = trials.reindex(columns=["seen_before"]).seen_before.astype("boolean").fillna(False)
+    trials = trials.assign(seen_before=again.astype(bool))
     trials = stored.chosen(trials, run.settings.method.min_gaze_ms)
     keys = sorted([*run.study.sessions, *run.study.waiting], key=natural_order)
     sessions = pd.DataFrame([_session_row(run, key) for key in keys], columns=tables.SESSIONS.names)
@@ -98,6 +100,12 @@ def _warnings(run: Run, sessions: pd.DataFrame, trials: pd.DataFrame) -> Iterato
         yield f"Session {key} is waiting. {reason}"
     for row in ok[ok.message != ""].itertuples():
         yield f"Session {row.session}: {row.message}"
+    if len(again := trials[trials.used & trials.seen_before]):
+        places = (f"{row.session} trial {row.trial}" for row in again.itertuples())
+        yield (
+            f"These used trials repeat a showing that was interrupted: {some(places)}. To leave "
+            "them out, list them in exclusions.csv."
+        )
     if run.study.strays:
         yield (
             f"These files in recordings/ belong to no session: {some(run.study.strays)}. A session "

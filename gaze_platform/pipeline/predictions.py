@@ -1,5 +1,6 @@
 """Running a network on the questions for which it has no stored prediction."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -104,7 +105,7 @@ def _pieces(questions: pd.DataFrame, size: int) -> list[pd.DataFrame]:
 
 def all_answers(root: Path, name: str, track: Track) -> tuple[pd.DataFrame, list[str]]:
     """Every question of a study with a model's ``answer`` and ``confidence``, and its notes."""
-    with opened(root, lambda: list(track([], "Waiting for another run of this study", 1))) as study:
+    with opened(root, logging.getLogger(__name__).warning) as study:
         settings = study.settings
         if name not in settings.models:
             known = some(settings.models, 20) or "none"

@@ -77,22 +77,41 @@ def checked(regions: Regions, place: str) -> Regions:
     return regions
 
 
-def regions_from_rows(rows: pd.DataFrame, size: tuple[float, float] | None, place: str) -> Regions:
-    """One image's rows of a regions table. ``size`` counts where the rows give none."""
-    if "image_width" in rows and "image_height" in rows:
-        sizes = np.column_stack([rows.image_width, rows.image_height]).astype(float)
-        given = {tuple(pair) for pair in sizes[~np.isnan(sizes).any(axis=1)].tolist()}
-        if len(given) > 1:
+class RegionTable:
+    """The rows of a regions table, by image."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.rows_of: dict[str, NDArray[np.intp]] = rows.groupby("image_id").indices
+        self._boxes = rows[list(CORNERS)].to_numpy(float)
+        self._sizes = rows.reindex(columns=["image_width", "image_height"]).to_numpy(float)
+        self._labels = rows.label.to_numpy(object) if "label" in rows else None
+
+    def regions(
+        self, image_id: str, place: str, picture: Callable[[str], Path | None] = lambda _: None
+    ) -> Regions:
+        """One image's regions. Its ``picture`` gives the size where the rows do not."""
+        if image_id not in self.rows_of:
+            raise GazeError(f"{place} has no regions. Add its boxes, or correct its id.")
+        rows = self.rows_of[image_id]
+        sizes = self._sizes[rows]
+        sizes = sizes[~np.isnan(sizes).any(axis=1)]
+        if (sizes != sizes[:1]).any():
             raise GazeError(f"{place}: its rows give different image sizes. Make them agree.")
-        size = given.pop() if given else size
-    if size is None:
-        raise GazeError(
-            f"{place} has no size. Add the columns image_width and image_height, or put the "
-            "picture in the folder that stimuli.images names."
-        )
-    boxes = np.column_stack([rows[corner] for corner in CORNERS]).astype(float)
-    labels = tuple(rows.label) if "label" in rows else ()
-    return checked(Regions(size[0], size[1], boxes, labels), place)
+        if len(sizes):
+            width, height = sizes[0].tolist()
+        elif path := picture(image_id):
+            width, height = image_size(path)
+        else:
+            raise GazeError(
+                f"{place} has no size. Add the columns image_width and image_height, or put the "
+                "picture in the folder that stimuli.images names."
+            )
+        labels = () if self._labels is None else tuple(self._labels[rows])
+        return checked(Regions(width, height, self._boxes[rows], labels), place)
+
+
+def regions_from_rows(rows: pd.DataFrame, size: None, place: str) -> Regions:
+    return RegionTable(rows.assign(image_id="")).regions("", place)
 
 
 class StimulusFiles:
@@ -120,10 +139,9 @@ class StimulusFiles:
         return None
 
     @cached_property
-    def _table(self) -> tuple[pd.DataFrame, dict[str, NDArray[np.intp]]]:
+    def _table(self) -> RegionTable:
         assert isinstance(self._stimuli.regions, Path)
-        rows = read_table(self._stimuli.regions, REGIONS).whole()
-        return rows, rows.groupby("image_id").indices
+        return RegionTable(read_table(self._stimuli.regions, REGIONS).whole())
 
     def open(self) -> None:
         """Raise now for a fault that is not one image's alone, such as an unreadable table."""
@@ -169,10 +187,4 @@ class StimulusFiles:
         if self.features is not None:
             width, height, boxes = self.features.boxes(image_id)
             return checked(Regions(width, height, boxes.astype(float)), place)
-        table, rows_of = self._table
-        if image_id not in rows_of:
-            raise GazeError(f"{place} has no regions. Add its boxes, or correct its id.")
-        rows = table.iloc[rows_of[image_id]]
-        sized = "image_width" in rows and "image_height" in rows and rows.image_width.notna().any()
-        picture = None if sized else self.picture(image_id)
-        return regions_from_rows(rows, image_size(picture) if picture else None, place)
+        return self._table.regions(image_id, place, self.picture)

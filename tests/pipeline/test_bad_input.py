@@ -199,3 +199,12 @@ def test_provenance_has_the_hash_of_each_input(small):
     assert found["inputs"] == {name: hashlib.sha256(c).hexdigest() for name, c in given.items()}
     assert found["settings"]["method"]["min_dwell_ms"] == 60
     assert found["versions"]["pandas"] == pd.__version__
+
+
+def test_a_repeated_showing_is_used_and_marked(small):
+    path = small.path("b", "trials")
+    pd.read_csv(path).assign(seen_before=[False, True, *[False] * 4]).to_csv(path, index=False)
+    warnings = small.run("session_quality").ledger.facts("session_quality")["warnings"]
+    marked = small.result("trials").query("seen_before")
+    assert marked[["session", "trial", "used"]].to_numpy().tolist() == [["b", 2, True]]
+    assert "b trial 2" in warnings[0]

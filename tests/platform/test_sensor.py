@@ -10,6 +10,7 @@ import pytest
 from assets.job import score_study
 from gaze_platform.definitions import defs
 from gaze_platform.pipeline import settling
+from gaze_platform.pipeline.steps import STEPS
 from gaze_platform.pipeline.study import opened
 from gaze_platform.recordings.files import recording_lock
 from resources import runs
@@ -55,7 +56,18 @@ def sensor(small, monkeypatch):
         yield Sensor(small, instance)
 
 
-def test_a_file_through_its_life(small, sensor):
+@pytest.fixture
+def tables_only(monkeypatch):
+    """Plan and build no further than the thesis's tables, where the rest would only take time."""
+    names = list(STEPS)
+    for name in (*names[names.index("metric_tables") + 1 :], "gaze_checks", "agreement_checks"):
+        monkeypatch.delitem(STEPS, name)
+    yield
+    monkeypatch.undo()
+    STEPS.update({name: STEPS.pop(name) for name in names})  # back in their order
+
+
+def test_a_file_through_its_life(small, sensor, tables_only):
     assert sensor.runs() == [("a", "c")]  # these came while it was down
     small.record("d")
     path, whole = small.path("d"), small.path("d").read_bytes()
@@ -78,7 +90,7 @@ def test_a_file_through_its_life(small, sensor):
     assert sensor.instance.get_dynamic_partitions("sessions") == ["a", "b", "c"]
 
 
-def test_it_follows_settings_exclusions_stimuli_models_and_results(small, sensor):
+def test_it_follows_settings_exclusions_stimuli_models_and_results(small, sensor, tables_only):
     small.run()
     assert sensor.runs() == [("a", "c")]  # the results are right, but the history is new
     for change in (
@@ -96,7 +108,7 @@ def test_it_follows_settings_exclusions_stimuli_models_and_results(small, sensor
         assert not sensor.tick()
 
 
-def test_it_waits_for_fresh_files_a_pair_and_the_recorder(small, sensor, monkeypatch):
+def test_it_waits_for_fresh_files_a_pair_and_the_recorder(small, sensor, tables_only, monkeypatch):
     sensor.runs()
     with recording_lock(small.root, "d"):
         small.record("d")

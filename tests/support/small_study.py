@@ -156,8 +156,8 @@ def assert_as_expected(root, expected):
         found = read_result(root, name)[wanted.columns]
         keys = [c for c in wanted if wanted[c].dtype != float or c == "iou_threshold"]
         found, wanted = (t.sort_values(keys, ignore_index=True) for t in (found, wanted))
-        if name == "verdict":  # the reference has no baselines
-            found = found[found.model.isin(wanted.model)].reset_index(drop=True)
+        if name == "verdict" and "baseline" not in set(wanted.kind):  # only the headline rows
+            found = found.merge(wanted[["model", "answers", "answer_type"]])
         pd.testing.assert_frame_equal(
             found, wanted, check_dtype=False, rtol=1e-4, atol=2e-5, obj=name
         )
