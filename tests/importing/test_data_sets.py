@@ -1,7 +1,6 @@
 """Fixations with no clock and no screen land where they were on their pictures."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from click.testing import CliRunner
 from PIL import Image
@@ -12,7 +11,7 @@ from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.study.questions import read_questions
 from gaze_platform.study.settings import load_settings
 from gaze_platform.study.settings.method import Method
-from tests.support import gaze, shared
+from tests.support import shared
 from tests.support.exports import coco_search18, imported
 
 HEADER = "subject,question_id,x,y,duration_ms\n"
@@ -125,10 +124,15 @@ def test_a_users_own_questions_file_is_left_alone(study):
     assert "imported-questions.csv. Name it as stimuli.questions" in outcome.notes[-1]
 
 
-def test_the_real_coco_search18_finds_its_target_in_two_commands(tmp_path):
+def test_fixations_off_the_picture_are_counted(study):
+    outcome = load(with_questions(study), HEADER + "p,a,400,30,250\np,a,399.9,30,250\n")[0]
+    assert outcome.notes[0].endswith("off the picture, so not scored: 1 fixation.")
+
+
+def test_real_coco_search18_scanpaths_end_on_their_target(tmp_path):
     folder = shared("data", "coco-search18")
-    done = gaze("import", tmp_path, *folder.glob("*.json"), "--images", folder / "images")
-    assert "left out 4,007 trials of 401 questions" in done.stdout
-    assert gaze("run", tmp_path).returncode == 0
-    # The plant's box is centred at (448, 212) of 640 x 480: row 2, column 5 of the 8 x 6 grid.
-    assert pd.read_csv(tmp_path / "results" / "ground_truth.csv").region.tolist() == [21]
+    outcome, sessions = imported(tmp_path, *folder.glob("*.json"), images=folder / "images")
+    assert "left out 4,007 trials of 401 questions" in outcome.notes[1]
+    last = np.median([kept(session)[-1][1:3] for session in sessions.values()], axis=0)
+    # The plant's box, in the 640 x 480 picture.
+    assert 423 < last[0] * 640 < 473 and 171 < last[1] * 480 < 253

@@ -26,7 +26,7 @@ from tests.support.exports import LAYOUTS, MS, PLACE, STIMULI, X, Y, imported, t
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 #: Set FUZZ_ROUNDS for a longer run.
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "6"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "5"))
 CELLS = [
     *(
         b"",

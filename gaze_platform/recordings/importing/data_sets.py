@@ -12,6 +12,7 @@ import pandas as pd
 from gaze_platform.errors import GazeError
 from gaze_platform.recordings.formats.export import Scanpaths, Size
 from gaze_platform.recordings.importing.request import NewSession
+from gaze_platform.recordings.importing.trials import PICTURE
 from gaze_platform.recordings.importing.wording import counted
 from gaze_platform.study.images import image_size
 from gaze_platform.study.input_tables import QUESTIONS
@@ -48,7 +49,11 @@ class DataSets:
         places = self._places(scanpaths)
         trials = scanpaths.trials.join(places, on="question_id", how="inner").sort_index()
         fixations = scanpaths.fixations[scanpaths.fixations.trial.isin(trials.index)]
-        fixations = _on_screen(scanpaths, fixations, trials)
+        fixations, off = _on_screen(scanpaths, fixations, trials)
+        if off:
+            self._notes.append(
+                f"{scanpaths.path}: off the picture, so not scored: {counted(off, 'fixations')}."
+            )
         if scanpaths.position_unit == "fraction":
             self._notes.append(f"{scanpaths.path}: read x and y as 0 to 1 over each picture.")
         rows_of = fixations.groupby(trials.subject[fixations.trial].to_numpy()).indices
@@ -168,22 +173,23 @@ def _place(scanpaths: Scanpaths, size: Size) -> dict[str, float]:
     }
 
 
-def _on_screen(scanpaths: Scanpaths, fixations: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
+def _on_screen(
+    scanpaths: Scanpaths, fixations: pd.DataFrame, trials: pd.DataFrame
+) -> tuple[pd.DataFrame, int]:
+    """The fixations in pixels of the screen, and how many are off their pictures."""
     x, y = fixations.x, fixations.y
     if scanpaths.position_unit == "fraction":
         lost = (x == -1) & (y == -1)
         x, y = ((values.mask(lost) * _SQUARE_PX).round(9) for values in (x, y))
-    width, height = (
-        trials.loc[fixations.trial, ["screen_width_px", "screen_height_px"]].to_numpy().T
-    )
-    off = int(((x < 0) | (y < 0) | (x > width) | (y > height)).sum())
-    if off > 0.4 * len(fixations) > 4:
+    left, top, width, height = trials.loc[fixations.trial, PICTURE].to_numpy().T
+    off = int(((x < left) | (y < top) | (x >= left + width) | (y >= top + height)).sum())
+    if off > len(fixations) / 4 > 4 and not scanpaths.fitted_to:
         raise GazeError(
             f"{scanpaths.path}: {off:,} of {len(fixations):,} fixations are off their pictures. "
             "Give x and y from each picture's top left, in pixels of the study's own file or from "
             "0 to 1, and not on the screen; check --position-unit."
         )
-    return fixations.assign(x_px=x, y_px=y)
+    return fixations.assign(x_px=x, y_px=y), off
 
 
 def _on_a_clock(trials: pd.DataFrame, fixations: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
