@@ -28,7 +28,7 @@ def fates(sessions: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
 def unused_reasons(trials: pd.DataFrame) -> pd.DataFrame:
     """Per kind of ``reason``, the most frequent first: its ``trials``, and ``examples`` of them."""
     unused = trials[~trials.used]
-    kinds = unused.groupby([reason.partition(":")[0] for reason in unused.reason] or "reason")
+    kinds = unused.groupby(unused.reason.map(lambda reason: reason.partition(":")[0]))
     rows = [
         (kind, len(rows), [f"{r.session} trial {r.trial}" for r in rows.head(3).itertuples()])
         for kind, rows in kinds

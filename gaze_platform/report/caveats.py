@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.findings import reversals
-from gaze_platform.report.results import Results
+from gaze_platform.report.results import Results, among
 from gaze_platform.report.wording import counted, figure, listed, percent, signed
 
 #: A title, and a sentence or two.
@@ -79,7 +79,7 @@ def _sample(results: Results) -> Iterator[Caveat]:
     if (images := int(results.overall.images.max())) < FEW_IMAGES:
         text = "An interval from so few is rough, and so is a blind map made of the other images."
         yield f"Only {counted(images, 'image')}", text
-    signals = results.signals[results.signals.target.isin(results.sessions.session)]
+    signals = results.used_signals
     simulated = results.sessions.session[results.sessions.source.isin(NOT_GAZE)]
     unknown = signals.accuracy_deg.isna() & signals.accuracy_px.isna()
     if count := int((unknown & ~signals.target.isin(simulated)).sum()):
@@ -91,7 +91,7 @@ def _sample(results: Results) -> Iterator[Caveat]:
 
 
 def _selection(results: Results) -> Iterator[Caveat]:
-    rows = results.selection[results.selection.question_id.isin(results.used.question_id)]
+    rows = results.selection[among(results.selection.question_id, results.used.question_id)]
     chosen = rows[rows.stratum.isin(["correct", "wrong"])]
     if len(chosen):
         model = listed(filter(None, chosen.model.unique())) or "a model"

@@ -58,7 +58,8 @@ def coverage(trials: pd.DataFrame, selected: Iterable[str], min_subjects: int) -
         return np.bincount(places // per_column, minlength=len(sizes))
 
     def strip(name: str, good: NDArray[np.intp], bad: NDArray[np.intp], hints: list) -> Strip:
-        count, failed = per_cell(good), per_cell(bad) > 0
+        count = per_cell(good)
+        failed = per_cell(np.unique(bad)) > count
         states = {"partly": (count > 0) & (count < sizes), "used": count == sizes, "unused": failed}
         return Strip(name, len(good), {s: _path(cells) for s, cells in states.items()}, hints)
 

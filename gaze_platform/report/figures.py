@@ -25,8 +25,9 @@ from gaze_platform.report.wording import clipped, figure, signed, told_apart
 # Blue and vermilion are from Okabe and Ito's palette for the colour-blind.
 _COLOURS = {"model": "#0072b2", "people": "#d55e00", "baseline": "#858c95"}
 _INK, _MUTED, _RULE = "#1c2127", "#5b6470", "#e6e3dc"
-_CHANCE = {"color": _INK, "linewidth": 1.1, "linestyle": (0, (1, 1.6))}
-_BLIND = {"color": _INK, "linewidth": 1.1}
+_CHANCE: dict[str, Any] = {"color": _INK, "linewidth": 1.1, "linestyle": (0, (1, 1.6))}
+_BLIND: dict[str, Any] = {"color": _INK, "linewidth": 1.1}
+_RIVAL: dict[str, Any] = {"color": _COLOURS["baseline"], "marker": "D", "ms": 3.5, "linestyle": ""}
 _STYLE = {
     "font.size": 9.5,
     "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
@@ -55,7 +56,7 @@ class _Sheet:
     def __init__(self, width: float, height: float, results: Results) -> None:
         sources = results.sources
         notice = f"{sources.title.upper()}. {sources.warning}" if sources.title else ""
-        lines = textwrap.wrap(notice, int(width * 13))
+        lines = textwrap.wrap(notice, int(width * 14.5))
         band = _BANNER + _LINE * (len(lines) - 1)
         self.top = band + _MARGIN if lines else _MARGIN / 2
         self.width, self.height = width, height + self.top
@@ -154,16 +155,16 @@ def _gains(axes: Axes, rows: pd.DataFrame, ys: np.ndarray, size: float) -> None:
 def verdict_figure(results: Results, narrow: bool = False) -> bytes:
     """Each row's IoU against its two floors, and its gain; on a ``narrow`` sheet, stacked."""
     rows = results.overall
-    labels = _labels(map(results.label, rows.model), 16 if narrow else 30)
+    labels = _labels(map(results.label, rows.model), 17 if narrow else 30)
     pitch = 0.34 if narrow or len(rows) > 9 else 0.38
     ys = (np.arange(len(rows)) + 0.5) * pitch + (pd.factorize(rows.kind)[0] + 0.5) * 0.12
     tall, left = ys[-1] + pitch / 2 + 0.06, _MARGIN + _room(labels) + 0.12
     block, numbers = tall + 1.0, 0.62
     total = _NARROW if narrow else _WIDE
     width = (total - left) / (1 if narrow else 2) - numbers - (0 if narrow else 0.12)
-    second = (left, block + 0.1) if narrow else (left + width + numbers + 0.24, 0)
+    x, y = (left, block + 0.1) if narrow else (left + width + numbers + 0.24, 0)
     with _drawing():
-        sheet = _Sheet(total, second[1] + block, results)
+        sheet = _Sheet(total, y + block, results)
 
         def panel(x: float, y: float, title: str, span: Sequence[float], texts: pd.Series) -> Axes:
             sheet.write(_MARGIN if narrow else x, y + 0.14, [title], weight="bold")
@@ -184,8 +185,8 @@ def verdict_figure(results: Results, narrow: bool = False) -> bytes:
         sheet.legend(_MARGIN if narrow else left, tall + 0.72, floors, 2)
 
         title = "Gain over the blind guess, with 95% interval"
-        _gains(panel(*second, title, _gain_span(rows), rows.gain.map(signed)), rows, ys, 7)
-        sheet.legend(_MARGIN if narrow else second[0], second[1] + tall + 0.72, _DOTS, 2)
+        _gains(panel(x, y, title, _gain_span(rows), rows.gain.map(signed)), rows, ys, 7)
+        sheet.legend(_MARGIN if narrow else x, y + tall + 0.72, _DOTS, 2)
         return sheet.svg()
 
 
@@ -206,7 +207,6 @@ def sensitivity_figure(results: Results) -> bytes:
     head = 0.1 + max(map(len, titles)) * _LINE
     block = head + tall + 0.45
     span = _gain_span(sweep[(sweep.kind != "baseline") | sweep.gain.isin(baseline)])
-    rival = {"color": _COLOURS["baseline"], "marker": "D", "markersize": 3.5, "linestyle": ""}
     with _drawing():
         bottom = ceil(len(names) / across) * block + 0.25
         sheet = _Sheet(_WIDE, bottom + 0.25, results)
@@ -217,10 +217,10 @@ def sensitivity_figure(results: Results) -> bytes:
             sheet.write(x, y - 0.08 - len(title) * _LINE / 2, title, weight="bold")
             axes = sheet.panel(x, y, pitch - 0.3, tall, span)
             axes.axhspan(0, y_of.iloc[0] + 0.12, color="#f1efe9", linewidth=0, zorder=0)
-            axes.plot(baseline, y_of[baseline.index], **rival)
+            axes.plot(baseline, y_of[baseline.index], **_RIVAL)
             _gains(axes, rows, y_of[rows.variant].to_numpy(), 5.5)
             for down, lines in zip(y_of, labels, strict=True) if x == left else ():
                 sheet.write(x - 0.12, y + down, lines, ha="right", size=9)
         star = {"* the models’ order changes": {"linestyle": ""}} if reordered else {}
-        sheet.legend(left, bottom, _DOTS | {"best baseline": rival} | star, 4)
+        sheet.legend(left, bottom, _DOTS | {"best baseline": _RIVAL} | star, 4)
         return sheet.svg()

@@ -15,7 +15,7 @@ from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.gaze_traces import CELLS, Traces, blurred, trace
 from gaze_platform.report.page import as_base64
-from gaze_platform.report.results import Results
+from gaze_platform.report.results import Results, among
 from gaze_platform.report.wording import clipped
 from gaze_platform.study.regions import Regions
 
@@ -44,7 +44,7 @@ class Gallery:
 
 def gallery(results: Results, kept: Callable[[str], pd.DataFrame], track: Track) -> Gallery:
     """``kept`` gives a session's kept samples."""
-    drawable = results.questions[results.questions.image_id.isin(list(results.regions))]
+    drawable = results.questions[among(results.questions.image_id, list(results.regions))]
     questions, of_scored = _chosen_questions(results, drawable)
     trials = results["trials"][results["trials"].question_id.isin(questions.question_id)]
     trials = trials.assign(traced=trials.index.isin(_chosen_trials(trials)))
@@ -74,7 +74,7 @@ def _chosen_questions(results: Results, drawable: pd.DataFrame) -> tuple[pd.Data
     sizes = [len(results.regions[image]) for image in drawable.image_id.unique()]
     each = np.mean(sizes or [1]) * (8 + 1 + len(results.models)) * 4 / 3
     most = max(1, min(MAX_QUESTIONS, int(_REGION_BYTES / each)))
-    scored = drawable[drawable.question_id.isin(results["ground_truth"].question_id)]
+    scored = drawable[among(drawable.question_id, results["ground_truth"].question_id)]
     of_scored = len(drawable) > most and len(scored) >= most
     pool = scored if of_scored else drawable
     ids = pool.question_id.tolist()
@@ -101,7 +101,7 @@ def _marked(regions: Regions, numbers: np.ndarray, values: np.ndarray) -> dict[s
     """A set of regions: a byte each, 0 outside the set and 255 for its highest value."""
     levels = np.zeros(len(regions), np.uint8)
     levels[numbers] = np.clip(np.rint(values / (values.max() or 1) * 255), 1, 255)
-    top = numbers[np.argsort(-values, kind="stable")[:2]] if regions.labels else []
+    top = numbers[np.argsort(-values, kind="stable")[: 2 if regions.labels else 0]]
     labels = [label if len(label := regions.labels[n]) <= 32 else f"{label[:31]}…" for n in top]
     return {"levels": as_base64(levels.tobytes()), "labels": list(filter(None, labels))}
 
@@ -120,7 +120,7 @@ def _tally(answers: Any) -> list[tuple[str, str]]:
     """The most frequent answers, each with how many gave it."""
     counts = Counter(filter(None, map(_text, answers)))
     total = counts.total()
-    return [(text, f"{n} of {total}" if total > 1 else "") for text, n in counts.most_common(3)]
+    return [(text, f"({n} of {total})" if total > 1 else "") for text, n in counts.most_common(3)]
 
 
 def _questions(

@@ -42,8 +42,8 @@ def trace(trials: pd.DataFrame, kept: Callable[[str], pd.DataFrame], track: Trac
                 traces.paths[row] = _path(own)
             if used and (total_ms := own[:, 2].sum()):
                 x, y = np.minimum(own[:, :2] * CELLS, CELLS - 1).astype(int).T
-                share = np.bincount(y * CELLS + x, own[:, 2] / total_ms, CELLS**2)
-                traces.heat[question] = traces.heat.get(question, 0) + share.reshape(CELLS, CELLS)
+                heat = traces.heat.setdefault(question, np.zeros((CELLS, CELLS)))
+                np.add.at(heat, (y, x), own[:, 2] / total_ms)
     return traces
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from gaze_platform.gaze.voting import MIN_SUBJECTS
 from gaze_platform.metrics.intervals import RESAMPLES
 from gaze_platform.metrics.verdict import MIN_JUDGES
-from gaze_platform.report.results import Results
+from gaze_platform.report.results import Results, among
 from gaze_platform.report.wording import counted, listed
 from gaze_platform.study.settings import AnyModel
 from gaze_platform.study.settings.hub import Pretrained
@@ -34,8 +34,8 @@ def _span(values: np.ndarray) -> str:
 
 def _data(results: Results) -> str:
     used, sources = results.used, results.sources
-    images = results.questions.image_id[results.questions.question_id.isin(used.question_id)]
-    rates = results.signals.rate_hz[results.signals.target.isin(used.session)].dropna()
+    images = results.questions.image_id[among(results.questions.question_id, used.question_id)]
+    rates = results.used_signals.rate_hz.dropna()
     rate = f", sampled at {_span(rates.to_numpy())} Hz" if len(rates) else ""
     return (
         f"We analysed {sources.title.lower() or 'the gaze'} of "
@@ -45,11 +45,10 @@ def _data(results: Results) -> str:
 
 
 def _calibration(results: Results) -> str:
-    signals = results.signals[results.signals.target.isin(results.used.session)]
     errors = [
         f"{errors.mean():.{digits}f}{unit} over {counted(len(errors), 'session')}"
         for column, digits, unit in (("accuracy_deg", 2, "°"), ("accuracy_px", 0, " px"))
-        if len(errors := signals[column].dropna())
+        if len(errors := results.used_signals[column].dropna())
     ]
     return f"The mean error on validation targets was {listed(errors)}." if errors else ""
 

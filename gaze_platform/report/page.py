@@ -43,7 +43,6 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader("gaze_platform.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {name: getattr(wording, name) for name in _FILTERS}

@@ -80,8 +80,8 @@ def _sessions(quality: Quality, counts: pd.DataFrame, failed: pd.DataFrame) -> l
     signals = quality.signals.set_index("target").to_dict("index")
     fate, failures = counts.to_dict("index"), _failures(failed, "session")
     sessions = []
-    for row in quality.sessions.fillna({"source": ""}).to_dict("records"):
-        key = row["session"]
+    for row in quality.sessions.to_dict("records"):
+        key, row["source"] = row["session"], "" if pd.isna(row["source"]) else row["source"]
         row |= {"signal": signals.get(key), "fate": fate.get(key), "failed": failures.get(key, {})}
         sessions.append(row | {"verdict": _verdict(row)})
     return sessions

@@ -4,12 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from gaze_platform.report.sources import Sources, sources_of
 from gaze_platform.report.wording import BASELINES
 from gaze_platform.study.regions import Regions
 from gaze_platform.study.settings import Settings
+
+
+def among(ids: pd.Series, others: pd.Series | list[str]) -> pd.Series:
+    """``isin`` for many others, which on pandas 3's own text type is twenty times slower."""
+    return ids.astype(object).isin(np.array(others, dtype=object))
 
 
 def _variant(choice: str, value: str) -> str:
@@ -53,7 +59,12 @@ class Results:
     def sessions(self) -> pd.DataFrame:
         """The sessions that the numbers rest on, or all that are ok if none has a used trial."""
         ok = self["sessions"][self["sessions"].status == "ok"]
-        return ok[ok.session.isin(self.used.session)] if len(self.used) else ok
+        return ok[among(ok.session, self.used.session)] if len(self.used) else ok
+
+    @cached_property
+    def used_signals(self) -> pd.DataFrame:
+        """The rows of ``signals`` on those sessions."""
+        return self.signals[among(self.signals.target, self.sessions.session)]
 
     @cached_property
     def sources(self) -> Sources:

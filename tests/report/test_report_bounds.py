@@ -132,6 +132,7 @@ def test_the_coverage_map_agrees_with_the_trials(subjects, questions):
         assert cells(strip.paths["used"]) == {
             c for c in columns if good[row, c * step :][:step].all()
         }
-        assert cells(strip.paths["unused"]) == set(np.flatnonzero(state[row] == "unused") // step)
+        lead = np.bincount(np.arange(questions) // step, (state[row] == "unused") * 1 - good[row])
+        assert cells(strip.paths["unused"]) == set(np.flatnonzero(lead > 0))
     unused = np.isin(state, ["unused", "retried"]).sum(axis=1)
     assert unused[drawn].min() >= np.delete(unused, drawn).max(initial=0)

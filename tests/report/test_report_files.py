@@ -81,6 +81,10 @@ def test_a_study_reads_well_from_its_first_day(tmp_path):
     assert headline(tmp_path, "report.html") == "No verdict yet: there are no sessions."
     assert headline(tmp_path, "quality.html") == "No sessions yet."
 
+    (tmp_path / "recordings" / "a.gaze.csv").touch()
+    run_pages(tmp_path)
+    assert headline(tmp_path, "quality.html") == "The session is waiting."
+
     for subject in "abc":
         write_session(tmp_path, subject, subject, range(4), source="")
     run_pages(tmp_path)

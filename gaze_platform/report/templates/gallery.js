@@ -123,7 +123,8 @@ function paintHeat(scene, heat) {
   const cells = new ImageData(data.cells, data.cells);
   bytes(heat).forEach((level, cell) => {
     const strength = Math.sqrt(level / 255);
-    cells.data.set([...along(HEAT, strength), Math.min(strength * 2, 0.82) * 255], cell * 4);
+    const opacity = Math.min((strength * 2.4) ** 2, 0.82);
+    cells.data.set([...along(HEAT, strength), opacity * 255], cell * 4);
   });
   const small = Object.assign(element("canvas"), { width: data.cells, height: data.cells });
   small.getContext("2d").putImageData(cells, 0, 0);
