@@ -127,7 +127,7 @@ def _notes(recording: Recording, trials: pd.DataFrame) -> Iterator[str]:
     inside = (np.minimum(stop, np.append(first[1:], len(time_s))) - first).sum()
     if outside := len(time_s) - inside:
         yield f"outside the trials, so not scored: {outside:,} of {len(time_s):,} rows of gaze."
-    if duplicates := np.count_nonzero(np.diff(time_s) == 0):
+    if duplicates := int((np.diff(time_s) == 0).sum()):
         yield f"with a repeated time stamp, so not scored: {counted(duplicates, 'rows')}."
     if recording.restarts:
         yield f"its clock begins again, so its {recording.restarts + 1} stretches were joined."
