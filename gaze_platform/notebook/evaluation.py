@@ -83,7 +83,7 @@ def evaluate(
     shown = [by_question.get(key) for key in session.trials.question_id]
     filtered = filter_session(session, settings, None)
     choose = partial(choose_trials, known=list(by_question), min_gaze_ms=settings.min_gaze_ms)
-    trials = choose(filtered.trials.assign(session=_SESSION))
+    trials = choose(filtered.trials.assign(session=_SESSION, seen_before=False))
     _notice_losses(trials)
     dwell = quantize(filtered.kept, shown, settings.quantize).assign(session=_SESSION)
     ground = vote(trials, dwell, settings)

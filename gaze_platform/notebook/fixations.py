@@ -46,7 +46,9 @@ def read_fixations(fixations: pd.DataFrame) -> pd.DataFrame:
             "Give one, or tell the showings apart with a column trial."
         )
     answers = dict(zip(answered.trial, answered.answer, strict=True))
-    return rows.assign(answer=pd.array([answers.get(trial, "") for trial in rows.trial], object))
+    return rows.assign(
+        answer=pd.array([answers.get(trial, "") for trial in rows.trial.tolist()], object)
+    )
 
 
 def as_session(rows: pd.DataFrame, regions: Mapping[str, Regions]) -> Session:

@@ -48,17 +48,13 @@ def _refuse_repeats(ids: pd.Series, name: str, problem: str) -> None:
 
 def read_regions(regions: pd.DataFrame, image_ids: pd.Series) -> dict[str, Regions]:
     """The regions of these images."""
-    rows = checked_frame(regions, _REGIONS, "regions")
-    rows_of = rows.groupby("image_id").indices
-    if lacking := sorted(set(image_ids) - rows_of.keys()):
+    table = boxes.RegionTable(checked_frame(regions, _REGIONS, "regions"))
+    if lacking := sorted(set(image_ids) - table.rows_of.keys()):
         raise GazeError(
-            f"regions has no boxes for image {some(lacking)}. Its ids are {some(rows_of, 3)}. "
-            "Add the boxes, or write the ids alike."
+            f"regions has no boxes for image {some(lacking)}. Its ids are "
+            f"{some(table.rows_of, 3)}. Add the boxes, or write the ids alike."
         )
-    return {
-        key: boxes.regions_from_rows(rows.iloc[rows_of[key]], None, f"regions, image {key}")
-        for key in image_ids.unique()
-    }
+    return {key: table.regions(key, f"regions, image {key}") for key in image_ids.unique()}
 
 
 def read_questions(questions: pd.DataFrame | None, fixations: pd.DataFrame) -> pd.DataFrame:

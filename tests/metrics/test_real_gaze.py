@@ -28,8 +28,11 @@ def test_a_central_blob_gains_nothing_and_other_peoples_gaze_gains_much(tmp_path
         for name, cells in maps.items():
             (tmp_path / name).mkdir(exist_ok=True)
             np.save(tmp_path / name / f"{image}.npy", cells)
-    with (tmp_path / "study.toml").open("a", encoding="utf-8") as settings:
-        settings.writelines(f'[models.{name}]\nkind = "maps"\npath = "{name}"\n' for name in maps)
+    settings = (
+        (tmp_path / "study.toml").read_text(encoding="utf-8").partition("[models.saliency]")[0]
+    )
+    settings += "".join(f'[models.{name}]\nkind = "maps"\npath = "{name}"\n' for name in maps)
+    (tmp_path / "study.toml").write_text(settings, encoding="utf-8")
     run_steps(tmp_path, "verdict")
 
     rows = overall(read_results(tmp_path)["verdict"])
