@@ -22,7 +22,7 @@ Boxes = NDArray[np.float64]
 
 _FIELDS = "image_id, image_w, image_h, num_boxes, boxes, features"
 #: Three numbers and then base64, which no table of boxes has; or the fields' own names.
-_TSV_START = re.compile(rb"(\t[0-9.]+){3}\t(b'|\")?[A-Za-z0-9+/]{22}|\tboxes\tfeatures")
+_TSV_START = re.compile(rb"(\t[0-9.\"]+){3}\t(b'|\")?[A-Za-z0-9+/]{22}|\tboxes\tfeatures")
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 
 

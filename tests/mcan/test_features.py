@@ -102,7 +102,7 @@ def test_a_damaged_npz_is_an_error_or_still_right(tmp_path, compressed):
         codecs.BOM_UTF8 + line().encode(),
         "image_id\timage_w\timage_h\tnum_boxes\tboxes\tfeatures\n" + line(),
         line(wrap="b'{}'"),
-        line(wrap='"{}"'),
+        '"' + line().strip().replace("\t", '"\t"') + '"',
         line() + line(),
     ],
     ids=[
