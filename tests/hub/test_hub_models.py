@@ -1,6 +1,7 @@
 """Maps and answers of tiny networks, against transformers' own outputs and known places."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -247,3 +248,13 @@ def test_code_that_comes_with_a_model_is_not_run(copy, tmp_path):
         edit_json(folder / name, lambda content: content.update(auto_map=classes))
     assert ask(hub_model(folder, tmp_path), "what")[0].map.shape == (4, 4)
     assert not mark.exists()
+
+
+@pytest.mark.parametrize("answer", ["man's hand", "t-shirt", "10:30", "1.5", "1,000", "red, blue"])
+def test_blips_answers_come_back_as_they_were_written(answer):
+    from gaze_platform.models.hub.blip import Blip
+
+    pieces = ["[UNK]", *re.findall(r"\w+|\S", answer)]
+    tokenizer = hf.BertTokenizer(vocab={piece: n for n, piece in enumerate(pieces)})
+    decoded = tokenizer.decode(tokenizer.encode(answer, add_special_tokens=False))
+    assert Blip.spelled(decoded) == answer

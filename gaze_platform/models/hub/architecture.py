@@ -53,6 +53,11 @@ class Architecture(ABC):
         process = self.processor.image_processor
         return process(picture, return_tensors="pt", **self.image_options, **options).pixel_values
 
+    @staticmethod
+    def spelled(decoded: str) -> str:
+        """The answer as a person would write it, from what the tokenizer decodes."""
+        return decoded.strip()
+
     @abstractmethod
     def layers(self) -> list[Layer]:
         """The layers in which text attends to the picture, from first to last."""

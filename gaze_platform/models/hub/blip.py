@@ -1,5 +1,6 @@
 """BLIP for question answering (Li et al. 2022), whose question encoder attends to the picture."""
 
+import re
 from typing import Any
 
 import torch
@@ -13,6 +14,12 @@ class Blip(Architecture):
 
     Questions run one at a time, because padding them to one length changes BLIP's answers.
     """
+
+    @staticmethod
+    def spelled(decoded: str) -> str:
+        """Its tokenizer sets punctuation apart, and ``man ' s`` would match no human answer."""
+        inside = r"(?<=\w) ['-] (?=\w)|(?<=\d) ?[:.,] (?=\d)"
+        return re.sub(inside, lambda mark: mark[0].strip(), decoded).strip()
 
     def layers(self) -> list[Layer]:
         blocks = [layer.crossattention.self for layer in self.network.text_encoder.encoder.layer]

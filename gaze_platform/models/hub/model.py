@@ -81,9 +81,9 @@ class HubModel:
                 f"{self._settings.name} gives attention that is not a number for question "
                 f"{question_id}. Its weights may be damaged; fetch them again."
             )
-        answer = self._architecture.processor.tokenizer.decode(tokens, skip_special_tokens=True)
-        placed = self._placed(cells.numpy(), size)
-        return Prediction(question_id, map=placed, answer=answer.strip(), confidence=confidence)
+        decoded = self._architecture.processor.tokenizer.decode(tokens, skip_special_tokens=True)
+        placed, answer = self._placed(cells.numpy(), size), self._architecture.spelled(decoded)
+        return Prediction(question_id, map=placed, answer=answer, confidence=confidence)
 
     def _placed(self, cells: np.ndarray, size: tuple[int, int]) -> np.ndarray:
         """The attention per token as a map over the whole picture."""
