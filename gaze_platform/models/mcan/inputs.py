@@ -34,7 +34,7 @@ def read_seen(files: FeatureFiles, image_id: str, width: int) -> Seen:
             f"Image {image_id} has features of width {features.shape[1]:,}, but the network takes "
             f"{width:,}. Use the same kind of features for training and for every image."
         )
-    real = features.any(axis=1)
+    real = np.asarray(features.any(axis=1))
     if not real.any():
         raise GazeError(f"Image {image_id} has no features but zeros. Extract them again.")
     return Seen(np.ascontiguousarray(features[real]), real)
