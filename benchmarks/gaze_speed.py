@@ -29,7 +29,7 @@ PAUSE_SAMPLES = 4
 SCREEN, SCREEN_PX = Screen(width_cm=53, height_cm=30, distance_cm=65), (1920, 1080)
 #: A 640 × 480 image, drawn at twice its size.
 IMAGE_PX, ZOOM, CORNER_PX = np.array([640, 480]), 2, np.array([320, 60])
-REPEATS = 7
+REPEATS, PEER_BATCH = 7, 50
 
 
 def simulate(folder: Path, trials: int) -> list[Regions]:
@@ -113,11 +113,32 @@ def peer_fixations(path: Path, unit: str = "s", trial_column: str | None = None)
 
 
 def peer(folder: Path, regions: list[Regions]) -> tuple[int, float]:
-    """The same work. pymovements takes the first box that holds a fixation: the smallest."""
+    """The same work. pymovements scans every box for each fixation, so it gets them in batches."""
+    gaze = peer_fixations(folder / "peer.csv", "ms", "trial")
+    gaze.compute_event_properties(("location", {"position_column": "pixel"}))
+    dwell_ms = 0
+    for first in range(0, len(regions), PEER_BATCH):
+        batch = gaze.events.frame.filter(pl.col("trial").is_between(first, first + PEER_BATCH - 1))
+        events = pm.Events(batch, trial_columns="trial")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # one for each fixation in overlapping boxes
+            events.map_to_aois(
+                peer_boxes(regions[first : first + PEER_BATCH], first), verbose=False
+            )
+        dwell = (
+            events.frame.drop_nulls("region").group_by("trial", "region").agg(pl.sum("duration"))
+        )
+        dwell_ms += dwell["duration"].sum()
+    return len(gaze.events.frame), dwell_ms
+
+
+def peer_boxes(regions: list[Regions], first_trial: int) -> pm.stimulus.TextStimulus:
+    """In order of area, since pymovements takes the first box that holds a fixation."""
     corners = np.concatenate([each.boxes for each in regions]) * ZOOM + np.tile(CORNER_PX, 2)
     trial, region = np.divmod(np.arange(len(corners)), BOXES)
-    boxes = pl.DataFrame(corners, ["x1", "y1", "x2", "y2"]).with_columns(trial=trial, region=region)
-    stimulus = pm.stimulus.TextStimulus(
+    boxes = pl.DataFrame(corners, ["x1", "y1", "x2", "y2"])
+    boxes = boxes.with_columns(trial=first_trial + trial, region=region)
+    return pm.stimulus.TextStimulus(
         boxes.sort((pl.col("x2") - pl.col("x1")) * (pl.col("y2") - pl.col("y1"))),
         aoi_column="region",
         start_x_column="x1",
@@ -126,14 +147,6 @@ def peer(folder: Path, regions: list[Regions]) -> tuple[int, float]:
         end_y_column="y2",
         trial_column="trial",
     )
-    gaze = peer_fixations(folder / "peer.csv", "ms", "trial")
-    gaze.compute_event_properties(("location", {"position_column": "pixel"}))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # one for each fixation in overlapping boxes
-        gaze.events.map_to_aois(stimulus, verbose=False)
-    fixations = gaze.events.frame
-    dwell = fixations.drop_nulls("region").group_by("trial", "region").agg(pl.sum("duration"))
-    return len(fixations), dwell["duration"].sum()
 
 
 def timed(work: Callable[..., object], *arguments: object) -> tuple[np.ndarray, object]:

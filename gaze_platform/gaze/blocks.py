@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 T = TypeVar("T")
 
-#: About this many array elements stay in the CPU's cache. It changes the speed and no result.
-BLOCK_SIZE = 1 << 16
+#: Few enough samples for the cache, and enough to outweigh the calls. It changes no result.
+BLOCK_SIZE = 1 << 17
 #: More threads would only wait for each other between NumPy's calls.
 _MOST_THREADS = 4
 
