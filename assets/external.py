@@ -6,35 +6,44 @@ from assets.describing import columns
 from gaze_platform.study import input_tables
 
 
-def _given(name: str, description: str, metadata: dict[str, object] | None = None) -> dg.AssetSpec:
-    return dg.AssetSpec(name, description=description, group_name="inputs", metadata=metadata)
+def _given(
+    name: str, group: str, description: str, metadata: dict[str, object] | None = None
+) -> dg.AssetSpec:
+    return dg.AssetSpec(name, description=description, group_name=group, metadata=metadata)
 
 
 recordings = _given(
     "recordings",
+    "gaze",
     "`recordings/`: a trials file and a gaze or fixations file for each session.",
     columns(input_tables.GAZE),
 )
 questions = _given(
     "questions",
+    "stimuli",
     "`stimuli.questions` and `stimuli.annotations`: each question, its image and its answers.",
     columns(input_tables.QUESTIONS),
 )
-images = _given("images", "`stimuli.images`: the pictures.")
+images = _given("images", "stimuli", "`stimuli.images`: the pictures.")
 regions = _given(
     "regions",
+    "stimuli",
     "`stimuli.regions`: boxes, a grid or bottom-up features. A `[detector]` may take their place.",
     columns(input_tables.REGIONS),
 )
-checkpoints = _given("checkpoints", "The checkpoint, vocabulary and answers of each MCAN.")
-model_files = _given("model_files", "The other models' tables, maps, weights and code.")
+checkpoints = _given(
+    "checkpoints", "models", "The checkpoint, vocabulary and answers of each MCAN."
+)
+model_files = _given("model_files", "models", "The other models' tables, maps, weights and code.")
 selection = _given(
     "selection",
+    "stimuli",
     "`selection.csv`: the questions that people are shown. Only `gaze select` writes it.",
     columns(input_tables.SELECTION),
 )
 exclusions = _given(
     "exclusions",
+    "ground_truth",
     "`exclusions.csv`: the sessions and trials to leave out.",
     columns(input_tables.EXCLUSIONS),
 )

@@ -13,7 +13,7 @@ from gaze_platform.study import result_tables as tables
 
 
 @dg.asset(
-    deps=[quantized_gaze, external.exclusions, external.questions],
+    deps=[quantized_gaze, external.exclusions],
     group_name="ground_truth",
     kinds={"parquet", "greatexpectations"},
     op_tags=URGENT,

@@ -33,7 +33,7 @@ def _materialize(pipeline: Run, mcan: bool) -> dg.MaterializeResult:
 
 
 @dg.asset(
-    deps=[*_ASKED, external.checkpoints, external.regions],
+    deps=[*_ASKED, external.checkpoints],
     group_name="models",
     kinds={"pytorch", "parquet"},
     required_resource_keys={"gpu", "pipeline"},
@@ -45,7 +45,7 @@ def mcan_attention(context: dg.AssetExecutionContext) -> dg.MaterializeResult:
 
 
 @dg.asset(
-    deps=[*_ASKED, external.model_files, external.images],
+    deps=[*_ASKED, external.model_files],
     group_name="models",
     kinds={"parquet"},
     required_resource_keys={"gpu", "pipeline"},

@@ -6,7 +6,7 @@ import dagster as dg
 
 from assets.building import URGENT, Pipeline, build, build_unless_superseded, checked
 from assets.describing import columns, described
-from assets.ground import ground_truth, session_quality
+from assets.ground import ground_truth
 from assets.models import mcan_attention, other_attention
 from expectations.asset_checks import check_specs
 from gaze_platform.metrics.scores import THRESHOLDS
@@ -38,8 +38,8 @@ def metric_tables(pipeline: Pipeline) -> Iterator[dg.MaterializeResult | dg.Asse
 
 
 @dg.asset(
-    deps=[session_quality, ground_truth, metric_tables],
-    group_name="reports",
+    deps=[metric_tables],
+    group_name="results",
     kinds={"html"},
     op_tags=URGENT,
     metadata=columns(tables.CHECKS),
@@ -52,7 +52,7 @@ def quality_report(pipeline: Pipeline) -> dg.MaterializeResult:
     return dg.MaterializeResult(metadata={"failed checks": int((~passed).sum())} | metadata)
 
 
-@dg.asset(deps=[metric_tables], group_name="reports", kinds={"json"}, op_tags=URGENT)
+@dg.asset(deps=[metric_tables], group_name="results", kinds={"json"}, op_tags=URGENT)
 def provenance(pipeline: Pipeline) -> dg.MaterializeResult:
     """`provenance.json`: the settings, the versions, and the hash of each input."""
     build(pipeline, "provenance")
@@ -95,8 +95,8 @@ def sensitivity(
 
 
 @dg.asset(
-    deps=[verdict, sensitivity, quality_report, "images"],
-    group_name="reports",
+    deps=[verdict, sensitivity, quality_report],
+    group_name="results",
     kinds={"html"},
     output_required=False,
 )

@@ -72,7 +72,7 @@ with warnings.catch_warnings():
         _materialize(context, pipeline, KEPT)
 
     @dg.asset(
-        deps=[filtered_gaze, image_regions, external.questions],
+        deps=[filtered_gaze, image_regions],
         metadata=columns(
             DWELL,
             trial="filtered_gaze.trial",

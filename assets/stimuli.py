@@ -10,7 +10,7 @@ from gaze_platform.study.result_tables import REGIONS
 
 @dg.asset(
     deps=[external.regions, external.images, external.questions, external.selection],
-    group_name="gaze",
+    group_name="stimuli",
     kinds={"parquet"},
     metadata=columns(REGIONS),
 )

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.recordings.clock import elapsed_ms
+from gaze_platform.study.ids import among
 
 #: Durations are sums of floats: 18 samples of 1/90 s must count as 200 ms.
 SLACK_MS = 1e-6
@@ -65,7 +66,7 @@ def choose_trials(
     out on purpose, and ``faults`` says why a known question has no regions.
     """
     notes = {row: f"excluded: {why or 'no reason given'}" for row, why in (excluded or {}).items()}
-    unknown = ~trials.question_id.isin(known)
+    unknown = ~among(trials.question_id, known)
     short = trials.kept_ms < min_gaze_ms - SLACK_MS
     reason = pd.Series("", trials.index, dtype=object)
     reason[short] = [

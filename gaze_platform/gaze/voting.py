@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gaze_platform.gaze.trials import SLACK_MS
+from gaze_platform.study.ids import among
 from gaze_platform.study.settings.method import Method
 
 MIN_SUBJECTS = 2
@@ -71,7 +72,7 @@ def why_no_truth(ground: GroundTruth, question_ids: pd.Series) -> pd.Series:
     """For each question, why it has no ground truth to score against; empty if it has one."""
     subjects = question_ids.map(ground.viewers.question_id.value_counts()).fillna(0)
     reason = pd.Series("", question_ids.index, dtype=object)
-    reason[~question_ids.isin(ground.truth.question_id)] = (
+    reason[~among(question_ids, ground.truth.question_id)] = (
         "empty ground truth: no region has enough votes"
     )
     reason[subjects < MIN_SUBJECTS] = "no ground truth: only one subject has a used trial"

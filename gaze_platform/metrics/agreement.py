@@ -6,6 +6,7 @@ import pandas as pd
 from gaze_platform.gaze.voting import MIN_SUBJECTS, VIEW, GroundTruth
 from gaze_platform.metrics.overlap import cohen_kappa, overlap
 from gaze_platform.metrics.turns import Panel, Turns
+from gaze_platform.study.ids import among
 
 AGREEING_IOU = 0.5
 _SUMS = ["questions", "agrees", "total", "first", "second", "both"]
@@ -27,7 +28,7 @@ def region_agreement(ground: GroundTruth, region_counts: pd.Series) -> pd.DataFr
 
     ``region_counts`` has the number of regions by question id.
     """
-    views = ground.viewers.loc[ground.viewers.question_id.isin(ground.truth.question_id), VIEW]
+    views = ground.viewers.loc[among(ground.viewers.question_id, ground.truth.question_id), VIEW]
     pairs = overlap(views, ground.looked, ground.truth)
     return summarise_agreement(
         pairs.assign(total=pairs.question_id.map(region_counts)), ["subject"]
@@ -114,7 +115,7 @@ def reliability_rows(panel: Panel, subjects: pd.Series) -> list[tuple[str, int, 
 
 def hit_agreement(ground: GroundTruth, chosen: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     """Whether one model's ``chosen`` regions hit against each subject as against the vote."""
-    views = ground.viewers.loc[ground.viewers.question_id.isin(scores.question_id), VIEW]
+    views = ground.viewers.loc[among(ground.viewers.question_id, scores.question_id), VIEW]
     pairs = overlap(views, chosen, ground.looked)
     own = pairs.iou >= AGREEING_IOU
     voted = pairs.question_id.map(scores.set_index("question_id").iou) >= AGREEING_IOU

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.metrics.ranking import without_noise
+from gaze_platform.study.ids import among
 from gaze_platform.study.regions import Regions
 
 
@@ -18,7 +19,7 @@ class Layout:
     """
 
     def __init__(self, questions: pd.DataFrame, regions: Mapping[str, Regions]) -> None:
-        placed = questions[questions.image_id.isin(list(regions))]
+        placed = questions[among(questions.image_id, regions)]
         self.questions = placed.sort_values("question_id", ignore_index=True)
         self.ids = pd.Index(self.questions.question_id)
         #: Per question: its image's place in ``regions``, how many slots it has, and its first.
@@ -46,7 +47,7 @@ class Layout:
 
     def weights(self, attention: pd.DataFrame) -> NDArray[np.float64]:
         """A model's ``weight`` per slot; NaN throughout a question on which it has none."""
-        attention = attention[attention.question_id.isin(self.ids)]
+        attention = attention[among(attention.question_id, self.ids)]
         weights = np.full(len(self.question), np.nan)
         weights[self.slots(attention)] = attention.weight
         return weights

@@ -12,6 +12,7 @@ from gaze_platform.metrics.agreement import hit_agreement
 from gaze_platform.metrics.overlap import overlap
 from gaze_platform.metrics.ranking import attended, ranked
 from gaze_platform.models.answers import is_correct
+from gaze_platform.study.ids import among
 
 THRESHOLDS = (0.5, 0.75, 0.95)
 _Z_95 = 1.959963984540054
@@ -35,7 +36,7 @@ def score_model(
     ``questions`` are the known ones with a trial, and ``rule`` is the ``attended`` setting.
     """
     reason = why_no_truth(ground, questions.question_id)
-    silent = (reason == "") & ~questions.question_id.isin(output.attention.question_id)
+    silent = (reason == "") & ~among(questions.question_id, output.attention.question_id)
     reason[silent] = "no attention: the model gives no weight to any region"
     chosen = attended(output.attention, rule)
     scored = questions[reason == ""].merge(output.answers, how="left", on="question_id")
@@ -44,7 +45,7 @@ def score_model(
     scores = scored[["question_id", "answer_type", "answer", "confidence"]].assign(
         correct=pd.array(list(map(is_correct, scored.answer, scored.answers)), dtype="boolean"),
         iou=overlap(scored[["question_id"]], chosen, ground.truth).iou,
-        top3=scored.question_id.isin(on_top3.question_id),
+        top3=among(scored.question_id, on_top3.question_id),
     )
     return {
         "question_scores": scores,

@@ -18,11 +18,11 @@ _CENTRES = (np.arange(LATTICE) + 0.5) / LATTICE
 def on_lattice(cells: np.ndarray) -> np.ndarray:
     """The map's value at each centre of a 256 × 256 lattice over the image."""
     rows, columns = ((_CENTRES * count).astype(int) for count in cells.shape)
-    return cells[rows][:, columns]
+    return cells.take(rows, 0).take(columns, 1)
 
 
 class MapReader:
-    """Reads maps of one image as gaze is read: each lattice point goes to the boxes that hold it."""
+    """Reads one image's maps as gaze is read: each lattice point goes to the boxes that hold it."""
 
     def __init__(self, regions: Regions, rule: Quantize) -> None:
         self._count = len(regions)

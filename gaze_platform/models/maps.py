@@ -1,6 +1,6 @@
 """A model given as a folder of saliency or attention maps."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -39,25 +39,44 @@ class MapsModel:
         for question_id, image_id in zip(questions.question_id, questions.image_id, strict=True):
             cells = None
             for path in self._settings.files_of(question_id, image_id):
-                cells = read_map(path)
-                check_values(cells, f"{path}, the map for question {question_id},")
+                stored = _read_png(path) if path.suffix == ".png" else _read_npy(path)
+                place = f"{path}, the map for question {question_id},"
+                cells = np.array(as_map(stored, place), dtype=float)
                 if self._settings.frame != "stretch":
                     image = self._stimuli.regions(image_id)
                     cells = to_image_frame(cells, self._settings.frame, image.width, image.height)
             yield Prediction(question_id, None, cells, *self._answers.get(question_id, ()))
 
 
-def read_map(path: Path) -> np.ndarray:
-    """A map as floats, indexed [y, x]."""
-    cells = _read_png(path) if path.suffix == ".png" else _read_npy(path)
+def check_shared_ids(
+    questions: pd.DataFrame, image_ids: Iterable[str], has_map: Callable[[str], bool], source: str
+) -> list[str]:
+    """Refuse maps by image where a question's id would take another image's map, or else note it.
+
+    That happens where both are numbered from 0, and in VQA v2: 42000 is a question and an image.
+    """
+    pairs = list(zip(questions.question_id.tolist(), questions.image_id.tolist(), strict=True))
+    images = set(image_ids)
+    shared = [key for key, image in pairs if key != image and key in images and has_map(key)]
+    if not shared:
+        return []
+    problem = f"{source}: the id {shared[0]} is a question's, and another question's image's."
+    if any(has_map(image) and not has_map(key) for key, image in pairs):
+        raise GazeError(f"{problem} Give a map for each question id, or make the ids differ.")
+    return [f"{problem} Its maps are taken to be by question id."]
+
+
+def as_map(cells: np.ndarray, place: str) -> np.ndarray:
+    """An array as a map, indexed [y, x], if it can be one."""
     if cells.ndim > 2 and sum(length > 1 for length in cells.shape) == 2:
         cells = cells.squeeze()
     if cells.ndim != 2 or not 0 < cells.size <= MAX_IMAGE_PIXELS or cells.dtype.kind not in "fiub":
         raise GazeError(
-            f"{path} holds {cells.dtype} values of shape {cells.shape}. Save one number per cell, "
-            "as [rows, columns]."
+            f"{place} holds {cells.dtype} values of shape {cells.shape}. Give a map as one number "
+            "per cell, in [rows, columns]."
         )
-    return np.array(cells, dtype=float)
+    check_values(cells, place)
+    return cells
 
 
 def _read_npy(path: Path) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Models given as a DataFrame of weights, or as arrays by id."""
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
 
@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gaze_platform.errors import GazeError, some
-from gaze_platform.models.attention import check_values
 from gaze_platform.models.base import Prediction
+from gaze_platform.models.maps import as_map, check_shared_ids
 from gaze_platform.models.table import WeightTable, given_answers
 from gaze_platform.notebook.frames import checked_frame
 from gaze_platform.study.input_tables import PREDICTIONS, WEIGHTS
@@ -58,7 +58,8 @@ def _predictions(
         each = {key: table.prediction(key, regions[key]) for key in questions.question_id}
     elif isinstance(attention, Mapping):
         arrays = {str(key): values for key, values in attention.items()}
-        _check_shared_ids(arrays.keys(), questions, source)
+        for note in check_shared_ids(questions, questions.image_id, arrays.__contains__, source):
+            warnings.warn(note, stacklevel=4)
         each = {}
         for key, image_id in zip(questions.question_id, questions.image_id, strict=True):
             given = arrays.get(key, arrays.get(image_id))
@@ -75,19 +76,6 @@ def _predictions(
     return each
 
 
-def _check_shared_ids(keys: Collection[str], questions: pd.DataFrame, source: str) -> None:
-    """Questions and images that are both numbered from 0 could swap maps unnoticed."""
-    ids, images = questions.question_id, questions.image_id
-    shared = ids[ids.isin(keys) & ids.isin(images) & (ids != images)]
-    if len(shared):
-        problem = (
-            f"{source}: the id {shared.iloc[0]} is a question's, and another question's image's."
-        )
-        if not ids.isin(keys).all():
-            raise GazeError(f"{problem} Give a map for each question id, or make the ids differ.")
-        warnings.warn(f"{problem} Its maps are taken to be by question id.", stacklevel=5)
-
-
 def _from_array(question_id: str, given: ArrayLike | None, place: str) -> Prediction:
     if given is None:
         return Prediction(question_id)
@@ -95,12 +83,4 @@ def _from_array(question_id: str, given: ArrayLike | None, place: str) -> Predic
         cells = np.asarray(given)
     except (TypeError, ValueError, RuntimeError) as error:
         raise GazeError(f"{place} is no array ({error}). Give a NumPy array.") from error
-    if cells.ndim > 2 and sum(length > 1 for length in cells.shape) == 2:
-        cells = cells.squeeze()
-    if cells.ndim != 2 or not cells.size or cells.dtype.kind not in "fiub":
-        raise GazeError(
-            f"{place} holds {cells.dtype} values of shape {cells.shape}. Give a map as numbers "
-            "in [rows, columns], and weights per region as a DataFrame."
-        )
-    check_values(cells, place)
-    return Prediction(question_id, map=cells)
+    return Prediction(question_id, map=as_map(cells, place))

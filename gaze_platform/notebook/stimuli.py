@@ -8,6 +8,7 @@ import pandas as pd
 from gaze_platform.errors import GazeError, some
 from gaze_platform.notebook.frames import checked_frame
 from gaze_platform.study import regions as boxes
+from gaze_platform.study.ids import among
 from gaze_platform.study.input_tables import CORNERS, QUESTIONS, REGIONS
 from gaze_platform.study.regions import Regions
 from gaze_platform.study.schema import Schema
@@ -66,7 +67,7 @@ def read_questions(questions: pd.DataFrame | None, fixations: pd.DataFrame) -> p
         rows = shown
     else:
         raise GazeError("fixations has no column image_id. Add it, or give questions as well.")
-    rows = rows[rows.question_id.isin(shown.question_id)]
+    rows = rows[among(rows.question_id, shown.question_id)]
     rows = rows.reindex(columns=_QUESTIONS.names, fill_value="")
     described = rows.drop(columns="answer").drop_duplicates()
     _refuse_repeats(

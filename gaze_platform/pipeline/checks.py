@@ -17,6 +17,7 @@ from gaze_platform.gaze.voting import MIN_SUBJECTS
 from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.run import Run
 from gaze_platform.recordings.info import Calibration
+from gaze_platform.study.ids import among
 
 _NAMED = 50
 _CALIBRATION = tuple(Calibration.model_fields)
@@ -92,7 +93,7 @@ def agreement(run: Run) -> Built:
     ids = stored.questions.question_id
     viewers = ids.map(stored.ground.viewers.question_id.value_counts()).fillna(0)
     short, voted = ids[viewers < run.settings.checks.min_subjects], ids[viewers >= MIN_SUBJECTS]
-    empty = voted[~voted.isin(stored.ground.truth.question_id)]
+    empty = voted[~among(voted, stored.ground.truth.question_id)]
     study = {
         "target": "study",
         **_share("short_questions", short, len(ids), "question"),
@@ -121,7 +122,7 @@ def _model(run: Run, name: str) -> dict[str, Any]:
     spread = weights.agg(["min", "max", "size"])
     flat = spread.index[(spread["size"] > 1) & np.isclose(spread["min"], spread["max"], rtol=1e-3)]
     row |= _share("flat_questions", flat, len(spread), "question")
-    row |= _share("coverage", ids[~ids.isin(spread.index)], len(ids), "no attention for question")
+    row |= _share("coverage", ids[~among(ids, spread.index)], len(ids), "no attention for question")
     images = run.stored.table("attention", "similarity", name)
     alike = images.image_id[images.similarity > run.settings.checks.max_question_similarity]
     return row | {

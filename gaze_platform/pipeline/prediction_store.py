@@ -18,6 +18,7 @@ from gaze_platform.models.base import Model, Prediction, load_model
 from gaze_platform.pipeline.entries import Built, Entry
 from gaze_platform.pipeline.fingerprints import fingerprint
 from gaze_platform.pipeline.study import Study
+from gaze_platform.study.ids import among
 from gaze_platform.study.regions import StimulusFiles
 
 
@@ -100,7 +101,7 @@ class Pieces:
         """``answer_table``'s rows, without reading any attention."""
         entries = dict.fromkeys(entry for entry, _ in self.places.values())
         rows = pd.concat([answer_table([]).assign(key=""), *(e.read("answers") for e in entries)])
-        rows = rows[rows.key.isin(list(self.places))].drop_duplicates("key", keep="last")
+        rows = rows[among(rows.key, self.places)].drop_duplicates("key", keep="last")
         return rows.drop(columns="key").reset_index(drop=True)
 
     def predictions(self, keys: Iterable[str]) -> Iterator[Prediction]:

@@ -28,6 +28,7 @@ from gaze_platform.pipeline.prediction_store import (
 from gaze_platform.pipeline.run import Run
 from gaze_platform.pipeline.study import opened
 from gaze_platform.progress import Track, silent
+from gaze_platform.study.ids import among
 from gaze_platform.study.regions import StimulusFiles
 from gaze_platform.study.settings.compute import Compute
 from gaze_platform.study.settings.models import ModelSettings
@@ -74,7 +75,7 @@ def predict_missing(run: Run, name: str, questions: pd.DataFrame) -> tuple[Piece
     folder, keys = store_folder(study, name), question_keys(study, name, questions)
     stored = Pieces(folder, keys)
     rows = questions.assign(key=keys)
-    missing = rows[~rows.key.isin(list(stored.places))]
+    missing = rows[~among(rows.key, stored.places)]
     if missing.empty and stored.devices:
         return stored, 0
     own = [study.root / path for path, _ in study.digests(*settings.files())]

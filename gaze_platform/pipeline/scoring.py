@@ -7,6 +7,7 @@ import pandas as pd
 from gaze_platform.metrics.scores import score_model
 from gaze_platform.models.attention import attention_table, region_weights
 from gaze_platform.models.base import Prediction
+from gaze_platform.models.maps import check_shared_ids
 from gaze_platform.models.question_following import question_similarity
 from gaze_platform.pipeline.cluster import ClusterError
 from gaze_platform.pipeline.entries import Built
@@ -17,6 +18,8 @@ from gaze_platform.pipeline.run import Run
 from gaze_platform.pipeline.sessions import fault_of
 from gaze_platform.pipeline.stored import stacked
 from gaze_platform.study import result_tables as tables
+from gaze_platform.study.ids import among
+from gaze_platform.study.settings.models import MapsSettings
 from gaze_platform.study.storage import WriteError
 
 _SCORES = (
@@ -45,13 +48,18 @@ def attention(run: Run, name: str) -> Built:
 def _attention(run: Run, name: str) -> Built:
     stored = run.stored
     asked = stored.bank(run.ledger.asked())
-    asked = asked[asked.image_id.isin(list(stored.regions))]
+    asked = asked[among(asked.image_id, stored.regions)]
     facts: dict[str, object] = {"fault": "", "device": "", "notes": []}
     if run.settings.models[name].network:
         pieces, computed = predict_missing(run, name, asked)
         device = ", ".join(sorted(pieces.devices))
         facts |= {"device": device, "notes": sorted(pieces.notes), "computed": computed}
-    questions = asked[asked.question_id.isin(run.ledger.recorded())]
+    questions = asked[among(asked.question_id, run.ledger.recorded())]
+    if isinstance(maps := run.settings.models[name], MapsSettings):
+        known = run.ledger.facts("questions")["images"].values()
+        facts["notes"] = check_shared_ids(
+            questions, known, lambda key: bool(maps.files_of(key, key)), run.study.plain(maps.path)
+        )
     images = zip(questions.question_id, questions.image_id, strict=True)
     regions = {question_id: stored.regions[image_id] for question_id, image_id in images}
     rule, answers, weights = run.settings.method.quantize, [], []

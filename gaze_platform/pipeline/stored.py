@@ -15,6 +15,7 @@ from gaze_platform.pipeline.ledger import Ledger
 from gaze_platform.pipeline.prediction_store import read_predictions
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.recordings.sessions import Session
+from gaze_platform.study.ids import among
 from gaze_platform.study.input_tables import CORNERS, EXCLUSIONS
 from gaze_platform.study.regions import Regions, StimulusFiles
 from gaze_platform.study.schema import Schema
@@ -77,7 +78,7 @@ class Stored:
         """The known ones of these questions, or all, in order of image and id."""
         rows = self.table("questions", "questions")
         if question_ids is not None:
-            rows = rows[rows.question_id.isin(list(question_ids))].reset_index(drop=True)
+            rows = rows[among(rows.question_id, question_ids)].reset_index(drop=True)
         return rows.assign(answers=pd.Series(map(list, rows.answers), rows.index, dtype=object))
 
     @cached_property
@@ -148,7 +149,7 @@ class Stored:
                     self.table("attention", table, name) for table in ("attention", "answers")
                 )
                 ids = self.questions.question_id
-                recorded = (t[t.question_id.isin(ids)].reset_index(drop=True) for t in tables)
+                recorded = (t[among(t.question_id, ids)].reset_index(drop=True) for t in tables)
                 outputs[name] = ModelOutput(*recorded)
         return outputs
 
@@ -160,7 +161,7 @@ class Stored:
         The default is all the recorded ones. They come in the order of the rows.
         """
         rows = self.questions if questions is None else questions
-        rows = rows[rows.image_id.isin(list(self.regions))]
+        rows = rows[among(rows.image_id, self.regions)]
         return read_predictions(self._study, model, rows, self.known_stimuli)
 
     @cached_property

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.findings import reversals
-from gaze_platform.report.results import Results, among
+from gaze_platform.report.results import Results
 from gaze_platform.report.wording import counted, figure, listed, percent, signed
+from gaze_platform.study.ids import among
 
 #: A title, and a sentence or two.
 Caveat = tuple[str, str]

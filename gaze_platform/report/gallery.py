@@ -15,8 +15,9 @@ from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.gaze_traces import CELLS, Traces, blurred, trace
 from gaze_platform.report.page import as_base64
-from gaze_platform.report.results import Results, among
+from gaze_platform.report.results import Results
 from gaze_platform.report.wording import clipped
+from gaze_platform.study.ids import among
 from gaze_platform.study.regions import Regions
 
 MAX_QUESTIONS = 300
@@ -46,7 +47,7 @@ def gallery(results: Results, kept: Callable[[str], pd.DataFrame], track: Track)
     """``kept`` gives a session's kept samples."""
     drawable = results.questions[among(results.questions.image_id, list(results.regions))]
     questions, of_scored = _chosen_questions(results, drawable)
-    trials = results["trials"][results["trials"].question_id.isin(questions.question_id)]
+    trials = results["trials"][among(results["trials"].question_id, questions.question_id)]
     trials = trials.assign(traced=trials.index.isin(_chosen_trials(trials)))
     traces = trace(trials, kept, track)
     images = {image: results.regions[image] for image in questions.image_id}
@@ -127,8 +128,8 @@ def _questions(
     results: Results, questions: pd.DataFrame, images: list[str], traces: Traces
 ) -> Iterator[dict[str, Any]]:
     ids = questions.question_id
-    truth = _sets(results["ground_truth"].loc[lambda t: t.question_id.isin(ids)], "relevance")
-    used = results.used[results.used.question_id.isin(ids)]
+    truth = _sets(results["ground_truth"].loc[lambda t: among(t.question_id, ids)], "relevance")
+    used = results.used[among(results.used.question_id, ids)]
     views, typed = used.groupby("question_id").indices, used.answer.to_numpy(object)
     for row in questions.itertuples():
         key, regions = row.question_id, results.regions[row.image_id]
@@ -150,7 +151,7 @@ def _questions(
 def _outputs(results: Results, name: str, questions: pd.DataFrame) -> Iterator[dict[str, Any]]:
     def own(table: pd.DataFrame) -> pd.DataFrame:
         rows = table[table.model == name]
-        return rows[rows.question_id.isin(questions.question_id)]
+        return rows[among(rows.question_id, questions.question_id)]
 
     def by_question(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
         return own(table).set_index("question_id").to_dict("index")

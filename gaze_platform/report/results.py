@@ -4,18 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from gaze_platform.report.sources import Sources, sources_of
 from gaze_platform.report.wording import BASELINES
+from gaze_platform.study.ids import among
 from gaze_platform.study.regions import Regions
 from gaze_platform.study.settings import Settings
-
-
-def among(ids: pd.Series, others: pd.Series | list[str]) -> pd.Series:
-    """``isin`` for many others, which on pandas 3's own text type is twenty times slower."""
-    return ids.astype(object).isin(np.array(others, dtype=object))
 
 
 def _variant(choice: str, value: str) -> str:

@@ -110,10 +110,6 @@ class RegionTable:
         return checked(Regions(width, height, self._boxes[rows], labels), place)
 
 
-def regions_from_rows(rows: pd.DataFrame, size: None, place: str) -> Regions:
-    return RegionTable(rows.assign(image_id="")).regions("", place)
-
-
 class StimulusFiles:
     """A study's pictures, regions and features, each read when it is first asked for.
 

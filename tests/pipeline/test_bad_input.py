@@ -208,3 +208,16 @@ def test_a_repeated_showing_is_used_and_marked(small):
     marked = small.result("trials").query("seen_before")
     assert marked[["session", "trial", "used"]].to_numpy().tolist() == [["b", 2, True]]
     assert "b trial 2" in warnings[0]
+
+
+def test_a_question_never_gets_the_map_of_an_image_with_its_id(small):
+    questions = small.root / "questions.csv"
+    with questions.open("a", encoding="utf-8") as file:
+        file.write("other,q0,About an image that is named like a question?,yes\n")
+    small.configure('[models.maps]\nkind = "maps"\npath = "maps"')
+    (small.root / "maps").mkdir()
+    for image_id in ("i0", "i1", "i2", "q0"):
+        np.save(small.root / "maps" / f"{image_id}.npy", np.eye(4))
+    small.run("metric_tables")
+    status, message = statuses(small, "models").loc["maps", ["status", "message"]]
+    assert status == "rejected" and "the id q0 is a question's" in message

@@ -39,6 +39,8 @@ def test_a_day_in_the_lab(small):
         with chromium() as browser, visit(browser, f"{address}/asset-groups", 1800, 1000) as tab:
             page = tab.page
             page.set_default_timeout(PATIENCE_MS)
+            page.get_by_text("5 assets").first.wait_for()
+            page.keyboard.press("Alt+e")  # expands the groups
             page.get_by_text("quantized_gaze", exact=True).first.wait_for()
             page.get_by_role("button", name="Materialize all").click()
             page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
