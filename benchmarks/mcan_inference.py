@@ -48,11 +48,14 @@ def write_images(folder: Path, images: int) -> tuple[pd.DataFrame, np.ndarray]:
     """Write feature files; give their questions, and the regions of each question's image."""
     rng = np.random.default_rng(0)
 
-    def counts(size: int, least: int, mean: float, most: int, shape: float) -> np.ndarray:
-        spread = rng.gamma(shape, size=size)
-        return np.minimum(least + np.round(spread / spread.mean() * (mean - least)), most)
+    def counts(weights: np.ndarray, least: int, mean: float, most: int, shape: float) -> np.ndarray:
+        """A skewed count per weight, scaled to have this weighted mean."""
+        spread = rng.gamma(shape, size=len(weights))
+        spread *= (mean - least) / np.average(spread, weights=weights)
+        return np.minimum(least + spread.round(), most).astype(int)
 
-    regions = counts(images, 10, 31, 100, shape=2.5).astype(int)
+    asked = counts(np.ones(images), 3, 5.3, 100, shape=0.7)
+    regions = counts(asked, 10, 31, 100, shape=2.5)
     pool = np.maximum(rng.normal(size=(Sizes.feature_width, 1000)), 0).astype(np.float32)
     folder.mkdir(parents=True)
     for image, count in enumerate(regions):
@@ -60,8 +63,8 @@ def write_images(folder: Path, images: int) -> tuple[pd.DataFrame, np.ndarray]:
         boxes = np.tile([0.0, 0.0, 64.0, 48.0], (count, 1))
         x = pool[:, start : start + count]
         np.savez(folder / f"{image}.npz", x=x, bbox=boxes, image_w=640, image_h=480)
-    image_of = np.repeat(np.arange(images), counts(images, 3, 5.3, 100, shape=0.7).astype(int))
-    lengths = counts(len(image_of), 3, 6.2, 14, shape=2.5).astype(int)
+    image_of = np.repeat(np.arange(images), asked)
+    lengths = counts(np.ones(len(image_of)), 3, 6.2, 14, shape=2.5)
     questions = {
         "question_id": np.arange(len(image_of)).astype(str),
         "image_id": image_of.astype(str),
