@@ -29,13 +29,19 @@ def checked(pipeline: Run, step: str, group: str) -> Iterator[dg.AssetCheckResul
     yield from check_results(group, pipeline.stored.table(step, "checks"))
 
 
-def build_unless_superseded(context: dg.AssetExecutionContext, pipeline: Run, step: str) -> bool:
+def build_unless_superseded(
+    context: dg.AssetExecutionContext,
+    pipeline: Run,
+    step: str,
+    parts: Iterable[str] | None = None,
+    grace_s: float = 0,
+) -> bool:
     """``build``, for slow work. In the sensor's runs it stops for a new session, and says False."""
     track = pipeline.track
     try:
         if from_sensor(context.run):
-            pipeline.track = giving_way(track, pipeline.study)
-        build(pipeline, step)
+            pipeline.track = giving_way(track, pipeline.study, grace_s)
+        build(pipeline, step, parts)
     except Superseded:
         context.log.info(f"The study has changed, so the next run will make the {step}.")
         return False

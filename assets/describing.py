@@ -24,7 +24,7 @@ def _table_schema(schema: Schema) -> dg.TableSchema:
 def columns(schema: Schema, **sources: str) -> dict[str, Any]:
     """An asset's main table. Each of ``sources`` lists the ``asset.column`` behind a column."""
     lineage = {
-        name: [dg.TableColumnDep(*source.split(".")) for source in listed.split()]  # type: ignore[arg-type]
+        name: [dg.TableColumnDep(*source.split(".")) for source in listed.split()]
         for name, listed in sources.items()
     }
     metadata = {"dagster/column_schema": _table_schema(schema), "one row is": schema.description}

@@ -12,19 +12,6 @@ import psutil
 
 from benchmarks.simulated_study import TRIALS, make_study
 
-#: From the CSV files to the thesis's tables on disk: reading and writing count as maths.
-_MATHS = """
-import sys, time
-from pathlib import Path
-from gaze_platform.pipeline import cluster, gpu, ground, ledger, run, scoring, stimuli, study
-import pyarrow.parquet
-
-began = time.perf_counter()
-with study.opened(Path(sys.argv[1])) as opened:
-    device, here = gpu.Gpu(opened.settings.compute), cluster.Cluster(opened.root)
-    run.Run(ledger.Ledger(opened), device, here).ensure("metric_tables")
-print(time.perf_counter() - began)
-"""
 _IMPORTS = (
     "import time; t = time.perf_counter(); import dagster, pandas; print(time.perf_counter() - t)"
 )
@@ -44,20 +31,19 @@ def gaze_run(root: Path) -> tuple[float, float]:
     return time.perf_counter() - began, peak / 1e6
 
 
-def _seconds(code: str, *arguments: object) -> float:
-    return float(subprocess.check_output([sys.executable, "-c", code, *map(str, arguments)]))
+def _printed(*arguments: object) -> list[float]:
+    return list(map(float, subprocess.check_output([sys.executable, *map(str, arguments)]).split()))
 
 
 def _maths(folder: Path) -> None:
-    maths, imports = [], []
+    turns = []
     for turn in range(3):
-        make_study(folder / f"maths{turn}")
-        maths.append(_seconds(_MATHS, folder / f"maths{turn}"))
-        imports.append(_seconds(_IMPORTS))
-    print(
-        f"Files to the thesis's tables: {min(maths):.2f} s. Importing Dagster and pandas: "
-        f"{min(imports):.2f} s. Ratio {min(maths) / min(imports):.2f} (best of three)."
-    )
+        make_study(root := folder / f"maths{turn}")
+        turns.append(_printed("-c", _IMPORTS) + _printed("-m", "benchmarks.maths", root))
+    imports, with_files, maths = map(min, zip(*turns, strict=True))
+    print(f"Importing Dagster and pandas: {imports:.2f} s (each is the best of three)")
+    for name, seconds in (("The maths", maths), ("With reading and writing files", with_files)):
+        print(f"{name}: {seconds:.2f} s, ratio {seconds / imports:.2f}")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -5,10 +5,18 @@ from collections.abc import Iterator
 import dagster as dg
 import pandas as pd
 
+from expectations.judge import judge
 from expectations.suites import SUITES, Check
 from gaze_platform.errors import some
+from gaze_platform.pipeline.run import Validate
 
 _SHOWN = 200
+
+
+@dg.resource(description="Great Expectations, with the limits in the study's [checks] table.")
+def checks() -> Iterator[Validate]:
+    with judge() as validate:
+        yield validate
 
 
 def _checks(group: str) -> list[Check]:

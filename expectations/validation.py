@@ -1,5 +1,6 @@
 """Running the suites through Great Expectations, and turning its verdicts into rows."""
 
+import importlib
 import os
 import warnings
 from collections.abc import Iterator
@@ -35,14 +36,16 @@ def _rows(suite: Suite, table: pd.DataFrame, limits: Checks) -> Iterator[tuple[o
                 yield check.name, target, *verdict, check.description, suite.about
 
 
-def _failed_rows(suite: Suite, table: pd.DataFrame, limits: Checks) -> dict[str, set[int]]:
-    # It takes seconds to import, and reads this setting as it does.
+def great_expectations() -> Any:
+    """The library. It takes seconds to import, and reads its telemetry setting as it does."""
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        import great_expectations as gx
-        from great_expectations.data_context.types.base import ProgressBarsConfig
+        return importlib.import_module("great_expectations")
 
+
+def _failed_rows(suite: Suite, table: pd.DataFrame, limits: Checks) -> dict[str, set[int]]:
+    gx = great_expectations()
     expectations: list[Any] = []
     for check in suite.checks:
         low, high = check.bounds(limits)
@@ -58,7 +61,7 @@ def _failed_rows(suite: Suite, table: pd.DataFrame, limits: Checks) -> dict[str,
 
     # A context that is kept in files is not safe between processes.
     context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    context.variables.progress_bars = gx.data_context.types.base.ProgressBarsConfig(globally=False)
     source = context.data_sources.add_pandas("study").add_dataframe_asset(suite.table)
     figures = table[list(dict.fromkeys(check.figure for check in suite.checks))].astype(float)
     batch = source.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": figures})

@@ -1,27 +1,18 @@
-"""The study, the GPU and the cluster, joined into the run that the assets share."""
+"""The study, the GPU, the cluster and the checks, joined into the run that the assets share."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import dagster as dg
 
-if TYPE_CHECKING:
-    from gaze_platform.pipeline.run import Run, Validate
+from gaze_platform.pipeline.run import Run
 
 
-def pipeline(validate: "Validate") -> dg.ResourceDefinition:
-    """The resource, whose checks are judged by ``validate``."""
-
-    @dg.resource(
-        required_resource_keys={"study", "gpu", "cluster", "progress"},
-        description="Builds each step that is out of date, and reuses the files that match.",
-    )
-    def run(context: dg.InitResourceContext) -> Iterator["Run"]:
-        from gaze_platform.pipeline.run import Run
-
-        given = context.resources
-        shared = Run(given.study, given.gpu, given.cluster, given.progress, validate)
-        yield shared
-        shared.tidy()
-
-    return run
+@dg.resource(
+    required_resource_keys={"study", "gpu", "cluster", "progress", "checks"},
+    description="Builds each step that is out of date, and reuses the files that match.",
+)
+def pipeline(context: dg.InitResourceContext) -> Iterator[Run]:
+    given = context.resources
+    run = Run(given.study, given.gpu, given.cluster, given.progress, given.checks)
+    yield run
+    run.tidy()

@@ -54,7 +54,8 @@ def _decide(context: dg.SensorEvaluationContext, ledger: Ledger) -> dg.RunReques
     if tries >= MAX_TRIES:
         return dg.SkipReason(
             f"{MAX_TRIES} runs have failed to bring the results up to date; the last one says why. "
-            "The sensor tries again when an input changes. To try now, use gaze run."
+            "The sensor tries again when an input changes. To try now, use gaze run. After an "
+            "upgrade, restart gaze ui."
         )
     launch = prepare(instance, study, work)
     context.update_cursor(f"{work.digest} {tries + 1}")

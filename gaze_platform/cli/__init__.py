@@ -39,6 +39,9 @@ class _Gaze(click.Group):
             return super().invoke(ctx)
         except GazeError as error:
             raise _Failure(str(error)) from error
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("\nStopped.", err=True)
+            raise click.exceptions.Exit(130) from None  # click's own 1 would mean "rejected"
         except OSError as error:
             if not error.filename:
                 raise

@@ -12,16 +12,18 @@ from gaze_platform.definitions import with_resources
 from gaze_platform.errors import GazeError
 from gaze_platform.pipeline.ledger import Ledger
 from gaze_platform.pipeline.plan import Plan
+from gaze_platform.pipeline.run import Validate
 from resources.instance import open_instance
 from resources.runs import fail_dead_runs, process_tags
 
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def materialize(ledger: Ledger, work: Plan) -> None:
+def materialize(ledger: Ledger, work: Plan, validate: Validate) -> None:
     """Run the job on a study whose lock this process holds."""
     root = ledger.study.root
-    job = with_resources(study=ledger, progress=track).resolve_job_def(score_study.name)
+    definitions = with_resources(study=ledger, progress=track, checks=validate)
+    job = definitions.resolve_job_def(score_study.name)
     try:
         with open_instance(root) as instance:
             fail_dead_runs(instance)

@@ -21,6 +21,7 @@ def run(study: Path) -> None:
 
 def run_study(root: Path) -> int:
     """Do what is out of date, show the results, and give the exit status."""
+    from expectations.judge import judge
     from gaze_platform.cli.summary import show_results
     from gaze_platform.pipeline.ledger import Ledger
     from gaze_platform.pipeline.plan import plan
@@ -29,9 +30,10 @@ def run_study(root: Path) -> int:
     with opened(root, partial(click.echo, err=True)) as study:
         ledger = Ledger(study)
         if work := plan(ledger):
-            from gaze_platform.cli.materialize import materialize
+            with judge() as validate:  # first, so that it gets ready while Dagster does
+                from gaze_platform.cli.materialize import materialize
 
-            materialize(ledger, work)
+                materialize(ledger, work, validate)
         else:
             click.echo("Nothing has changed: the results are up to date.", err=True)
         return 1 if show_results(ledger) else 0

@@ -1,5 +1,6 @@
 """A model given as a folder of saliency or attention maps."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -27,8 +28,13 @@ class MapsModel:
     device = ""
 
     def __init__(self, settings: MapsSettings, stimuli: StimulusFiles, compute: Compute) -> None:
-        if not settings.path.is_dir():
-            raise GazeError(f"{settings.path} is not a folder. Correct the model's path.")
+        try:
+            os.scandir(settings.path).close()
+        except OSError as error:
+            raise GazeError(
+                f"{settings.path} is not a folder that can be read ({error.strerror}). Correct "
+                "the model's path."
+            ) from error
         self.notes: list[str] = []
         self._settings, self._stimuli = settings, stimuli
         self._answers = {}

@@ -1,6 +1,7 @@
 """A detector's regions, stored per picture so that each is detected once."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,7 +34,8 @@ class Detections:
         found = manifest.facts
         if "fault" in found:
             raise GazeError(found["fault"])
-        return Regions(*found["size"], np.array(found["boxes"], float), tuple(found["labels"]))
+        width, height = found["size"]
+        return Regions(width, height, np.array(found["boxes"], float), tuple(found["labels"]))
 
 
 def detect_missing(run: "Run", image_ids: Iterable[str]) -> None:
@@ -41,7 +43,8 @@ def detect_missing(run: "Run", image_ids: Iterable[str]) -> None:
     study, detector = run.study, run.settings.detector
     if detector is None:
         return
-    entries, pictures = Detections(study, image_ids).entries, {}
+    entries = Detections(study, image_ids).entries
+    pictures: dict[str, Path] = {}
 
     def store(image_id: str, found: Regions | GazeError) -> None:
         refuse_changes(study.digest.stamps_of(study.image_files("picture", image_id)))

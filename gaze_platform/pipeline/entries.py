@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+class Damaged(GazeError):
+    """A stored output cannot be read. It has been discarded, so the next run rebuilds it."""
+
+
 @dataclass(frozen=True)
 class Built:
     """What a step made."""
@@ -104,7 +108,7 @@ class Entry:
                 return file.read(use_threads=False).to_pandas(use_threads=False)
         except (OSError, ValueError, pa.ArrowException) as error:
             self.discard()
-            raise GazeError(f"{self.path(table)} is damaged. Run again to rebuild it.") from error
+            raise Damaged(f"{self.path(table)} is damaged. Run again to rebuild it.") from error
 
     def discard(self) -> None:
         """Make the entry count as not there."""

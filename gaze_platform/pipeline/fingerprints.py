@@ -138,11 +138,13 @@ class FileDigests:
         """The stamps that these files had when their digests were taken."""
         return {path: self.stamps[path] for path in paths if self(path)}
 
-    def save(self) -> None:
-        """Remember the digests that were asked for."""
-        if self._trusted and self._trusted != self._remembered:
+    def save(self, prune: bool = False) -> None:
+        """Remember the new digests. With ``prune``, forget those that were not asked for."""
+        known = self._trusted if prune else self._remembered | self._trusted
+        if known != self._remembered:
+            self._remembered = dict(known)
             with suppress(GazeError):  # it only saves time
-                write_text(self._memory, json.dumps(self._trusted))
+                write_text(self._memory, json.dumps(known))
 
 
 class InputChanged(GazeError):

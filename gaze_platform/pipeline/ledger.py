@@ -17,7 +17,7 @@ class Ledger:
     """Finds outputs by step and part. A part is a session's key, a model's name, or empty."""
 
     def __init__(self, study: Study) -> None:
-        self.study = study
+        self.study: Study = study
         self._entries: dict[tuple[str, str], Entry] = {}
         self._manifests: dict[Entry, Manifest | None] = {}
         self._published = FileDigests(study.derived / "result-digests.json")
@@ -80,7 +80,8 @@ class Ledger:
         """Take note of an output that was just written."""
         before = self._manifests.pop(self.entry(step, part), None)
         if before and before.setback:  # which is part of its dependants' fingerprints
-            self._entries = {k: v for k, v in self._entries.items() if STEPS[k[0]].per != "study"}
+            known = list(STEPS)[: list(STEPS).index(step) + 1]
+            self._entries = {key: at for key, at in self._entries.items() if key[0] in known}
 
     def save(self) -> None:
         """Remember the results' digests for the next plan."""

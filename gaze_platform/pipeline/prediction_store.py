@@ -8,14 +8,14 @@ import io
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError
 from gaze_platform.models.attention import LATTICE, on_lattice
 from gaze_platform.models.base import Model, Prediction, load_model
-from gaze_platform.pipeline.entries import Built, Entry
+from gaze_platform.pipeline.entries import Built, Damaged, Entry
 from gaze_platform.pipeline.fingerprints import fingerprint
 from gaze_platform.pipeline.study import Study
 from gaze_platform.study.ids import among
@@ -106,14 +106,14 @@ class Pieces:
 
     def predictions(self, keys: Iterable[str]) -> Iterator[Prediction]:
         @lru_cache(maxsize=16)
-        def rows(entry: Entry) -> list[tuple[object, ...]]:
+        def rows(entry: Entry) -> list[tuple[Any, ...]]:
             table = entry.read("answers").join(entry.read("attention"))
             table = table[["question_id", "weights", "map", "answer", "confidence"]].astype(object)
             return list(table.where(table.notna(), None).itertuples(index=False, name=None))
 
         for key in keys:
             if key not in self.places:
-                raise GazeError("A model's stored outputs were deleted meanwhile. Run again.")
+                raise Damaged("A network's stored outputs are gone. Run again to compute them.")
             entry, row = self.places[key]
             question_id, weights, cells, answer, confidence = rows(entry)[row]
             yield Prediction(question_id, _unpacked(weights), _unpacked(cells), answer, confidence)

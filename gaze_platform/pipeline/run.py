@@ -106,6 +106,8 @@ class Run:
         """Delete outputs for inputs that are gone, and the scraps of killed runs."""
         derived, results = self.study.derived, self.study.results
         doomed = [*(derived / "predictions").glob("*/.*.part"), *results.rglob(".*.part")]
+        if ("provenance", "") in self._ensured:  # which has asked for every input
+            self.study.digest.save(prune=True)
         for name in STEPS:
             with suppress(NotBuilt):
                 parts = self.ledger.parts(name)

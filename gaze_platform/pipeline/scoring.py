@@ -1,26 +1,25 @@
 """The steps on models: each one's attention on regions, and the thesis's tables."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
+from gaze_platform.errors import GazeError
 from gaze_platform.metrics.scores import score_model
 from gaze_platform.models.attention import attention_table, region_weights
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.maps import check_shared_ids
 from gaze_platform.models.question_following import question_similarity
-from gaze_platform.pipeline.cluster import ClusterError
 from gaze_platform.pipeline.entries import Built
-from gaze_platform.pipeline.fingerprints import InputChanged
+from gaze_platform.pipeline.faults import rejection
 from gaze_platform.pipeline.prediction_store import answer_table
 from gaze_platform.pipeline.predictions import predict_missing
 from gaze_platform.pipeline.run import Run
-from gaze_platform.pipeline.sessions import fault_of
 from gaze_platform.pipeline.stored import stacked
 from gaze_platform.study import result_tables as tables
 from gaze_platform.study.ids import among
 from gaze_platform.study.settings.models import MapsSettings
-from gaze_platform.study.storage import WriteError
 
 _SCORES = (
     tables.ATTENTION,
@@ -36,13 +35,29 @@ def attention(run: Run, name: str) -> Built:
     """One model on the recorded questions. A network also runs ahead on the selected ones."""
     try:
         return _attention(run, name)
-    except (ClusterError, InputChanged, WriteError, MemoryError):
-        raise
     except Exception as error:
-        fault = fault_of(error, run.study.root)
+        rejected = rejection(error, run.study.root, device="", notes=[])
         # A network can fail for reasons that no fingerprint sees: no card, no hub, no extra.
-        setback = fault if run.settings.models[name].network else ""
-        return Built(facts={"fault": fault, "device": "", "notes": []}, setback=setback)
+        if run.settings.models[name].network:
+            return replace(rejected, setback=rejected.facts["fault"])
+        return rejected
+
+
+def _run_network(
+    run: Run, name: str, asked: pd.DataFrame, recorded: pd.DataFrame
+) -> dict[str, object]:
+    """Compute what is missing. A fault on a question that is only selected rejects nothing."""
+    notes = []
+    try:
+        pieces, computed = predict_missing(run, name, asked)
+    except GazeError as error:
+        fault = rejection(error, run.study.root).facts["fault"]
+        if len(recorded) in (0, len(asked)):
+            raise
+        pieces, computed = predict_missing(run, name, recorded)
+        notes.append(f"It fails on a selected question that is not recorded yet. {fault}")
+    device = ", ".join(sorted(pieces.devices))
+    return {"device": device, "notes": sorted(pieces.notes) + notes, "computed": computed}
 
 
 def _attention(run: Run, name: str) -> Built:
@@ -50,11 +65,9 @@ def _attention(run: Run, name: str) -> Built:
     asked = stored.bank(run.ledger.asked())
     asked = asked[among(asked.image_id, stored.regions)]
     facts: dict[str, object] = {"fault": "", "device": "", "notes": []}
-    if run.settings.models[name].network:
-        pieces, computed = predict_missing(run, name, asked)
-        device = ", ".join(sorted(pieces.devices))
-        facts |= {"device": device, "notes": sorted(pieces.notes), "computed": computed}
     questions = asked[among(asked.question_id, run.ledger.recorded())]
+    if run.settings.models[name].network:
+        facts |= _run_network(run, name, asked, questions)
     if isinstance(maps := run.settings.models[name], MapsSettings):
         known = run.ledger.facts("questions")["images"].values()
         facts["notes"] = check_shared_ids(

@@ -3,17 +3,16 @@
 A session that cannot be scored has a ``fault`` among its facts, and no tables.
 """
 
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gaze_platform.errors import GazeError
 from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
 from gaze_platform.gaze.signal import signal_figures, step_distances
 from gaze_platform.pipeline.entries import Built, Entry
+from gaze_platform.pipeline.faults import rejection
 from gaze_platform.pipeline.fingerprints import Stamp, refuse_changes
 from gaze_platform.pipeline.run import Run
 from gaze_platform.pipeline.stored import stored_session
@@ -25,17 +24,6 @@ from gaze_platform.study.settings.method import Method, Quantize, Screen
 Job = Callable[[], Built]
 
 
-def fault_of(error: Exception, root: Path) -> str:
-    """Why one session or model is rejected. Whatever it did, the others go on."""
-    message = str(error).replace(f"{root}{os.sep}", "").encode(errors="backslashreplace").decode()
-    if isinstance(error, GazeError):
-        return message
-    return (
-        f"Gaze Platform failed on it unexpectedly ({type(error).__name__}: {message}). Check its "
-        "files, and please report this."
-    )
-
-
 def raw(run: Run, key: str) -> Job:
     """Read the pair of files."""
     files = run.study.sessions[key]
@@ -45,10 +33,8 @@ def raw(run: Run, key: str) -> Job:
 def _read(files: SessionFiles, stamps: dict[Path, Stamp], root: Path) -> Built:
     try:
         session = read_session(files)
-    except MemoryError:
-        raise
     except Exception as error:
-        return Built(facts={"fault": fault_of(error, root), "questions": []})
+        return rejection(error, root, questions=[])
     finally:
         refuse_changes(stamps)
     facts = {
@@ -87,10 +73,8 @@ def _filter(entry: Entry, method: Method, screen: Screen | None, root: Path) -> 
             "steps": step_distances(result) if gaze else [],
             "signal": signal_figures(result) if gaze else {},
         }
-    except MemoryError:
-        raise
     except Exception as error:
-        return Built(facts={"fault": fault_of(error, root)})
+        return rejection(error, root)
     tables = {"trials": result.trials, "kept": result.kept}
     return Built(tables | ({"fixations": result.fixations} if len(result.fixations) else {}), facts)
 
@@ -103,9 +87,15 @@ def quantized(run: Run, key: str) -> Job:
     images = run.ledger.images(run.ledger.facts("raw_sessions", key)["questions"])
     regions = {question: run.stored.regions.get(image) for question, image in images.items()}
     entry = run.ledger.entry("filtered_gaze", key)
-    return partial(_quantize, entry, regions, run.settings.method.quantize)
+    retried = run.ledger.facts("image_regions")["retried_images"]
+    setback = ", ".join(sorted(set(images.values()).intersection(retried)))
+    return partial(_quantize, entry, regions, run.settings.method.quantize, setback)
 
 
-def _quantize(entry: Entry, regions: dict[str, Regions | None], rule: Quantize) -> Built:
+def _quantize(
+    entry: Entry, regions: dict[str, Regions | None], rule: Quantize, setback: str
+) -> Built:
     shown = [regions.get(question) for question in entry.read("trials").question_id.tolist()]
-    return Built({"dwell": quantize(entry.read("kept"), shown, rule)}, {"fault": ""})
+    return Built(
+        {"dwell": quantize(entry.read("kept"), shown, rule)}, {"fault": ""}, setback=setback
+    )

@@ -72,9 +72,12 @@ class Superseded(Exception):
     """The study has moved on, and its next run should not wait for this work."""
 
 
-def giving_way(track: Track, study: Study) -> Track:
-    """A ``track`` that raises ``Superseded`` once a session or the settings have changed."""
-    due = 0.0
+def giving_way(track: Track, study: Study, grace_s: float = 0) -> Track:
+    """A ``track`` that raises ``Superseded`` once a session or the settings have changed.
+
+    It first looks after ``grace_s``, so that work which is that short is finished.
+    """
+    due = time.monotonic() + grace_s
 
     def look() -> None:
         nonlocal due

@@ -6,6 +6,7 @@ import pandas as pd
 from gaze_platform.errors import GazeError
 from gaze_platform.pipeline.detection import detect_missing
 from gaze_platform.pipeline.entries import Built
+from gaze_platform.pipeline.faults import may_pass
 from gaze_platform.pipeline.run import Run
 from gaze_platform.study.input_tables import CORNERS, SELECTION
 from gaze_platform.study.questions import read_questions
@@ -35,14 +36,17 @@ def image_regions(run: Run) -> Built:
     stimuli = run.stored.stimuli_for(image_ids)
     stimuli.open()
     detect_missing(run, image_ids)
-    found, faults = {}, {}
+    found, faults, retried = {}, {}, []
     for image_id in image_ids:
         try:
             found[image_id] = stimuli.regions(image_id)
         except GazeError as fault:
             faults[image_id] = run.study.relative(fault)
+            if may_pass(fault) or (stimuli.features is not None and fault.__cause__):
+                retried.append(image_id)
     facts = {"faulty_images": faults, "faults": list(faults.values()), "images": len(found)}
-    return Built({"regions": _as_table(found)}, facts)
+    facts["retried_images"] = retried
+    return Built({"regions": _as_table(found)}, facts, setback=", ".join(retried))
 
 
 def _as_table(found: dict[str, Regions]) -> pd.DataFrame:

@@ -10,16 +10,16 @@ from gaze_platform.gaze.voting import GroundTruth
 from gaze_platform.metrics.scores import ModelOutput
 from gaze_platform.models.base import Prediction
 from gaze_platform.pipeline.detection import Detections
-from gaze_platform.pipeline.entries import Entry
+from gaze_platform.pipeline.entries import Damaged, Entry
 from gaze_platform.pipeline.ledger import Ledger
 from gaze_platform.pipeline.prediction_store import read_predictions
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.recordings.sessions import Session
+from gaze_platform.study.exclusions import read_exclusions
 from gaze_platform.study.ids import among
-from gaze_platform.study.input_tables import CORNERS, EXCLUSIONS
+from gaze_platform.study.input_tables import CORNERS
 from gaze_platform.study.regions import Regions, StimulusFiles
 from gaze_platform.study.schema import Schema
-from gaze_platform.study.tables import read_table
 
 _DTYPES = {"text": str, "number": float, "integer": "int64", "boolean": bool}
 
@@ -68,9 +68,9 @@ class Stored:
         """By image id, for every recorded or selected image that has them."""
         rows = self.table("image_regions", "regions")
         boxes, labels = rows[list(CORNERS)].to_numpy(float), rows.label.to_numpy(object)
-        sizes = rows[["image_width", "image_height"]].to_numpy(float)
+        widths, heights = rows.image_width.tolist(), rows.image_height.tolist()
         return {
-            image_id: Regions(*sizes[at[0]].tolist(), boxes[at], tuple(labels[at]))
+            image_id: Regions(widths[at[0]], heights[at[0]], boxes[at], tuple(labels[at]))
             for image_id, at in rows.groupby("image_id").indices.items()
         }
 
@@ -108,12 +108,7 @@ class Stored:
     @cached_property
     def exclusions(self) -> pd.DataFrame:
         """``exclusions.csv`` with all its columns, indexed by line."""
-        path = self._study.root / "exclusions.csv"
-        rows = read_table(path, EXCLUSIONS).whole() if path.exists() else stacked([], EXCLUSIONS)
-        defaults = {"question_id": "", "reason": "", "trial": None}
-        rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
-        keys = rows.session.str.replace("\\", "/", regex=False)
-        return rows.assign(session=keys, trial=rows.trial.astype("Int64"))
+        return read_exclusions(self._study.root / "exclusions.csv")
 
     def chosen(self, trials: pd.DataFrame, min_gaze_ms: float) -> pd.DataFrame:
         """Trials in order, with ``used`` and ``reason`` decided by the study's exclusions."""
@@ -162,7 +157,11 @@ class Stored:
         """
         rows = self.questions if questions is None else questions
         rows = rows[among(rows.image_id, self.regions)]
-        return read_predictions(self._study, model, rows, self.known_stimuli)
+        try:
+            yield from read_predictions(self._study, model, rows, self.known_stimuli)
+        except Damaged:
+            self._ledger.entry("attention", model).discard()  # whose step computes them again
+            raise
 
     @cached_property
     def known_stimuli(self) -> StimulusFiles:

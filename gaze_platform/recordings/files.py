@@ -46,7 +46,14 @@ def find_sessions(root: Path) -> tuple[dict[str, SessionFiles], list[str]]:
     recordings = root / "recordings"
     found: dict[str, dict[str, tuple[Path, ...]]] = {}
     strays = []
-    for parent, folders, names in os.walk(recordings, followlinks=True):
+
+    def unreachable(path: Path) -> None:
+        """It may hold sessions, so it stands as one, which its reader then rejects."""
+        if os.path.lexists(path) and path.name != "lost+found":
+            found[_name(path.relative_to(recordings))] = {"trials": (path,), "gaze": (path,)}
+
+    walk = os.walk(recordings, onerror=lambda e: unreachable(Path(e.filename)), followlinks=True)
+    for parent, folders, names in walk:
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         folder = Path(parent).relative_to(recordings)
         for name in sorted(names):
@@ -56,6 +63,8 @@ def find_sessions(root: Path) -> tuple[dict[str, SessionFiles], list[str]]:
                 kinds = found.setdefault(_name(folder / part["name"]), {})
                 kind = (part["table"] or "info").lower()
                 kinds[kind] = (*kinds.get(kind, ()), Path(parent, name))
+            elif not os.path.exists(Path(parent, name)):  # noqa: PTH110 (a link to nowhere)
+                unreachable(Path(parent, name))
             elif name.lower().endswith((".csv", ".tsv", ".gz", ".xlsx", ".asc", ".txt")):
                 strays.append(_name(folder / name))
     keys = sorted(found, key=natural_order)

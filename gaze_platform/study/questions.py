@@ -44,7 +44,7 @@ def _from_json(path: Path) -> list[tuple[Any, ...]]:
         raise GazeError(f"{path} holds no questions. Give a VQA v2 or GQA question file, or a CSV.")
     vqa = isinstance(content, list)
     rows = []
-    for place, entry in enumerate(content, 1) if vqa else content.items():
+    for place, entry in content.items() if isinstance(content, dict) else enumerate(content, 1):
         try:
             rows.append(_vqa_row(entry) if vqa else _gqa_row(str(place), entry))
         except (KeyError, TypeError, AttributeError) as error:
@@ -85,7 +85,8 @@ def _annotated(questions: pd.DataFrame, path: Path) -> pd.DataFrame:
     content = read_json(path)
     entries = content.get("annotations") if isinstance(content, dict) else content
     known = {}
-    for place, entry in enumerate(entries if isinstance(entries, list) else [None], 1):
+    listed: list[Any] = entries if isinstance(entries, list) else [None]
+    for place, entry in enumerate(listed, 1):
         try:
             answers = [_text(answer["answer"]) for answer in entry["answers"]]
             known[_text(entry["question_id"])] = (_text(entry.get("answer_type", "")), answers)

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.pipeline import ground, sessions
 from gaze_platform.recordings.files import recording_lock
 from gaze_platform.study.storage import WriteError
-from tests.support.small_study import LOOKS, QUESTIONS, SmallStudy, contents
+from tests.support.small_study import LOOKS, QUESTIONS, SmallStudy, contents, run_steps
 
 
 def statuses(study, table="sessions"):
@@ -221,3 +223,50 @@ def test_a_question_never_gets_the_map_of_an_image_with_its_id(small):
     small.run("metric_tables")
     status, message = statuses(small, "models").loc["maps", ["status", "message"]]
     assert status == "rejected" and "the id q0 is a question's" in message
+
+
+@pytest.mark.parametrize("column", ["trial_id", "qid", "Trial Number"])
+def test_a_misnamed_column_never_excludes_a_whole_session(small, column):
+    (small.root / "exclusions.csv").write_text(f"session,{column}\na,1\n", encoding="utf-8")
+    with pytest.raises(GazeError, match=r"exclusions\.csv.*trial"):
+        small.run("session_quality")
+
+
+def test_a_link_to_a_folder_that_is_gone_is_a_fault(small):
+    (small.root / "recordings" / "d").symlink_to(small.root / "unmounted")
+    small.run("session_quality")
+    assert statuses(small).status.to_dict() == {"a": "ok", "b": "ok", "c": "ok", "d": "rejected"}
+
+
+@pytest.mark.parametrize("name", ["b.gaze.csv", "planted.csv"])
+def test_a_file_that_was_locked_is_read_by_the_next_run(small, monkeypatch, name):
+    real = Path.read_bytes
+
+    def locked(path):
+        if path.name == name:
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "read_bytes", locked)
+        small.run("metric_tables")
+    assert [*statuses(small).status, *statuses(small, "models").status].count("rejected") == 1
+    small.run("metric_tables")
+    assert set(small.result("ground_truth").votes) == {3}
+    assert len(small.result("question_scores")) == 6
+
+
+def test_regions_that_were_damaged_count_again_once_mended(example):
+    settings = example / "study.toml"
+    settings.write_bytes(settings.read_bytes().partition(b"[models")[0])
+    run_steps(example, "ground_truth")
+    wanted = contents(example / "results")
+    shutil.rmtree(example / "derived")
+    path = next((example / "regions").glob("*0042.jpg.npz"))
+    whole = path.read_bytes()
+    at = whole.index(b"bbox.npy") + 200
+    path.write_bytes(whole[:at] + bytes([whole[at] ^ 255]) + whole[at + 1 :])
+    assert run_steps(example, "ground_truth").ledger.facts("image_regions")["faults"]
+    path.write_bytes(whole)
+    run_steps(example, "ground_truth")
+    assert contents(example / "results") == wanted

@@ -170,3 +170,20 @@ def test_any_history_ends_as_a_run_from_nothing(small, tmp_path, seed):
         assert [name for name in wanted if found[name] != wanted[name]] == []
     assert found.keys() == wanted.keys()
     assert not small.plan()
+
+
+def test_digests_are_remembered_by_one_who_did_not_need_them(small, monkeypatch):
+    monkeypatch.setattr(fingerprints, "_CLOCK_TICK_S", -1)
+    small.run("raw_sessions")
+    small.run("selection")
+    monkeypatch.setattr(fingerprints, "sha256", lambda path: pytest.fail(f"read {path} again"))
+    assert small.run("raw_sessions").built == set()
+
+
+@pytest.mark.torch
+def test_a_networks_lost_outputs_are_computed_again(example):
+    run_steps(example, "metric_tables")
+    shutil.rmtree(example / "derived" / "predictions")
+    with pytest.raises(GazeError, match="Run again"):
+        run_steps(example, "verdict")
+    assert ("attention", "mcan") in run_steps(example, "verdict").built

@@ -15,7 +15,8 @@ class Section(BaseModel):
 def in_study(path: Path, info: ValidationInfo) -> Path:
     """Anchor a path at the study folder. Backslashes separate folders on every system."""
     root: Path = (info.context or {}).get("root", Path())
-    return root / Path(str(path).replace("\\", "/")).expanduser()
+    given = Path(str(path).replace("\\", "/"))
+    return root / (given.expanduser() if given.parts[:1] == ("~",) else given)
 
 
 StudyPath = Annotated[Path, AfterValidator(in_study)]

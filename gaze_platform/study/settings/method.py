@@ -27,7 +27,7 @@ class Method(Section):
     quantize: Quantize = "smallest"
     min_dwell_ms: float = Field(default=60, ge=0)
     attended: str = "above-uniform"
-    min_votes: int | None = Field(default=None, ge=1)
+    min_votes: int | None = Field(default=None, ge=1, strict=True)
     ivt: Ivt = Ivt()
     idt: Idt = Idt()
 

@@ -1,5 +1,6 @@
 """``[models.NAME]``: what every kind of model declares, and the kinds that are plain files."""
 
+import os
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -60,4 +61,4 @@ class MapsSettings(ModelSettings):
         names = [f"{stem}{end}" for stem in (question_id, image_id) for end in (".npy", ".png")]
         # An id such as "../x" is only text: it must not lead out of the folder.
         paths = [self.path / name for name in names if Path(name).name == name]
-        return [path for path in paths if path.is_file()][:1]
+        return [path for path in paths if os.path.isfile(path)][:1]  # noqa: PTH113 (never raises)
