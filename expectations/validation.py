@@ -27,12 +27,13 @@ def _rows(suite: Suite, table: pd.DataFrame, limits: Checks) -> Iterator[tuple[o
     table = table.reset_index(drop=True)
     failed = _failed_rows(suite, table, limits)
     for check in suite.checks:
-        details = table.get(f"{check.figure}_detail", pd.Series("", table.index)).fillna("")
+        details = table.get(f"{check.figure}_detail", pd.Series("", table.index))
         expected = check.expected(limits)
         found = zip(table.target, table[check.figure], details, strict=True)
         for row, (target, observed, detail) in enumerate(found):
             if check.always or not pd.isna(observed):
-                verdict = (row not in failed[check.name], observed, expected, detail)
+                named = "" if pd.isna(detail) else detail
+                verdict = (row not in failed[check.name], observed, expected, named)
                 yield check.name, target, *verdict, check.description, suite.about
 
 

@@ -126,7 +126,7 @@ def test_exclusions_apply_and_one_that_matches_nothing_is_reported(small):
 def test_an_image_without_regions_leaves_its_questions_unscored(small):
     path = small.root / "regions.csv"
     pd.read_csv(path).query("image_id != 'i2'").to_csv(path, index=False)
-    run = small.run()
+    run = small.run("verdict", "quality_report")
     assert "image i2 has no regions" in run.ledger.facts("image_regions")["faults"][0]
     assert small.result("unscored").question_id.tolist() == ["q4", "q5"]
     assert small.result("trials").query("not used").reason.str.startswith("no regions").all()

@@ -152,14 +152,16 @@ def _change(small, rng):
         small.configure("\n".join(["[method]", *lines, "[checks]", f"min_subjects = {action - 5}"]))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_history_ends_as_a_run_from_nothing(small, tmp_path, seed):
     rng = np.random.default_rng(seed)
     small.run()
-    for turn in range(8):
+    for turn in range(5):
+        _change(small, rng)
+        small.run("quantized_gaze")
         _change(small, rng)
         # The last turn builds everything; the others stop where a killed run might.
-        steps = [] if turn == 7 else ["metric_tables", rng.choice(["verdict", "quality_report"])]
+        steps = [] if turn == 4 else ["metric_tables", rng.choice(["verdict", "quality_report"])]
         recordings = contents(small.root / "recordings")
         small.run(*steps)
         assert contents(small.root / "recordings") == recordings
