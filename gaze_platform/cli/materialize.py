@@ -1,5 +1,7 @@
 """Executing a plan through Dagster, in this process and in the study's own run history."""
 
+import atexit
+import gc
 import sqlite3
 
 import click
@@ -21,6 +23,7 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 def materialize(ledger: Ledger, work: Plan, validate: Validate) -> None:
     """Run the job on a study whose lock this process holds."""
+    atexit.register(gc.freeze)  # collecting Dagster's objects at exit would take seconds
     root = ledger.study.root
     definitions = with_resources(study=ledger, progress=track, checks=validate)
     job = definitions.resolve_job_def(score_study.name)

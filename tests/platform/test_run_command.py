@@ -73,6 +73,7 @@ def test_a_study_through_its_changes(small):
         assert metadata["precision.csv"].records[0].data["hits"] == 6
 
 
+@pytest.mark.torch
 def test_a_study_of_format_1_gives_the_results_that_it_always_gave(tmp_path):
     frozen = DATA / "format-1"
     study = shutil.copytree(frozen, tmp_path / "study", ignore=shutil.ignore_patterns("expected"))
