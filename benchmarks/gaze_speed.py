@@ -9,6 +9,7 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -113,13 +114,15 @@ def peer_fixations(path: Path, unit: str = "s", trial_column: str | None = None)
 
 
 def peer(folder: Path, regions: list[Regions]) -> tuple[int, float]:
-    """The same work. pymovements scans every box for each fixation, so it gets them in batches."""
+    """The same work. It scans all samples and boxes for each fixation, so it gets small batches."""
     gaze = peer_fixations(folder / "peer.csv", "ms", "trial")
-    gaze.compute_event_properties(("location", {"position_column": "pixel"}))
     dwell_ms = 0
     for first in range(0, len(regions), PEER_BATCH):
-        batch = gaze.events.frame.filter(pl.col("trial").is_between(first, first + PEER_BATCH - 1))
-        events = pm.Events(batch, trial_columns="trial")
+        chosen, batch = pl.col("trial").is_between(first, first + PEER_BATCH - 1), copy(gaze)
+        batch.samples = gaze.samples.filter(chosen)
+        batch.events = pm.Events(gaze.events.frame.filter(chosen), trial_columns="trial")
+        batch.compute_event_properties(("location", {"position_column": "pixel"}))
+        events = batch.events
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # one for each fixation in overlapping boxes
             events.map_to_aois(

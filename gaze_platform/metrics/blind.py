@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gaze_platform.metrics.layout import Layout
-from gaze_platform.models.attention import LATTICE
+from gaze_platform.models.attention import LATTICE, lattice_spans
 from gaze_platform.study.regions import Regions
 from gaze_platform.study.settings.method import Quantize
 
@@ -123,16 +123,8 @@ def _between_cells() -> Sparse:
     return sparse.kron(along_axis, along_axis, format="csr")
 
 
-def _spans(regions: Regions) -> NDArray[np.intp]:
-    """Each box as the lattice's rows and columns that it holds: top, bottom, left, right."""
-    centres = (np.arange(LATTICE) + 0.5) / LATTICE
-    rows = np.searchsorted(np.round(centres * regions.height, 6), regions.boxes[:, 1::2])
-    columns = np.searchsorted(np.round(centres * regions.width, 6), regions.boxes[:, ::2])
-    return np.hstack([rows, columns])
-
-
 def _corners_of_boxes(regions: Regions) -> tuple[np.ndarray, ...]:
-    spans = _spans(regions)
+    spans = lattice_spans(regions)
     vertices = spans[:, [0, 0, 1, 1]] * (LATTICE + 1) + spans[:, [2, 3, 2, 3]]
     return np.arange(len(spans)).repeat(4), vertices.ravel(), np.tile(_SIGNS, len(spans))
 
@@ -140,7 +132,7 @@ def _corners_of_boxes(regions: Regions) -> tuple[np.ndarray, ...]:
 def _corners_of_smallest(regions: Regions) -> tuple[np.ndarray, ...]:
     """The corners of what is left of each box where smaller ones cover it."""
     owner = np.full((LATTICE + 2, LATTICE + 2), -1, np.int16)
-    spans = (_spans(regions) + 1).tolist()
+    spans = (lattice_spans(regions) + 1).tolist()
     for region in np.argsort(regions.areas, kind="stable")[::-1].tolist():
         top, bottom, left, right = spans[region]
         owner[top:bottom, left:right] = region

@@ -21,15 +21,20 @@ def on_lattice(cells: np.ndarray) -> np.ndarray:
     return cells.take(rows, 0).take(columns, 1)
 
 
+def lattice_spans(regions: Regions) -> NDArray[np.intp]:
+    """Each box as the lattice's rows and columns that it holds: top, bottom, left, right."""
+    rows = np.searchsorted(np.round(_CENTRES * regions.height, 6), regions.boxes[:, 1::2])
+    columns = np.searchsorted(np.round(_CENTRES * regions.width, 6), regions.boxes[:, ::2])
+    return np.hstack([rows, columns])
+
+
 class MapReader:
     """Reads one image's maps as gaze is read: each lattice point goes to the boxes that hold it."""
 
     def __init__(self, regions: Regions, rule: Quantize) -> None:
         self._count = len(regions)
-        xs, ys = np.round(_CENTRES * regions.width, 6), np.round(_CENTRES * regions.height, 6)
-        columns = np.searchsorted(xs, regions.boxes[:, [0, 2]]).tolist()
-        rows = np.searchsorted(ys, regions.boxes[:, [1, 3]]).tolist()
-        self._spans = [(slice(*y), slice(*x)) for y, x in zip(rows, columns, strict=True)]
+        spans = lattice_spans(regions).tolist()
+        self._spans = [np.s_[top:bottom, left:right] for top, bottom, left, right in spans]
         self._owner = None
         if rule == "smallest":
             self._owner = np.full((LATTICE, LATTICE), self._count)

@@ -92,6 +92,10 @@ class Ledger:
         image_of = self.facts("questions")["images"]
         return {key: image_of[key] for key in question_ids if key in image_of}
 
+    def shown(self, session: str) -> dict[str, str]:
+        """The image of each known question in a session."""
+        return self.images(self.facts("raw_sessions", session)["questions"])
+
     def recorded(self) -> list[str]:
         """The questions, known or not, that have a trial in a readable session."""
         sessions = (self.facts("raw_sessions", key) for key in self.study.sessions)

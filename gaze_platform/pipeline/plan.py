@@ -6,10 +6,12 @@ from gaze_platform.pipeline.fingerprints import fingerprint
 from gaze_platform.pipeline.ledger import Ledger
 from gaze_platform.pipeline.steps import STEPS
 
+_PARTITIONED = ("raw_sessions", "filtered_gaze", "quantized_gaze")
+
 
 @dataclass(frozen=True)
 class Plan:
-    """The steps that have work, and the sessions among that work. It is false if there is none."""
+    """The steps that have work, and the partitions among that work. False if there is none."""
 
     steps: list[str]
     sessions: list[str]
@@ -28,7 +30,7 @@ def plan(ledger: Ledger, eager: bool = True) -> Plan:
     }
     ledger.save()
     study = ledger.study
-    sessions = {key for step in STEPS.values() if step.per == "session" for key in stale[step.name]}
+    sessions = {key for step in _PARTITIONED for key in stale[step]}
     for name in study.settings.models:  # so that mending a model's file counts as a change
         study.model_key(name)
     study.digest(study.root / "exclusions.csv")

@@ -84,12 +84,16 @@ def quantized(run: Run, key: str) -> Job:
     facts = run.ledger.facts("filtered_gaze", key)
     if facts["fault"]:
         return _passed_on(facts)
-    images = run.ledger.images(run.ledger.facts("raw_sessions", key)["questions"])
-    regions = {question: run.stored.regions.get(image) for question, image in images.items()}
+    images, regions = run.ledger.shown(key), regions_by_question(run, key)
     entry = run.ledger.entry("filtered_gaze", key)
     retried = run.ledger.facts("image_regions")["retried_images"]
     setback = ", ".join(sorted(set(images.values()).intersection(retried)))
     return partial(_quantize, entry, regions, run.settings.method.quantize, setback)
+
+
+def regions_by_question(run: Run, key: str) -> dict[str, Regions | None]:
+    """For each known question of a session; None where its image is faulty."""
+    return {question: run.stored.regions.get(i) for question, i in run.ledger.shown(key).items()}
 
 
 def _quantize(

@@ -15,7 +15,7 @@ from gaze_platform.recordings.files import SessionFiles, recording_lock
 
 T = TypeVar("T")
 #: Any file must have been left alone this long.
-QUIET_S = 2.0
+QUIET_S = 1.0
 #: One that looks unfinished gets this long to grow. Then it is taken as it is.
 PATIENCE_S = 60.0
 

@@ -59,8 +59,13 @@ def _filtered(ledger: "Ledger", _: str) -> object:
     return name, ledger.study.plain(in_degrees)
 
 
+def _filters(ledger: "Ledger", _: str) -> object:
+    settings = ledger.study.settings
+    return ledger.study.plain([settings.method.ivt, settings.method.idt, settings.screen])
+
+
 def _quantized(ledger: "Ledger", session: str) -> object:
-    study, images = ledger.study, ledger.images(ledger.facts("raw_sessions", session)["questions"])
+    study, images = ledger.study, ledger.shown(session)
     regions = {question: study.image_key("regions", image) for question, image in images.items()}
     return study.settings.method.quantize, regions
 
@@ -204,10 +209,13 @@ STEPS = {
             results=verdict_tables.VERDICT_TABLES,
         ),
         Step(
+            "variant_gaze", "sensitivity:variant_gaze", _filters, ("quantized_gaze",), per="session"
+        ),
+        Step(
             "sensitivity",
             "sensitivity:sensitivity",
             _settings("method", "screen"),
-            needs=("verdict",),
+            needs=("verdict", "variant_gaze"),
             results=verdict_tables.SENSITIVITY_TABLES,
         ),
         Step(

@@ -51,6 +51,13 @@ def test_a_setting_redoes_only_what_reads_it(small, setting, first):
     assert steps_of(small.run("metric_tables")) == first | {"metric_tables"}
 
 
+def test_the_sweep_filters_only_the_new_session(small):
+    small.run("sensitivity")
+    small.record("d")
+    small.configure('[method]\nattended = "top:1"')
+    assert {key for step, key in small.run("sensitivity").built if step == "variant_gaze"} == {"d"}
+
+
 @pytest.mark.torch
 def test_a_network_runs_once_per_question(example):
     def computed():
