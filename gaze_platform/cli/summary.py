@@ -23,10 +23,9 @@ def show_results(ledger: Ledger) -> list[str]:
     out, errors, results = console(), console(stderr=True), ledger.study.results
     counts = ledger.facts("session_quality")
     out.print(
-        f"{counts['sessions']:,} sessions of {counts['subjects']:,} subjects; "
-        f"{counts['used_trials']:,} of {counts['trials']:,} trials used; "
-        f"{ledger.facts('ground_truth')['questions_with_ground_truth']:,} questions with a ground "
-        "truth."
+        f"Sessions: {counts['sessions']:,}. Subjects: {counts['subjects']:,}. Used trials: "
+        f"{counts['used_trials']:,} of {counts['trials']:,}. Questions with a ground truth: "
+        f"{ledger.facts('ground_truth')['questions_with_ground_truth']:,}."
         if counts["sessions"]
         else "No session can be scored yet. Record one with gaze record, or use gaze import."
     )

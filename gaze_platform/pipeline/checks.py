@@ -19,7 +19,7 @@ from gaze_platform.pipeline.run import Run
 from gaze_platform.recordings.info import Calibration
 from gaze_platform.study.ids import among
 
-_NAMED = 50
+_NAMED = 30
 _CALIBRATION = tuple(Calibration.model_fields)
 
 
@@ -29,7 +29,8 @@ def _judged(run: Run, group: str, **figures: pd.DataFrame) -> pd.DataFrame:
 
 
 def _built(checks: pd.DataFrame, **others: pd.DataFrame) -> Built:
-    failed = checks[~checks.passed].groupby("check", sort=False).target
+    at_fault = checks.target.where(checks.about != "study", checks.detail)
+    failed = at_fault[~checks.passed].groupby(checks.check, sort=False)
     warnings = [f"Check {name} fails for {some(targets)}." for name, targets in failed]
     return Built({"checks": checks, **others}, {"warnings": warnings})
 

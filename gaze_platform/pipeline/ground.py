@@ -31,8 +31,6 @@ def session_quality(run: Run) -> Built:
     stored = run.stored
     each = {key: stored.table("filtered_gaze", "trials", key) for key in stored.sessions}
     trials = stacked((rows.assign(session=key) for key, rows in each.items()), _TRIALS)
-    again = trials.reindex(columns=["seen_before"]).seen_before.astype("boolean").fillna(False)
-    trials = trials.assign(seen_before=again.astype(bool))
     trials = stored.chosen(trials, run.settings.method.min_gaze_ms)
     keys = sorted([*run.study.sessions, *run.study.waiting], key=natural_order)
     sessions = pd.DataFrame([_session_row(run, key) for key in keys], columns=tables.SESSIONS.names)

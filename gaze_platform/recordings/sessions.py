@@ -81,8 +81,11 @@ def _ordered_trials(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
         raise GazeError(f"{path} has neither image_bottom_px nor image_top_px. Add one of them.")
     sanity.check_trials(trials, path)
     numbers = np.arange(1, len(trials) + 1)
+    marks = trials.seen_before.tolist() if "seen_before" in trials else [""] * len(trials)
     return trials.reset_index(drop=True).assign(
-        trial=numbers, answer=trials.answer.to_numpy() if "answer" in trials else ""
+        trial=numbers,
+        answer=trials.answer.to_numpy() if "answer" in trials else "",
+        seen_before=np.array([mark[:1].lower() in ("t", "y", "1") for mark in marks], bool),
     )
 
 

@@ -14,9 +14,6 @@ _POSITION = (
 _ANSWER = Column("answer", "text", "The answer, as given", optional=True, blank=True)
 _CONFIDENCE = Column("confidence", "number", "The model's score", optional=True, blank=True)
 _ANSWER_TYPE = Column("answer_type", "text", "yes/no, number or other", optional=True, blank=True)
-SEEN_BEFORE = Column(
-    "seen_before", "boolean", "Whether it repeats an interrupted showing", optional=True, blank=True
-)
 CORNERS = ("x1", "y1", "x2", "y2")
 
 TRIALS = Schema(
@@ -35,7 +32,8 @@ TRIALS = Schema(
         Column("image_height_px", "number", "Its height as drawn"),
         Column("screen_width_px", "number", "The screen's width"),
         Column("screen_height_px", "number", "The screen's height"),
-        SEEN_BEFORE,
+        # Text, because a crash can cut the recorder's last cell down to "Tr".
+        Column("seen_before", "text", "True if shown before", optional=True, blank=True),
     ),
 )
 GAZE = Schema(

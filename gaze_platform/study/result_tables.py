@@ -1,6 +1,6 @@
 """The schemas of the tables in ``results/``, up to the thesis's metrics."""
 
-from gaze_platform.study.input_tables import CORNERS, IMAGE_ID, QUESTION_ID, SEEN_BEFORE, SUBJECT
+from gaze_platform.study.input_tables import CORNERS, IMAGE_ID, QUESTION_ID, SUBJECT
 from gaze_platform.study.schema import Column, Schema
 
 MODEL = Column("model", "text", "The model's name in study.toml")
@@ -83,7 +83,7 @@ TRIALS = Schema(
         Column("kept", "integer", "The rest"),
         Column("used", "boolean", "Whether the trial votes"),
         Column("reason", "text", "Why not"),
-        SEEN_BEFORE,
+        Column("seen_before", "boolean", "Whether it repeats a showing that was interrupted"),
     ),
 )
 STEP_DISTANCES = Schema(

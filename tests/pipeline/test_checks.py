@@ -99,7 +99,8 @@ def test_good_data_passes_every_check_and_a_limit_changes_no_number(small):
     assert set(checks.check) == {name for name in GROUP if not name.startswith("calibration")}
     before = contents(small.root / "results")
     small.configure("[checks]\nmin_subjects = 4")
-    small.run("quality_report")
+    warnings = small.run("quality_report").ledger.facts("agreement_checks")["warnings"]
+    assert warnings == [f"Check enough_subjects fails for question {', '.join(QUESTIONS)}."]
     assert small.result("checks").query("not passed").check.tolist() == ["enough_subjects"]
     after = contents(small.root / "results")
     assert {name for name in after if after[name] != before[name]} == {"checks.csv", "quality.html"}
