@@ -12,3 +12,8 @@ def some(items: Iterable[object], limit: int = 5) -> str:
     names = [str(item) for item in items]
     listed = ", ".join(names[:limit])
     return f"{listed} and {len(names) - limit} more" if len(names) > limit else listed
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """``1 image``, ``1,200 images``."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -9,6 +9,7 @@ import click
 
 from gaze_platform.cli.inspect import FILE, reading_options
 from gaze_platform.cli.terminal import study_argument, track
+from gaze_platform.errors import counted
 
 _LISTED = 20
 
@@ -70,7 +71,6 @@ def import_(study: Path, files: tuple[Path, ...], **flags: Any) -> None:
     from gaze_platform.recordings.formats.export import Hints
     from gaze_platform.recordings.importing import import_files
     from gaze_platform.recordings.importing.request import Request
-    from gaze_platform.recordings.importing.wording import counted
 
     if flags["trials"] and (flags["stimuli"] or flags["between"]):
         raise click.UsageError("--trials gives the trials, so leave out --stimuli and --between.")
@@ -78,10 +78,10 @@ def import_(study: Path, files: tuple[Path, ...], **flags: Any) -> None:
     outcome = import_files(study, files, Request(hints, **flags), track)
     new = sum(session.new for session in outcome.sessions)
     there = f"; {old:,} there already" if (old := len(outcome.sessions) - new) else ""
-    click.echo(f"Imported {counted(new, 'sessions')} into {study / 'recordings'}{there}")
+    click.echo(f"Imported {counted(new, 'session')} into {study / 'recordings'}{there}")
     for session in outcome.sessions[:_LISTED]:
-        rows = counted(session.samples, session.kind)
-        click.echo(f"  {session.key}: {counted(session.trials, 'trials')}, {rows}")
+        rows = counted(session.samples, session.kind.removesuffix("s"))
+        click.echo(f"  {session.key}: {counted(session.trials, 'trial')}, {rows}")
     if len(outcome.sessions) > _LISTED:
         click.echo(f"  and {len(outcome.sessions) - _LISTED:,} more")
     for note in outcome.notes:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from gaze_platform.errors import counted
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.findings import reversals
 from gaze_platform.report.results import Results
-from gaze_platform.report.wording import counted, figure, listed, percent, signed
+from gaze_platform.report.wording import figure, listed, percent, signed
 from gaze_platform.study.ids import among
 
 #: A title, and a sentence or two.

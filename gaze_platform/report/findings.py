@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from gaze_platform.errors import counted
 from gaze_platform.metrics.intervals import MIN_IMAGES
 from gaze_platform.metrics.verdict import MIN_JUDGES, SLACK
 from gaze_platform.report.results import Results
-from gaze_platform.report.wording import BASELINES, counted, listed
+from gaze_platform.report.wording import BASELINES, listed
 
 _MAX_NAMES_LENGTH = 60
 _MAX_SENTENCES = 3

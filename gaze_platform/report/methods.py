@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from gaze_platform.errors import counted
 from gaze_platform.gaze.voting import MIN_SUBJECTS
 from gaze_platform.metrics.intervals import RESAMPLES
 from gaze_platform.metrics.verdict import MIN_JUDGES
 from gaze_platform.report.results import Results
-from gaze_platform.report.wording import counted, listed
+from gaze_platform.report.wording import listed
 from gaze_platform.study.ids import among
 from gaze_platform.study.settings import AnyModel
 from gaze_platform.study.settings.hub import Pretrained

@@ -9,9 +9,10 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from gaze_platform.errors import counted
 from gaze_platform.report import wording
 
-_FILTERS = ("clipped", "counted", "figure", "listed", "percent", "signed", "whole")
+_FILTERS = ("clipped", "figure", "listed", "percent", "signed", "whole")
 
 
 def as_base64(content: bytes) -> str:
@@ -46,6 +47,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
+    environment.filters["counted"] = counted
     environment.globals |= {"asset": _asset, "script_hash": _script_hash}
     return environment
 

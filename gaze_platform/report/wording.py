@@ -37,11 +37,6 @@ def percent(share: Any) -> str:
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    """``1 image``, ``1,200 images``."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def listed(items: Iterable[object], conjunction: str = "and", limit: int = 5) -> str:
     """``a, b and c``; of many, the first few and a count of the rest."""
     names = [str(item) for item in items]

@@ -9,11 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, counted
 from gaze_platform.recordings.formats.export import Scanpaths, Size
 from gaze_platform.recordings.importing.request import NewSession
 from gaze_platform.recordings.importing.trials import PICTURE
-from gaze_platform.recordings.importing.wording import counted
 from gaze_platform.study.images import image_size
 from gaze_platform.study.input_tables import QUESTIONS
 from gaze_platform.study.questions import read_questions
@@ -52,7 +51,7 @@ class DataSets:
         fixations, off = _on_screen(scanpaths, fixations, trials)
         if off:
             self._notes.append(
-                f"{scanpaths.path}: off the picture, so not scored: {counted(off, 'fixations')}."
+                f"{scanpaths.path}: off the picture, so not scored: {counted(off, 'fixation')}."
             )
         if scanpaths.position_unit == "fraction":
             self._notes.append(f"{scanpaths.path}: read x and y as 0 to 1 over each picture.")
@@ -92,7 +91,7 @@ class DataSets:
             self._added.append(scanpaths.questions.loc[added])
         if lacking:
             count = scanpaths.trials.question_id.isin(lacking).sum()
-            note = f"{counted(count, 'trials')} of {counted(len(lacking), 'questions')}"
+            note = f"{counted(count, 'trial')} of {counted(len(lacking), 'question')}"
             cause = f"The first reason: {next(iter(lacking.values()))}"
             if not places:
                 raise GazeError(f"{scanpaths.path}: none of its {note} can be used. {cause}")
@@ -130,7 +129,7 @@ class DataSets:
             added = pd.concat([read_table(path, QUESTIONS).whole(), added])
         write_csv(path, added.drop_duplicates("question_id"), QUESTIONS)
         advice = "" if ours else " Name it as stimuli.questions in study.toml, or copy its rows."
-        self._notes.append(f"Added {counted(count, 'questions')} to {path}.{advice}")
+        self._notes.append(f"Added {counted(count, 'question')} to {path}.{advice}")
 
 
 def _has_our_header(path: Path) -> bool:

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, counted, some
 from gaze_platform.recordings.formats.bids import run_name
 from gaze_platform.recordings.formats.export import Export, Recording, Size
 from gaze_platform.recordings.importing.request import NewSession, Request
 from gaze_platform.recordings.importing.trials import StimulusTable, TrialsFile, placed, screen_of
-from gaze_platform.recordings.importing.wording import counted
 from gaze_platform.recordings.sanity import check_trials
 
 
@@ -128,6 +127,6 @@ def _notes(recording: Recording, trials: pd.DataFrame) -> Iterator[str]:
     if outside := len(time_s) - inside:
         yield f"outside the trials, so not scored: {outside:,} of {len(time_s):,} rows of gaze."
     if duplicates := int((np.diff(time_s) == 0).sum()):
-        yield f"with a repeated time stamp, so not scored: {counted(duplicates, 'rows')}."
+        yield f"with a repeated time stamp, so not scored: {counted(duplicates, 'row')}."
     if recording.restarts:
         yield f"its clock begins again, so its {recording.restarts + 1} stretches were joined."

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, counted, some
 from gaze_platform.recordings.formats.export import Export, Picture, Recording, Showing, Size
 from gaze_platform.recordings.formats.showings import between
-from gaze_platform.recordings.importing.wording import counted
 from gaze_platform.recordings.sanity import refuse
 from gaze_platform.study.input_tables import QUESTION_ID, TRIALS
 from gaze_platform.study.schema import Column, Schema
@@ -95,7 +94,7 @@ class StimulusTable:
         notes = self._blank[:1]
         if self._passed_over:
             notes.append(
-                f"Left out {counted(self._passed_over.total(), 'showings')} with no question in "
+                f"Left out {counted(self._passed_over.total(), 'showing')} with no question in "
                 f"--stimuli: {some(map(repr, self._passed_over), 12)}."
             )
         if unused := [name for name in self._rows if name not in self._used]:
@@ -103,7 +102,7 @@ class StimulusTable:
                 f"{self._path} lists stimuli that were not shown: {some(map(repr, unused))}."
             )
         if self._unended:
-            notes.append(f"Left out {counted(self._unended, 'trials')} with no END message.")
+            notes.append(f"Left out {counted(self._unended, 'trial')} with no END message.")
         return notes
 
 
@@ -180,9 +179,7 @@ class TrialsFile:
     def notes(self) -> list[str]:
         """What was left out, once every recording has been seen."""
         lines = [line for line in self._rows.index if line not in self._claimed]
-        unused = (
-            f"Left out {counted(len(lines), 'trials')} of {self._path} outside these recordings"
-        )
+        unused = f"Left out {counted(len(lines), 'trial')} of {self._path} outside these recordings"
         return [*self._missed, *([f"{unused}: line {some(lines)}."] if lines else [])]
 
 
