@@ -92,6 +92,11 @@ def attention_table(
 ) -> pd.DataFrame:
     """``question_id``, ``region`` and ``weight``. ``regions`` is by question id."""
     found = {p.question_id: region_weights(p, regions[p.question_id], rule) for p in predictions}
+    return weight_table(found)
+
+
+def weight_table(found: Mapping[str, NDArray[np.float64] | None]) -> pd.DataFrame:
+    """The same table, from each question's ``region_weights``."""
     weights = {key: values for key, values in sorted(found.items()) if values is not None}
     counts = np.array([len(values) for values in weights.values()], dtype=int)
     return pd.DataFrame(

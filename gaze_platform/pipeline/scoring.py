@@ -7,7 +7,7 @@ import pandas as pd
 
 from gaze_platform.errors import GazeError
 from gaze_platform.metrics.scores import score_model
-from gaze_platform.models.attention import attention_table, region_weights
+from gaze_platform.models.attention import region_weights, weight_table
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.maps import check_shared_ids
 from gaze_platform.models.question_following import question_similarity
@@ -75,19 +75,18 @@ def _attention(run: Run, name: str) -> Built:
         )
     images = zip(questions.question_id, questions.image_id, strict=True)
     regions = {question_id: stored.regions[image_id] for question_id, image_id in images}
-    rule, answers, weights = run.settings.method.quantize, [], []
+    rule, answers, weights = run.settings.method.quantize, [], {}
 
     def noted(predictions: Iterator[Prediction]) -> Iterator[Prediction]:
         """Maps are large, so each is read once and let go."""
         for p in predictions:
-            found = region_weights(p, regions[p.question_id], rule)
-            weights.append(Prediction(p.question_id, found))
+            weights[p.question_id] = region_weights(p, regions[p.question_id], rule)
             answers.append(Prediction(p.question_id, answer=p.answer, confidence=p.confidence))
             yield p
 
     similarity = question_similarity(noted(stored.predictions(name, questions)), questions)
     found = {
-        "attention": attention_table(weights, regions, rule),
+        "attention": weight_table(weights),
         "answers": answer_table(answers),
         "similarity": similarity,
     }
