@@ -1,5 +1,6 @@
 """Sorting a session's samples into lost, off the image, saccade and kept."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
+from gaze_platform.gaze.blocks import rows_of
 from gaze_platform.gaze.fixations import find_fixations
 from gaze_platform.gaze.fixations.trace import Spans
 from gaze_platform.gaze.trials import cut_into_trials, trial_edges
@@ -39,36 +41,48 @@ def filter_session(session: Session, method: Method, screen: Screen | None) -> F
     trials = session.trials
     samples = cut_into_trials(session.samples, trials, session.of_fixations)
     edges = trial_edges(samples, len(trials))
+    by_fixations = not session.of_fixations and method.filter in ("ivt", "idt")
+    # NumPy lets go of the interpreter, so steps that do not need each other run side by side.
+    with ThreadPoolExecutor(1) as beside:
+        placing = beside.submit(_on_picture, samples, trials, edges)
+        found = Spans(*np.empty((2, 0), np.intp))
+        if by_fixations:
+            found = find_fixations(samples, trials, _known(session.info.screen or screen), method)
+        points, lost, on_image = placing.result()
+        fixations = beside.submit(_summarise, points, found, lost)
+
+        kept = on_image & found.covered(len(on_image)) if by_fixations else on_image.copy()
+        if not session.of_fixations and method.filter == "mean-step":
+            steps = step_sizes(samples, on_image)
+            if not np.isnan(steps).all():
+                kept[on_image] = ~(steps > np.nanmean(steps) + _SLACK_PX)
+
+        kept_points = rows_of(points, kept)
+        fates = (lost, ~(lost | on_image), on_image & ~kept)
+        counts = [np.diff(np.flatnonzero(fate).searchsorted(edges)) for fate in fates]
+        counts.append(np.diff(edges) - sum(counts))
+        kept_ms = _sums(kept_points["duration_ms"], np.cumsum(counts[-1]) - counts[-1], counts[-1])
+        return Filtered(
+            trials=trials.assign(
+                samples=np.diff(edges), **dict(zip(FATES, counts, strict=True)), kept_ms=kept_ms
+            ),
+            kept=pd.DataFrame(kept_points, copy=False),
+            samples=pd.DataFrame({**samples, "on_image": on_image, "kept": kept}, copy=False),
+            fixations=fixations.result(),
+        )
+
+
+def _on_picture(
+    samples: pd.DataFrame, trials: pd.DataFrame, edges: NDArray[np.intp]
+) -> tuple[dict[str, np.ndarray], NDArray[np.bool_], NDArray[np.bool_]]:
+    """The columns of ``Filtered.kept`` for all samples; which are lost, and which on the image."""
     x_rel = _relative(samples.x_px, trials.image_left_px, trials.image_width_px, edges)
     y_rel = _relative(samples.y_px, trials.image_top_px, trials.image_height_px, edges)
-    lost = np.isnan(x_rel)
-    on_image = (x_rel >= 0) & (x_rel < 1) & (y_rel >= 0) & (y_rel < 1)
-
-    kept = on_image.copy()
-    found = Spans(*np.empty((2, 0), np.intp))
-    if not session.of_fixations and method.filter == "mean-step":
-        steps = step_sizes(samples, on_image)
-        if not np.isnan(steps).all():
-            kept[on_image] = ~(steps > np.nanmean(steps) + _SLACK_PX)
-    elif not session.of_fixations and method.filter != "none":
-        found = find_fixations(samples, trials, _known(session.info.screen or screen), method)
-        kept &= found.covered(len(kept))
-
     points = {name: samples[name].to_numpy() for name in ("trial", "time_s", "duration_ms")}
-    points |= {"x_rel": x_rel, "y_rel": y_rel}
-    kept_points = {name: values[kept] for name, values in points.items()}
-    fates = (lost, ~(lost | on_image), on_image & ~kept)
-    counts = [np.diff(np.flatnonzero(fate).searchsorted(edges)) for fate in fates]
-    counts.append(np.diff(edges) - sum(counts))
-    kept_ms = _sums(kept_points["duration_ms"], np.cumsum(counts[-1]) - counts[-1], counts[-1])
-    return Filtered(
-        trials=trials.assign(
-            samples=np.diff(edges), **dict(zip(FATES, counts, strict=True)), kept_ms=kept_ms
-        ),
-        kept=pd.DataFrame(kept_points, copy=False),
-        fixations=_summarise(points, found, lost),
-        samples=pd.DataFrame({**samples, "on_image": on_image, "kept": kept}, copy=False),
-    )
+    on_image = (x_rel >= 0) & (x_rel < 1) & (y_rel >= 0) & (y_rel < 1)
+    lost = np.isnan(x_rel)
+    x_rel[lost] = y_rel[lost] = 0  # so that they add nothing to the sums of a fixation
+    return points | {"x_rel": x_rel, "y_rel": y_rel}, lost, on_image
 
 
 def _relative(
@@ -104,10 +118,9 @@ def _summarise(
     """One row per fixation. Its place is the mean of those of its samples that have one."""
     first, last = found
     lost_rows = np.flatnonzero(lost)
-    first_seen = first - lost_rows.searchsorted(first)
-    counts = last + 1 - lost_rows.searchsorted(last) - first_seen
+    seen = last + 1 - first - (lost_rows.searchsorted(last) - lost_rows.searchsorted(first))
     means = {
-        name: _sums(points[name][~lost], first_seen, counts) / counts for name in ("x_rel", "y_rel")
+        name: _sums(points[name], first, last + 1 - first) / seen for name in ("x_rel", "y_rel")
     }
     times = {"start_s": points["time_s"][first], "end_s": points["time_s"][last]}
     return pd.DataFrame({"trial": points["trial"][first], **times, **means})

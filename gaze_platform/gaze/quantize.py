@@ -5,7 +5,7 @@ into strips, and each strip has a bit mask of the boxes that span it. The boxes 
 are then the AND of two masks, found by two binary searches.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +22,8 @@ _MICRO = 1e6
 _COLUMNS = {"trial": int, "patch": int, "region": int, "samples": int, "dwell_ms": float}
 _NO_REGIONS = Regions(1, 1, np.empty((0, 4)))
 
-#: Samples in groups: each group's key (its trial, then the words of its mask), samples and time.
-_Groups = tuple[NDArray[np.uint64], NDArray[np.intp], NDArray[np.float64]]
+#: Of each sample: its trial's place in the block, the mask of the boxes that hold it, and its time.
+_Samples = tuple[NDArray[np.intp], NDArray[np.uint64], NDArray[np.float64]]
 
 
 def quantize(kept: pd.DataFrame, regions: Sequence[Regions | None], rule: Quantize) -> pd.DataFrame:
@@ -35,16 +35,28 @@ def quantize(kept: pd.DataFrame, regions: Sequence[Regions | None], rule: Quanti
     """
     shown = [_NO_REGIONS if each is None else each for each in regions]
     edges = trial_edges(kept, len(shown))
-    columns = [kept[name].to_numpy() for name in ("trial", "x_rel", "y_rel", "duration_ms")]
+    trial, x_rel, y_rel, duration_ms = (
+        kept[name].to_numpy() for name in ("trial", "x_rel", "y_rel", "duration_ms")
+    )
 
     def in_block(start: int, stop: int) -> list[np.ndarray]:
-        boxes = _Boxes(shown[start:stop], start + 1)
+        if edges[start] == edges[stop]:
+            return []
+        boxes = _Boxes(shown[start:stop])
         step = BLOCK_SIZE * 16 // boxes.words  # bounds the memory of one long trial's masks
-        runs = []
-        for first in range(edges[start], edges[stop], step):
-            rows = slice(first, min(first + step, edges[stop]))
-            runs.append(boxes.runs(*(column[rows] for column in columns)))
-        return boxes.dwell(runs, rule) if runs else []
+
+        def pieces() -> Iterable[_Samples]:
+            for first in range(edges[start], edges[stop], step):
+                rows = slice(first, min(first + step, edges[stop]))
+                owner = trial[rows] - (start + 1)
+                yield owner, boxes.holding(owner, x_rel[rows], y_rel[rows]), duration_ms[rows]
+
+        owner, patch, bit, *totals = (
+            _to_smallest(pieces(), stop - start, boxes.words)
+            if rule == "smallest"
+            else _to_all(pieces(), boxes.words)
+        )
+        return [owner + start + 1, patch, boxes.numbers[owner, bit], *totals]
 
     # The strips of an image with many boxes take more room than its samples.
     strips = np.array([len(each.boxes) for each in shown], np.intp) ** 2 // 32
@@ -59,23 +71,21 @@ def quantize(kept: pd.DataFrame, regions: Sequence[Regions | None], rule: Quanti
 class _Boxes:
     """The boxes of consecutive trials. A trial's bits go by area and then by number."""
 
-    def __init__(self, regions: Sequence[Regions], first_trial: int) -> None:
+    def __init__(self, regions: Sequence[Regions]) -> None:
         counts = np.array([len(each.boxes) for each in regions])
         corners = np.concatenate([each.boxes for each in regions])
         owner = np.repeat(np.arange(len(regions)), counts)
-        self._first_trial, self._first_box = first_trial, np.cumsum(counts) - counts
-        self._bit = np.arange(len(corners)) - self._first_box[owner]
+        first_box = (np.cumsum(counts) - counts)[owner]
+        self._bit = np.arange(len(corners)) - first_box
         self.words = int(counts.max()) // 64 + 1
 
         areas = np.full((len(regions), counts.max()), np.inf)
         areas[owner, self._bit] = replace(_NO_REGIONS, boxes=corners).areas
-        self._number = np.argsort(areas, axis=1, kind="stable")
-        corners = corners.take(self._first_box[owner] + self._number[owner, self._bit], axis=0)
+        self.numbers = np.argsort(areas, axis=1, kind="stable")
+        corners = corners.T.take(first_box + self.numbers[owner, self._bit], axis=1)
 
         sizes = np.array([(each.width, each.height) for each in regions], float)
-        self._axes = [
-            self._strips(corners[:, axis::2].T, sizes[owner, axis], owner) for axis in (0, 1)
-        ]
+        self._axes = [self._strips(corners[axis::2], sizes[owner, axis], owner) for axis in (0, 1)]
 
     def _strips(
         self, edges_px: NDArray[np.float64], size_px: NDArray[np.float64], owner: np.ndarray
@@ -96,35 +106,47 @@ class _Boxes:
         np.bitwise_xor.accumulate(bits.take(order, axis=0, mode="wrap"), out=masks[1:])
         return places[order], masks
 
-    def runs(
-        self, trial: np.ndarray, x_rel: np.ndarray, y_rel: np.ndarray, duration_ms: np.ndarray
-    ) -> _Groups:
-        """Group neighbouring samples that the same boxes hold."""
-        offset = 2.0 * (trial - self._first_trial)
-        in_x, in_y = (
-            masks.take(places.searchsorted(position + offset, "right"), axis=0)
-            for (places, masks), position in zip(self._axes, (x_rel, y_rel), strict=True)
-        )
-        holding = in_x & in_y
-        first = _changes([trial, *holding.T])
-        keys = np.column_stack([trial[first].astype(np.uint64), holding[first]])
-        return keys, np.diff(first, append=len(trial)), np.add.reduceat(duration_ms, first)
+    def holding(self, owner: np.ndarray, x_rel: np.ndarray, y_rel: np.ndarray) -> np.ndarray:
+        """For each sample, the words of the mask of the boxes that hold it."""
+        offset = 2.0 * owner
+        held = []
+        for (places, masks), position in zip(self._axes, (x_rel, y_rel), strict=True):
+            # Against a float that is not negative, bits order as values do, and compare faster.
+            strip = places.view(np.int64).searchsorted((position + offset).view(np.int64), "right")
+            held.append(masks.take(strip, axis=0, mode="clip"))
+        return held[0] & held[1]
 
-    def dwell(self, runs: list[_Groups], rule: Quantize) -> list[np.ndarray]:
-        """The columns of ``quantize``'s table, from the runs of all these trials."""
-        keys, samples, dwell_ms = map(np.concatenate, zip(*runs, strict=True))
-        if rule == "smallest":  # keep the lowest bit
-            masks = keys[:, 1:]
-            masks &= -masks
-            masks[:, 1:][np.logical_or.accumulate(masks[:, :-1] != 0, axis=1)] = 0
-        order = np.lexsort(keys.T[::-1])
-        first = _changes(list(keys[order].T))
-        patches = keys[order[first]]
-        bits = np.unpackbits(patches[:, 1:].astype("<u8").view(np.uint8), bitorder="little")
-        patch, bit = np.divmod(np.flatnonzero(bits.view(bool)), 64 * self.words)
-        trial = patches[patch, 0].astype(np.int64)
-        totals = [np.add.reduceat(values[order], first)[patch] for values in (samples, dwell_ms)]
-        return [trial, patch, self._number[trial - self._first_trial, bit], *totals]
+
+def _to_smallest(pieces: Iterable[_Samples], trials: int, words: int) -> list[np.ndarray]:
+    """Trial, patch, bit, samples and time, when each sample goes to its lowest bit."""
+    width = 64 * words + 1  # the last place is for the samples that no box holds
+    samples, dwell_ms = np.zeros(trials * width, np.intp), np.zeros(trials * width)
+    for owner, masks, duration_ms in pieces:
+        zeros = np.bitwise_count(~masks & (masks - np.uint64(1)))  # below a word's lowest bit
+        zeros[:, 1:][np.logical_or.accumulate(masks[:, :-1] != 0, axis=1)] = 0
+        place = sum(zeros.T, owner * width)
+        samples += np.bincount(place, minlength=len(samples))
+        dwell_ms += np.bincount(place, duration_ms, len(samples))
+    samples[width - 1 :: width] = 0
+    patch = np.flatnonzero(samples)
+    return [patch // width, patch, patch % width, samples[patch], dwell_ms[patch]]
+
+
+def _to_all(pieces: Iterable[_Samples], words: int) -> list[np.ndarray]:
+    """Trial, patch, bit, samples and time, when each sample goes to all of its bits."""
+    runs = []
+    for owner, masks, duration_ms in pieces:  # neighbours mostly have one mask: sort their runs
+        first = _changes([owner, *masks.T])
+        keys = np.column_stack([owner[first].astype(np.uint64), masks[first]])
+        runs.append((keys, np.diff(first, append=len(owner)), np.add.reduceat(duration_ms, first)))
+    keys, samples, dwell_ms = map(np.concatenate, zip(*runs, strict=True))
+    order = np.lexsort(keys.T[::-1])
+    first = _changes(list(keys[order].T))
+    patches = keys[order[first]]
+    bits = np.unpackbits(patches[:, 1:].astype("<u8").view(np.uint8), bitorder="little")
+    patch, bit = np.divmod(np.flatnonzero(bits.view(bool)), 64 * words)
+    totals = [np.add.reduceat(values[order], first)[patch] for values in (samples, dwell_ms)]
+    return [patches[patch, 0].astype(np.intp), patch, bit, *totals]
 
 
 def _changes(columns: list[np.ndarray]) -> NDArray[np.intp]:

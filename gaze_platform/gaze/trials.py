@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gaze_platform.gaze.blocks import rows_of
 from gaze_platform.recordings.clock import elapsed_ms
 from gaze_platform.study.ids import among
 
@@ -27,7 +28,7 @@ def cut_into_trials(
     # The file alternates between samples in no trial and those of the next one.
     lengths = np.diff(np.column_stack([first, stop]).ravel(), prepend=0, append=len(time_s))
     inside = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
-    columns = {name: samples[name].to_numpy()[inside] for name in samples}
+    columns = rows_of({name: samples[name].to_numpy() for name in samples}, inside)
     if of_fixations:
         left_ms = elapsed_ms(columns["time_s"], np.repeat(end_s, counts))
         columns["duration_ms"] = np.minimum(columns["duration_ms"], left_ms)

@@ -16,7 +16,9 @@ def median_interval_ms(time_s: NDArray[np.float64]) -> float:
     """The median interval between distinct, sorted stamps; 0 if there are fewer than two."""
     if len(time_s) < 2:
         return 0.0
-    median_s = float(np.median(np.diff(time_s), overwrite_input=True))
+    intervals = np.diff(time_s)
+    intervals.sort()  # several times faster than NumPy's median, on values that are mostly equal
+    median_s = float(intervals[(len(intervals) - 1) // 2] + intervals[len(intervals) // 2]) / 2
     return float(_as_written_ms(median_s, np.abs(time_s[[0, -1]]).max()))
 
 

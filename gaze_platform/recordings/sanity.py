@@ -180,7 +180,8 @@ def _likely_cause(gaze: np.ndarray, gaze_unit: int, shown: np.ndarray, trial_uni
 def check_units(samples: pd.DataFrame, path: Path) -> None:
     """Check that positions are pixels."""
     x, y = samples.x_px.to_numpy(), samples.y_px.to_numpy()
-    tiny = np.count_nonzero((x <= 2) & (y <= 2) & (x >= -2) & (y >= -2))
+    left = np.flatnonzero(x <= 2)
+    tiny = np.count_nonzero((x[left] >= -2) & (np.abs(y[left]) <= 2))
     if tiny > 0.9 * np.count_nonzero(~np.isnan(x)):
         raise GazeError(
             f"{path}: x_px and y_px run from 0 to 1, so they are normalised fractions of the "

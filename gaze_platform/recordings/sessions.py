@@ -1,5 +1,6 @@
 """Reading a session's pair of files into tables that make sense."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,9 +42,13 @@ def read_session(files: SessionFiles) -> Session:
             raise GazeError(f"{some(rivals)} compete for one session. Keep one, or rename one.")
     of_fixations = bool(files.fixations)
     info = read_info(files.info[0]) if files.info else SessionInfo()
-    trial_table = read_table(files.trials[0], TRIALS)
-    trials = _ordered_trials(trial_table.rows, trial_table.path)
-    table = read_table((files.gaze + files.fixations)[0], FIXATIONS if of_fixations else GAZE)
+    with ThreadPoolExecutor(1) as beside:
+        reading = beside.submit(
+            read_table, (files.gaze + files.fixations)[0], FIXATIONS if of_fixations else GAZE
+        )
+        trial_table = read_table(files.trials[0], TRIALS)
+        trials = _ordered_trials(trial_table.rows, trial_table.path)
+        table = reading.result()
     sanity.check_times(table.rows, table.path)
     if of_fixations:
         sanity.check_fixations(table.rows, table.path)

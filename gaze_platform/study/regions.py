@@ -34,7 +34,8 @@ class Regions:
     @property
     def areas(self) -> NDArray[np.float64]:
         # Rounded, so that boxes of one size tie wherever they lie.
-        return (self.boxes[:, 2:] - self.boxes[:, :2]).prod(axis=1).round(6)
+        x1, y1, x2, y2 = self.boxes.T
+        return ((x2 - x1) * (y2 - y1)).round(6)
 
 
 def grid_regions(width: float, height: float, grid: Grid) -> Regions:

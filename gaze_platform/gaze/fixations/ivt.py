@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaze_platform.gaze.fixations.noise import LONGEST_WINDOW_MS, MARGIN, Stretches, step_noise
-from gaze_platform.gaze.fixations.trace import Spans, Trace
+from gaze_platform.gaze.fixations.trace import Spans, Trace, distinct
 from gaze_platform.study.settings.filters import Ivt
 
 #: Noise may raise the threshold this many times. Beyond that there is no signal to keep.
@@ -44,7 +44,7 @@ def _velocities(
     makes no speed. Near the end of a segment, a sample takes the nearest window that fits.
     """
     # Within a piece, neither the window nor the segment changes.
-    pieces = np.union1d(edges, trace.edges)
+    pieces = distinct(np.concatenate([edges, trace.edges]))
     segment, lengths = trace.segment_of(pieces[:-1]), np.diff(pieces)
     start, stop = trace.edges[segment], trace.edges[segment + 1]
     half = np.minimum(halves[edges.searchsorted(pieces[:-1], "right") - 1], (stop - start) // 2)
@@ -57,13 +57,14 @@ def _velocities(
     np.minimum(middle, np.repeat(stop - inner - 1, lengths), out=middle)
     reach = np.repeat(inner, lengths)
     after, before = middle + reach, middle - reach
-    change = trace.position.take(after) - trace.position.take(before - 1)
+    change = trace.position[after] - trace.position[before - 1]
     change *= np.repeat(outer_share.astype(np.complex64), lengths)
     if inner.any():
-        sums = trace.sums
-        change += (sums.take(after) + sums.take(before) - 2 * sums.take(middle)).astype(
-            np.complex64
-        )
+        between, centre = trace.sums.take(after), trace.sums.take(middle)
+        between += trace.sums.take(before)
+        centre += centre
+        between -= centre
+        change += between.astype(np.complex64)
     change *= np.repeat((1 / unit).astype(np.complex64), lengths)
     return change
 

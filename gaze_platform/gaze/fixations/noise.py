@@ -37,7 +37,7 @@ class Stretches:
 
         A steady movement shifts all the vectors alike, and so does not pass for noise.
         """
-        picked = vectors.take(self._picks)
+        picked = vectors[self._picks]
         picked -= (_medians(picked.real) + 1j * _medians(picked.imag))[:, None]
         return _medians(np.abs(picked)).astype(float)
 

@@ -70,6 +70,12 @@ class Trace:
         return np.repeat(self.edges[:-1], lengths), np.repeat(self.edges[1:], lengths)
 
 
+def distinct(places: NDArray[np.intp]) -> NDArray[np.intp]:
+    """``np.unique`` of places from 0 on, without the hashing that makes it slow for so few."""
+    places = np.sort(places)
+    return places[np.diff(places, prepend=-1) > 0]
+
+
 def bridge_gaps(
     trial_starts: NDArray[np.intp],
     time_s: NDArray[np.float64],
@@ -86,12 +92,12 @@ def bridge_gaps(
     # An interval that is less than half too long is the clock's jitter, not a lost sample.
     longest_s = (interval_ms + max(max_gap_ms + SLACK_MS, interval_ms / 2)) / 1000
     rows = np.flatnonzero(~np.isnan(position))
-    stamps = time_s.take(rows)
+    stamps = time_s[rows]
     cut = np.ones(len(rows) + 1, bool)
     cut[1:-1] = stamps[1:] - stamps[:-1] > longest_s
     cut[rows.searchsorted(trial_starts)] = True
     alone = cut[:-1] & cut[1:]
     if alone.any():
         rows, stamps, cut = rows[~alone], stamps[~alone], cut[np.append(~alone, True)]
-    trial_edges = np.unique(np.append(rows.searchsorted(trial_starts), len(rows)))
-    return Trace(rows, stamps, position.take(rows), np.flatnonzero(cut), trial_edges, interval_ms)
+    trial_edges = distinct(np.append(rows.searchsorted(trial_starts), len(rows)))
+    return Trace(rows, stamps, position[rows], np.flatnonzero(cut), trial_edges, interval_ms)

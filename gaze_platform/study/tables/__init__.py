@@ -99,6 +99,6 @@ def _table(path: Path, cells: Cells, columns: list[Column], commas: bool, unit: 
         text = str(cell.as_py() if cell.is_valid else "").strip()
         found = f" = {text[:60]!r} {fault}" if text else " is empty. Fill it in, or delete the row"
         raise GazeError(f"{path}, {unit} {cells.lines[fault.row]}: {fault.name}{found}.") from None
-    rows = values.to_pandas(types_mapper=_PANDAS_TYPES.get, use_threads=False)
+    rows = values.to_pandas(types_mapper=_PANDAS_TYPES.get, use_threads=len(values) > 100_000)
     rows.index = cells.lines
     return Table(path, rows, cells.cut_rows)

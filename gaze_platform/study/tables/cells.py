@@ -23,6 +23,8 @@ from gaze_platform.study.tables.numbers import MISSING, decimal_mark
 _FILLER = b" \t\r\n,;\0\x1a"
 _REMARK = re.compile(r"# |```")
 _HALF_A_NUMBER = re.compile(r"[-+]|[-+]?[0-9.,]+[eE][-+]?")
+#: Looking for ``1.#INF`` in every number costs a tenth of the time; such a file is read as text.
+_PLAINLY_MISSING = [word for word in MISSING if "1" not in word]
 _BATCH_ROWS = 100_000
 
 
@@ -131,7 +133,7 @@ class Body:
                 arrow_csv.ConvertOptions(
                     include_columns=list(types),
                     column_types=types,
-                    null_values=MISSING,
+                    null_values=_PLAINLY_MISSING,
                     decimal_point=mark,
                 ),
             )
