@@ -13,13 +13,15 @@ from gaze_platform.pipeline.cluster import Cluster
 from gaze_platform.pipeline.gpu import Gpu
 from gaze_platform.pipeline.ledger import Ledger
 from gaze_platform.pipeline.run import Run
+from gaze_platform.pipeline.stored import stored_session
 from gaze_platform.pipeline.study import opened
 
 
 def in_memory(run: Run) -> float:
     """Rules 1 to 11 once more, on tables that are read already."""
     stored, method = run.stored, run.settings.method
-    sessions, questions = {key: stored.raw(key) for key in stored.sessions}, stored.questions
+    sessions = {k: stored_session(run.ledger.entry("raw_sessions", k)) for k in stored.sessions}
+    questions = stored.questions
     regions = {row.question_id: stored.regions[row.image_id] for row in questions.itertuples()}
     given = {name: list(stored.predictions(name)) for name in stored.outputs}
 

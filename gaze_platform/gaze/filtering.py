@@ -41,7 +41,7 @@ def filter_session(session: Session, method: Method, screen: Screen | None) -> F
     trials = session.trials
     samples = cut_into_trials(session.samples, trials, session.of_fixations)
     edges = trial_edges(samples, len(trials))
-    by_fixations = not session.of_fixations and method.filter in ("ivt", "idt")
+    by_fixations = not session.of_fixations and method.fixation_filter is not None
     # NumPy lets go of the interpreter, so steps that do not need each other run side by side.
     with ThreadPoolExecutor(1) as beside:
         placing = beside.submit(_on_picture, samples, trials, edges)

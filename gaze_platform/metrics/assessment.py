@@ -9,11 +9,12 @@ from gaze_platform.metrics import attention_scores
 from gaze_platform.metrics.agreement import held_out_agreement, reliability_rows
 from gaze_platform.metrics.attention_scores import KeptSamples
 from gaze_platform.metrics.blind import Blind, BlindReader, viewer_cells
-from gaze_platform.metrics.evidence import Evidence, as_table
+from gaze_platform.metrics.evidence import Evidence
 from gaze_platform.metrics.turns import Panel, panel_of
 from gaze_platform.metrics.verdict import Jury, comparison_rows, rankings, verdict_rows
 from gaze_platform.models.answers import is_correct
 from gaze_platform.progress import Track, silent
+from gaze_platform.study.frames import as_table
 from gaze_platform.study.verdict_tables import VERDICT_TABLES
 
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gaze_platform.metrics.layout import Layout
-from gaze_platform.models.attention import LATTICE, lattice_spans
+from gaze_platform.models.attention import LATTICE, lattice_spans, smallest_owners
 from gaze_platform.study.regions import Regions
 from gaze_platform.study.settings.method import Quantize
 
@@ -131,14 +131,10 @@ def _corners_of_boxes(regions: Regions) -> tuple[np.ndarray, ...]:
 
 def _corners_of_smallest(regions: Regions) -> tuple[np.ndarray, ...]:
     """The corners of what is left of each box where smaller ones cover it."""
-    owner = np.full((LATTICE + 2, LATTICE + 2), -1, np.int16)
-    spans = (lattice_spans(regions) + 1).tolist()
-    for region in np.argsort(regions.areas, kind="stable")[::-1].tolist():
-        top, bottom, left, right = spans[region]
-        owner[top:bottom, left:right] = region
+    owner = np.pad(smallest_owners(regions), 1, constant_values=len(regions))
     around = a, b, c, d = owner[:-1, :-1], owner[:-1, 1:], owner[1:, :-1], owner[1:, 1:]
     vertices = np.flatnonzero(((a != b) | (c != d)) & ((a != c) | (b != d)))
     at = np.divmod(vertices, LATTICE + 1)
     owners = np.concatenate([side[at] for side in around])
-    real = owners >= 0
+    real = owners < len(regions)
     return owners[real], np.tile(vertices, 4)[real], _SIGNS.repeat(len(vertices))[real]

@@ -1,4 +1,4 @@
-"""What the verdict and the sweep are given, and the form of the tables that they give back."""
+"""What the verdict and the sweep are given."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,11 +13,7 @@ from gaze_platform.metrics.scores import ModelOutput
 from gaze_platform.models.base import Prediction
 from gaze_platform.progress import Track
 from gaze_platform.study.regions import Regions
-from gaze_platform.study.schema import Schema
 from gaze_platform.study.settings.method import Method
-
-_DTYPES: dict[str, object] = {"text": str, "number": float, "integer": int, "boolean": bool}
-_WITH_GAPS = {"integer": "Int64", "boolean": "boolean"}
 
 
 @dataclass(frozen=True)
@@ -55,17 +51,3 @@ class Evidence:
             named = zip(self.weights, given, strict=True)
             if maps := {name: p.map for name, p in named if p.map is not None}:
                 yield question, maps
-
-
-def as_table(rows: Iterable[object] | pd.DataFrame, schema: Schema) -> pd.DataFrame:
-    """Tuples, dicts or a table with the schema's columns and types. What is missing is empty."""
-    table = pd.DataFrame(rows, columns=schema.names)
-    columns = {}
-    for column in schema.columns:
-        values, dtype = table[column.name], _DTYPES[column.kind]
-        if values.hasnans:
-            dtype = _WITH_GAPS.get(column.kind, dtype)
-            if column.kind == "text":
-                values = values.astype(object).where(values.notna(), "")
-        columns[column.name] = values.astype(dtype).array
-    return pd.DataFrame(columns, copy=False)

@@ -1,6 +1,6 @@
 """Scoring a model's attention against the ground truth: IoU, precision and CPIG."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,9 @@ from gaze_platform.metrics.agreement import hit_agreement
 from gaze_platform.metrics.overlap import overlap
 from gaze_platform.metrics.ranking import attended, ranked
 from gaze_platform.models.answers import is_correct
+from gaze_platform.study.frames import stacked
 from gaze_platform.study.ids import among
+from gaze_platform.study.result_tables import SCORE_TABLES
 
 THRESHOLDS = (0.5, 0.75, 0.95)
 _Z_95 = 1.959963984540054
@@ -26,6 +28,19 @@ class ModelOutput:
     attention: pd.DataFrame
     #: question_id, answer, confidence; the last two may be missing.
     answers: pd.DataFrame
+
+
+def score_models(
+    outputs: Mapping[str, ModelOutput], ground: GroundTruth, questions: pd.DataFrame, rule: str
+) -> dict[str, pd.DataFrame]:
+    """The ``SCORE_TABLES`` by name, with the rows of each model in turn."""
+    scored = {
+        name: score_model(output, ground, questions, rule) for name, output in outputs.items()
+    }
+    return {
+        schema.name: stacked((t[schema.name].assign(model=n) for n, t in scored.items()), schema)
+        for schema in SCORE_TABLES
+    }
 
 
 def score_model(
@@ -48,6 +63,7 @@ def score_model(
         top3=among(scored.question_id, on_top3.question_id),
     )
     return {
+        "attention": output.attention,
         "question_scores": scores,
         "unscored": questions[["question_id"]].assign(reason=reason)[reason != ""],
         "precision": precision(scores),

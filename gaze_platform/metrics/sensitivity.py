@@ -10,7 +10,7 @@ from scipy import sparse
 from gaze_platform.errors import some
 from gaze_platform.gaze.trials import SLACK_MS
 from gaze_platform.metrics.blind import Blind, BlindReader
-from gaze_platform.metrics.evidence import Evidence, as_table
+from gaze_platform.metrics.evidence import Evidence
 from gaze_platform.metrics.turns import panel_from_looks
 from gaze_platform.metrics.variants import (
     GRID,
@@ -26,6 +26,7 @@ from gaze_platform.metrics.variants import (
 from gaze_platform.metrics.verdict import MIN_JUDGES, SLACK, Group, Jury, kinds, rankings, summarise
 from gaze_platform.models.answers import is_correct
 from gaze_platform.progress import Track, silent
+from gaze_platform.study.frames import as_table
 from gaze_platform.study.settings.method import Method
 from gaze_platform.study.verdict_tables import SENSITIVITY
 

@@ -98,7 +98,7 @@ def tallies(
         if variant.choice != "filter" or session.of_fixations:
             continue
         found[variant] = None
-        if changed.filter not in ("ivt", "idt") or session.info.screen or screen:
+        if changed.fixation_filter is None or session.info.screen or screen:
             again = filter_session(session, changed, screen)
             found[variant] = Tally(
                 again.trials.kept_ms.to_numpy(),

@@ -8,24 +8,36 @@ from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.base import Prediction
+from gaze_platform.study.frames import numbered
 from gaze_platform.study.regions import Regions
 from gaze_platform.study.settings.method import Quantize
 
 LATTICE = 256
-_CENTRES = (np.arange(LATTICE) + 0.5) / LATTICE
+#: Along one axis, the place of each of its points, from 0 to 1.
+CENTRES = (np.arange(LATTICE) + 0.5) / LATTICE
 
 
 def on_lattice(cells: np.ndarray) -> np.ndarray:
     """The map's value at each centre of a 256 × 256 lattice over the image."""
-    rows, columns = ((_CENTRES * count).astype(int) for count in cells.shape)
+    rows, columns = ((CENTRES * count).astype(int) for count in cells.shape)
     return cells.take(rows, 0).take(columns, 1)
 
 
 def lattice_spans(regions: Regions) -> NDArray[np.intp]:
     """Each box as the lattice's rows and columns that it holds: top, bottom, left, right."""
-    rows = np.searchsorted(np.round(_CENTRES * regions.height, 6), regions.boxes[:, 1::2])
-    columns = np.searchsorted(np.round(_CENTRES * regions.width, 6), regions.boxes[:, ::2])
+    rows = np.searchsorted(np.round(CENTRES * regions.height, 6), regions.boxes[:, 1::2])
+    columns = np.searchsorted(np.round(CENTRES * regions.width, 6), regions.boxes[:, ::2])
     return np.hstack([rows, columns])
+
+
+def smallest_owners(regions: Regions) -> NDArray[np.int16]:
+    """For each lattice point, the smallest box that holds it; the number of boxes if none does."""
+    owner = np.full((LATTICE, LATTICE), len(regions), np.int16)
+    spans = lattice_spans(regions).tolist()
+    for region in np.argsort(regions.areas, kind="stable")[::-1].tolist():
+        top, bottom, left, right = spans[region]
+        owner[top:bottom, left:right] = region
+    return owner
 
 
 class MapReader:
@@ -35,11 +47,7 @@ class MapReader:
         self._count = len(regions)
         spans = lattice_spans(regions).tolist()
         self._spans = [np.s_[top:bottom, left:right] for top, bottom, left, right in spans]
-        self._owner = None
-        if rule == "smallest":
-            self._owner = np.full((LATTICE, LATTICE), self._count)
-            for region in np.argsort(regions.areas, kind="stable")[::-1]:
-                self._owner[self._spans[region]] = region
+        self._owner = smallest_owners(regions).astype(np.intp) if rule == "smallest" else None
 
     def weights(self, cells: np.ndarray) -> NDArray[np.float64]:
         """The sum of the map over each region's lattice points, not scaled."""
@@ -98,11 +106,5 @@ def attention_table(
 def weight_table(found: Mapping[str, NDArray[np.float64] | None]) -> pd.DataFrame:
     """The same table, from each question's ``region_weights``."""
     weights = {key: values for key, values in sorted(found.items()) if values is not None}
-    counts = np.array([len(values) for values in weights.values()], dtype=int)
-    return pd.DataFrame(
-        {
-            "question_id": pd.Series(list(weights), dtype=str).repeat(counts).array,
-            "region": np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts),
-            "weight": np.concatenate([np.empty(0), *weights.values()]),
-        }
-    )
+    rows = numbered("question_id", {key: len(values) for key, values in weights.items()})
+    return pd.DataFrame({**rows, "weight": np.concatenate([np.empty(0), *weights.values()])})

@@ -1,7 +1,7 @@
 """What every kind of model is given, and the one type that it returns."""
 
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -27,6 +27,13 @@ class Prediction:
     map: NDArray[np.floating[Any]] | None = None
     answer: str | None = None
     confidence: float | None = None
+
+
+def answer_table(predictions: Iterable[Prediction]) -> pd.DataFrame:
+    """``question_id``, ``answer`` and ``confidence``."""
+    rows = [(p.question_id, p.answer, p.confidence) for p in predictions]
+    table = pd.DataFrame(rows, columns=["question_id", "answer", "confidence"], dtype=object)
+    return table.astype({"question_id": str, "confidence": float})
 
 
 class Model(Protocol):

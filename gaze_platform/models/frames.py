@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gaze_platform.models.attention import LATTICE
+from gaze_platform.models.attention import CENTRES
 from gaze_platform.study.settings.models import Frame
 
 
@@ -15,9 +15,8 @@ def to_image_frame(cells: np.ndarray, frame: Frame, width: float, height: float)
     if frame == "stretch":
         return cells
     side = max(width, height) if frame == "pad" else min(width, height)
-    centres = (np.arange(LATTICE) + 0.5) / LATTICE
     rows, columns = (
-        np.floor((centres * size + (side - size) / 2) / side * count).astype(int)
+        np.floor((CENTRES * size + (side - size) / 2) / side * count).astype(int)
         for size, count in zip((height, width), cells.shape, strict=True)
     )
     bordered = np.pad(cells, 1)

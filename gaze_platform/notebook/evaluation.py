@@ -13,23 +13,23 @@ from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
 from gaze_platform.gaze.signal import gaze_counts
 from gaze_platform.gaze.trials import choose_trials
-from gaze_platform.gaze.voting import GroundTruth, consensus, vote
+from gaze_platform.gaze.voting import consensus, vote
 from gaze_platform.metrics.agreement import pair_agreement, region_agreement
 from gaze_platform.metrics.assessment import assess
-from gaze_platform.metrics.evidence import Evidence, as_table
-from gaze_platform.metrics.scores import ModelOutput, score_model
+from gaze_platform.metrics.evidence import Evidence
+from gaze_platform.metrics.scores import ModelOutput, score_models
 from gaze_platform.metrics.sensitivity import sweep
 from gaze_platform.metrics.variants import tallies
 from gaze_platform.models.attention import attention_table
+from gaze_platform.models.base import answer_table
 from gaze_platform.notebook.attention import Attention, read_models
 from gaze_platform.notebook.fixations import as_session, read_fixations
 from gaze_platform.notebook.results import SCHEMAS
 from gaze_platform.notebook.stimuli import read_questions, read_regions
-from gaze_platform.pipeline.prediction_store import answer_table
+from gaze_platform.study.frames import as_table
 from gaze_platform.study.settings.method import Method
 
 _SESSION = "fixations"
-_BY_MODEL = ("attention", "question_scores", "unscored", "precision", "cpig", "hit_agreement")
 
 
 def evaluate(
@@ -107,7 +107,7 @@ def evaluate(
         "consensus": consensus(ground, dwell),
         "agreement": region_agreement(ground, counts),
         "pair_agreement": pair_agreement(ground, counts),
-        **_thesis_scores(evidence, ground),
+        **score_models(outputs, ground, asked, settings.attended),
         **assess(evidence, ground, lambda: [(_SESSION, filtered.kept)]),
         "sensitivity": sweep(
             evidence, trials, lambda: {_SESSION: tallies(session, shown, settings, None)}, choose
@@ -141,12 +141,3 @@ def _notice_losses(trials: pd.DataFrame) -> None:
     if trials.off_image.sum() > trials.samples.sum() / 3:
         count = f"{trials.off_image.sum()} of {trials.samples.sum()} fixations"
         warnings.warn(f"{count} are off their image. {cure}", stacklevel=3)
-
-
-def _thesis_scores(evidence: Evidence, ground: GroundTruth) -> dict[str, pd.DataFrame]:
-    parts: dict[str, list[pd.DataFrame]] = {name: [] for name in _BY_MODEL}
-    for model, output in evidence.outputs.items():
-        scored = score_model(output, ground, evidence.questions, evidence.method.attended)
-        for name, table in (scored | {"attention": output.attention}).items():
-            parts[name] += [table.assign(model=model)] if len(table) else []
-    return {name: pd.concat(tables or [pd.DataFrame()]) for name, tables in parts.items()}

@@ -6,13 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from gaze_platform.errors import GazeError
-from gaze_platform.metrics.evidence import as_table
 from gaze_platform.pipeline.steps import STEPS
+from gaze_platform.study.frames import WITH_GAPS, as_table
 from gaze_platform.study.schema import Schema
 from gaze_platform.study.text import from_cell
 
 SCHEMAS = {schema.name: schema for step in STEPS.values() for schema in step.results}
-_DTYPES = {"text": str, "number": float, "integer": "Int64", "boolean": "boolean"}
 
 
 def read_results(study: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
@@ -35,7 +34,7 @@ def _read(path: Path, schema: Schema) -> pd.DataFrame:
         table = pd.read_csv(
             path,
             usecols=schema.names,
-            dtype={column.name: _DTYPES[column.kind] for column in schema.columns},
+            dtype={column.name: WITH_GAPS[column.kind] for column in schema.columns},
             keep_default_na=False,
             na_values={name: [""] for name in schema.names if name not in texts},
             encoding="utf-8",

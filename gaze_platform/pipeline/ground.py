@@ -13,10 +13,10 @@ from gaze_platform.gaze.voting import consensus, vote
 from gaze_platform.metrics.agreement import pair_agreement, region_agreement
 from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.run import Run
-from gaze_platform.pipeline.stored import stacked
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.study import result_tables as tables
+from gaze_platform.study.frames import stacked
 from gaze_platform.study.schema import Column, Schema
 
 _TRIALS = Schema(

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.models.attention import LATTICE, on_lattice
-from gaze_platform.models.base import Model, Prediction, load_model
+from gaze_platform.models.base import Model, Prediction, answer_table, load_model
 from gaze_platform.pipeline.entries import Built, Damaged, Entry
 from gaze_platform.pipeline.fingerprints import fingerprint
 from gaze_platform.pipeline.study import Study
@@ -52,13 +52,6 @@ def write_piece(
     }
     facts = {"keys": keys, "device": model.device, "notes": list(model.notes)}
     Entry(folder, fingerprint(keys)).write(Built(tables, facts))
-
-
-def answer_table(predictions: Iterable[Prediction]) -> pd.DataFrame:
-    """``question_id``, ``answer`` and ``confidence``."""
-    rows = [(p.question_id, p.answer, p.confidence) for p in predictions]
-    table = pd.DataFrame(rows, columns=["question_id", "answer", "confidence"], dtype=object)
-    return table.astype({"question_id": str, "confidence": float})
 
 
 def _no_finer_than_read(cells: np.ndarray | None) -> np.ndarray | None:

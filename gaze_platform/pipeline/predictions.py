@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError, some
-from gaze_platform.models.base import Model, load_model
+from gaze_platform.models.base import Model, answer_table, load_model
 from gaze_platform.pipeline.cluster import Cluster
 from gaze_platform.pipeline.detection import detect_missing
 from gaze_platform.pipeline.fingerprints import Stamp, refuse_changes
@@ -19,7 +19,6 @@ from gaze_platform.pipeline.gpu import Gpu
 from gaze_platform.pipeline.ledger import Ledger
 from gaze_platform.pipeline.prediction_store import (
     Pieces,
-    answer_table,
     question_keys,
     read_predictions,
     store_folder,

@@ -5,10 +5,10 @@ import pandas as pd
 from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.run import Run
 from gaze_platform.pipeline.steps import STEPS
-from gaze_platform.pipeline.stored import stacked
 from gaze_platform.report.quality import Quality, quality_page
 from gaze_platform.report.report import report_files
 from gaze_platform.report.results import Results
+from gaze_platform.study.frames import stacked
 from gaze_platform.study.input_tables import SELECTION
 from gaze_platform.study.tables import read_table
 

@@ -6,29 +6,18 @@ from dataclasses import replace
 import pandas as pd
 
 from gaze_platform.errors import GazeError
-from gaze_platform.metrics.scores import score_model
+from gaze_platform.metrics.scores import score_models
 from gaze_platform.models.attention import region_weights, weight_table
-from gaze_platform.models.base import Prediction
+from gaze_platform.models.base import Prediction, answer_table
 from gaze_platform.models.maps import check_shared_ids
 from gaze_platform.models.question_following import question_similarity
 from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.faults import rejection
-from gaze_platform.pipeline.prediction_store import answer_table
 from gaze_platform.pipeline.predictions import predict_missing
 from gaze_platform.pipeline.run import Run
-from gaze_platform.pipeline.stored import stacked
 from gaze_platform.study import result_tables as tables
 from gaze_platform.study.ids import among
 from gaze_platform.study.settings.models import MapsSettings
-
-_SCORES = (
-    tables.ATTENTION,
-    tables.QUESTION_SCORES,
-    tables.UNSCORED,
-    tables.PRECISION,
-    tables.CPIG,
-    tables.HIT_AGREEMENT,
-)
 
 
 def attention(run: Run, name: str) -> Built:
@@ -96,15 +85,7 @@ def _attention(run: Run, name: str) -> Built:
 def metric_tables(run: Run) -> Built:
     """Every model against the ground truth."""
     stored, rule = run.stored, run.settings.method.attended
-    scored = {
-        name: score_model(output, stored.ground, stored.questions, rule)
-        | {"attention": output.attention}
-        for name, output in stored.outputs.items()
-    }
-    found = {
-        schema.name: stacked((t[schema.name].assign(model=n) for n, t in scored.items()), schema)
-        for schema in _SCORES
-    }
+    found = score_models(stored.outputs, stored.ground, stored.questions, rule)
     models, faults, warnings = [], [], []
     for name in run.settings.models:
         facts = run.ledger.facts("attention", name)
@@ -113,4 +94,4 @@ def metric_tables(run: Run) -> Built:
         faults += [f"Model {name} is rejected. {facts['fault']}"] if facts["fault"] else []
         warnings += [f"Model {name}: {note}" for note in facts["notes"]]
     found["models"] = pd.DataFrame(models, columns=tables.MODELS.names)
-    return Built(found, {"faults": faults, "warnings": warnings, "models": len(scored)})
+    return Built(found, {"faults": faults, "warnings": warnings, "models": len(stored.outputs)})

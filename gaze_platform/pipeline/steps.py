@@ -54,9 +54,8 @@ def _raw(ledger: "Ledger", session: str) -> object:
 
 def _filtered(ledger: "Ledger", _: str) -> object:
     settings = ledger.study.settings
-    name = settings.method.filter
-    in_degrees = [getattr(settings.method, name), settings.screen] if name in ("ivt", "idt") else []
-    return name, ledger.study.plain(in_degrees)
+    own = settings.method.fixation_filter
+    return settings.method.filter, ledger.study.plain([own, settings.screen] if own else [])
 
 
 def _filters(ledger: "Ledger", _: str) -> object:
@@ -175,15 +174,7 @@ STEPS = {
             "scoring:metric_tables",
             lambda ledger, _: ledger.study.settings.method.attended,
             needs=("ground_truth", "attention"),
-            results=(
-                tables.MODELS,
-                tables.ATTENTION,
-                tables.QUESTION_SCORES,
-                tables.UNSCORED,
-                tables.PRECISION,
-                tables.CPIG,
-                tables.HIT_AGREEMENT,
-            ),
+            results=(tables.MODELS, *tables.SCORE_TABLES),
         ),
         Step("model_checks", "checks:models", _settings("checks"), ("metric_tables",)),
         Step(

@@ -8,6 +8,7 @@ from gaze_platform.pipeline.detection import detect_missing
 from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.faults import may_pass
 from gaze_platform.pipeline.run import Run
+from gaze_platform.study.frames import numbered
 from gaze_platform.study.input_tables import CORNERS, SELECTION
 from gaze_platform.study.questions import read_questions
 from gaze_platform.study.regions import Regions
@@ -55,8 +56,7 @@ def _as_table(found: dict[str, Regions]) -> pd.DataFrame:
     labels = [label for r in found.values() for label in r.labels or [""] * len(r)]
     return pd.DataFrame(
         {
-            "image_id": pd.Series(list(found), dtype=str).repeat(counts).array,
-            "region": np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts),
+            **numbered("image_id", dict(zip(found, counts, strict=True))),
             **dict(zip(CORNERS, boxes.T, strict=True)),
             "image_width": np.repeat([float(r.width) for r in found.values()], counts),
             "image_height": np.repeat([float(r.height) for r in found.values()], counts),

@@ -16,20 +16,10 @@ from gaze_platform.pipeline.prediction_store import read_predictions
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.recordings.sessions import Session
 from gaze_platform.study.exclusions import read_exclusions
+from gaze_platform.study.frames import stacked
 from gaze_platform.study.ids import among
 from gaze_platform.study.input_tables import CORNERS
 from gaze_platform.study.regions import Regions, StimulusFiles
-from gaze_platform.study.schema import Schema
-
-_DTYPES = {"text": str, "number": float, "integer": "int64", "boolean": bool}
-
-
-def stacked(tables: Iterable[pd.DataFrame], empty: Schema | dict[str, object]) -> pd.DataFrame:
-    """One table of many. With no rows at all, it has the columns and types of ``empty``."""
-    if filled := [table for table in tables if len(table)]:
-        return pd.concat(filled, ignore_index=True)
-    types = {c.name: _DTYPES[c.kind] for c in empty.columns} if isinstance(empty, Schema) else empty
-    return pd.DataFrame(columns=list(types)).astype(types)
 
 
 def stored_session(entry: Entry) -> Session:
@@ -91,10 +81,6 @@ class Stored:
         """The keys of the sessions that are ok, in natural order."""
         facts = self._ledger.facts
         return [key for key in self._study.sessions if not facts("filtered_gaze", key)["fault"]]
-
-    def raw(self, session: str) -> Session:
-        """A session before the filter."""
-        return stored_session(self._ledger.entry("raw_sessions", session))
 
     def kept(self, session: str) -> pd.DataFrame:
         """A session's kept samples, as ``Filtered.kept``."""

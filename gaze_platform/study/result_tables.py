@@ -211,3 +211,6 @@ CHECKS = Schema(
         Column("detail", "text", "The trials or questions at fault"),
     ),
 )
+
+#: The tables with rows of each model.
+SCORE_TABLES = (ATTENTION, QUESTION_SCORES, UNSCORED, PRECISION, CPIG, HIT_AGREEMENT)

@@ -24,7 +24,8 @@ def find_fixations(
     ``x_px``, ``y_px`` and ``duration_ms``, the file's interval. A fixation lies within one trial,
     and starts and ends on a sample with a position; there may be lost samples between those.
     """
-    settings = method.ivt if method.filter == "ivt" else method.idt
+    settings = method.fixation_filter
+    assert settings is not None
     time_s, x_px, y_px, interval_ms = (
         samples[name].to_numpy(float) for name in ("time_s", "x_px", "y_px", "duration_ms")
     )

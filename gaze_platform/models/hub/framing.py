@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from gaze_platform.models.attention import LATTICE
+from gaze_platform.models.attention import CENTRES
 from gaze_platform.study.settings.models import Frame
 
 _WIDTH, _HEIGHT = 512, 256
@@ -45,6 +45,5 @@ def over_square(cells: np.ndarray, side: int, patch: int) -> np.ndarray:
     """
     if side % patch == 0:
         return cells
-    centres = (np.arange(LATTICE) + 0.5) / LATTICE * side
-    index = (centres / (side - side % patch) * len(cells)).astype(int).clip(max=len(cells))
+    index = (CENTRES * side / (side - side % patch) * len(cells)).astype(int).clip(max=len(cells))
     return np.pad(cells, (0, 1))[np.ix_(index, index)]

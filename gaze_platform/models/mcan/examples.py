@@ -13,7 +13,7 @@ import pandas as pd
 from gaze_platform.errors import GazeError, some
 from gaze_platform.models.answers import normalise
 from gaze_platform.models.mcan.checkpoint import Split, question_keys
-from gaze_platform.models.mcan.inputs import MAX_REGIONS, read_seen
+from gaze_platform.models.mcan.inputs import SEEN_REGIONS, read_seen
 from gaze_platform.models.mcan.vocabulary import tokens_of, words_of
 from gaze_platform.study.features import FeatureFiles, Floats
 from gaze_platform.study.questions import read_questions
@@ -72,7 +72,7 @@ class Examples:
         )
         self.feature_width = width = files.features(self._images[0]).shape[1]
         # Small data is read once; VQA's is far too large, and streams through.
-        self._seen = lru_cache(_KEPT_FEATURE_BYTES // (MAX_REGIONS * max(width, 1) * 4))(
+        self._seen = lru_cache(_KEPT_FEATURE_BYTES // (SEEN_REGIONS * max(width, 1) * 4))(
             lambda image_id: read_seen(files, image_id, width)
         )
 

@@ -14,7 +14,7 @@ from gaze_platform.study.features import FeatureFiles, Floats
 T = TypeVar("T")
 R = TypeVar("R")
 
-MAX_REGIONS = 100
+SEEN_REGIONS = 100
 _READERS = 4
 
 
@@ -28,7 +28,7 @@ class Seen(NamedTuple):
 
 def read_seen(files: FeatureFiles, image_id: str, width: int) -> Seen:
     """The first 100 regions, without those of all zeros, which MCAN takes for padding."""
-    features = files.features(image_id)[:MAX_REGIONS]
+    features = files.features(image_id)[:SEEN_REGIONS]
     if features.shape[1] != width:
         raise GazeError(
             f"Image {image_id} has features of width {features.shape[1]:,}, but the network takes "

@@ -31,6 +31,11 @@ class Method(Section):
     ivt: Ivt = Ivt()
     idt: Idt = Idt()
 
+    @property
+    def fixation_filter(self) -> Ivt | Idt | None:
+        """The filter's settings, if it is one of those that find fixations and need a screen."""
+        return self.ivt if self.filter == "ivt" else self.idt if self.filter == "idt" else None
+
     @field_validator("attended")
     @classmethod
     def _known_rule(cls, rule: str) -> str:
