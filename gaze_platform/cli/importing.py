@@ -1,7 +1,6 @@
 """``gaze import``."""
 
 import re
-import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,8 @@ import click
 
 from gaze_platform.cli.inspect import FILE, reading_options
 from gaze_platform.cli.terminal import study_argument, track
-from gaze_platform.errors import counted
+from gaze_platform.errors import GazeError, counted
+from gaze_platform.recordings.names import pseudonym
 
 _LISTED = 20
 
@@ -23,9 +23,10 @@ def _size(context: click.Context, _: click.Parameter, given: str | None) -> tupl
 
 
 def _subject(context: click.Context, _: click.Parameter, given: str | None) -> str | None:
-    if given is not None and not (given.strip() and given.isprintable()):
-        raise click.BadParameter(f"{given!r} should be a pseudonym, such as p01.")
-    return given and unicodedata.normalize("NFC", given).strip()
+    try:
+        return None if given is None else pseudonym(given)
+    except GazeError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 @click.command("import")

@@ -12,9 +12,10 @@ from pathlib import Path
 
 import click
 import psutil
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from gaze_platform.errors import GazeError
+from gaze_platform.study.locks import alone
 from gaze_platform.study.settings import load_settings
 
 HOST = "127.0.0.1"
@@ -28,7 +29,9 @@ def serve(root: Path, port: int) -> None:
     # A shell's background job starts with SIGINT ignored, so both are set here.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), _alone(root), _dagster(root, port, log) as dagster:
+    running = GazeError(f"gaze ui is running for {root} already. Use it, or stop it.")
+    only_one = alone(FileLock(root / ".locks" / "ui.lock"), running)
+    with suppress(KeyboardInterrupt), only_one, _dagster(root, port, log) as dagster:
         click.echo("Starting Dagster.")
         while dagster.poll() is None and not _answers(port):
             time.sleep(0.2)
@@ -38,16 +41,6 @@ def serve(root: Path, port: int) -> None:
             time.sleep(0.2)
         raise GazeError(f"Dagster stopped by itself. {log} says why. Start gaze ui again.")
     click.echo("Stopped.")
-
-
-@contextmanager
-def _alone(root: Path) -> Iterator[None]:
-    try:
-        lock = FileLock(root / ".locks" / "ui.lock").acquire(timeout=0)
-    except Timeout:
-        raise GazeError(f"gaze ui is running for {root} already. Use it, or stop it.") from None
-    with lock:
-        yield
 
 
 def _answers(port: int) -> bool:

@@ -23,8 +23,8 @@ from gaze_platform.progress import Track
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.study.input_tables import GAZE, SELECTION, TRIALS
 from gaze_platform.study.questions import read_questions
+from gaze_platform.study.selection import read_selection
 from gaze_platform.study.storage import write_csv, write_text
-from gaze_platform.study.tables import read_table
 
 MODEL = "mcan"
 _MARKER = ".gaze-demo"
@@ -58,7 +58,7 @@ def build_demo(root: Path, size: DemoSize, track: Track, say: Callable[[str], No
         chosen, shortfalls = select_questions(answers, MODEL, size.per_group)
         write_csv(selection, chosen, SELECTION)
         say("\n".join([f"Selected {len(chosen)} questions by MCAN's answers.", *shortfalls]))
-    selected = set(read_table(selection, SELECTION).whole().question_id)
+    selected = set(read_selection(selection).question_id)
     shown = [question for question in asked if question.question_id in selected]
     if written := _write_sessions(root / "recordings", shown, size.sessions):
         say(f"Simulated {written} sessions. None of this gaze is a person's.")

@@ -9,9 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from gaze_platform.errors import GazeError
+from gaze_platform.study.locks import in_turn
 
 if TYPE_CHECKING:
     import torch
@@ -58,19 +59,12 @@ def holding(device: str) -> Iterator[None]:
     if device in ("", "cpu"):
         yield
         return
-    lock = _card_lock(device)
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        logging.getLogger(__name__).warning("Waiting for %s: another model is on it.", device)
-        lock.acquire()
-    try:
-        yield
-    finally:
+    say = partial(logging.getLogger(__name__).warning, "Waiting for %s: another model is on it.")
+    with in_turn(_card_lock(device), partial(say, device)):
         try:
-            _free_memory()
+            yield
         finally:
-            lock.release()
+            _free_memory()
 
 
 def _card_lock(device: str) -> FileLock:

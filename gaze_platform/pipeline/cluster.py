@@ -72,8 +72,8 @@ class Cluster:
                 from distributed import Client
             except ImportError as error:
                 raise ClusterError(
-                    "compute.scheduler needs Dask. Install the dask extra (in the checkout: "
-                    'pip install ".[dask]"), or remove that setting from study.toml.'
+                    "compute.scheduler needs the dask extra. Remove that setting from study.toml, "
+                    'or install it: pip install "gaze-platform[dask]"'
                 ) from error
             try:
                 self._client = Client(self.address, timeout=_CONNECT_S, set_as_default=False)

@@ -9,7 +9,7 @@ import numpy as np
 from gaze_platform.errors import GazeError
 from gaze_platform.pipeline.entries import Built, Entry
 from gaze_platform.pipeline.fingerprints import fingerprint, refuse_changes
-from gaze_platform.pipeline.study import Study
+from gaze_platform.pipeline.study import Study, relative
 from gaze_platform.study.regions import Regions
 from gaze_platform.study.settings.compute import Compute
 
@@ -48,7 +48,7 @@ def detect_missing(run: "Run", image_ids: Iterable[str]) -> None:
 
     def store(image_id: str, found: Regions | GazeError) -> None:
         refuse_changes(study.digest.stamps_of(study.image_files("picture", image_id)))
-        facts: dict[str, object] = {"fault": study.relative(found)}
+        facts: dict[str, object] = {"fault": relative(found, study.root)}
         if isinstance(found, Regions):
             size = [found.width, found.height]
             facts = {"size": size, "boxes": found.boxes.tolist(), "labels": found.labels}

@@ -1,9 +1,6 @@
 """Turning an error into the rejection of one session, image or model, while the others go on."""
 
 import errno
-import os
-import zipfile
-import zlib
 from pathlib import Path
 
 from gaze_platform.errors import GazeError
@@ -11,6 +8,8 @@ from gaze_platform.pipeline.cluster import ClusterError
 from gaze_platform.pipeline.entries import Built, Damaged
 from gaze_platform.pipeline.fingerprints import InputChanged
 from gaze_platform.pipeline.settling import Superseded
+from gaze_platform.pipeline.study import relative
+from gaze_platform.study.features import DamagedArchive
 from gaze_platform.study.storage import WriteError
 
 #: These are the run's own, and say nothing of what it was working on.
@@ -22,7 +21,7 @@ def rejection(error: Exception, root: Path, **facts: object) -> Built:
     """An output with a ``fault`` and no tables. It is a setback if the cause may pass."""
     if isinstance(error, _OF_THE_RUN):
         raise error
-    fault = str(error).replace(f"{root}{os.sep}", "").encode(errors="backslashreplace").decode()
+    fault = relative(error, root).encode(errors="backslashreplace").decode()
     if not isinstance(error, GazeError):
         fault = (
             f"Gaze Platform failed on it unexpectedly ({type(error).__name__}: {fault}). Check "
@@ -38,7 +37,7 @@ def may_pass(error: BaseException | None) -> bool:
     whose fingerprint is only that of its directory.
     """
     while error:
-        if isinstance(error, MemoryError | zipfile.BadZipFile | zlib.error):
+        if isinstance(error, MemoryError | DamagedArchive):
             return True
         if isinstance(error, OSError) and error.errno not in _LASTING:
             return True

@@ -9,8 +9,6 @@ from gaze_platform.report.quality import Quality, quality_page
 from gaze_platform.report.report import report_files
 from gaze_platform.report.results import Results
 from gaze_platform.study.frames import stacked
-from gaze_platform.study.input_tables import SELECTION
-from gaze_platform.study.tables import read_table
 
 #: The steps whose faults and warnings the quality page repeats.
 _SPEAKERS = ("image_regions", "session_quality", "metric_tables")
@@ -78,11 +76,5 @@ def results(run: Run) -> Results:
         answers=of_models("answers", "question_id", "answer", "confidence"),
         signals=stored.table("gaze_checks", "sessions"),
         of_fixations=frozenset(key for key, facts in read.items() if facts["of_fixations"]),
-        selection=_selection(run),
+        selection=stored.table("selection", "selection"),
     )
-
-
-def _selection(run: Run) -> pd.DataFrame:
-    path = run.study.root / "selection.csv"
-    rows = read_table(path, SELECTION).whole() if path.exists() else stacked([], SELECTION)
-    return rows.reindex(columns=["question_id", "model", "stratum"], fill_value="")

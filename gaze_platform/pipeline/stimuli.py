@@ -8,11 +8,12 @@ from gaze_platform.pipeline.detection import detect_missing
 from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.faults import may_pass
 from gaze_platform.pipeline.run import Run
+from gaze_platform.pipeline.study import relative
 from gaze_platform.study.frames import numbered
-from gaze_platform.study.input_tables import CORNERS, SELECTION
+from gaze_platform.study.input_tables import CORNERS
 from gaze_platform.study.questions import read_questions
 from gaze_platform.study.regions import Regions
-from gaze_platform.study.tables import read_table
+from gaze_platform.study.selection import read_selection
 
 
 def question_bank(run: Run) -> Built:
@@ -25,10 +26,9 @@ def question_bank(run: Run) -> Built:
 
 
 def selection(run: Run) -> Built:
-    """The ids in ``selection.csv``."""
-    path = run.study.root / "selection.csv"
-    ids = read_table(path, SELECTION).whole().question_id.tolist() if path.exists() else []
-    return Built(facts={"questions": sorted(set(ids))})
+    """``selection.csv``, and its ids."""
+    rows = read_selection(run.study.root / "selection.csv")
+    return Built({"selection": rows}, {"questions": sorted(set(rows.question_id))})
 
 
 def image_regions(run: Run) -> Built:
@@ -42,8 +42,8 @@ def image_regions(run: Run) -> Built:
         try:
             found[image_id] = stimuli.regions(image_id)
         except GazeError as fault:
-            faults[image_id] = run.study.relative(fault)
-            if may_pass(fault) or (stimuli.features is not None and fault.__cause__):
+            faults[image_id] = relative(fault, run.study.root)
+            if may_pass(fault):
                 retried.append(image_id)
     facts = {"faulty_images": faults, "faults": list(faults.values()), "images": len(found)}
     facts["retried_images"] = retried

@@ -16,6 +16,7 @@ from gaze_platform.pipeline.prediction_store import read_predictions
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.recordings.sessions import Session
 from gaze_platform.study.exclusions import read_exclusions
+from gaze_platform.study.features import index_folder
 from gaze_platform.study.frames import stacked
 from gaze_platform.study.ids import among
 from gaze_platform.study.input_tables import CORNERS
@@ -51,7 +52,7 @@ class Stored:
         """The stimuli, with a detector's regions for these images. It can be sent to a worker."""
         study = self._study
         detected = Detections(study, image_ids) if study.settings.detector else None
-        return StimulusFiles(study.settings.stimuli, study.derived / "indexes", detected)
+        return StimulusFiles(study.settings.stimuli, index_folder(study.root), detected)
 
     @cached_property
     def regions(self) -> dict[str, Regions]:

@@ -3,11 +3,11 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from pydantic import BaseModel
 
 from gaze_platform.pipeline.fingerprints import (
@@ -19,7 +19,13 @@ from gaze_platform.pipeline.fingerprints import (
 )
 from gaze_platform.recordings.files import SessionFiles, find_sessions, is_being_recorded
 from gaze_platform.study.image_files import ImageFiles
+from gaze_platform.study.locks import alone, in_turn
 from gaze_platform.study.settings import load_settings
+
+
+def relative(text: object, root: Path) -> str:
+    """A path or a message without the study's own place, so that the study can be moved."""
+    return str(text).replace(f"{root}{os.sep}", "")
 
 
 class Study:
@@ -55,10 +61,6 @@ class Study:
         """What is under ``recordings/`` but not scored. A new remark alone starts no sensor run."""
         return self.waiting | {f"recordings/{name}": "stray" for name in self.strays}
 
-    def relative(self, text: object) -> str:
-        """A path or a message without the study's own place, so that the study can be moved."""
-        return str(text).replace(f"{self.root}{os.sep}", "")
-
     def plain(self, value: object) -> Any:
         """Settings as plain data."""
         if isinstance(value, BaseModel | dict):
@@ -66,7 +68,7 @@ class Study:
         if isinstance(value, list | tuple):
             return [self.plain(item) for item in value]
         if isinstance(value, Path):
-            return self.relative(value).replace(os.sep, "/")
+            return relative(value, self.root).replace(os.sep, "/")
         return value if isinstance(value, str | int | float | None) else str(value)
 
     def digests(self, *paths: Path | None) -> list[tuple[str, str]]:
@@ -141,18 +143,10 @@ def opened(root: Path, on_wait: Callable[[str], object] | None = None) -> Iterat
     if not (root / "study.toml").is_file():
         load_settings(root)  # refuses, before a lock file is made in some other folder
     lock = FileLock(root / ".locks" / "study.lock", thread_local=False)
-    try:
-        lock.acquire(timeout=0 if on_wait is None else 1)
-    except Timeout:
-        if on_wait is None:
-            raise Busy from None
-        on_wait("Waiting for another run of this study.")
-        lock.acquire()
-    try:
+    waiting = "Waiting for another run of this study."
+    with in_turn(lock, partial(on_wait, waiting), 1) if on_wait else alone(lock, Busy()):
         study = Study(root)
         try:
             yield study
         finally:
             study.digest.save()
-    finally:
-        lock.release()

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from gaze_platform.errors import GazeError, some
 from gaze_platform.recorder.subjects import Subject
-from gaze_platform.study.input_tables import SELECTION
+from gaze_platform.study.features import index_folder
 from gaze_platform.study.questions import read_questions
 from gaze_platform.study.regions import StimulusFiles
+from gaze_platform.study.selection import read_selection
 from gaze_platform.study.settings.stimuli import Stimuli
-from gaze_platform.study.tables import read_table
 
 
 class Question(NamedTuple):
@@ -26,7 +26,7 @@ def read_agenda(root: Path, stimuli: Stimuli) -> list[Question]:
     source = stimuli.questions
     if (root / "selection.csv").exists():
         source = root / "selection.csv"
-        selected = read_table(source, SELECTION).whole().question_id
+        selected = read_selection(source).question_id
         unknown = selected[~selected.isin(questions.question_id)]
         if len(unknown):
             raise GazeError(
@@ -36,7 +36,7 @@ def read_agenda(root: Path, stimuli: Stimuli) -> list[Question]:
         questions = questions[questions.question_id.isin(selected)]
     if questions.empty:
         raise GazeError(f"{source} lists no question to ask. Add some.")
-    files = StimulusFiles(stimuli, root / "derived")
+    files = StimulusFiles(stimuli, index_folder(root))
     pictures, faults = {}, {}
     for image_id in questions.image_id.unique():
         try:

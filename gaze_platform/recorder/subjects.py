@@ -1,47 +1,24 @@
 """A subject: their pseudonym, their folder, and what they have already done."""
 
-import hashlib
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import Timeout
-
 from gaze_platform.errors import GazeError, some
 from gaze_platform.recorder.writer import EVENTS
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
 from gaze_platform.recordings.info import NOT_GAZE, read_info
+from gaze_platform.recordings.names import folder_name, pseudonym
 from gaze_platform.study.input_tables import QUESTION_ID, SUBJECT
+from gaze_platform.study.locks import alone
 from gaze_platform.study.schema import Schema
 from gaze_platform.study.tables import read_table
 from gaze_platform.study.text import read_text
 
-_LONGEST = 64
-#: A name that means the same, and is free, on every file system.
-_PLAIN = re.compile(r"(?!(con|prn|aux|nul|com[0-9]|lpt[0-9])\Z)[a-z0-9][a-z0-9_-]*")
 _ANSWERED = Schema("trials", "One showing of a question", (SUBJECT, QUESTION_ID))
-
-
-def pseudonym(typed: str) -> str:
-    """The text without its outer spaces, and with one spelling for each accented letter."""
-    name = unicodedata.normalize("NFC", typed).strip()
-    if not 0 < len(name) <= _LONGEST or not name.isprintable():
-        raise GazeError(
-            f"{typed!r} cannot be a pseudonym. Give 1 to {_LONGEST} visible characters, like p01."
-        )
-    return name
-
-
-def folder_name(name: str) -> str:
-    """A plain pseudonym names its own folder; any other gets its safe letters and a hash."""
-    if _PLAIN.fullmatch(name):
-        return name
-    letters = re.sub(r"[^A-Za-z0-9]", "", name)[:16] or "subject"
-    return f"{letters}~{hashlib.sha256(name.encode()).hexdigest()[:10]}"
 
 
 @dataclass
@@ -76,14 +53,9 @@ class Subject:
 def logged_in(root: Path, typed: str, source: str) -> Iterator[Subject]:
     """The subject and their history, kept from any other recorder until the block ends."""
     subject = Subject(root, pseudonym(typed))
-    try:
-        # No session's key ends in a slash.
-        held = recording_lock(root, f"{folder_name(subject.name)}/").acquire(timeout=0.5)
-    except Timeout as error:
-        raise GazeError(
-            f"{subject.name} is logged in at another recorder. Close that one first."
-        ) from error
-    with held:
+    lock = recording_lock(root, f"{folder_name(subject.name)}/")  # no session's key ends so
+    taken = GazeError(f"{subject.name} is logged in at another recorder. Close that one first.")
+    with alone(lock, taken, patience_s=0.5):
         _read_history(subject, source)
         yield subject
 

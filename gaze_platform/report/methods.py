@@ -137,7 +137,7 @@ def _models(results: Results) -> str:
         return ""
     settings = results.settings
     named = [f"{name} ({_model(settings.models[name])})" for name in results.models]
-    mapped = any(settings.models[name].kind in ("maps", "hub") for name in results.models)
+    mapped = (results["mean_scores"].score == "nss").any()  # which every map gets
     rule, _, amount = settings.method.attended.partition(":")
     attended = {
         "above-uniform": "the regions with at least a uniform share of the weight",

@@ -26,6 +26,10 @@ _TSV_START = re.compile(rb"(\t[0-9.\"]+){3}\t(b'|\")?[A-Za-z0-9+/]{22}|\tboxes\t
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 
 
+class DamagedArchive(GazeError):
+    """An ``.npz`` file cannot be read. Mending it may leave its checksums as they are."""
+
+
 class FeatureFiles(Protocol):
     """Each method raises ``GazeError`` for an image that is missing or unreadable.
 
@@ -50,6 +54,11 @@ def is_bottom_up(path: Path) -> bool:
         return True
     with path.open("rb") as file:
         return bool(_TSV_START.search(file.read(1024)))
+
+
+def index_folder(root: Path) -> Path:
+    """Where every command keeps a study's indexes, so that a TSV is scanned only once."""
+    return root / "derived" / "indexes"
 
 
 def open_features(path: Path, cache: Path) -> FeatureFiles:
@@ -110,7 +119,7 @@ class _NpzFolder:
         except GazeError:
             raise
         except Exception as error:  # zipfile and NumPy raise a dozen kinds for a damaged file
-            raise GazeError(
+            raise DamagedArchive(
                 f"{path} cannot be read as arrays of numbers ({error}). Fetch or save it again."
             ) from error
 

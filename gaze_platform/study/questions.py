@@ -82,7 +82,15 @@ def _text(value: object) -> str:
 
 
 def _annotated(questions: pd.DataFrame, path: Path) -> pd.DataFrame:
-    content = read_json(path)
+    seen: dict[str, object] = {}
+
+    def shared(entry: dict[str, Any]) -> object:
+        """One object for all equal answers: VQA v2 val has two million of them."""
+        answer = entry.get("answer")
+        is_answer = isinstance(answer, str) and "answer_id" in entry
+        return seen.setdefault(entry["answer"], entry) if is_answer else entry
+
+    content = read_json(path, shared)
     entries = content.get("annotations") if isinstance(content, dict) else content
     known = {}
     listed: list[Any] = entries if isinstance(entries, list) else [None]

@@ -6,6 +6,7 @@ import io
 import json
 import re
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from gaze_platform.study.limits import check_bytes
 #: How a cell that a spreadsheet would run as a formula starts. A plain signed number is harmless.
 _FORMULA = re.compile(r"'*(?![+-][0-9]*\.?[0-9]+\Z)[=+\-@\t\r]")
 _HELD_BYTES = 1 << 28
+
+_Hook = Callable[[dict[str, Any]], object]
 
 
 def read_bytes(path: Path) -> bytes:
@@ -63,15 +66,15 @@ def read_text(path: Path) -> str:
     return fenced[1] if fenced else text
 
 
-def read_json(path: Path) -> Any:
-    """The content of a JSON file."""
-    return parse_json(path, read_text(path))
+def read_json(path: Path, hook: _Hook | None = None) -> Any:
+    """The content of a JSON file. ``hook`` may replace each object as soon as it is read."""
+    return parse_json(path, read_text(path), hook)
 
 
-def parse_json(path: Path, text: str) -> Any:
+def parse_json(path: Path, text: str, hook: _Hook | None = None) -> Any:
     """The content of a JSON file whose text is at hand."""
     try:
-        return json.loads(text)
+        return json.loads(text, object_hook=hook)
     except json.JSONDecodeError as error:
         raise GazeError(
             f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "

@@ -9,7 +9,8 @@ import pytest
 
 from gaze_platform.errors import GazeError
 from gaze_platform.recorder.agenda import Question, read_agenda, still_to_ask
-from gaze_platform.recorder.subjects import Subject, folder_name, logged_in, pseudonym
+from gaze_platform.recorder.subjects import Subject, logged_in
+from gaze_platform.recordings.names import folder_name, pseudonym
 from gaze_platform.study.settings import load_settings
 from tests.support.recording_study import make_study
 

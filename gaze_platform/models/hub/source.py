@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from gaze_platform.errors import GazeError, some
+from gaze_platform.models.device import move
 from gaze_platform.study.settings.hub import Pretrained
 from gaze_platform.study.text import read_json
 
@@ -107,7 +108,7 @@ class Source:
                     f"{self.name} has no weights for {some(missing, 3)}. Use a whole checkpoint "
                     f"of {type(network).__name__}; merge an adapter into its base model first."
                 )
-            return network.to(device).eval()
+            return move(network, device).eval()
 
     def loading(self) -> AbstractContextManager[None]:
         """Read the model's files in here."""

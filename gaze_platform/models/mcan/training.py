@@ -1,8 +1,7 @@
 """``gaze train``: from the study's settings to a checkpoint, in a run that survives a kill."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from gaze_platform.errors import GazeError, some
 from gaze_platform.models.device import choose_device, holding
@@ -31,7 +30,8 @@ from gaze_platform.models.mcan.network import Mcan
 from gaze_platform.models.mcan.recipe import Learner, proportioned, rate_at
 from gaze_platform.models.mcan.vocabulary import build_vocabulary, read_answers
 from gaze_platform.progress import Track
-from gaze_platform.study.features import open_features
+from gaze_platform.study.features import index_folder, open_features
+from gaze_platform.study.locks import alone
 from gaze_platform.study.questions import read_questions
 from gaze_platform.study.regions import StimulusFiles
 from gaze_platform.study.schema import Column, Schema
@@ -69,7 +69,8 @@ def train(root: Path, name: str, track: Track, say: Callable[[str], None]) -> No
     settings = load_settings(root)
     model, training = _trainable(settings, name)
     device = choose_device(settings.compute.device)
-    with _alone(model.checkpoint):
+    lock = FileLock(model.checkpoint.with_name(f".{model.checkpoint.name}.lock"))
+    with alone(lock, GazeError(f"Another process is training {model.checkpoint}. Let it finish.")):
         run = _Run(root, settings, model, training, say)
         if run.is_finished():
             say(f"{model.checkpoint} is already trained with these settings.")
@@ -99,19 +100,6 @@ def _trainable(settings: Settings, name: str) -> tuple[McanSettings, Training]:
     return model, model.train
 
 
-@contextmanager
-def _alone(checkpoint: Path) -> Iterator[None]:
-    lock = FileLock(checkpoint.with_name(f".{checkpoint.name}.lock"), timeout=0)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise GazeError(f"Another process is training {checkpoint}. Let it finish.") from error
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 class _Run:
     def __init__(
         self,
@@ -123,7 +111,7 @@ class _Run:
     ) -> None:
         self._model, self._training, self._say = model, training, say
         self._resume = model.checkpoint.with_name(f"{model.checkpoint.name}.resume")
-        cache = root / "derived" / "cache"
+        cache = index_folder(root)
         features = StimulusFiles(settings.stimuli, cache).features
         if features is None:
             raise GazeError(NO_FEATURES)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,12 @@ from gaze_platform.errors import GazeError, counted
 from gaze_platform.recordings.formats.export import Scanpaths, Size
 from gaze_platform.recordings.importing.request import NewSession
 from gaze_platform.recordings.importing.trials import PICTURE
+from gaze_platform.study.features import index_folder
 from gaze_platform.study.images import image_size
 from gaze_platform.study.input_tables import QUESTIONS
 from gaze_platform.study.questions import read_questions
 from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings import load_settings
+from gaze_platform.study.settings import load_settings, template
 from gaze_platform.study.settings.stimuli import Grid, Stimuli
 from gaze_platform.study.storage import write_csv, write_text
 from gaze_platform.study.tables import read_table
@@ -34,7 +34,7 @@ class DataSets:
     def __init__(self, root: Path, images: Path | None, notes: list[str]) -> None:
         self._root, self._notes = root, notes
         self._stimuli = _stimuli(root, images.resolve() if images else None)
-        self._files = StimulusFiles(self._stimuli, root / "derived" / "indexes")
+        self._files = StimulusFiles(self._stimuli, index_folder(root))
         self._files.open()
         self._known: dict[str, str] = {}
         if self._stimuli.questions.exists():
@@ -113,9 +113,8 @@ class DataSets:
             images = self._stimuli.images or self._root / "images"
             with suppress(ValueError):
                 images = images.relative_to(self._root)
-            template = files("gaze_platform.study").joinpath("template.toml").read_text("utf-8")
             quoted = json.dumps(images.as_posix(), ensure_ascii=False)
-            write_text(settings, template.replace('images = "images"', f"images = {quoted}", 1))
+            write_text(settings, template().replace('images = "images"', f"images = {quoted}", 1))
             self._notes.append(f"Wrote {settings}, with a grid as the regions and no models yet.")
 
     def _add_questions(self, added: pd.DataFrame) -> None:

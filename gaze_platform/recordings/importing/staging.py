@@ -1,11 +1,9 @@
 """Adding sessions to a study all at once, and never over a file that is there."""
 
 import filecmp
-import hashlib
 import json
 import re
 import shutil
-import unicodedata
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,11 +17,10 @@ from pyarrow import csv as arrow_csv
 from gaze_platform.errors import GazeError, some
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
 from gaze_platform.recordings.importing.request import NewSession
+from gaze_platform.recordings.names import file_name
 from gaze_platform.recordings.sessions import read_session
 from gaze_platform.study.input_tables import FIXATIONS, GAZE, TRIALS
 from gaze_platform.study.storage import replacing, write_csv, write_text
-
-_RESERVED = re.compile(r"(con|prn|aux|nul|com[0-9]|lpt[0-9])", re.I)
 
 
 @dataclass(frozen=True)
@@ -35,15 +32,6 @@ class Imported:
     samples: int
     kind: str
     new: bool
-
-
-def file_name(text: str) -> str:
-    """A name that every file system takes. One that loses letters gains a hash of them."""
-    text = unicodedata.normalize("NFC", text)
-    name = re.sub(r"[^\w-]+", "-", text).strip("-_")[:64]
-    if name == re.sub(r"[ .]", "-", text) and name and not _RESERVED.fullmatch(name):
-        return name
-    return f"{name}~{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:6]}"
 
 
 class Stage:

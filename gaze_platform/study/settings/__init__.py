@@ -3,6 +3,7 @@
 import difflib
 import re
 import sys
+from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -62,6 +63,11 @@ class Settings(Section):
         if self.detector and not self.stimuli.images:
             raise ValueError("[detector] needs stimuli.images, the folder of the pictures")
         return self
+
+
+def template() -> str:
+    """A new study's ``study.toml``, with its comments."""
+    return files("gaze_platform.study").joinpath("template.toml").read_text("utf-8")
 
 
 def load_settings(root: Path) -> Settings:

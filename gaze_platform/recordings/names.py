@@ -1,0 +1,46 @@
+"""Pseudonyms, and the names under ``recordings/`` that any file system takes."""
+
+import hashlib
+import re
+import unicodedata
+
+from gaze_platform.errors import GazeError
+
+_LONGEST = 64
+#: Windows keeps these for its devices.
+_RESERVED = re.compile(r"con|prn|aux|nul|com[0-9]|lpt[0-9]", re.I)
+
+
+def pseudonym(typed: str) -> str:
+    """The text without its outer spaces, and with one spelling for each accented letter."""
+    name = unicodedata.normalize("NFC", typed).strip()
+    if not 0 < len(name) <= _LONGEST or not name.isprintable():
+        raise GazeError(
+            f"{typed!r} cannot be a pseudonym. Give 1 to {_LONGEST} visible characters, like p01."
+        )
+    return name
+
+
+def folder_name(name: str) -> str:
+    """A recorded subject's folder: a plain pseudonym itself, else its safe letters and a hash.
+
+    The recorder reads a subject's history there, so ``P01`` and ``p01`` must not share one, even
+    on a disk that ignores case.
+    """
+    if re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name) and not _RESERVED.fullmatch(name):
+        return name
+    letters = re.sub(r"[^A-Za-z0-9]", "", name)[:16] or "subject"
+    return f"{letters}~{_hash(name)[:10]}"
+
+
+def file_name(text: str) -> str:
+    """An imported session's folder or name: close to the export's, with a hash if letters go."""
+    text = unicodedata.normalize("NFC", text)
+    name = re.sub(r"[^\w-]+", "-", text).strip("-_")[:_LONGEST]
+    if name == re.sub(r"[ .]", "-", text) and name and not _RESERVED.fullmatch(name):
+        return name
+    return f"{name}~{_hash(text)[:6]}"
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()
