@@ -84,6 +84,12 @@ _SESSIONS = (
         )
         for figure, meaning in (("accuracy", "mean error"), ("precision", "noise"))
     ),
+    Check(
+        "calibration_targets",
+        "targets_missed",
+        "max_targets_missed",
+        "The validation targets at which the eyes were not seen, so that no error is known there.",
+    ),
 )
 _SUBJECTS = (
     Check(

@@ -3,6 +3,9 @@
 import io
 import pkgutil
 import sys
+import traceback
+from contextlib import suppress
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import click
@@ -42,12 +45,24 @@ class _Gaze(click.Group):
         except (KeyboardInterrupt, click.Abort):
             click.echo("\nStopped.", err=True)
             raise click.exceptions.Exit(130) from None  # click's own 1 would mean "rejected"
-        except OSError as error:
-            if not error.filename:
-                raise
-            raise _Failure(
-                f"{error.filename}: {error.strerror}. Check the path, its permissions and the disk."
-            ) from error
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except Exception as error:  # Python's own status would be 1 too
+            raise _Failure(_explained(error)) from error
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check the path, its permissions and the disk."
+    message = (
+        f"Gaze Platform failed unexpectedly ({type(error).__name__}: {error}). If the disk and the "
+        "memory have room, please report this."
+    )
+    with suppress(OSError), NamedTemporaryFile(prefix="gaze-", suffix=".log", delete=False) as log:
+        log.write("".join(traceback.format_exception(error)).encode(errors="backslashreplace"))
+        log.flush()
+        message += f" The details are in {log.name}"
+    return message
 
 
 @click.group(cls=_Gaze, context_settings={"help_option_names": ["-h", "--help"]})

@@ -33,16 +33,18 @@ def _read(path: Path, schema: Schema) -> pd.DataFrame:
     try:
         table = pd.read_csv(
             path,
-            usecols=schema.names,
+            usecols=schema.names.__contains__,  # an earlier release may have written fewer
             dtype={column.name: WITH_GAPS[column.kind] for column in schema.columns},
             keep_default_na=False,
             na_values={name: [""] for name in schema.names if name not in texts},
             encoding="utf-8",
         )
+        if schema.names[0] not in table:
+            raise ValueError(f"it has no column {schema.names[0]}")
     except (OSError, ValueError, TypeError) as error:
         raise GazeError(
             f'{path} is not as it was written ({error}). "gaze run" writes it again.'
         ) from error
-    for name in texts:
+    for name in table.columns.intersection(texts):
         table[name] = table[name].map({cell: from_cell(cell) for cell in table[name].unique()})
     return as_table(table, schema)

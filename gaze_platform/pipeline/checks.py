@@ -68,7 +68,7 @@ def _session(run: Run, key: str, trials: pd.DataFrame) -> dict[str, Any]:
     thin = (kept < least) | (kept_ms < run.settings.method.min_gaze_ms - SLACK_MS)
     on_image = int(kept.sum() + trials.saccade.sum())
     calibration = read["info"]["calibration"] or {}
-    in_degrees = calibration.get("accuracy_deg") is not None
+    spare_unit = "_deg" if calibration.get("accuracy_deg") is None else "_px"
     return {
         "target": key,
         "subject": trials.subject.iloc[0],
@@ -78,7 +78,7 @@ def _session(run: Run, key: str, trials: pd.DataFrame) -> dict[str, Any]:
         **({} if read["of_fixations"] else {"signal_lost": 1.0}),
         **run.ledger.facts("filtered_gaze", key)["signal"],
         **_share("thin_trials", trials.trial.to_numpy()[thin & counted], counted.sum(), "trial"),
-        **{n: calibration.get(n) for n in _CALIBRATION if n.endswith("deg") == in_degrees},
+        **{n: calibration.get(n) for n in _CALIBRATION if not n.endswith(spare_unit)},
     }
 
 

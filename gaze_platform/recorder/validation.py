@@ -79,6 +79,6 @@ def judge(figures: Calibration | None, limits: Checks) -> tuple[str, str]:
         words.append(f"{name.title()} {shown.format(value)}")
         if value > limit:
             faults.append(f"{name.title()} should be {shown.format(limit)} or less.")
-    if found["targets_missed"]:
-        faults.append(f"The eyes were not seen at {found['targets_missed']} of the dots.")
+    if (missed := figures.targets_missed or 0) > limits.max_targets_missed:
+        faults.append(f"The eyes were not seen at {missed} of the dots.")
     return "     ".join(words), " ".join(faults)

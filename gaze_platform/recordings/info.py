@@ -22,6 +22,8 @@ class Calibration(BaseModel):
     precision_deg: float | None = None
     accuracy_px: float | None = None
     precision_px: float | None = None
+    #: Targets at which the eyes were not seen. The errors are those of the others.
+    targets_missed: int | None = None
 
 
 class SessionInfo(BaseModel):

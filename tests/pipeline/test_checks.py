@@ -59,6 +59,7 @@ FAULTS = {
     "calibration_precision_deg": (calibration(accuracy_deg=1, precision_deg=2), "c", 2, ""),
     "calibration_accuracy_px": (calibration(accuracy_px=200), "c", 200, ""),
     "calibration_precision_px": (calibration(precision_px=90), "c", 90, ""),
+    "calibration_targets": (calibration(accuracy_deg=0.4, targets_missed=4), "c", 4, ""),
     "subject_agreement": (contrarian, "c", 0, "6 questions"),
     "subject_kappa": (contrarian, "c", -1, "6 questions"),
     "pair_agreement": (contrarian, "a and c, b and c", 0, "6 questions"),

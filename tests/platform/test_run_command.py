@@ -45,6 +45,16 @@ def test_what_stops_a_run_is_said_once_and_plainly(small, tmp_path):
     assert "Traceback" not in done.output
 
 
+def test_an_unforeseen_fault_is_not_taken_for_a_rejected_session(small, tmp_path, monkeypatch):
+    monkeypatch.setattr("gaze_platform.pipeline.plan.plan", lambda ledger: 1 / 0)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    done = gaze_here("run", small.root)
+    assert done.exit_code == 2 and "ZeroDivisionError" in done.stderr
+    [log] = tmp_path.glob("gaze-*.log")
+    assert str(log) in done.stderr and "Traceback" not in done.output
+    assert "1 / 0" in log.read_text(encoding="utf-8")
+
+
 def test_a_study_through_its_changes(small):
     small.record("[bold]d", change=lambda gaze: gaze.drop(columns="y_px"))
     done = gaze_here("run", small.root)

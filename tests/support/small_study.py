@@ -154,6 +154,8 @@ def assert_as_expected(root, expected):
     for name in names:
         wanted = read_result(expected.parent, name, expected.name)
         found = read_result(root, name)[wanted.columns]
+        if name == "checks":  # a later release may add some
+            found = found[found.check.isin(wanted.check)]
         keys = [c for c in wanted if wanted[c].dtype != float or c == "iou_threshold"]
         found, wanted = (t.sort_values(keys, ignore_index=True) for t in (found, wanted))
         if name == "verdict" and "baseline" not in set(wanted.kind):  # only the headline rows

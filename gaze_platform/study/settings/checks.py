@@ -18,6 +18,7 @@ class Checks(Section):
     max_precision_deg: float = Field(default=0.5, gt=0)
     max_accuracy_px: float = Field(default=75, gt=0)
     max_precision_px: float = Field(default=25, gt=0)
+    max_targets_missed: int = Field(default=0, ge=0)
     min_agreement: float = Field(default=0.3, ge=0, le=1)
     min_kappa: float = Field(default=0.3, ge=-1, le=1)
     min_pair_agreement: float = Field(default=0.1, ge=0, le=1)
