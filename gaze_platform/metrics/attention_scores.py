@@ -150,5 +150,5 @@ def mean_rows(scored: list[Scored], layout: Layout) -> Iterator[dict[str, object
             "mean": mean,
             "mean_low": np.maximum(low, least),
             "mean_high": np.minimum(high, most),
-            "blind": np.nan if np.isnan(floors).all() else np.nanmean(floors),
+            "prior": np.nan if np.isnan(floors).all() else np.nanmean(floors),
         }

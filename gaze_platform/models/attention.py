@@ -58,6 +58,16 @@ class MapReader:
         return sums[:-1].astype(float, copy=False)
 
 
+def check_shapes(shapes: Iterable[tuple[tuple[int, ...], Regions]]) -> list[str]:
+    """A note if all maps that could show it have the shape of their image on its side."""
+    # As logarithms, ratios of width to height only change their sign when turned.
+    ratios = np.log([(w / h, image.width / image.height) for (h, w), image in shapes] or [(1, 1)])
+    of_map, of_image = ratios[np.abs(ratios[:, 1]) > 0.1].T
+    if len(of_map) and (np.abs(of_map + of_image) < 0.05).all():
+        return ["Its maps have the shape of their images on their side. Index them [y, x]."]
+    return []
+
+
 def check_values(values: np.ndarray, place: str) -> None:
     """Refuse what cannot be attention."""
     if not np.isfinite(values).all():

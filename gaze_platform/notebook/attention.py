@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gaze_platform.errors import GazeError, some
+from gaze_platform.models.attention import check_shapes
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.maps import as_map, check_shared_ids
 from gaze_platform.models.table import WeightTable, given_answers
@@ -64,6 +65,9 @@ def _predictions(
         for key, image_id in zip(questions.question_id, questions.image_id, strict=True):
             given = arrays.get(key, arrays.get(image_id))
             each[key] = _from_array(key, given, f"{source}, question {key},")
+        maps = ((p.map.shape, regions[key]) for key, p in each.items() if p.map is not None)
+        for note in check_shapes(maps):
+            warnings.warn(f"{source}: {note}", stacklevel=4)
     else:
         raise GazeError(
             f"{source} is a {type(attention).__name__}. Give a DataFrame of question_id, region "

@@ -16,13 +16,13 @@ from gaze_platform.study.settings.stimuli import Grid
 
 _SIZE = ["image_width", "image_height"]
 # There are no pictures to take sizes from, and no use for a question's wording.
-_REGIONS = replace(
-    REGIONS,
-    columns=tuple(
-        replace(c, optional=False, blank=False) for c in REGIONS.columns if c.name != "label"
-    ),
-)
-_IMAGES = Schema("images", "One image", tuple(c for c in _REGIONS.columns if c.name not in CORNERS))
+_BOXES = [
+    replace(c, optional=False, blank=False)
+    for c in REGIONS.columns
+    if c.name in ("image_id", *CORNERS, *_SIZE)
+]
+_REGIONS = replace(REGIONS, columns=(*_BOXES, *(c for c in REGIONS.columns if c.name == "region")))
+_IMAGES = Schema("images", "One image", tuple(c for c in _BOXES if c.name not in CORNERS))
 _QUESTIONS = replace(QUESTIONS, columns=tuple(c for c in QUESTIONS.columns if c.name != "question"))
 
 
@@ -39,7 +39,7 @@ def grid_regions(images: pd.DataFrame, columns: int, rows: int) -> pd.DataFrame:
     cells = [boxes.grid_regions(w, h, grid).boxes for w, h in sizes[_SIZE].to_numpy()]
     corners = dict(zip(CORNERS, np.concatenate([np.empty((0, 4)), *cells]).T, strict=True))
     table = sizes.loc[sizes.index.repeat(columns * rows)].assign(**corners)
-    return table[_REGIONS.names].reset_index(drop=True)
+    return table[[column.name for column in _BOXES]].reset_index(drop=True)
 
 
 def _refuse_repeats(ids: pd.Series, name: str, problem: str) -> None:

@@ -8,9 +8,9 @@ import pandas as pd
 
 from gaze_platform.errors import some
 from gaze_platform.gaze.signal import gaze_counts
-from gaze_platform.gaze.trials import excluded_by
 from gaze_platform.gaze.voting import consensus, vote
 from gaze_platform.metrics.agreement import pair_agreement, region_agreement
+from gaze_platform.pipeline.doubts import doubts
 from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.run import Run
 from gaze_platform.recordings.files import natural_order
@@ -40,6 +40,7 @@ def session_quality(run: Run) -> Built:
         for row in run.ledger.facts("filtered_gaze", key)["steps"]
     ]
     rejected = sessions[sessions.status == "rejected"]
+    doubted = doubts(run, trials)
     return Built(
         {
             "sessions": sessions,
@@ -52,7 +53,8 @@ def session_quality(run: Run) -> Built:
             "faults": [
                 f"Session {r.session} is rejected. {r.message}" for r in rejected.itertuples()
             ],
-            "warnings": list(_warnings(run, sessions, trials)),
+            "warnings": [*doubted, *_warnings(run, sessions, trials)],
+            "doubts": doubted,
             "sessions": len(stored.sessions),
             "rejected_sessions": len(rejected),
             "waiting_sessions": len(run.study.waiting),
@@ -108,14 +110,6 @@ def _warnings(run: Run, sessions: pd.DataFrame, trials: pd.DataFrame) -> Iterato
         yield (
             f"These files in recordings/ belong to no session: {some(run.study.strays)}. A session "
             'is NAME.trials.csv beside NAME.gaze.csv; "gaze import" makes one of an export.'
-        )
-    exclusions = run.stored.exclusions
-    pending = exclusions.session.isin(sessions.session[sessions.status != "ok"])
-    idle = exclusions[~exclusions.index.isin(excluded_by(trials, exclusions).line) & ~pending]
-    if len(idle):
-        yield (
-            f"exclusions.csv, line {some(idle.index)}: no trial matches, so nothing is excluded. "
-            "Compare its session, question_id and trial with results/trials.csv."
         )
     for where, ids in (
         ("Trials name", sorted(trials.question_id.unique())),

@@ -77,4 +77,5 @@ def results(run: Run) -> Results:
         signals=stored.table("gaze_checks", "sessions"),
         of_fixations=frozenset(key for key, facts in read.items() if facts["of_fixations"]),
         selection=stored.table("selection", "selection"),
+        doubts=run.ledger.facts("session_quality")["doubts"],
     )

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
 from gaze_platform.errors import GazeError
 from gaze_platform.metrics.scores import score_models
-from gaze_platform.models.attention import region_weights, weight_table
+from gaze_platform.models.attention import check_shapes, region_weights, weight_table
 from gaze_platform.models.base import Prediction, answer_table
 from gaze_platform.models.maps import check_shared_ids
 from gaze_platform.models.question_following import question_similarity
@@ -49,31 +50,40 @@ def _run_network(
     return {"device": device, "notes": sorted(pieces.notes) + notes, "computed": computed}
 
 
+def _notes_on_ids(run: Run, name: str, questions: pd.DataFrame) -> list[str]:
+    maps = run.settings.models[name]
+    if not isinstance(maps, MapsSettings):
+        return []
+    known = run.ledger.facts("questions")["images"].values()
+    return check_shared_ids(
+        questions, known, lambda key: bool(maps.files_of(key, key)), run.study.plain(maps.path)
+    )
+
+
 def _attention(run: Run, name: str) -> Built:
     stored = run.stored
     asked = stored.bank(run.ledger.asked())
     asked = asked[among(asked.image_id, stored.regions)]
-    facts: dict[str, object] = {"fault": "", "device": "", "notes": []}
+    facts: dict[str, Any] = {"fault": "", "device": "", "notes": []}
     questions = asked[among(asked.question_id, run.ledger.recorded())]
     if run.settings.models[name].network:
         facts |= _run_network(run, name, asked, questions)
-    if isinstance(maps := run.settings.models[name], MapsSettings):
-        known = run.ledger.facts("questions")["images"].values()
-        facts["notes"] = check_shared_ids(
-            questions, known, lambda key: bool(maps.files_of(key, key)), run.study.plain(maps.path)
-        )
+    facts["notes"] += _notes_on_ids(run, name, questions)
     images = zip(questions.question_id, questions.image_id, strict=True)
     regions = {question_id: stored.regions[image_id] for question_id, image_id in images}
-    rule, answers, weights = run.settings.method.quantize, [], {}
+    rule, answers, weights, shapes = run.settings.method.quantize, [], {}, []
 
     def noted(predictions: Iterator[Prediction]) -> Iterator[Prediction]:
         """Maps are large, so each is read once and let go."""
         for p in predictions:
             weights[p.question_id] = region_weights(p, regions[p.question_id], rule)
             answers.append(Prediction(p.question_id, answer=p.answer, confidence=p.confidence))
+            if p.map is not None:
+                shapes.append((p.map.shape, regions[p.question_id]))
             yield p
 
     similarity = question_similarity(noted(stored.predictions(name, questions)), questions)
+    facts["notes"] += check_shapes(shapes)
     found = {
         "attention": weight_table(weights),
         "answers": answer_table(answers),

@@ -46,6 +46,8 @@ def _left_out(results: Results) -> Iterator[Caveat]:
     sessions, trials = results["sessions"], results["trials"]
     if len(rejected := sessions.session[sessions.status == "rejected"]):
         yield "Rejected sessions", f"Nothing here includes {listed(rejected)}."
+    if results.doubts:
+        yield "Check the input", " ".join(results.doubts)
     for model in results["models"].itertuples():
         if model.status != "ok":
             yield f"{model.model} is rejected", model.message

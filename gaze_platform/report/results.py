@@ -1,6 +1,6 @@
 """What the report is made of."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,6 +41,8 @@ class Results:
     of_fixations: frozenset[str]
     #: ``selection.csv``: question_id, model, stratum.
     selection: pd.DataFrame
+    #: What in the input looks like a slip.
+    doubts: Sequence[str]
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.tables[name]

@@ -86,6 +86,8 @@ class RegionTable:
         self._boxes = rows[list(CORNERS)].to_numpy(float)
         self._sizes = rows.reindex(columns=["image_width", "image_height"]).to_numpy(float)
         self._labels = rows.label.to_numpy(object) if "label" in rows else None
+        numbers = rows.region if "region" in rows else pd.Series(np.nan, rows.index)
+        self._numbers = pd.to_numeric(numbers, errors="coerce").to_numpy(float)
 
     def regions(
         self, image_id: str, place: str, picture: Callable[[str], Path | None] = lambda _: None
@@ -94,6 +96,12 @@ class RegionTable:
         if image_id not in self.rows_of:
             raise GazeError(f"{place} has no regions. Add its boxes, or correct its id.")
         rows = self.rows_of[image_id]
+        numbers = self._numbers[rows]
+        if (numbers == 0).any() and (np.diff(numbers) < 0).any():
+            raise GazeError(
+                f"{place}: its rows are not in the order of their column region. A region's "
+                "number is its place among these rows, so sort them by that column, or delete it."
+            )
         sizes = self._sizes[rows]
         sizes = sizes[~np.isnan(sizes).any(axis=1)]
         if (sizes != sizes[:1]).any():

@@ -106,7 +106,7 @@ MEAN_SCORES = Schema(
         Column("mean", "number", "Over the questions on which the score is defined"),
         Column("mean_low", "number", "Lower end of its 95% interval, by bootstrap over images"),
         Column("mean_high", "number", "Upper end of that interval"),
-        Column("blind", "number", "The blind map's mean score on those questions"),
+        Column("prior", "number", "The blind map's mean score on those questions"),
     ),
 )
 SENSITIVITY = Schema(

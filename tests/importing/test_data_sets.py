@@ -67,6 +67,16 @@ def test_other_names_seconds_and_a_second_viewing(study):
     assert kept(sessions["p/data"]) == [[1, 0.25, 0.1, 250], [2, 0.5, 0.1, 500]]
 
 
+def test_trials_follow_their_numbers_and_keep_their_answers(study):
+    rows = "p,a,300,30,300,10,\np,b,50,60,200,9,\np,a,100,30,100,2,no\np,a,200,30,400,10,yes\n"
+    session = load(with_questions(study), HEADER[:-1] + ",trial,answer\n" + rows)[1]["p/data"]
+    assert [(row[0], row[3]) for row in kept(session)] == [(1, 100), (2, 200), (3, 300), (3, 400)]
+    assert session.trials.question_id.tolist() == ["a", "b", "a"]
+    assert session.trials.answer.tolist() == ["no", "", "yes"]
+    with pytest.raises(GazeError, match="row 3: a second answer"):
+        load(study, HEADER[:-1] + ",answer\nq,a,9,9,100,yes\nq,a,9,9,100,no\n")
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [

@@ -196,3 +196,14 @@ def test_the_commands(study, file):
         assert gaze("import", study, path, *flags, *wrong).exit_code == 2
     done = gaze("import", study, path, *flags, "--screen", "1000x800")
     assert (done.exit_code, "p1/export: 1 trial, 100 samples" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(("known", "noted"), [("q1", False), ("Q1", True)])
+def test_a_question_that_the_study_lacks_is_pointed_out(study, file, known, noted):
+    assert CliRunner().invoke(main, ["init", str(study)]).exit_code == 0
+    (study / "questions.csv").write_text(
+        f"question_id,image_id,question\n{known},cat,?\n", encoding="utf-8"
+    )
+    _, write, flags = LAYOUTS["Pro Lab"]
+    outcome, _ = imported(study, file(write()), **flags)
+    assert any("lacks question q1" in note for note in outcome.notes) == noted

@@ -125,7 +125,7 @@ def test_the_means_stand_beside_the_blind_maps(tables, plain):
             sum(plain.cells.values()) - plain.cells[image], plain.boxes[image], "smallest"
         )
         masses.append(weights[list(voted(plain.looked[question].values()))].sum() / weights.sum())
-    assert means.blind["boxes", "mass_on_truth"] == pytest.approx(np.mean(masses))
+    assert means.prior["boxes", "mass_on_truth"] == pytest.approx(np.mean(masses))
 
 
 def test_maps_meet_the_used_gaze_with_each_subject_weighing_the_same(tables, plain):

@@ -1,11 +1,11 @@
 """A wrong setting names its key and what is allowed."""
 
 import re
-from importlib.resources import files
 
 import pytest
 
 from gaze_platform.errors import GazeError
+from gaze_platform.study import settings
 from gaze_platform.study.settings import load_settings
 from gaze_platform.study.settings.method import Method
 
@@ -26,6 +26,8 @@ from gaze_platform.study.settings.method import Method
         ('[compute]\ndevice = "tpu"', ["compute.device", '"cuda"']),
         ("[detector]", ["either stimuli.regions or a [detector]"]),
         ("[method\n", ["line 12"]),
+        ('[stimuli]\nimages = "a"', ["line 12", "only once"]),
+        ("[method]\nmin_votes = 1\nmin_votes = 2", ["only once"]),
     ],
 )
 def test_a_wrong_setting(small, text, words):
@@ -42,7 +44,7 @@ def test_a_newer_format_is_refused_before_anything_else(tmp_path):
 
 
 def test_the_template_shows_the_defaults_and_settings_that_exist(tmp_path):
-    template = files("gaze_platform.study").joinpath("template.toml").read_text("utf-8")
+    template = settings.template()
     (tmp_path / "study.toml").write_text(template, encoding="utf-8")
     assert load_settings(tmp_path).method == Method()
     everything = re.sub(r"(?m)^# (?=\[|\w+ = )", "", re.sub(r"(?m)^regions = .*", "", template))

@@ -129,6 +129,7 @@ def test_only_the_caveats_that_apply_are_given(awkward, real):
 
     common = {
         "Rejected sessions",
+        "Check the input",  # three of its sessions are copies
         "broken is rejected",
         "Attention that ignores the question",
         "Failed quality checks",

@@ -78,5 +78,6 @@ def _unknown(path: Path, headers: list[Header], hints: Hints) -> GazeError:
         f"{path} is in no known format, or lacks the time or the gaze on the screen. Line "
         f"{header.line} has: {some((repr(name[:40]) for name in header.names), 40)}. Name a "
         "recording's columns with --column time=NAME --column x=NAME --column y=NAME, or a data "
-        "set's with --column for subject, question_id, x, y and duration."
+        "set's with --column for subject, question_id, x, y and duration. For free viewing, "
+        "name the picture's column as the question_id."
     )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError
+from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.formats import clock
 from gaze_platform.recordings.formats.export import Hints, Scanpaths
 from gaze_platform.recordings.formats.layout import places_of, require_named
@@ -21,7 +22,7 @@ _NEEDED = {
     "y": "y ypx",
     "duration": "durationms duration([uμ]?s)?",
 }
-_OPTIONAL = {"trial": "trial", "image_id": "imageid", "question": "question"}
+_OPTIONAL = {"trial": "trial", "image_id": "imageid", "question": "question", "answer": "answer"}
 #: The median of any real set of fixations is well within these.
 _TYPICAL_MS = (10, 10_000)
 
@@ -45,7 +46,11 @@ def read_fixation_table(
         raise GazeError(f"{path} has a header but no fixations. Fetch it again.")
     require_filled(path, rows, {"subject", "question_id", "duration", "image_id"}, places)
     keys = [role for role in ("subject", "question_id", "trial") if role in rows]
+    if "trial" in rows:  # which showing came first decides which one votes
+        order = sorted(rows.trial.unique(), key=natural_order)
+        rows = rows.iloc[np.argsort(pd.Index(order).get_indexer(rows.trial), kind="stable")]
     trial = rows.groupby(keys, sort=False).ngroup()
+    trials = rows.loc[~trial.duplicated(), keys[:2]].reset_index(drop=True)
     lost = rows.x.isna() | rows.y.isna()
     fixations = pd.DataFrame(
         {
@@ -59,9 +64,11 @@ def read_fixation_table(
     return Scanpaths(
         path,
         "fixation-table",
-        trials=rows.loc[~trial.duplicated(), keys[:2]].assign(answer="").reset_index(drop=True),
+        trials=trials.assign(
+            answer=_answers(path, rows, trial).reindex(trials.index, fill_value="")
+        ),
         fixations=fixations.sort_values("trial", kind="stable"),
-        questions=_questions(path, rows),
+        questions=_questions(path, table.rows),
         position_unit=hints.position_unit or ("fraction" if reach <= 1.5 else "px"),
         cut_rows=table.cut_rows,
     )
@@ -80,6 +87,19 @@ def _duration_ms(path: Path, rows: pd.DataFrame, name: str, hints: Hints) -> pd.
     wrong = ~duration_ms.between(0, 3_600_000)
     refuse(wrong, path, f"{name} is negative, or over an hour. Correct or delete the row.")
     return duration_ms
+
+
+def _answers(path: Path, rows: pd.DataFrame, trial: pd.Series) -> pd.Series:
+    """The subject's answer by trial, which may stand on one of its rows or on all."""
+    given = rows.reindex(columns=["answer"], fill_value="").assign(trial=trial)
+    given = given[given.answer != ""].drop_duplicates()
+    refuse(
+        given.trial.duplicated(),
+        path,
+        "a second answer of this subject to this question. Give one, or tell the showings apart "
+        "with a column trial.",
+    )
+    return given.set_index("trial").answer
 
 
 def _questions(path: Path, rows: pd.DataFrame) -> pd.DataFrame:

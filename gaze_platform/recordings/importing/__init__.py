@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, some
 from gaze_platform.progress import Track, silent
 from gaze_platform.recordings.formats import bids, read_gaze_file
 from gaze_platform.recordings.formats.export import Export, Scanpaths
@@ -12,6 +12,8 @@ from gaze_platform.recordings.importing.data_sets import DataSets
 from gaze_platform.recordings.importing.exports import Exports
 from gaze_platform.recordings.importing.request import Request
 from gaze_platform.recordings.importing.staging import Imported, staging
+from gaze_platform.study.questions import read_questions
+from gaze_platform.study.settings import load_settings
 
 _FOR_EXPORTS = ("subject", "screen", "origin", "stimuli", "trials", "between")
 
@@ -30,6 +32,7 @@ def import_files(
     """Import all of the files, or none."""
     notes: list[str] = []
     exports, data_sets = Exports(request, notes), None
+    asked: set[str] = set()
     paths = _distinct(paths)
     with staging(root) as stage:
         for path in track(paths, "Files", len(paths)):
@@ -45,13 +48,25 @@ def import_files(
                 sessions = data_sets.sessions(content)
             for session in sessions:
                 stage.add(session)
+                asked.update(session.trials.question_id)
         notes += exports.source.notes()
         if not stage.sessions:
             raise GazeError("\n".join(["Nothing was imported.", *notes]))
         if data_sets:
             data_sets.complete_study()
+        elif unknown := _unknown(root, asked):
+            notes.append(f"The study lacks question {some(unknown)}: add it, or it is not scored.")
         stage.commit()
     return Outcome(stage.sessions, notes)
+
+
+def _unknown(root: Path, asked: set[str]) -> list[str]:
+    """Those that the study's questions lack. If these cannot be read yet, a run will say so."""
+    try:
+        known = read_questions(load_settings(root).stimuli.questions).question_id
+    except GazeError:
+        return []
+    return sorted(asked.difference(known))
 
 
 def _distinct(paths: Sequence[Path]) -> list[Path]:

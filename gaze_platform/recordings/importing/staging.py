@@ -85,8 +85,9 @@ class Stage:
         if others := [p for p in there if p not in staged or not filecmp.cmp(p, staged[p], False)]:
             raise GazeError(
                 f"{session.origin} would replace {some(others)}, and recordings are never "
-                "overwritten. If it is another recording, rename it or correct --subject; to "
-                f"import it afresh, first move the files of {files.key} out of recordings/."
+                "overwritten. To import it afresh, first move all that came from it out of "
+                "recordings/, for each of its subjects. If it is another recording, rename it, or "
+                "correct the subject."
             )
         return [path for target, path in staged.items() if target not in there]
 

@@ -80,10 +80,13 @@ def load_settings(root: Path) -> Settings:
     try:
         content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise GazeError(
-            f"{path}: {error}. Mend that line: text needs straight quotes, numbers a decimal "
-            "point, and a Windows path either forward slashes or 'single quotes'."
-        ) from error
+        cure = (
+            "A table or a key may stand only once: change the one that is there above."
+            if re.search("twice|overwrite", str(error))
+            else "Mend that line: text needs straight quotes, numbers a decimal point, and a "
+            "Windows path either forward slashes or 'single quotes'."
+        )
+        raise GazeError(f"{path}: {error}. {cure}") from error
     version = content.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise GazeError(

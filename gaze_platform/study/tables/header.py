@@ -102,10 +102,11 @@ def locate(where: str, names: Sequence[str], schema: Schema) -> dict[int, Column
     found = {place: column for column, place in places.items() if place is not None}
     absent = [column for column, place in places.items() if place is None]
     if lacking := [column.name for column in absent if not column.optional]:
+        unsplit = ", with commas, semicolons or tabs between them" if len(names) == 1 else ""
         raise GazeError(
             f"{where}: there is no column {some(lacking, 12)}. The header has: "
             f"{some((repr(name[:40]) for name in names), 12)}. Name the columns "
-            f"{', '.join(_needed(schema))}, with commas, semicolons or tabs between them."
+            f"{', '.join(_needed(schema))}{unsplit}."
         )
     others = {key(name): name for place, name in enumerate(names) if place not in found}
     for column in absent if others else ():
