@@ -30,7 +30,7 @@ PAUSE_SAMPLES = 4
 SCREEN, SCREEN_PX = Screen(width_cm=53, height_cm=30, distance_cm=65), (1920, 1080)
 #: A 640 × 480 image, drawn at twice its size.
 IMAGE_PX, ZOOM, CORNER_PX = np.array([640, 480]), 2, np.array([320, 60])
-REPEATS, PEER_BATCH = 7, 50
+REPEATS, PEER_BATCH = 10, 50
 
 
 def simulate(folder: Path, trials: int) -> list[Regions]:
@@ -159,6 +159,14 @@ def timed(work: Callable[..., object], *arguments: object) -> tuple[np.ndarray, 
     return np.array([time.perf_counter(), time.process_time()]) - start, result
 
 
+def in_turns(folder: Path, regions: list[Regions]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Our times and those of the peer's I-VT alone, so that a busy machine slows both alike."""
+    return [
+        (timed(ours, folder, regions)[0], timed(peer_fixations, folder / "s.gaze.csv")[0])
+        for _ in range(REPEATS)
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trials", type=int, default=3000)
@@ -166,17 +174,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         regions = simulate(folder, trials)
-        # In turns, so that a busy machine slows both alike.
-        turns = [
-            (timed(ours, folder, regions)[0], timed(peer_fixations, folder / "s.gaze.csv")[0])
-            for _ in range(REPEATS)
-        ]
-        ours_s, alone_s = np.median(turns, axis=0)
         fixations, dwell = ours(folder, regions)
         expected = reference(folder, regions)
         if wrong := differences(dwell, expected):
             sys.exit(f"{wrong:,} of {len(expected):,} dwell times differ from the reference.")
+        # The short runs come on both sides of the long one, so that all meet the same machine.
+        before = in_turns(folder, regions)
         whole_s, peer_result = timed(peer, folder, regions)
+        ours_s, alone_s = np.median(before + in_turns(folder, regions), axis=0)
 
     print(f"{trials * TRIAL_SAMPLES:,} simulated samples, {trials:,} trials, {BOXES} boxes each.\n")
     title = f"CSV → I-VT → dwell, against pymovements {pm.__version__}"
