@@ -25,6 +25,7 @@ def results_from_nothing(root):
     return contents(fresh / "results")
 
 
+@pytest.mark.slow
 def test_after_kills_two_runs_at_once_end_with_the_right_tables(small):
     for sign in (".dagster/dagster.yaml", "derived/filtered_gaze", "results/sessions.csv"):
         with start(small.root) as victim:

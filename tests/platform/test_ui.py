@@ -25,6 +25,7 @@ def listening(processes):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends Ctrl-C as a POSIX signal")
+@pytest.mark.slow
 def test_a_day_in_the_lab(small):
     (small.root / "assets.py").write_text("raise SystemExit('the user\\'s own')", encoding="utf-8")
     assert gaze_here("run", small.root).exit_code == 0
