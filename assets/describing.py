@@ -9,7 +9,7 @@ import pandas as pd
 
 from gaze_platform.pipeline.run import Run
 from gaze_platform.pipeline.steps import STEPS
-from gaze_platform.study.schema import Schema
+from gaze_platform.schemas.schema import Schema
 
 _TYPES = {"text": "string", "number": "float", "integer": "int", "boolean": "bool"}
 _PREVIEW_ROWS = 50

@@ -3,7 +3,7 @@
 import dagster as dg
 
 from assets.describing import columns
-from gaze_platform.study import input_tables
+from gaze_platform.schemas import input_tables
 
 
 def _given(

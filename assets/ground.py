@@ -9,7 +9,7 @@ from assets.building import URGENT, Pipeline, build, checked
 from assets.describing import columns, described
 from assets.sessions import quantized_gaze
 from expectations.asset_checks import check_specs
-from gaze_platform.study import result_tables as tables
+from gaze_platform.schemas import result_tables as tables
 
 
 @dg.asset(

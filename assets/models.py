@@ -11,7 +11,7 @@ from assets.describing import columns
 from assets.sessions import raw_sessions
 from assets.stimuli import image_regions
 from gaze_platform.pipeline.run import Run
-from gaze_platform.study.result_tables import ATTENTION
+from gaze_platform.schemas.result_tables import ATTENTION
 
 #: A network that needs longer lets a new session be checked first, and then goes on.
 _GRACE_S = 30

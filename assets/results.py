@@ -10,8 +10,8 @@ from assets.ground import ground_truth
 from assets.models import mcan_attention, other_attention
 from expectations.asset_checks import check_specs
 from gaze_platform.metrics.scores import THRESHOLDS
-from gaze_platform.study import result_tables as tables
-from gaze_platform.study import verdict_tables
+from gaze_platform.schemas import result_tables as tables
+from gaze_platform.schemas import verdict_tables
 
 _SCORED = "mcan_attention.weight other_attention.weight ground_truth.region"
 

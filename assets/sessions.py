@@ -10,8 +10,8 @@ from assets.building import URGENT, Pipeline, build
 from assets.describing import columns, numbers
 from assets.stimuli import image_regions
 from gaze_platform.pipeline.run import Run
-from gaze_platform.study.schema import Schema
-from gaze_platform.study.session_tables import DWELL, KEPT, SAMPLES
+from gaze_platform.schemas.schema import Schema
+from gaze_platform.schemas.session_tables import DWELL, KEPT, SAMPLES
 
 sessions = dg.DynamicPartitionsDefinition(name="sessions")
 _PER_SESSION: dict[str, Any] = {

@@ -5,7 +5,7 @@ import dagster as dg
 from assets import external
 from assets.building import Pipeline, build
 from assets.describing import columns, described
-from gaze_platform.study.result_tables import REGIONS
+from gaze_platform.schemas.result_tables import REGIONS
 
 
 @dg.asset(

@@ -20,8 +20,8 @@ from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.sessions import read_session
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.settings.method import Method, Screen
+from gaze_platform.settings.method import Method, Screen
+from gaze_platform.stimuli.regions import Regions
 from tests.support import plain_rules
 
 RATE_HZ, TRIAL_SAMPLES, BOXES = 90, 334, 36

@@ -12,7 +12,7 @@ from scipy.io import loadmat
 from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.recordings.sessions import Session
-from gaze_platform.study.settings.method import Method, Screen
+from gaze_platform.settings.method import Method, Screen
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ from gaze_platform.models.mcan.checkpoint import Checkpoint, Split, write_checkp
 from gaze_platform.models.mcan.inference import Inference
 from gaze_platform.models.mcan.network import Mcan, Sizes
 from gaze_platform.models.mcan.vocabulary import SPECIAL, tokens_of
-from gaze_platform.study.features import open_features
+from gaze_platform.stimuli.features import open_features
 
 OFFICIAL_BATCH = 32
 #: Real features, but a small network, so that thousands of images take seconds.

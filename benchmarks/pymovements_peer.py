@@ -3,7 +3,7 @@
 import sys
 import warnings
 
-from gaze_platform.study.settings.method import Screen
+from gaze_platform.settings.method import Screen
 
 try:
     import polars as pl

@@ -7,7 +7,7 @@ import pandas as pd
 
 from expectations.judge import judge
 from expectations.suites import SUITES, Check
-from gaze_platform.errors import some
+from gaze_platform.errors import list_first
 from gaze_platform.pipeline.run import Validate
 
 _SHOWN = 200
@@ -59,7 +59,7 @@ def check_results(group: str, rows: pd.DataFrame) -> Iterator[dg.AssetCheckResul
 
 def _summary(judged: pd.DataFrame, failed: pd.DataFrame) -> str:
     if len(failed):
-        return f"Fails for {some(failed.target, 20)}."
+        return f"Fails for {list_first(failed.target, 20)}."
     return (
         f"Holds for all {len(judged)}." if len(judged) else "It applies to nothing in this study."
     )

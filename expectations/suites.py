@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gaze_platform.study.settings.checks import Checks
+from gaze_platform.settings.checks import Checks
 
 
 @dataclass(frozen=True)

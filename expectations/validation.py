@@ -10,8 +10,8 @@ import pandas as pd
 
 from expectations.suites import SUITES, Suite
 from gaze_platform.errors import GazeError
-from gaze_platform.study.result_tables import CHECKS
-from gaze_platform.study.settings.checks import Checks
+from gaze_platform.schemas.result_tables import CHECKS
+from gaze_platform.settings.checks import Checks
 
 
 def validate(group: str, figures: dict[str, pd.DataFrame], limits: Checks) -> pd.DataFrame:

@@ -7,11 +7,20 @@ class GazeError(Exception):
     """A fault that the user can mend. The message names the file, the place and the cure."""
 
 
-def some(items: Iterable[object], limit: int = 5) -> str:
-    """List the first few items and count the rest: ``a, b, c and 7 more``."""
+def list_first(items: Iterable[object], limit: int = 5, last: str = ", ") -> str:
+    """List the first few items and count the rest: ``a, b, c and 7 more``.
+
+    ``last`` stands before the last item of a list that is not cut short.
+    """
     names = [str(item) for item in items]
-    listed = ", ".join(names[:limit])
-    return f"{listed} and {len(names) - limit} more" if len(names) > limit else listed
+    if len(names) > limit:
+        return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
+    return last.join([", ".join(names[:-1]), names[-1]]) if names[1:] else "".join(names)
+
+
+def printable(text: str) -> str:
+    """Users' text with a space for each control character, for a terminal or a figure."""
+    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -6,7 +6,7 @@ It uses no run keys: Dagster drops a key that it has seen, and a file can change
 import dagster as dg
 
 from assets.job import prepare, score_study, unknown_sessions
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.pipeline.ledger import Ledger
 from gaze_platform.pipeline.plan import plan
 from gaze_platform.pipeline.settling import hold_unsettled, inputs_are_quiet
@@ -40,7 +40,7 @@ def _decide(context: dg.SensorEvaluationContext, ledger: Ledger) -> dg.RunReques
         return dg.SkipReason("A run is queued or starting.")
     unsettled = hold_unsettled(ledger)
     work = plan(ledger, eager=False)
-    waiting = f" Waiting for {some(study.waiting)}." if study.waiting else ""
+    waiting = f" Waiting for {list_first(study.waiting)}." if study.waiting else ""
     if not work and not unknown_sessions(instance, study):
         context.update_cursor("")
         return dg.SkipReason(f"The results are up to date.{waiting}")

@@ -6,15 +6,15 @@ import click
 
 from gaze_platform.cli.terminal import study_argument
 from gaze_platform.errors import GazeError
-from gaze_platform.study.input_tables import QUESTIONS
-from gaze_platform.study.storage import write_text
+from gaze_platform.io.storage import write_text
+from gaze_platform.schemas.input_tables import QUESTIONS
 
 
 @click.command()
 @study_argument
 def init(study: Path) -> None:
     """Start a study: a commented study.toml and its folders."""
-    from gaze_platform.study.settings import template
+    from gaze_platform.settings import template
 
     settings, questions = study / "study.toml", study / "questions.csv"
     if settings.exists():

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from gaze_platform.errors import some
+from gaze_platform.errors import list_first
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -83,5 +83,5 @@ def inspect(file: Path, as_json: bool, **hints: Any) -> None:
 
 def _shown(value: object) -> str:
     if isinstance(value, list | dict):
-        return some(map(repr, value), 12) or "none"
+        return list_first(map(repr, value), 12) or "none"
     return "not in the file" if value is None else str(value)

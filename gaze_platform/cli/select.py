@@ -32,10 +32,10 @@ def select(study: Path, model: str, per_group: int, random: int, seed: int, repl
     Runs the model over all the questions, and writes selection.csv: per answer type, its least
     confident correct answers and its most confident wrong ones. If it is stopped, run it again.
     """
+    from gaze_platform.io.storage import write_csv
     from gaze_platform.models.selection import select_questions
     from gaze_platform.pipeline.predictions import all_answers
-    from gaze_platform.study.input_tables import SELECTION
-    from gaze_platform.study.storage import write_csv
+    from gaze_platform.schemas.input_tables import SELECTION
 
     if not (per_group or random):
         raise click.UsageError("--per-group 0 selects nothing unless --random is above 0.")

@@ -15,8 +15,8 @@ import psutil
 from filelock import FileLock
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.locks import alone
-from gaze_platform.study.settings import load_settings
+from gaze_platform.io.locks import lock_or_raise
+from gaze_platform.settings import load_settings
 
 HOST = "127.0.0.1"
 _STOPPING_S = 15
@@ -30,7 +30,7 @@ def serve(root: Path, port: int) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     running = GazeError(f"gaze ui is running for {root} already. Use it, or stop it.")
-    only_one = alone(FileLock(root / ".locks" / "ui.lock"), running)
+    only_one = lock_or_raise(FileLock(root / ".locks" / "ui.lock"), running)
     with suppress(KeyboardInterrupt), only_one, _dagster(root, port, log) as dagster:
         click.echo("Starting Dagster.")
         while dagster.poll() is None and not _answers(port):

@@ -9,9 +9,10 @@ from rich import box
 from rich.table import Table
 
 from gaze_platform.cli.terminal import console
+from gaze_platform.errors import printable
+from gaze_platform.io.text import from_cell
 from gaze_platform.pipeline.ledger import Ledger
 from gaze_platform.pipeline.steps import STEPS
-from gaze_platform.study.text import from_cell
 
 Row = dict[str, str]
 _MOST_ROWS = 40
@@ -50,19 +51,15 @@ def show_results(ledger: Ledger) -> list[str]:
 
 
 def _listed(kind: str, messages: list[str]) -> Iterator[str]:
-    yield from (f"{kind}: {_printable(message)}" for message in messages[:_MOST_MESSAGES])
+    yield from (f"{kind}: {printable(message)}" for message in messages[:_MOST_MESSAGES])
     if len(messages) > _MOST_MESSAGES:
         yield f"{kind}: and {len(messages) - _MOST_MESSAGES} more; see quality.html."
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def _read(results: Path, name: str) -> list[Row]:
     with (results / f"{name}.csv").open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file)
-        return [{key: _printable(from_cell(cell)) for key, cell in row.items()} for row in rows]
+        return [{key: printable(from_cell(cell)) for key, cell in row.items()} for row in rows]
 
 
 def _table(title: str, names: list[str], figures: list[str], rows: Iterable[list[str]]) -> Table:

@@ -15,16 +15,16 @@ from gaze_platform.demo.questions import Question, ask, vqa_files
 from gaze_platform.demo.scenes import HEIGHT, WIDTH, Scene, make_scene, scene_features
 from gaze_platform.demo.subjects import SUBJECTS, simulate_session
 from gaze_platform.errors import GazeError
+from gaze_platform.io.storage import write_csv, write_text
 from gaze_platform.models.answers import is_correct
 from gaze_platform.models.device import choose_device
 from gaze_platform.models.selection import select_questions
 from gaze_platform.pipeline.predictions import all_answers
 from gaze_platform.progress import Track
 from gaze_platform.recordings.info import SessionInfo
-from gaze_platform.study.input_tables import GAZE, SELECTION, TRIALS
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.selection import read_selection
-from gaze_platform.study.storage import write_csv, write_text
+from gaze_platform.schemas.input_tables import GAZE, SELECTION, TRIALS
+from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.stimuli.selection import read_selection
 
 MODEL = "mcan"
 _MARKER = ".gaze-demo"

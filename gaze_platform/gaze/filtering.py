@@ -13,7 +13,7 @@ from gaze_platform.gaze.fixations import find_fixations
 from gaze_platform.gaze.fixations.trace import Spans
 from gaze_platform.gaze.trials import cut_into_trials, trial_edges
 from gaze_platform.recordings.sessions import Session
-from gaze_platform.study.settings.method import Method, Screen
+from gaze_platform.settings.method import Method, Screen
 
 FATES = ("lost", "off_image", "saccade", "kept")
 #: Equal steps must not exceed their own mean by a rounding error.

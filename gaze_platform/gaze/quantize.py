@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from gaze_platform.gaze.blocks import BLOCK_SIZE, map_blocks
 from gaze_platform.gaze.trials import trial_edges
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.settings.method import Quantize
+from gaze_platform.settings.method import Quantize
+from gaze_platform.stimuli.regions import Regions
 
 #: Positions are whole millionths of a pixel, which is the method's rounding.
 _MICRO = 1e6

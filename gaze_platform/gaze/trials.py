@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.gaze.blocks import rows_of
-from gaze_platform.recordings.clock import elapsed_ms
-from gaze_platform.study.ids import among
+from gaze_platform.recordings.durations import elapsed_ms
+from gaze_platform.schemas.ids import among
 
 #: Durations are sums of floats: 18 samples of 1/90 s must count as 200 ms.
 SLACK_MS = 1e-6

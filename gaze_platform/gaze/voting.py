@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gaze_platform.gaze.trials import SLACK_MS
-from gaze_platform.study.ids import among
-from gaze_platform.study.settings.method import Method
+from gaze_platform.schemas.ids import among
+from gaze_platform.settings.method import Method
 
 MIN_SUBJECTS = 2
 VIEW = ["question_id", "subject"]

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.gaze.voting import MIN_SUBJECTS, VIEW, GroundTruth
+from gaze_platform.metrics.leave_one_out import LeaveOneOut, VoteArrays
 from gaze_platform.metrics.overlap import cohen_kappa, overlap
-from gaze_platform.metrics.turns import Panel, Turns
-from gaze_platform.study.ids import among
+from gaze_platform.schemas.ids import among
 
 AGREEING_IOU = 0.5
 _SUMS = ["questions", "agrees", "total", "first", "second", "both"]
@@ -68,24 +68,24 @@ def _pairs(looked: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return a, b, np.column_stack([ones, agrees, ones * looked.shape[1], size[a], size[b], both])
 
 
-def held_out_agreement(panel: Panel, subjects: pd.Series) -> pd.DataFrame:
+def held_out_agreement(arrays: VoteArrays, subjects: pd.Series) -> pd.DataFrame:
     """Each subject against what more than half of the others looked at, with the mean ``iou``.
 
     ``subjects`` names the subject of each view. Only a turn with two empty sets is left out.
     """
-    turns = Turns(panel, panel.subjects >= MIN_SUBJECTS)
+    turns = LeaveOneOut(arrays, arrays.subjects >= MIN_SUBJECTS)
     pairs = pd.DataFrame(
         {
             "subject": subjects.array,
-            "total": panel.layout.counts[panel.question],
-            "first": panel.size,
+            "total": arrays.layout.counts[arrays.question],
+            "first": arrays.size,
             "second": turns.reference,
             "both": turns.shared,
         }
     )
-    either = panel.size + turns.reference - turns.shared
+    either = arrays.size + turns.reference - turns.shared
     pairs = pairs.assign(iou=pairs.both / either)
-    pairs = pairs[(panel.subjects[panel.question] >= MIN_SUBJECTS) & (either > 0)]
+    pairs = pairs[(arrays.subjects[arrays.question] >= MIN_SUBJECTS) & (either > 0)]
     mean_iou = pairs.groupby("subject", as_index=False).iou.mean()
     return mean_iou.merge(summarise_agreement(pairs, ["subject"]))
 
@@ -97,18 +97,18 @@ def krippendorff_alpha(yes: np.ndarray, raters: np.ndarray) -> float:
     return float(1 - (ratings - 1) * apart / (yeses * (ratings - yeses) or np.nan))
 
 
-def reliability_rows(panel: Panel, subjects: pd.Series) -> list[tuple[str, int, int, float]]:
+def reliability_rows(arrays: VoteArrays, subjects: pd.Series) -> list[tuple[str, int, int, float]]:
     """Per answer type: its questions, subjects and alpha. A unit is one region of one question."""
-    layout, rows = panel.layout, []
+    layout, rows = arrays.layout, []
     types = layout.questions.answer_type.to_numpy(object)
     for answer_type in ["all", *sorted(set(types) - {"", "all"})]:
-        chosen = (panel.subjects >= MIN_SUBJECTS) & (
+        chosen = (arrays.subjects >= MIN_SUBJECTS) & (
             (types == answer_type) | (answer_type == "all")
         )
         if chosen.any():
             units = chosen[layout.question]
-            alpha = krippendorff_alpha(panel.votes[units], panel.subjects[layout.question[units]])
-            raters = subjects[chosen[panel.question]].nunique()
+            alpha = krippendorff_alpha(arrays.votes[units], arrays.subjects[layout.question[units]])
+            raters = subjects[chosen[arrays.question]].nunique()
             rows.append((answer_type, int(chosen.sum()), raters, alpha))
     return rows
 

@@ -12,12 +12,12 @@ from scipy.special import entr
 
 from gaze_platform.gaze.voting import GroundTruth
 from gaze_platform.metrics.blind import CELLS
-from gaze_platform.metrics.evidence import Evidence
+from gaze_platform.metrics.inputs import ScoringInputs
 from gaze_platform.metrics.intervals import bootstrap
 from gaze_platform.metrics.layout import Layout
 from gaze_platform.metrics.pixels import BLUR, MAX_SIDE_PX, HumanMap, Shape, pixel_grid, spreading
 from gaze_platform.metrics.ranking import spearman
-from gaze_platform.metrics.verdict import Jury
+from gaze_platform.metrics.verdict import RankingScorer
 from gaze_platform.progress import Track
 
 #: Streams the key and ``Filtered.kept`` of each session with a used trial, anew at each call.
@@ -40,9 +40,11 @@ class Scored(NamedTuple):
     blind: dict[str, float]
 
 
-def region_scores(evidence: Evidence, ground: GroundTruth, jury: Jury) -> Iterator[Scored]:
+def region_scores(
+    inputs: ScoringInputs, ground: GroundTruth, scorer: RankingScorer
+) -> Iterator[Scored]:
     """On each question with a ground truth, for each model with attention on it."""
-    layout = jury.layout
+    layout = scorer.layout
     relevance = np.bincount(layout.slots(ground.looks), ground.looks.share, len(layout.region))
     in_truth = np.zeros(len(layout.region), bool)
     in_truth[layout.slots(ground.truth)] = True
@@ -60,26 +62,30 @@ def region_scores(evidence: Evidence, ground: GroundTruth, jury: Jury) -> Iterat
 
     for question in np.unique(layout.question[in_truth]).tolist():
         slots = layout.slots_of(question)
-        blind = score(jury.blind.weights, slots)
-        for name, weights in evidence.weights.items():
+        blind = score(scorer.blind.weights, slots)
+        for name, weights in inputs.weights.items():
             if scores := score(weights, slots):
                 yield Scored(name, question, scores, blind)
 
 
 def map_scores(
-    evidence: Evidence, viewers: pd.DataFrame, kept: KeptSamples, jury: Jury, track: Track
+    inputs: ScoringInputs,
+    viewers: pd.DataFrame,
+    kept: KeptSamples,
+    scorer: RankingScorer,
+    track: Track,
 ) -> Iterator[Scored]:
     """On each question with gaze, for each model with a map of it."""
-    layout = jury.layout
+    layout = scorer.layout
     shapes = [pixel_grid(regions.width, regions.height) for regions in layout.regions]
     gaze = cache(lambda: _gaze_by_question(viewers, kept, layout, np.array(shapes)))
-    for question, maps in evidence.maps(track, "Scoring maps"):
+    for question, maps in inputs.maps(track, "Scoring maps"):
         if question not in gaze():
             continue
         image, views = layout.image[question], gaze().pop(question)
         pixels, weights = zip(*(views[subject] for subject in sorted(views)), strict=True)
         human = HumanMap(np.concatenate(pixels), np.concatenate(weights), shapes[image])
-        elsewhere = jury.blind.maps.total - jury.blind.maps.own(image)
+        elsewhere = scorer.blind.maps.total - scorer.blind.maps.own(image)
         blind = human.score(_blurred(elsewhere, shapes[image]), elsewhere)
         for name, cells in maps.items():
             if scores := human.score(cells, elsewhere):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaze_platform.metrics.layout import Layout
-from gaze_platform.study.regions import Regions
+from gaze_platform.stimuli.regions import Regions
 
 
 def baselines(layout: Layout) -> dict[str, NDArray[np.float64]]:

@@ -17,8 +17,8 @@ from scipy import sparse
 
 from gaze_platform.metrics.layout import Layout
 from gaze_platform.models.attention import LATTICE, lattice_spans, smallest_owners
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.settings.method import Quantize
+from gaze_platform.settings.method import Quantize
+from gaze_platform.stimuli.regions import Regions
 
 #: A ``scipy.sparse.csr_array``, which has no type annotations.
 Sparse = Any
@@ -117,7 +117,7 @@ def _running_totals(cells: NDArray[np.int64]) -> NDArray[np.int64]:
 
 @cache
 def _between_cells() -> Sparse:
-    """Turns running totals over cells into running totals over the finer lattice."""
+    """LeaveOneOut running totals over cells into running totals over the finer lattice."""
     apart = np.arange(LATTICE + 1)[:, None] - np.arange(CELLS + 1) * _CELL_POINTS
     along_axis = sparse.csr_array(np.maximum(_CELL_POINTS - np.abs(apart), 0))
     return sparse.kron(along_axis, along_axis, format="csr")

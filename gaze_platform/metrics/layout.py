@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.metrics.ranking import without_noise
-from gaze_platform.study.ids import among
-from gaze_platform.study.regions import Regions
+from gaze_platform.schemas.ids import among
+from gaze_platform.stimuli.regions import Regions
 
 
 class Layout:

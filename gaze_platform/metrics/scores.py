@@ -12,9 +12,9 @@ from gaze_platform.metrics.agreement import hit_agreement
 from gaze_platform.metrics.overlap import overlap
 from gaze_platform.metrics.ranking import attended, ranked
 from gaze_platform.models.answers import is_correct
-from gaze_platform.study.frames import stacked
-from gaze_platform.study.ids import among
-from gaze_platform.study.result_tables import SCORE_TABLES
+from gaze_platform.schemas.dataframes import stacked
+from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.result_tables import SCORE_TABLES
 
 THRESHOLDS = (0.5, 0.75, 0.95)
 _Z_95 = 1.959963984540054

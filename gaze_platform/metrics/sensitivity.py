@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from gaze_platform.errors import some
+from gaze_platform.errors import list_first
 from gaze_platform.gaze.trials import SLACK_MS
 from gaze_platform.metrics.blind import Blind, BlindReader
-from gaze_platform.metrics.evidence import Evidence
-from gaze_platform.metrics.turns import panel_from_looks
+from gaze_platform.metrics.inputs import ScoringInputs
+from gaze_platform.metrics.leave_one_out import vote_arrays_from_looks
 from gaze_platform.metrics.variants import (
     GRID,
     NOT_WRONG,
@@ -23,12 +23,20 @@ from gaze_platform.metrics.variants import (
     model_variants,
     variants,
 )
-from gaze_platform.metrics.verdict import MIN_JUDGES, SLACK, Group, Jury, kinds, rankings, summarise
+from gaze_platform.metrics.verdict import (
+    MIN_JUDGES,
+    SLACK,
+    Group,
+    RankingScorer,
+    kinds,
+    rankings,
+    summarise,
+)
 from gaze_platform.models.answers import is_correct
 from gaze_platform.progress import Track, silent
-from gaze_platform.study.frames import as_table
-from gaze_platform.study.settings.method import Method
-from gaze_platform.study.verdict_tables import SENSITIVITY
+from gaze_platform.schemas.dataframes import as_table
+from gaze_platform.schemas.verdict_tables import SENSITIVITY
+from gaze_platform.settings.method import Method
 
 Row = dict[str, Any]
 
@@ -38,7 +46,7 @@ class _CannotRun(Exception):
 
 
 def sweep(
-    evidence: Evidence,
+    inputs: ScoringInputs,
     trials: pd.DataFrame,
     tally: Callable[[], Mapping[str, Tallies]],
     choose: Callable[[pd.DataFrame], pd.DataFrame],
@@ -50,12 +58,12 @@ def sweep(
     ``tallies``, and ``choose`` decides ``used`` anew for trials whose ``kept_ms`` has changed.
     """
     if (
-        not evidence.outputs
+        not inputs.outputs
         or not (trials[trials.used].question_id.value_counts() >= MIN_JUDGES).any()
     ):
         return as_table([], SENSITIVITY)
-    study = _Sweep(evidence, trials, tally(), choose, track)
-    every = variants(evidence.method)
+    study = _Sweep(inputs, trials, tally(), choose, track)
+    every = variants(inputs.method)
     rows: list[Row] = []
     order: dict[str, int] = {}
     for variant, method in track(every.items(), "Judging under other choices", len(every)):
@@ -90,38 +98,38 @@ class _Sweep:
 
     def __init__(
         self,
-        evidence: Evidence,
+        inputs: ScoringInputs,
         trials: pd.DataFrame,
         sessions: Mapping[str, Tallies],
         choose: Callable[[pd.DataFrame], pd.DataFrame],
         track: Track,
     ) -> None:
-        self._evidence, self._trials, self._choose = evidence, trials, choose
-        self._question = evidence.layout.ids.get_indexer(trials.question_id)
+        self._inputs, self._trials, self._choose = inputs, trials, choose
+        self._question = inputs.layout.ids.get_indexer(trials.question_id)
         self._sessions = {key: sessions[key] for key in trials.session.unique()}
-        self._grid = grid_layout(evidence)
-        self._weights = model_variants(evidence, self._grid, track)
-        self._reader = BlindReader(evidence.layout, evidence.method.quantize)
-        self._ranked = rankings(evidence.layout, evidence.weights)
-        self._jury: Jury = self._summon(STUDY, evidence.method)
+        self._grid = grid_layout(inputs)
+        self._weights = model_variants(inputs, self._grid, track)
+        self._reader = BlindReader(inputs.layout, inputs.method.quantize)
+        self._ranked = rankings(inputs.layout, inputs.weights)
+        self._scorer: RankingScorer = self._scorer_for(STUDY, inputs.method)
 
     def verdict(self, variant: Variant, method: Method) -> list[Row]:
         """The overall row of each model and baseline, and of people."""
         if variant.choice == "maps" and variant not in self._weights:
             raise _CannotRun("no model gives maps; sharpening weights per region changes no gain")
         same_gaze = variant.choice in ("study", "maps")
-        jury = self._jury if same_gaze else self._summon(variant, method)
-        layout, ranked = jury.layout, self._ranked
+        scorer = self._scorer if same_gaze else self._scorer_for(variant, method)
+        layout, ranked = scorer.layout, self._ranked
         if variant in self._weights:
             ranked = rankings(layout, self._weights[variant])
-        scores, everything = jury.score(ranked), np.arange(len(layout))
+        scores, everything = scorer.score(ranked), np.arange(len(layout))
         groups = [Group(*named, "all", "all", everything) for named in kinds(ranked).items()]
         rows = [row for group in groups if (row := summarise(scores, group, layout))]
         if not rows:
             raise _CannotRun("no question has three subjects and a ground truth")
         return rows
 
-    def _summon(self, variant: Variant, method: Method) -> Jury:
+    def _scorer_for(self, variant: Variant, method: Method) -> RankingScorer:
         found, trials, reader = self._tallies(variant), self._trials, self._reader
         used = trials.used.to_numpy(bool)
         if variant.choice == "filter":
@@ -132,15 +140,17 @@ class _Sweep:
         elif variant == GRID:
             reader = BlindReader(self._grid, "all")  # cells do not overlap, so either rule will do
         elif variant.choice == "quantize":
-            reader = BlindReader(self._evidence.layout, method.quantize)
+            reader = BlindReader(self._inputs.layout, method.quantize)
         rows, question = np.flatnonzero(used), self._question[used]
         dwell = sparse.vstack([tally.dwell_ms for tally in found], "csr")[rows].tocoo()
         looked = (dwell.data > 0) & (dwell.data >= method.min_dwell_ms - SLACK_MS)
-        panel = panel_from_looks(reader.layout, question, dwell.row[looked], dwell.col[looked])
+        arrays = vote_arrays_from_looks(
+            reader.layout, question, dwell.row[looked], dwell.col[looked]
+        )
         if variant.choice == "min_dwell_ms":
-            return Jury(panel, self._jury.blind, method.min_votes)
+            return RankingScorer(arrays, self._scorer.blind, method.min_votes)
         cells = sparse.vstack([tally.cells for tally in found], "csr")[rows]
-        return Jury(panel, Blind(reader, cells, question), method.min_votes)
+        return RankingScorer(arrays, Blind(reader, cells, question), method.min_votes)
 
     def _tallies(self, variant: Variant) -> list[Tally]:
         sessions = self._sessions
@@ -149,14 +159,14 @@ class _Sweep:
         found = {key: own.get(variant, own[STUDY]) for key, own in sessions.items()}
         if lacking := [key for key, tally in found.items() if tally is None]:
             raise _CannotRun(
-                f"this filter works in degrees, and there is no screen for {some(lacking, 3)}: "
-                "add a [screen] table to study.toml"
+                "this filter works in degrees, and there is no screen for "
+                f"{list_first(lacking, 3)}: add a [screen] table to study.toml"
             )
         return [tally for tally in found.values() if tally]
 
     def _answered_wrongly(self) -> np.ndarray:
         """Per trial. One without an answer, or a right answer to compare it with, is not wrong."""
-        questions, trials = self._evidence.questions, self._trials
+        questions, trials = self._inputs.questions, self._trials
         right = dict(zip(questions.question_id, questions.answers, strict=True))
         given = list(zip(trials.question_id.tolist(), trials.answer.tolist(), strict=True))
         marks = {

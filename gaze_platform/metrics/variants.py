@@ -12,16 +12,16 @@ from scipy import sparse
 
 from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
+from gaze_platform.io.limits import MAX_REGIONS
 from gaze_platform.metrics.blind import Sparse, cell_times
-from gaze_platform.metrics.evidence import Evidence
+from gaze_platform.metrics.inputs import ScoringInputs
 from gaze_platform.metrics.layout import Layout
 from gaze_platform.models.attention import LATTICE, MapReader, on_lattice
 from gaze_platform.progress import Track
 from gaze_platform.recordings.sessions import Session
-from gaze_platform.study.limits import MAX_REGIONS
-from gaze_platform.study.regions import Regions, grid_regions
-from gaze_platform.study.settings.method import Method, Quantize, Screen
-from gaze_platform.study.settings.stimuli import Grid
+from gaze_platform.settings.method import Method, Quantize, Screen
+from gaze_platform.settings.stimuli import Grid
+from gaze_platform.stimuli.regions import Regions, grid_cells
 
 
 class Variant(NamedTuple):
@@ -58,13 +58,13 @@ def _other_rule(method: Method) -> Quantize:
 
 @lru_cache(maxsize=1024)
 def _grid(width: float, height: float) -> Regions:
-    return grid_regions(width, height, _GRID)
+    return grid_cells(width, height, _GRID)
 
 
-def grid_layout(evidence: Evidence) -> Layout:
+def grid_layout(inputs: ScoringInputs) -> Layout:
     """The study's questions, with the grid's cells as their regions."""
-    cells = {key: _grid(found.width, found.height) for key, found in evidence.regions.items()}
-    return Layout(evidence.questions, cells)
+    cells = {key: _grid(found.width, found.height) for key, found in inputs.regions.items()}
+    return Layout(inputs.questions, cells)
 
 
 @dataclass(frozen=True)
@@ -116,21 +116,21 @@ def _dwell(kept: pd.DataFrame, shown: Sequence[Regions | None], rule: Quantize) 
 
 
 def model_variants(
-    evidence: Evidence, grid: Layout, track: Track
+    inputs: ScoringInputs, grid: Layout, track: Track
 ) -> dict[Variant, dict[str, NDArray[np.float64]]]:
     """Each model's weights per slot, under the variants that change any.
 
     A map is read again: by the other rule, over the grid, squared, and as its square root. Weights
     per region change only for the grid, where each is spread evenly over its box.
     """
-    layout, rule, other = evidence.layout, evidence.method.quantize, _other_rule(evidence.method)
+    layout, rule, other = inputs.layout, inputs.method.quantize, _other_rule(inputs.method)
     requantized = Variant("quantize", other)
-    found = {GRID: _spread_over_grid(evidence)}
+    found = {GRID: _spread_over_grid(inputs)}
     image = -1
-    for question, maps in evidence.maps(track, "Reading maps under other choices"):
+    for question, maps in inputs.maps(track, "Reading maps under other choices"):
         if image < 0:
             for variant in (requantized, SHARPER, FLATTER):
-                found[variant] = {name: w.copy() for name, w in evidence.weights.items()}
+                found[variant] = {name: w.copy() for name, w in inputs.weights.items()}
         if image != layout.image[question]:
             image = layout.image[question]
             by_rule, by_other = (MapReader(layout.regions[image], r) for r in (rule, other))
@@ -150,11 +150,11 @@ def model_variants(
     return found
 
 
-def _spread_over_grid(evidence: Evidence) -> dict[str, NDArray[np.float64]]:
-    layout = evidence.layout
+def _spread_over_grid(inputs: ScoringInputs) -> dict[str, NDArray[np.float64]]:
+    layout = inputs.layout
     shares = [_shares_of_cells(regions) for regions in layout.regions]
     spread = {}
-    for name, weights in evidence.weights.items():
+    for name, weights in inputs.weights.items():
         cells = []
         for question, image in enumerate(layout.image):
             across, down = shares[image]

@@ -14,8 +14,8 @@ from gaze_platform.metrics.baselines import baselines
 from gaze_platform.metrics.blind import Blind
 from gaze_platform.metrics.intervals import bootstrap
 from gaze_platform.metrics.layout import Layout
+from gaze_platform.metrics.leave_one_out import LeaveOneOut, VoteArrays, without_each
 from gaze_platform.metrics.scores import groups
-from gaze_platform.metrics.turns import Panel, Turns, without_each
 from gaze_platform.progress import Track
 
 #: One to hold out, and enough to vote.
@@ -62,20 +62,20 @@ def gain(iou: np.ndarray, chance: np.ndarray, prior: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Jury:
-    """A study's gaze, ready to judge rankings. ``blind`` is made of the panel's views."""
+class RankingScorer:
+    """A study's gaze, ready to judge rankings. ``blind`` is made of the same views."""
 
-    panel: Panel
+    arrays: VoteArrays
     blind: Blind
     min_votes: int | None = None
 
     @property
     def layout(self) -> Layout:
-        return self.panel.layout
+        return self.arrays.layout
 
     def score(self, ranked: Mapping[str, Ranking]) -> Scores:
         """Each ranking, and people, on each question."""
-        return self._score(ranked, self.panel, self.blind.weights, self.blind.maps.others_us)
+        return self._score(ranked, self.arrays, self.blind.weights, self.blind.maps.others_us)
 
     def score_without_each(
         self, ranked: Mapping[str, Ranking], subjects: pd.Series, track: Track
@@ -86,16 +86,22 @@ class Jury:
         each is then the other's reference.
         """
         views = list(subjects.groupby(subjects).indices.values())
-        panels = zip(views, without_each(self.panel, views), strict=True)
-        for gone, panel in track(panels, "Leaving out each subject", len(views)):
+        reduced = zip(views, without_each(self.arrays, views), strict=True)
+        for gone, arrays in track(reduced, "Leaving out each subject", len(views)):
             whole, own = self.blind, self.blind.part(gone)
             others_us = whole.maps.others_us - own.maps.others_us
-            yield self._score(ranked, panel, whole.weights - own.weights, others_us)
+            yield self._score(ranked, arrays, whole.weights - own.weights, others_us)
 
     def _score(
-        self, ranked: Mapping[str, Ranking], panel: Panel, blind: np.ndarray, blind_us: np.ndarray
+        self,
+        ranked: Mapping[str, Ranking],
+        arrays: VoteArrays,
+        blind: np.ndarray,
+        blind_us: np.ndarray,
     ) -> Scores:
-        turns = Turns(panel, (self.panel.subjects >= MIN_JUDGES) & panel.has_truth(self.min_votes))
+        turns = LeaveOneOut(
+            arrays, (self.arrays.subjects >= MIN_JUDGES) & arrays.has_truth(self.min_votes)
+        )
         iou = {name: np.where(r.ranked, turns.top(r.places), np.nan) for name, r in ranked.items()}
         chance, prior = turns.chance(), turns.top(self.layout.places(blind))
         has_map = blind_us[self.layout.image] > 0
@@ -137,23 +143,23 @@ def summarise(scores: Scores, group: Group, layout: Layout) -> dict[str, object]
 
 
 def verdict_rows(
-    jury: Jury,
+    scorer: RankingScorer,
     ranked: Mapping[str, Ranking],
     correct: Mapping[str, pd.Series],
     subjects: pd.Series,
     track: Track,
 ) -> list[dict[str, object]]:
     """The verdict per group. ``correct`` says per question whether each model answered right."""
-    types = jury.layout.questions.answer_type
+    types = scorer.layout.questions.answer_type
     every = [
         Group(name, kind, *group)
         for name, kind in kinds(ranked).items()
         for group in groups(types, correct.get(name))
     ]
-    scores = jury.score(ranked)
-    found = [(group, row) for group in every if (row := summarise(scores, group, jury.layout))]
+    scores = scorer.score(ranked)
+    found = [(group, row) for group in every if (row := summarise(scores, group, scorer.layout))]
     least, most = np.full((2, len(found)), np.nan)
-    for without in jury.score_without_each(ranked, subjects, track) if found else ():
+    for without in scorer.score_without_each(ranked, subjects, track) if found else ():
         parts = (without.of(group.model, group.questions)[0] for group, _ in found)
         gains = np.array([gain(*part.mean(axis=1)) if part.size else np.nan for part in parts])
         least, most = np.fmin(least, gains), np.fmax(most, gains)
@@ -163,15 +169,17 @@ def verdict_rows(
     ]
 
 
-def comparison_rows(jury: Jury, ranked: Mapping[str, Ranking]) -> list[dict[str, object]]:
+def comparison_rows(
+    scorer: RankingScorer, ranked: Mapping[str, Ranking]
+) -> list[dict[str, object]]:
     """Each model against everything after it. On common questions the floors cancel."""
-    iou, kind = jury.score(ranked).iou, kinds(ranked)
+    iou, kind = scorer.score(ranked).iou, kinds(ranked)
     pairs = {(a, b): iou[a] - iou[b] for a, b in combinations(kind, 2) if kind[a] == "model"}
     pairs = {pair: apart for pair, apart in pairs.items() if not np.isnan(apart).all()}
     rows = []
     for (model, other), apart in pairs.items():
         common = ~np.isnan(apart)
-        image = jury.layout.image[common]
+        image = scorer.layout.image[common]
         difference, low, high, images = bootstrap(apart[common], image, family=len(pairs))
         rows.append(
             {

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.base import Prediction
-from gaze_platform.study.frames import numbered
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.settings.method import Quantize
+from gaze_platform.schemas.dataframes import numbered
+from gaze_platform.settings.method import Quantize
+from gaze_platform.stimuli.regions import Regions
 
 LATTICE = 256
 #: Along one axis, the place of each of its points, from 0 to 1.

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.limits import MAX_REGIONS
+from gaze_platform.io.limits import MAX_REGIONS
 
 _MAX_GLIMPSES = 8
 _CURE = "Save a dict of question id to a list or a NumPy array; for a tensor, .cpu().numpy()."

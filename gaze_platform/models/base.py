@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.models import ModelSettings
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.models import ModelSettings
+from gaze_platform.stimuli.regions import StimulusFiles
 
 
 @dataclass(frozen=True)

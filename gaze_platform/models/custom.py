@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.custom_code import UserCode
 from gaze_platform.models.device import choose_device
-from gaze_platform.models.frames import to_image_frame
-from gaze_platform.study.images import open_image
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.hub import PythonSettings
+from gaze_platform.models.map_geometry import to_image_frame
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.hub import PythonSettings
+from gaze_platform.stimuli.images import open_image
+from gaze_platform.stimuli.regions import StimulusFiles
 
 _KEYS = ("map", "weights", "answer", "confidence")
 
@@ -64,7 +64,9 @@ class CustomModel:
                 f'predict returned {type(result).__name__}. Return a dict, as {{"map": array}}.'
             )
         if unknown := [repr(name) for name in result if name not in _KEYS]:
-            raise ValueError(f"predict returned the key {some(unknown)}. Use: {', '.join(_KEYS)}.")
+            raise ValueError(
+                f"predict returned the key {list_first(unknown)}. Use: {', '.join(_KEYS)}."
+            )
         cells = _numbers(result, "map", "an array [height, width]", 2)
         weights = _numbers(result, "weights", "an array with one number per box", 1)
         confidence = _numbers(result, "confidence", "one number", 0)
@@ -90,8 +92,8 @@ class CustomModel:
         unwatched = [p.name for p in self._code.files() if watched.isdisjoint([p, *p.parents])]
         if unwatched:
             self.notes[:] = [
-                f"{self._settings.path.name} imports {some(unwatched)}, where a change does not "
-                "renew its results. List such files in depends_on."
+                f"{self._settings.path.name} imports {list_first(unwatched)}, where a change does "
+                "not renew its results. List such files in depends_on."
             ]
 
 

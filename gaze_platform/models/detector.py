@@ -11,10 +11,10 @@ from gaze_platform.errors import GazeError
 from gaze_platform.models.device import ShrinkingBatches, autocast, choose_device
 from gaze_platform.models.hub.detr import without_timm
 from gaze_platform.models.hub.source import Source
-from gaze_platform.study.images import open_image
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.hub import Detector
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.hub import Detector
+from gaze_platform.stimuli.images import open_image
+from gaze_platform.stimuli.regions import Regions
 
 #: Two boxes with a larger IoU are one object, and would only split its gaze between them.
 SAME_OBJECT_IOU = 0.7

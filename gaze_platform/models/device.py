@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from filelock import FileLock
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.locks import in_turn
+from gaze_platform.io.locks import lock_or_wait
 
 if TYPE_CHECKING:
     import torch
@@ -60,7 +60,7 @@ def holding(device: str) -> Iterator[None]:
         yield
         return
     say = partial(logging.getLogger(__name__).warning, "Waiting for %s: another model is on it.")
-    with in_turn(_card_lock(device), partial(say, device)):
+    with lock_or_wait(_card_lock(device), partial(say, device)):
         try:
             yield
         finally:

@@ -9,17 +9,17 @@ import pandas as pd
 from PIL import ImageOps
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.limits import MAX_IMAGE_PIXELS
+from gaze_platform.io.tables import read_table
 from gaze_platform.models.attention import check_values
 from gaze_platform.models.base import Prediction
-from gaze_platform.models.frames import to_image_frame
+from gaze_platform.models.map_geometry import to_image_frame
 from gaze_platform.models.table import given_answers
-from gaze_platform.study.images import opened
-from gaze_platform.study.input_tables import PREDICTIONS
-from gaze_platform.study.limits import MAX_IMAGE_PIXELS
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.models import MapsSettings
-from gaze_platform.study.tables import read_table
+from gaze_platform.schemas.input_tables import PREDICTIONS
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.models import MapsSettings
+from gaze_platform.stimuli.images import open_stored_image
+from gaze_platform.stimuli.regions import StimulusFiles
 
 
 class MapsModel:
@@ -95,7 +95,7 @@ def _read_npy(path: Path) -> np.ndarray:
 
 
 def _read_png(path: Path) -> np.ndarray:
-    with opened(path) as stored:
+    with open_stored_image(path) as stored:
         picture = ImageOps.exif_transpose(stored)
         if picture.mode in ("1", "L", "F") or picture.mode.startswith("I"):
             return np.asarray(picture)

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.limits import MAX_REGIONS
+from gaze_platform.io.tables import read_table
 from gaze_platform.models.base import Prediction
-from gaze_platform.study.input_tables import CORNERS, WEIGHTS
-from gaze_platform.study.limits import MAX_REGIONS
-from gaze_platform.study.regions import Regions, StimulusFiles
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.models import TableSettings
-from gaze_platform.study.tables import read_table
+from gaze_platform.schemas.input_tables import CORNERS, WEIGHTS
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.models import TableSettings
+from gaze_platform.stimuli.regions import Regions, StimulusFiles
 
 #: Boxes that were rounded to whole pixels still match.
 _BOX_SLACK_PX = 1.0

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.models.attention import check_shapes
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.maps import as_map, check_shared_ids
 from gaze_platform.models.table import WeightTable, given_answers
-from gaze_platform.notebook.frames import checked_frame
-from gaze_platform.study.input_tables import PREDICTIONS, WEIGHTS
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.settings import RESERVED_NAMES
+from gaze_platform.notebook.validation import checked_frame
+from gaze_platform.schemas.input_tables import PREDICTIONS, WEIGHTS
+from gaze_platform.settings import RESERVED_NAMES
+from gaze_platform.stimuli.regions import Regions
 
 Attention: TypeAlias = pd.DataFrame | Mapping[Any, ArrayLike]
 
@@ -33,7 +33,9 @@ def read_models(
         if not isinstance(given, Mapping):
             raise GazeError(f'{label} is a {type(given).__name__}. Give a dict: {{"name": ...}}.')
     if strays := answers.keys() - models.keys():
-        raise GazeError(f"predictions has {some(strays)}, and models has not. Name them alike.")
+        raise GazeError(
+            f"predictions has {list_first(strays)}, and models has not. Name them alike."
+        )
     found = {}
     for name, attention in models.items():
         if not isinstance(name, str) or name in RESERVED_NAMES or not name.strip():
@@ -75,7 +77,8 @@ def _predictions(
         )
     if each and all(p.weights is None and p.map is None for p in each.values()):
         raise GazeError(
-            f"{source} has none of the fixations' questions ({some(each, 3)}). Write the ids alike."
+            f"{source} has none of the fixations' questions ({list_first(each, 3)}). Write the ids "
+            "alike."
         )
     return each
 

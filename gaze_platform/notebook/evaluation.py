@@ -16,7 +16,7 @@ from gaze_platform.gaze.trials import choose_trials
 from gaze_platform.gaze.voting import consensus, vote
 from gaze_platform.metrics.agreement import pair_agreement, region_agreement
 from gaze_platform.metrics.assessment import assess
-from gaze_platform.metrics.evidence import Evidence
+from gaze_platform.metrics.inputs import ScoringInputs
 from gaze_platform.metrics.scores import ModelOutput, score_models
 from gaze_platform.metrics.sensitivity import sweep
 from gaze_platform.metrics.variants import tallies
@@ -25,9 +25,9 @@ from gaze_platform.models.base import answer_table
 from gaze_platform.notebook.attention import Attention, read_models
 from gaze_platform.notebook.fixations import as_session, read_fixations
 from gaze_platform.notebook.results import SCHEMAS
-from gaze_platform.notebook.stimuli import read_questions, read_regions
-from gaze_platform.study.frames import as_table
-from gaze_platform.study.settings.method import Method
+from gaze_platform.notebook.stimulus_tables import checked_questions, checked_regions
+from gaze_platform.schemas.dataframes import as_table
+from gaze_platform.settings.method import Method
 
 _SESSION = "fixations"
 
@@ -74,8 +74,8 @@ def evaluate(
     """
     settings = _method(method)
     rows = read_fixations(fixations)
-    asked = read_questions(questions, rows)
-    by_image = read_regions(regions, asked.image_id)
+    asked = checked_questions(questions, rows)
+    by_image = checked_regions(regions, asked.image_id)
     by_question = dict(
         zip(asked.question_id, map(by_image.__getitem__, asked.image_id), strict=True)
     )
@@ -96,7 +96,7 @@ def evaluate(
         )
         for name, each in sorted(given.items())
     }
-    evidence = Evidence(
+    evidence = ScoringInputs(
         asked, by_image, settings, outputs, lambda name, q: [given[name][k] for k in q.question_id]
     )
     counts = pd.Series({key: len(found) for key, found in by_question.items()}, dtype=int)

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError
-from gaze_platform.notebook.frames import checked_frame
+from gaze_platform.notebook.validation import checked_frame
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.recordings.sessions import Session
-from gaze_platform.study.input_tables import QUESTION_ID, SUBJECT
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.schema import Column, Schema
+from gaze_platform.schemas.input_tables import QUESTION_ID, SUBJECT
+from gaze_platform.schemas.schema import Column, Schema
+from gaze_platform.stimuli.regions import Regions
 
 _FIXATIONS = Schema(
     "fixations",

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.text import from_cell
 from gaze_platform.pipeline.steps import STEPS
-from gaze_platform.study.frames import WITH_GAPS, as_table
-from gaze_platform.study.schema import Schema
-from gaze_platform.study.text import from_cell
+from gaze_platform.schemas.dataframes import WITH_GAPS, as_table
+from gaze_platform.schemas.schema import Schema
 
 SCHEMAS = {schema.name: schema for step in STEPS.values() for schema in step.results}
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import some
+from gaze_platform.errors import list_first
 from gaze_platform.gaze.signal import SIGNAL
 from gaze_platform.gaze.trials import SLACK_MS
 from gaze_platform.gaze.voting import MIN_SUBJECTS
 from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.run import Run
 from gaze_platform.recordings.info import Calibration
-from gaze_platform.study.ids import among
+from gaze_platform.schemas.ids import among
 
 _NAMED = 30
 _CALIBRATION = tuple(Calibration.model_fields)
@@ -31,13 +31,13 @@ def _judged(run: Run, group: str, **figures: pd.DataFrame) -> pd.DataFrame:
 def _built(checks: pd.DataFrame, **others: pd.DataFrame) -> Built:
     at_fault = checks.target.where(checks.about != "study", checks.detail)
     failed = at_fault[~checks.passed].groupby(checks.check, sort=False)
-    warnings = [f"Check {name} fails for {some(targets)}." for name, targets in failed]
+    warnings = [f"Check {name} fails for {list_first(targets)}." for name, targets in failed]
     return Built({"checks": checks, **others}, {"warnings": warnings})
 
 
 def _share(name: str, at_fault: Iterable[object], total: int, noun: str) -> dict[str, Any]:
     named = list(at_fault)
-    detail = f"{noun} {some(named, _NAMED)}" if named else ""
+    detail = f"{noun} {list_first(named, _NAMED)}" if named else ""
     return {name: len(named) / total if total else np.nan, f"{name}_detail": detail}
 
 

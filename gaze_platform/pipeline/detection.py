@@ -10,8 +10,8 @@ from gaze_platform.errors import GazeError
 from gaze_platform.pipeline.entries import Built, Entry
 from gaze_platform.pipeline.fingerprints import fingerprint, refuse_changes
 from gaze_platform.pipeline.study import Study, relative
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.settings.compute import Compute
+from gaze_platform.settings.compute import Compute
+from gaze_platform.stimuli.regions import Regions
 
 if TYPE_CHECKING:
     from gaze_platform.pipeline.run import Run

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.storage import replacing, write_text
+from gaze_platform.io.storage import replacing, write_text
 
 if TYPE_CHECKING:
     import pandas as pd

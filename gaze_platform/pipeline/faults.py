@@ -4,13 +4,13 @@ import errno
 from pathlib import Path
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.storage import WriteError
 from gaze_platform.pipeline.cluster import ClusterError
 from gaze_platform.pipeline.entries import Built, Damaged
 from gaze_platform.pipeline.fingerprints import InputChanged
 from gaze_platform.pipeline.settling import Superseded
 from gaze_platform.pipeline.study import relative
-from gaze_platform.study.features import DamagedArchive
-from gaze_platform.study.storage import WriteError
+from gaze_platform.stimuli.features import DamagedArchive
 
 #: These are the run's own, and say nothing of what it was working on.
 _OF_THE_RUN = (ClusterError, Damaged, InputChanged, MemoryError, Superseded, WriteError)

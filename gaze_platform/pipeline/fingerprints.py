@@ -12,7 +12,7 @@ from importlib import metadata
 from pathlib import Path
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.storage import write_text
+from gaze_platform.io.storage import write_text
 
 _PACKAGE = Path(__file__).parents[1]
 #: A file can change again within one tick of its clock, which is two seconds on FAT.
@@ -50,7 +50,7 @@ def code_version() -> str:
 @cache
 def network_code_version() -> str:
     """The narrower version of what networks compute, which can take hours to do again."""
-    sources = _sources(_PACKAGE / "models", _PACKAGE / "study")
+    sources = _sources(_PACKAGE / "models", _PACKAGE / "stimuli")
     return fingerprint(sources, versions("pillow", "torch", "transformers"))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from gaze_platform.models.device import choose_device, holding
-from gaze_platform.study.settings.compute import Compute
+from gaze_platform.settings.compute import Compute
 
 T = TypeVar("T")
 

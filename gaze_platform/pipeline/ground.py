@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import some
+from gaze_platform.errors import list_first
 from gaze_platform.gaze.signal import gaze_counts
 from gaze_platform.gaze.voting import consensus, vote
 from gaze_platform.metrics.agreement import pair_agreement, region_agreement
@@ -15,9 +15,9 @@ from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.run import Run
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.info import NOT_GAZE
-from gaze_platform.study import result_tables as tables
-from gaze_platform.study.frames import stacked
-from gaze_platform.study.schema import Column, Schema
+from gaze_platform.schemas import result_tables as tables
+from gaze_platform.schemas.dataframes import stacked
+from gaze_platform.schemas.schema import Column, Schema
 
 _TRIALS = Schema(
     "trials",
@@ -103,13 +103,13 @@ def _warnings(run: Run, sessions: pd.DataFrame, trials: pd.DataFrame) -> Iterato
     if len(again := trials[trials.used & trials.seen_before]):
         places = (f"{row.session} trial {row.trial}" for row in again.itertuples())
         yield (
-            f"These used trials repeat a showing that was interrupted: {some(places)}. To leave "
-            "them out, list them in exclusions.csv."
+            f"These used trials repeat a showing that was interrupted: {list_first(places)}. To "
+            "leave them out, list them in exclusions.csv."
         )
     if run.study.strays:
         yield (
-            f"These files in recordings/ belong to no session: {some(run.study.strays)}. A session "
-            'is NAME.trials.csv beside NAME.gaze.csv; "gaze import" makes one of an export.'
+            f"These files in recordings/ belong to no session: {list_first(run.study.strays)}. A "
+            'session is NAME.trials.csv beside NAME.gaze.csv; "gaze import" makes one of an export.'
         )
     for where, ids in (
         ("Trials name", sorted(trials.question_id.unique())),
@@ -117,7 +117,7 @@ def _warnings(run: Run, sessions: pd.DataFrame, trials: pd.DataFrame) -> Iterato
     ):
         known = run.ledger.images(ids)
         if unknown := [key for key in ids if key not in known]:
-            yield f"{where} questions that stimuli.questions lacks: {some(unknown)}."
+            yield f"{where} questions that stimuli.questions lacks: {list_first(unknown)}."
 
 
 def ground_truth(run: Run) -> Built:

@@ -18,8 +18,8 @@ from gaze_platform.models.base import Model, Prediction, answer_table, load_mode
 from gaze_platform.pipeline.entries import Built, Damaged, Entry
 from gaze_platform.pipeline.fingerprints import fingerprint
 from gaze_platform.pipeline.study import Study
-from gaze_platform.study.ids import among
-from gaze_platform.study.regions import StimulusFiles
+from gaze_platform.schemas.ids import among
+from gaze_platform.stimuli.regions import StimulusFiles
 
 
 def question_keys(study: Study, name: str, questions: pd.DataFrame) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.models.base import Model, answer_table, load_model
 from gaze_platform.pipeline.cluster import Cluster
 from gaze_platform.pipeline.detection import detect_missing
@@ -27,10 +27,10 @@ from gaze_platform.pipeline.prediction_store import (
 from gaze_platform.pipeline.run import Run
 from gaze_platform.pipeline.study import opened
 from gaze_platform.progress import Track, silent
-from gaze_platform.study.ids import among
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.models import ModelSettings
+from gaze_platform.schemas.ids import among
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.models import ModelSettings
+from gaze_platform.stimuli.regions import StimulusFiles
 
 #: On a cluster, a lost worker costs little and progress shows if each gets several batches.
 _BATCHES_PER_WORKER = 4
@@ -108,7 +108,7 @@ def all_answers(root: Path, name: str, track: Track) -> tuple[pd.DataFrame, list
     with opened(root, logging.getLogger(__name__).warning) as study:
         settings = study.settings
         if name not in settings.models:
-            known = some(settings.models, 20) or "none"
+            known = list_first(settings.models, 20) or "none"
             raise GazeError(f"{root / 'study.toml'} has no [models.{name}]. Its models: {known}.")
         with closing(Cluster(study.root, settings.compute.scheduler)) as cluster:
             run = Run(Ledger(study), Gpu(settings.compute), cluster, track)

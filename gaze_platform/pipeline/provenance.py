@@ -7,7 +7,7 @@ from pathlib import Path
 from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.fingerprints import code_version, files_under, sha256, versions
 from gaze_platform.pipeline.run import Run
-from gaze_platform.study.settings import FORMAT
+from gaze_platform.settings import FORMAT
 
 _LIBRARIES = (
     "gaze-platform",

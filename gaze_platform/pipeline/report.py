@@ -8,7 +8,7 @@ from gaze_platform.pipeline.steps import STEPS
 from gaze_platform.report.quality import Quality, quality_page
 from gaze_platform.report.report import report_files
 from gaze_platform.report.results import Results
-from gaze_platform.study.frames import stacked
+from gaze_platform.schemas.dataframes import stacked
 
 #: The steps whose faults and warnings the quality page repeats.
 _SPEAKERS = ("image_regions", "session_quality", "metric_tables")

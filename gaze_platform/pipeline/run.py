@@ -9,6 +9,7 @@ from typing import Protocol
 
 import pandas as pd
 
+from gaze_platform.io.storage import replacing, write_csv
 from gaze_platform.pipeline.cluster import Cluster
 from gaze_platform.pipeline.entries import Built, Entry
 from gaze_platform.pipeline.fingerprints import InputChanged, refuse_changes, sha256
@@ -17,8 +18,7 @@ from gaze_platform.pipeline.ledger import Ledger, NotBuilt
 from gaze_platform.pipeline.steps import STEPS, Step
 from gaze_platform.pipeline.stored import Stored
 from gaze_platform.progress import Track, silent
-from gaze_platform.study.settings.checks import Checks
-from gaze_platform.study.storage import replacing, write_csv
+from gaze_platform.settings.checks import Checks
 
 
 class Validate(Protocol):

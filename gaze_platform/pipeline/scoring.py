@@ -16,9 +16,9 @@ from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.faults import rejection
 from gaze_platform.pipeline.predictions import predict_missing
 from gaze_platform.pipeline.run import Run
-from gaze_platform.study import result_tables as tables
-from gaze_platform.study.ids import among
-from gaze_platform.study.settings.models import MapsSettings
+from gaze_platform.schemas import result_tables as tables
+from gaze_platform.schemas.ids import among
+from gaze_platform.settings.models import MapsSettings
 
 
 def attention(run: Run, name: str) -> Built:

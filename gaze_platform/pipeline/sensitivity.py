@@ -14,8 +14,8 @@ from gaze_platform.pipeline.run import Run
 from gaze_platform.pipeline.sessions import Job, regions_by_question
 from gaze_platform.pipeline.stored import stored_session
 from gaze_platform.pipeline.verdict import evidence
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.settings.method import Method, Screen
+from gaze_platform.settings.method import Method, Screen
+from gaze_platform.stimuli.regions import Regions
 
 _COLUMNS = ["choice", "value", "kept_ms", "dwell_ms", "cells"]
 

@@ -18,8 +18,8 @@ from gaze_platform.pipeline.run import Run
 from gaze_platform.pipeline.stored import stored_session
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.sessions import read_session
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.settings.method import Method, Quantize, Screen
+from gaze_platform.settings.method import Method, Quantize, Screen
+from gaze_platform.stimuli.regions import Regions
 
 Job = Callable[[], Built]
 

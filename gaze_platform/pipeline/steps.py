@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from gaze_platform.study import result_tables as tables
-from gaze_platform.study import verdict_tables
-from gaze_platform.study.schema import Schema
+from gaze_platform.schemas import result_tables as tables
+from gaze_platform.schemas import verdict_tables
+from gaze_platform.schemas.schema import Schema
 
 if TYPE_CHECKING:
     from gaze_platform.pipeline.ledger import Ledger

@@ -9,11 +9,11 @@ from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.faults import may_pass
 from gaze_platform.pipeline.run import Run
 from gaze_platform.pipeline.study import relative
-from gaze_platform.study.frames import numbered
-from gaze_platform.study.input_tables import CORNERS
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.selection import read_selection
+from gaze_platform.schemas.dataframes import numbered
+from gaze_platform.schemas.input_tables import CORNERS
+from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.stimuli.regions import Regions
+from gaze_platform.stimuli.selection import read_selection
 
 
 def question_bank(run: Run) -> Built:

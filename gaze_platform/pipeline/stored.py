@@ -13,14 +13,14 @@ from gaze_platform.pipeline.detection import Detections
 from gaze_platform.pipeline.entries import Damaged, Entry
 from gaze_platform.pipeline.ledger import Ledger
 from gaze_platform.pipeline.prediction_store import read_predictions
+from gaze_platform.recordings.exclusions import read_exclusions
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.recordings.sessions import Session
-from gaze_platform.study.exclusions import read_exclusions
-from gaze_platform.study.features import index_folder
-from gaze_platform.study.frames import stacked
-from gaze_platform.study.ids import among
-from gaze_platform.study.input_tables import CORNERS
-from gaze_platform.study.regions import Regions, StimulusFiles
+from gaze_platform.schemas.dataframes import stacked
+from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.input_tables import CORNERS
+from gaze_platform.stimuli.features import index_folder
+from gaze_platform.stimuli.regions import Regions, StimulusFiles
 
 
 def stored_session(entry: Entry) -> Session:

@@ -10,6 +10,7 @@ from typing import Any
 from filelock import FileLock
 from pydantic import BaseModel
 
+from gaze_platform.io.locks import lock_or_raise, lock_or_wait
 from gaze_platform.pipeline.fingerprints import (
     FileDigests,
     Stamp,
@@ -18,9 +19,8 @@ from gaze_platform.pipeline.fingerprints import (
     network_code_version,
 )
 from gaze_platform.recordings.files import SessionFiles, find_sessions, is_being_recorded
-from gaze_platform.study.image_files import ImageFiles
-from gaze_platform.study.locks import alone, in_turn
-from gaze_platform.study.settings import load_settings
+from gaze_platform.settings import load_settings
+from gaze_platform.stimuli.image_files import ImageFiles
 
 
 def relative(text: object, root: Path) -> str:
@@ -144,7 +144,9 @@ def opened(root: Path, on_wait: Callable[[str], object] | None = None) -> Iterat
         load_settings(root)  # refuses, before a lock file is made in some other folder
     lock = FileLock(root / ".locks" / "study.lock", thread_local=False)
     waiting = "Waiting for another run of this study."
-    with in_turn(lock, partial(on_wait, waiting), 1) if on_wait else alone(lock, Busy()):
+    with (
+        lock_or_wait(lock, partial(on_wait, waiting), 1) if on_wait else lock_or_raise(lock, Busy())
+    ):
         study = Study(root)
         try:
             yield study

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gaze_platform.metrics.assessment import assess
-from gaze_platform.metrics.evidence import Evidence
+from gaze_platform.metrics.inputs import ScoringInputs
 from gaze_platform.pipeline.entries import Built
 from gaze_platform.pipeline.run import Run
 
 
-def evidence(run: Run) -> Evidence:
+def evidence(run: Run) -> ScoringInputs:
     """The stored questions, regions and models."""
     stored, method = run.stored, run.settings.method
-    return Evidence(stored.questions, stored.regions, method, stored.outputs, stored.predictions)
+    return ScoringInputs(
+        stored.questions, stored.regions, method, stored.outputs, stored.predictions
+    )
 
 
 def verdict(run: Run) -> Built:

@@ -5,13 +5,13 @@ import json
 from pathlib import Path
 from typing import NamedTuple
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.recorder.subjects import Subject
-from gaze_platform.study.features import index_folder
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.selection import read_selection
-from gaze_platform.study.settings.stimuli import Stimuli
+from gaze_platform.settings.stimuli import Stimuli
+from gaze_platform.stimuli.features import index_folder
+from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.stimuli.regions import StimulusFiles
+from gaze_platform.stimuli.selection import read_selection
 
 
 class Question(NamedTuple):
@@ -30,7 +30,7 @@ def read_agenda(root: Path, stimuli: Stimuli) -> list[Question]:
         unknown = selected[~selected.isin(questions.question_id)]
         if len(unknown):
             raise GazeError(
-                f"{source}: question {some(unknown)} is not in {stimuli.questions}. "
+                f"{source}: question {list_first(unknown)} is not in {stimuli.questions}. "
                 "Correct the id, or select again."
             )
         questions = questions[questions.question_id.isin(selected)]
@@ -45,7 +45,7 @@ def read_agenda(root: Path, stimuli: Stimuli) -> list[Question]:
             faults[image_id] = error
     if faults:
         first, *others = faults
-        more = f" Check image {some(others)} too." if others else ""
+        more = f" Check image {list_first(others)} too." if others else ""
         raise GazeError(f"{faults[first]}{more}")
     rows = zip(questions.question_id, questions.question, questions.image_id, strict=True)
     return [Question(key, text, pictures[image_id]) for key, text, image_id in rows]

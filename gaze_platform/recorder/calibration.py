@@ -9,7 +9,7 @@ from gaze_platform.recorder.stream import Stream, drain
 from gaze_platform.recorder.trackers.base import TrackerError
 from gaze_platform.recorder.validation import Points, judge, measure
 from gaze_platform.recordings.info import Calibration
-from gaze_platform.study.settings import Settings
+from gaze_platform.settings import Settings
 
 CALIBRATION_POINTS = ((0.5, 0.5), (0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9))
 #: None is a calibration point, and together they span the place of the pictures.

@@ -7,7 +7,7 @@ from pathlib import Path
 from fontTools import unicodedata
 from fontTools.ttLib import TTFont
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
 
 #: Fonts that come with Kivy: the first is the handsomer, the second has more scripts.
 _BUNDLED = ("Roboto-Regular.ttf", "DejaVuSans.ttf")
@@ -26,8 +26,9 @@ def choose_font(texts: dict[str, str], font: Path | None) -> Path:
             return candidate
     places = [place for place, text in texts.items() if not missing.isdisjoint(text)]
     raise GazeError(
-        f"The font {candidate.name} cannot draw {some(sorted(missing))} in {some(places)}. Name a "
-        ".ttf or .otf file that can, and has Latin letters too, as recorder.font in study.toml."
+        f"The font {candidate.name} cannot draw {list_first(sorted(missing))} in "
+        f"{list_first(places)}. Name a .ttf or .otf file that can, and has Latin letters too, as "
+        "recorder.font in study.toml."
     )
 
 

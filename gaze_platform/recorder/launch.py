@@ -12,7 +12,7 @@ from gaze_platform.recorder.stage import Stage
 from gaze_platform.recorder.stream import Stream
 from gaze_platform.recorder.trackers import open_tracker
 from gaze_platform.recorder.window import open_window
-from gaze_platform.study.settings import load_settings
+from gaze_platform.settings import load_settings
 
 
 def launch(root: Path, subject: str | None, source: str) -> str:

@@ -10,9 +10,9 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gaze_platform.io.text import as_cell
 from gaze_platform.recorder.screens import Size
 from gaze_platform.recorder.trackers.base import Sample
-from gaze_platform.study.text import as_cell
 
 GAZE_COLUMNS = (
     "time_s",

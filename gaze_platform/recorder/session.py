@@ -19,7 +19,7 @@ from gaze_platform.recorder.stage import POLL_S, Left, Press, Stage
 from gaze_platform.recorder.stream import Stream
 from gaze_platform.recorder.subjects import Subject
 from gaze_platform.recorder.writer import Writer
-from gaze_platform.study.images import open_image
+from gaze_platform.stimuli.images import open_image
 
 #: The bottom and height of the pictures' place, in shares of the screen's height.
 _PICTURE_BAND = {"together": (0.26, 0.71), "sequential": (0.08, 0.88)}

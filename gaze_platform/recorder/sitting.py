@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.recorder.agenda import Question, still_to_ask
 from gaze_platform.recorder.calibration import Calibrator
 from gaze_platform.recorder.pauses import needs_help, pause
@@ -17,8 +17,8 @@ from gaze_platform.recorder.stream import Stream
 from gaze_platform.recorder.subjects import Subject, logged_in
 from gaze_platform.recorder.writer import DiskError, Writer, new_session
 from gaze_platform.recordings.info import Calibration
-from gaze_platform.study.images import open_image
-from gaze_platform.study.settings import Settings
+from gaze_platform.settings import Settings
+from gaze_platform.stimuli.images import open_image
 
 _GO_ON = {"space": "Go on", "escape": "Stop for now"}
 _ANSWERING = "Type a short answer, a word or a number, and press Enter. If you are unsure, guess."
@@ -76,7 +76,7 @@ class Sitting:
         """What was done, for the terminal."""
         if self._subject is None:
             return "Nobody logged in, and nothing was recorded."
-        saved = f"Saved {some(self._sessions)} in {self._root / 'recordings'}."
+        saved = f"Saved {list_first(self._sessions)} in {self._root / 'recordings'}."
         return f"{self._standing(self._subject)}. {saved if self._sessions else 'No new session.'}"
 
     def _done(self, subject: Subject) -> int:
@@ -115,7 +115,7 @@ class Sitting:
     def _welcome(self, subject: Subject) -> None:
         recorder, note = self._settings.recorder, f"{self._standing(subject)}."
         if subject.lookalikes and not subject.answered:
-            note += f" If you are {some(sorted(subject.lookalikes))}, leave and log in again."
+            note += f" If you are {list_first(sorted(subject.lookalikes))}, leave and log in again."
         keys = {"space": "I agree", "escape": "I do not agree"}
         self._read(Message("Before you begin", recorder.consent, keys, note))
         self._consented_at = _wall_clock()

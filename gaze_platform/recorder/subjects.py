@@ -7,16 +7,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.locks import lock_or_raise
+from gaze_platform.io.tables import read_table
+from gaze_platform.io.text import read_text
 from gaze_platform.recorder.writer import EVENTS
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
 from gaze_platform.recordings.info import NOT_GAZE, read_info
 from gaze_platform.recordings.names import folder_name, pseudonym
-from gaze_platform.study.input_tables import QUESTION_ID, SUBJECT
-from gaze_platform.study.locks import alone
-from gaze_platform.study.schema import Schema
-from gaze_platform.study.tables import read_table
-from gaze_platform.study.text import read_text
+from gaze_platform.schemas.input_tables import QUESTION_ID, SUBJECT
+from gaze_platform.schemas.schema import Schema
 
 _ANSWERED = Schema("trials", "One showing of a question", (SUBJECT, QUESTION_ID))
 
@@ -55,7 +55,7 @@ def logged_in(root: Path, typed: str, source: str) -> Iterator[Subject]:
     subject = Subject(root, pseudonym(typed))
     lock = recording_lock(root, f"{folder_name(subject.name)}/")  # no session's key ends so
     taken = GazeError(f"{subject.name} is logged in at another recorder. Close that one first.")
-    with alone(lock, taken, patience_s=0.5):
+    with lock_or_raise(lock, taken, patience_s=0.5):
         _read_history(subject, source)
         yield subject
 
@@ -73,8 +73,8 @@ def _read_history(subject: Subject, source: str) -> None:
             other_kind.append(f"{session.key} ({recorded_by})")
     if other_kind:
         raise GazeError(
-            f"{subject.name} already has the sessions {some(other_kind)}, and a tryout must not "
-            "be mixed with a person's gaze. Use another pseudonym, or move the tryout's files "
+            f"{subject.name} already has the sessions {list_first(other_kind)}, and a tryout must "
+            "not be mixed with a person's gaze. Use another pseudonym, or move the tryout's files "
             "out of recordings."
         )
     subject.lookalikes.discard(subject.name)

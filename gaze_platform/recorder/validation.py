@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from gaze_platform.recorder.screens import Point, Size
 from gaze_platform.recordings.info import Calibration
-from gaze_platform.study.settings.checks import Checks
-from gaze_platform.study.settings.method import Screen
+from gaze_platform.settings.checks import Checks
+from gaze_platform.settings.method import Screen
 
 Points = NDArray[np.float64]
 #: A target counts if the eyes were seen in this share of its samples.

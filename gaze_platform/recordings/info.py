@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.settings.method import Screen
-from gaze_platform.study.text import read_json
+from gaze_platform.io.text import read_json
+from gaze_platform.settings.method import Screen
 
 #: Sources that are not a person's gaze. Every report says so where they appear.
 NOT_GAZE = ("simulated", "mouse")

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
 
 #: Units of time, by how many make a second.
 _UNITS = {1: "seconds", 10**3: "milliseconds", 10**6: "microseconds", 10**9: "nanoseconds"}
@@ -27,7 +27,7 @@ _FAR_LONGER = 50
 def refuse(wrong: pd.Series, path: Path, problem: str) -> None:
     """Raise if any row is ``wrong``. The index holds each row's line in the file."""
     if wrong.any():
-        raise GazeError(f"{path}, row {some(sorted(wrong.index[wrong]))}: {problem}")
+        raise GazeError(f"{path}, row {list_first(sorted(wrong.index[wrong]))}: {problem}")
 
 
 def check_times(rows: pd.DataFrame, path: Path) -> None:
@@ -45,12 +45,12 @@ def check_trials(trials: pd.DataFrame, path: Path) -> None:
     if len(early):
         pairs = (f"{trials.index[i]} and {trials.index[i + 1]}" for i in early)
         raise GazeError(
-            f"{path}, rows {some(pairs)}: the trials overlap. Correct their start_s and end_s, "
-            "or delete a repeated row."
+            f"{path}, rows {list_first(pairs)}: the trials overlap. Correct their start_s and "
+            "end_s, or delete a repeated row."
         )
     subjects = trials.subject.drop_duplicates()
     if len(subjects) > 1:
-        found = some(f"{subject!r} (row {row})" for row, subject in subjects.items())
+        found = list_first(f"{subject!r} (row {row})" for row, subject in subjects.items())
         raise GazeError(
             f"{path} names several subjects: {found}. A session is one sitting of one subject: "
             "correct the name, or split the files."

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.tables import read_table
 from gaze_platform.recordings import sanity
-from gaze_platform.recordings.clock import elapsed_ms, median_interval_ms
+from gaze_platform.recordings.durations import elapsed_ms, median_interval_ms
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.info import SessionInfo, read_info
-from gaze_platform.study.input_tables import FIXATIONS, GAZE, TRIALS
-from gaze_platform.study.tables import read_table
+from gaze_platform.schemas.input_tables import FIXATIONS, GAZE, TRIALS
 
 #: What trackers write as both x and y for eyes that they have lost. The last two are EyeLink's.
 _LOST_MARKERS = (0, -1, -32768, 1e8)
@@ -39,7 +39,9 @@ def read_session(files: SessionFiles) -> Session:
     """Read a complete pair, or say why it cannot be scored."""
     for rivals in (files.trials, files.gaze + files.fixations, files.info):
         if len(rivals) > 1:
-            raise GazeError(f"{some(rivals)} compete for one session. Keep one, or rename one.")
+            raise GazeError(
+                f"{list_first(rivals)} compete for one session. Keep one, or rename one."
+            )
     of_fixations = bool(files.fixations)
     info = read_info(files.info[0]) if files.info else SessionInfo()
     with ThreadPoolExecutor(1) as beside:

@@ -7,7 +7,7 @@ from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.findings import reversals
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import figure, listed, percent, signed
-from gaze_platform.study.ids import among
+from gaze_platform.schemas.ids import among
 
 #: A title, and a sentence or two.
 Caveat = tuple[str, str]

@@ -18,6 +18,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
+from gaze_platform.errors import printable
 from gaze_platform.report.findings import standing
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import clipped, figure, signed, told_apart
@@ -108,7 +109,7 @@ def _drawing() -> Iterator[None]:
 
 def _labels(names: Iterable[str], length: int) -> list[list[str]]:
     """Each name on at most two lines, without characters that XML forbids."""
-    plain = ["".join(c if c.isprintable() else " " for c in name) for name in names]
+    plain = [printable(name) for name in names]
     labels = []
     for text in told_apart(plain, 2 * length):
         wrapped = textwrap.wrap(text, length)

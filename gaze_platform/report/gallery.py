@@ -17,8 +17,8 @@ from gaze_platform.report.gaze_traces import CELLS, Traces, blurred, trace
 from gaze_platform.report.page import as_base64
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import clipped
-from gaze_platform.study.ids import among
-from gaze_platform.study.regions import Regions
+from gaze_platform.schemas.ids import among
+from gaze_platform.stimuli.regions import Regions
 
 MAX_QUESTIONS = 300
 MAX_SCANPATHS = 1500

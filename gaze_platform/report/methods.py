@@ -10,11 +10,11 @@ from gaze_platform.metrics.intervals import RESAMPLES
 from gaze_platform.metrics.verdict import MIN_JUDGES
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import listed
-from gaze_platform.study.ids import among
-from gaze_platform.study.settings import AnyModel
-from gaze_platform.study.settings.hub import Pretrained
-from gaze_platform.study.settings.method import Method
-from gaze_platform.study.settings.stimuli import Grid
+from gaze_platform.schemas.ids import among
+from gaze_platform.settings import AnyModel
+from gaze_platform.settings.hub import Pretrained
+from gaze_platform.settings.method import Method
+from gaze_platform.settings.stimuli import Grid
 
 _QUANTIZE = {"smallest": "the smallest region that held it", "all": "every region that held it"}
 _FRAMES = {"stretch": "", "pad": ", on the image padded to a square"}

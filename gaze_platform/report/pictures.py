@@ -10,8 +10,8 @@ from PIL import Image, ImageOps
 from gaze_platform.errors import GazeError
 from gaze_platform.progress import Track
 from gaze_platform.report.page import data_uri
-from gaze_platform.study.images import open_image, opened
-from gaze_platform.study.regions import Regions
+from gaze_platform.stimuli.images import open_image, open_stored_image
+from gaze_platform.stimuli.regions import Regions
 
 #: A panel is about 340 px wide. A few pictures get twice that, for dense screens.
 _SIDE_PX, _SIDE_OF_FEW_PX, _FEW = 320, 640, 60
@@ -56,7 +56,7 @@ def embed(
 
 
 def _small(path: Path, side: int) -> Image.Image:
-    with opened(path) as stored:
+    with open_stored_image(path) as stored:
         # A JPEG can be decoded at a fraction of its size, which is many times faster.
         scale = side / max(stored.size)
         drafted = stored.draft(

@@ -8,9 +8,9 @@ import pandas as pd
 
 from gaze_platform.report.sources import Sources, sources_of
 from gaze_platform.report.wording import BASELINES
-from gaze_platform.study.ids import among
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.settings import Settings
+from gaze_platform.schemas.ids import among
+from gaze_platform.settings import Settings
+from gaze_platform.stimuli.regions import Regions
 
 
 def _variant(choice: str, value: str) -> str:

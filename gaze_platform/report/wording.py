@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from gaze_platform.errors import list_first
+
 NOTHING = "–"
 BASELINES = {"largest": "largest", "smallest": "smallest", "central": "most central"}
 
@@ -39,10 +41,7 @@ def percent(share: Any) -> str:
 
 def listed(items: Iterable[object], conjunction: str = "and", limit: int = 5) -> str:
     """``a, b and c``; of many, the first few and a count of the rest."""
-    names = [str(item) for item in items]
-    if len(names) > limit:
-        names[limit:] = [f"{len(names) - limit:,} more"]
-    return f"{', '.join(names[:-1])} {conjunction} {names[-1]}" if names[1:] else "".join(names)
+    return list_first(items, limit, f" {conjunction} ")
 
 
 def clipped(text: str, length: int) -> str:

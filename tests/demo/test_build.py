@@ -14,7 +14,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.progress import silent
 from gaze_platform.recordings.files import find_sessions
 from gaze_platform.recordings.sessions import read_session
-from gaze_platform.study.questions import read_questions
+from gaze_platform.stimuli.questions import read_questions
 
 pytestmark = pytest.mark.torch
 TINY = DemoSize(training_scenes=16, study_scenes=5, epochs=1, per_group=2, sessions=2)

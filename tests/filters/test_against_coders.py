@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from benchmarks.labelled_gaze import hooge2018, in_fixation, kappa, lund2013, mean_kappa, pro_lab
-from gaze_platform.study.settings.method import Method
+from gaze_platform.settings.method import Method
 from tests.support import shared
 
 ivt = partial(in_fixation, method=Method(filter="ivt"))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gaze_platform.gaze import blocks, fixations
-from gaze_platform.study.settings.method import Method
+from gaze_platform.settings.method import Method
 from tests.support.scanpaths import SCREEN, labels_of, resting, samples_of, scanpath, spans_of
 
 NAN = np.nan

@@ -9,7 +9,7 @@ from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.signal import signal_figures
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.sessions import read_session
-from gaze_platform.study.settings.method import Method
+from gaze_platform.settings.method import Method
 from tests.support.session_files import dwell_ms, fates, filtered, read, sampled, trial
 
 EPOCH_S = 1_700_000_000

@@ -7,14 +7,14 @@ from gaze_platform.gaze.quantize import quantize
 from gaze_platform.gaze.signal import gaze_counts, step_distances
 from gaze_platform.gaze.trials import choose_trials, excluded_by
 from gaze_platform.gaze.voting import consensus, vote
+from gaze_platform.io.tables import read_table
+from gaze_platform.io.text import read_json
 from gaze_platform.recordings.files import find_sessions
 from gaze_platform.recordings.sessions import read_session
-from gaze_platform.study.input_tables import EXCLUSIONS
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings.method import Method
-from gaze_platform.study.settings.stimuli import Stimuli
-from gaze_platform.study.tables import read_table
-from gaze_platform.study.text import read_json
+from gaze_platform.schemas.input_tables import EXCLUSIONS
+from gaze_platform.settings.method import Method
+from gaze_platform.settings.stimuli import Stimuli
+from gaze_platform.stimuli.regions import StimulusFiles
 from tests.support import DATA
 
 STUDY = DATA / "example-study"

@@ -11,9 +11,9 @@ from gaze_platform.gaze.filtering import FATES, filter_session
 from gaze_platform.gaze.signal import step_distances
 from gaze_platform.gaze.trials import choose_trials
 from gaze_platform.recordings.info import SessionInfo
-from gaze_platform.study.regions import grid_regions
-from gaze_platform.study.settings.method import Method, Screen
-from gaze_platform.study.settings.stimuli import Grid
+from gaze_platform.settings.method import Method, Screen
+from gaze_platform.settings.stimuli import Grid
+from gaze_platform.stimuli.regions import grid_cells
 from tests.support import plain_rules
 from tests.support.scanpaths import SCREEN, scanpath, to_pixels
 from tests.support.session_files import NAN, dwell_ms, fates, filtered, read, sampled, trial
@@ -44,7 +44,7 @@ def test_one_scanpath_gives_the_same_regions_at_every_rate(tmp_path, kind, rate_
     path = scanpath([(-16, -11), (16, 11), (-16, 11), (5, 0)], rate_hz)
     path += np.random.default_rng(rate_hz).normal(0, 0.03, path.shape)
     result = filtered(tmp_path, sampled(to_pixels(path), rate_hz), [trial(0, 2)], kind)
-    dwell = dwell_ms(result, grid_regions(1920, 1080, Grid(columns=4, rows=3)))
+    dwell = dwell_ms(result, grid_cells(1920, 1080, Grid(columns=4, rows=3)))
     # At a high rate, noise alone makes some steps longer than the mean.
     slack_ms = 60 if kind == "mean-step" else 40
     assert dwell == approx({(1, region): 300 for region in (0, 6, 8, 11)}, abs=slack_ms)

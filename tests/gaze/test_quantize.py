@@ -11,8 +11,8 @@ from pytest import approx
 from gaze_platform.gaze import blocks
 from gaze_platform.gaze import quantize as module
 from gaze_platform.gaze.quantize import quantize
-from gaze_platform.study.regions import Regions, grid_regions
-from gaze_platform.study.settings.stimuli import Grid
+from gaze_platform.settings.stimuli import Grid
+from gaze_platform.stimuli.regions import Regions, grid_cells
 from tests.support import plain_rules
 
 
@@ -71,7 +71,7 @@ def test_a_box_past_the_image_counts_with_its_whole_area():
 
 
 def test_every_cell_of_the_largest_grid_gets_its_own_sample():
-    regions = grid_regions(640, 480, Grid(columns=64, rows=64))
+    regions = grid_cells(640, 480, Grid(columns=64, rows=64))
     kept = kept_at(regions.boxes[:, :2] / [640, 480], duration_ms=np.arange(4096.0))
     table = quantize(kept, [regions], "smallest").sort_values("region")
     assert table.region.tolist() == table.dwell_ms.tolist() == list(range(4096))

@@ -10,8 +10,8 @@ from pytest import approx
 from gaze_platform.gaze.quantize import quantize
 from gaze_platform.gaze.trials import choose_trials
 from gaze_platform.gaze.voting import consensus, vote, why_no_truth
-from gaze_platform.study.regions import Regions
-from gaze_platform.study.settings.method import Method
+from gaze_platform.settings.method import Method
+from gaze_platform.stimuli.regions import Regions
 from tests.support import plain_rules
 from tests.support.session_files import HALVES, filtered, sampled, trial
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.detector import choose_boxes, detect
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.hub import Detector
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.hub import Detector
 from tests.support.tiny_hub import FORMS, save_detr, save_picture
 
 

@@ -8,8 +8,8 @@ from PIL import Image
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.base import load_model
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.hub import PythonSettings
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.hub import PythonSettings
 from tests.support import REPOSITORY
 from tests.support.tiny_hub import ask, save_picture, stimuli
 

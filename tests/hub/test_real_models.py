@@ -7,8 +7,8 @@ from PIL import ExifTags, Image
 
 from gaze_platform.models.answers import normalise
 from gaze_platform.models.detector import detect
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.hub import Detector
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.hub import Detector
 from tests.support import DATA, REPOSITORY, gaze
 from tests.support.tiny_hub import ask, hub_model, save_blip, share_in
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from gaze_platform.recordings.files import find_sessions
 from gaze_platform.recordings.sessions import read_session
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.settings import load_settings
+from gaze_platform.settings import load_settings
+from gaze_platform.stimuli.questions import read_questions
 from tests.support import REPOSITORY, shared
 
 

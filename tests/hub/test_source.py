@@ -10,8 +10,8 @@ import pytest
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.hub.source import Source
-from gaze_platform.study.settings import load_settings
-from gaze_platform.study.settings.hub import Pretrained
+from gaze_platform.settings import load_settings
+from gaze_platform.settings.hub import Pretrained
 
 COMMIT = "a" * 40
 # The hub's client reads its environment on import, so it gets a process of its own.
@@ -19,7 +19,7 @@ FETCH = """
 import sys
 from gaze_platform.errors import GazeError
 from gaze_platform.models.hub.source import Source
-from gaze_platform.study.settings.hub import Pretrained
+from gaze_platform.settings.hub import Pretrained
 for name in sys.argv[1:]:
     try:
         source = Source(Pretrained(name=name))

@@ -8,9 +8,9 @@ from PIL import Image
 from gaze_platform.cli import main
 from gaze_platform.errors import GazeError
 from gaze_platform.gaze.filtering import filter_session
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.settings import load_settings
-from gaze_platform.study.settings.method import Method
+from gaze_platform.settings import load_settings
+from gaze_platform.settings.method import Method
+from gaze_platform.stimuli.questions import read_questions
 from tests.support import shared
 from tests.support.exports import coco_search18, imported
 

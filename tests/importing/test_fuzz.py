@@ -10,16 +10,16 @@ from contextlib import suppress
 import pytest
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.tables import read_table
 from gaze_platform.recordings.files import find_sessions
 from gaze_platform.recordings.formats import read_gaze_file
 from gaze_platform.recordings.formats.export import Hints
 from gaze_platform.recordings.inspection import summarise
 from gaze_platform.recordings.sessions import read_session
-from gaze_platform.study.input_tables import EXCLUSIONS, PREDICTIONS, SELECTION, WEIGHTS
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings import load_settings
-from gaze_platform.study.tables import read_table
+from gaze_platform.schemas.input_tables import EXCLUSIONS, PREDICTIONS, SELECTION, WEIGHTS
+from gaze_platform.settings import load_settings
+from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.stimuli.regions import StimulusFiles
 from tests.support import exports
 from tests.support.exports import LAYOUTS, MS, PLACE, STIMULI, X, Y, imported, text
 

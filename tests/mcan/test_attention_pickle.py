@@ -11,10 +11,10 @@ from gaze_platform.errors import GazeError
 from gaze_platform.models.attention import region_weights
 from gaze_platform.models.attention_pickle import read_attention_pickle
 from gaze_platform.models.base import load_model
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.models import TableSettings
-from gaze_platform.study.settings.stimuli import Stimuli
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.models import TableSettings
+from gaze_platform.settings.stimuli import Stimuli
+from gaze_platform.stimuli.regions import StimulusFiles
 from tests.support.mcan import GOLDEN, golden_questions, predicted
 
 WEIGHTS = np.array([0.5, 0.25, 0.25])

@@ -11,7 +11,7 @@ pytest.importorskip("torch")
 import torch
 
 from gaze_platform.errors import GazeError
-from gaze_platform.models.mcan.checkpoint import read_content
+from gaze_platform.models.mcan.checkpoint import read_checkpoint_dict
 from tests.support.mcan import GOLDEN, assert_golden, golden_json, golden_model, predicted
 
 pytestmark = pytest.mark.torch
@@ -20,7 +20,7 @@ TRAIN, VAL = (f"v2_OpenEnded_mscoco_{split}2014_questions.json" for split in ("t
 
 @pytest.fixture
 def weights():
-    return dict(read_content(GOLDEN / "checkpoint.pkl")["state_dict"])
+    return dict(read_checkpoint_dict(GOLDEN / "checkpoint.pkl")["state_dict"])
 
 
 def saved(folder, content):

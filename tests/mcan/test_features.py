@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study import features as readers
-from gaze_platform.study.features import is_bottom_up, open_features
+from gaze_platform.stimuli import features as readers
+from gaze_platform.stimuli.features import is_bottom_up, open_features
 from tests.support import shared
 from tests.support.mcan import GOLDEN
 

@@ -11,7 +11,7 @@ from benchmarks.padded_mcan import padded_forward, padded_inputs
 from gaze_platform.models.mcan.batch import collate
 from gaze_platform.models.mcan.checkpoint import read_checkpoint
 from gaze_platform.models.mcan.network import Mcan, Sizes
-from gaze_platform.study.settings.mcan import McanSettings
+from gaze_platform.settings.mcan import McanSettings
 from tests.support.mcan import GOLDEN, assert_golden, golden_model, golden_questions, predicted
 
 pytestmark = pytest.mark.torch

@@ -13,8 +13,8 @@ import torch
 from gaze_platform.errors import GazeError
 from gaze_platform.models.mcan.inputs import prefetched
 from gaze_platform.models.mcan.network import Mcan
-from gaze_platform.study.features import _NpzFolder
-from gaze_platform.study.settings.compute import Compute
+from gaze_platform.settings.compute import Compute
+from gaze_platform.stimuli.features import _NpzFolder
 from tests.support.mcan import (
     assert_golden,
     golden_json,

@@ -18,7 +18,7 @@ from gaze_platform.pipeline.gpu import Gpu
 from gaze_platform.pipeline.ledger import Ledger
 from gaze_platform.pipeline.run import Run
 from gaze_platform.pipeline.study import opened
-from gaze_platform.study.questions import read_questions
+from gaze_platform.stimuli.questions import read_questions
 from tests.support.mcan import golden_json
 
 pytestmark = pytest.mark.torch
@@ -28,7 +28,7 @@ KILLED = """
 import itertools, os
 from gaze_platform.cli import main
 from gaze_platform.models.mcan.model import McanModel
-from gaze_platform.study.settings.mcan import McanSettings
+from gaze_platform.settings.mcan import McanSettings
 
 McanSettings.piece, predict, calls = 1, McanModel.predict, itertools.count(1)
 McanModel.predict = lambda *given: os._exit(9) if next(calls) == 3 else predict(*given)

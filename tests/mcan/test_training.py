@@ -16,16 +16,16 @@ from benchmarks.padded_mcan import padded_forward, padded_inputs
 from gaze_platform.errors import GazeError
 from gaze_platform.models.base import load_model
 from gaze_platform.models.mcan import training
-from gaze_platform.models.mcan.checkpoint import read_content
+from gaze_platform.models.mcan.checkpoint import read_checkpoint_dict
 from gaze_platform.models.mcan.examples import Example, Examples, soft_targets
 from gaze_platform.models.mcan.network import Mcan, Sizes
 from gaze_platform.models.mcan.recipe import Learner, proportioned, rate_at
 from gaze_platform.progress import silent
-from gaze_platform.study.features import open_features
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings import load_settings
-from gaze_platform.study.settings.mcan import Training
+from gaze_platform.settings import load_settings
+from gaze_platform.settings.mcan import Training
+from gaze_platform.stimuli.features import open_features
+from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.stimuli.regions import StimulusFiles
 from tests.support import gaze
 from tests.support.mcan import GOLDEN, colour_study, predicted, save_image
 
@@ -41,7 +41,7 @@ def train(root, track=silent):
 
 
 def content(root):
-    return read_content(root / "mcan" / "checkpoint.pkl")
+    return read_checkpoint_dict(root / "mcan" / "checkpoint.pkl")
 
 
 def trained_model(root):

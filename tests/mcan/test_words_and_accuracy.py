@@ -17,8 +17,8 @@ from gaze_platform.models.mcan.vocabulary import (
     tokens_of,
     words_of,
 )
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.settings.mcan import VOCABULARY_FILES
+from gaze_platform.settings.mcan import VOCABULARY_FILES
+from gaze_platform.stimuli.questions import read_questions
 from tests.support import shared
 from tests.support.mcan import golden_json, golden_questions
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gaze_platform import grid_regions, read_results
-from gaze_platform.study.verdict_tables import SENSITIVITY_TABLES, VERDICT_TABLES
+from gaze_platform.schemas.verdict_tables import SENSITIVITY_TABLES, VERDICT_TABLES
 from tests.support import DATA
 from tests.support.judged_study import (
     HEIGHT,

@@ -14,13 +14,13 @@ from gaze_platform.metrics.scores import ModelOutput, score_model
 from gaze_platform.models.answers import is_correct, normalise
 from gaze_platform.models.attention import region_weights
 from gaze_platform.models.base import Prediction
-from gaze_platform.models.frames import to_image_frame
-from gaze_platform.study.regions import Regions, grid_regions
-from gaze_platform.study.settings.method import Method
-from gaze_platform.study.settings.stimuli import Grid
+from gaze_platform.models.map_geometry import to_image_frame
+from gaze_platform.settings.method import Method
+from gaze_platform.settings.stimuli import Grid
+from gaze_platform.stimuli.regions import Regions, grid_cells
 from tests.support.judged_study import read_map
 
-QUARTERS = grid_regions(400, 200, Grid(4, 1))
+QUARTERS = grid_cells(400, 200, Grid(4, 1))
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_a_map_moves_from_the_models_frame_to_the_image(frame, expected):
     cells[1, 0], cells[0, 3] = 1, 2
     wide = to_image_frame(cells, frame, 400, 200)
     tall = to_image_frame(cells.T, frame, 200, 400)
-    for moved, regions in ((wide, QUARTERS), (tall, grid_regions(200, 400, Grid(1, 4)))):
+    for moved, regions in ((wide, QUARTERS), (tall, grid_cells(200, 400, Grid(1, 4)))):
         found = region_weights(Prediction("q", map=moved), regions, "smallest")
         np.testing.assert_allclose(found, np.divide(expected, sum(expected)))
 

@@ -7,12 +7,12 @@ import pytest
 from gaze_platform.metrics.blind import Blind, BlindReader, cell_times
 from gaze_platform.metrics.intervals import bootstrap
 from gaze_platform.metrics.layout import Layout
-from gaze_platform.metrics.turns import expected_iou, panel_from_looks
-from gaze_platform.metrics.verdict import Group, Jury, rankings, summarise
+from gaze_platform.metrics.leave_one_out import expected_iou, vote_arrays_from_looks
+from gaze_platform.metrics.verdict import Group, RankingScorer, rankings, summarise
 from gaze_platform.models.attention import MapReader
 from gaze_platform.progress import silent
-from gaze_platform.study.regions import Regions, grid_regions
-from gaze_platform.study.settings.stimuli import Grid
+from gaze_platform.settings.stimuli import Grid
+from gaze_platform.stimuli.regions import Regions, grid_cells
 from tests.support.judged_study import (
     PlainVerdict,
     assert_same_verdict,
@@ -134,14 +134,14 @@ def random_views(rng, layout, subjects):
 
 
 def jury_of(reader, question, looked, cells):
-    panel = panel_from_looks(reader.layout, question, *np.nonzero(looked))
-    return Jury(panel, Blind(reader, cells, question))
+    panel = vote_arrays_from_looks(reader.layout, question, *np.nonzero(looked))
+    return RankingScorer(panel, Blind(reader, cells, question))
 
 
 @pytest.mark.parametrize("subjects", [24, 25])
 def test_merging_like_views_changes_no_score_of_a_large_panel(subjects):
     rng = np.random.default_rng(subjects)
-    layout = one_question_each([grid_regions(90, 90, Grid(3, 2))] * 8)
+    layout = one_question_each([grid_cells(90, 90, Grid(3, 2))] * 8)
     views, reader = random_views(rng, layout, subjects), BlindReader(layout, "all")
     ranked, subject = rankings(layout, {"m": rng.random(48)}), np.tile(range(subjects), 8)
     each = jury_of(reader, *views).score_without_each(ranked, pd.Series(subject), silent)
@@ -156,7 +156,7 @@ def test_merging_like_views_changes_no_score_of_a_large_panel(subjects):
 @pytest.mark.parametrize(("images", "power"), [(5, 0.2), (20, 0.95)])
 def test_a_random_model_is_seldom_called_better_than_blind(images, power):
     """Nothing here is central, so the floor is as low as it gets. People show that it can pass."""
-    layout = one_question_each([grid_regions(90, 90, Grid(4, 3))] * images)
+    layout = one_question_each([grid_cells(90, 90, Grid(4, 3))] * images)
     reader, called = BlindReader(layout, "all"), {"random": 0, "people": 0}
     for seed in range(200):
         rng = np.random.default_rng(seed)

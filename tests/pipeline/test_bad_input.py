@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.storage import WriteError
 from gaze_platform.pipeline import ground, sessions
 from gaze_platform.recordings.files import recording_lock
-from gaze_platform.study.storage import WriteError
 from tests.support.small_study import LOOKS, QUESTIONS, SmallStudy, contents, run_steps
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from expectations.suites import SUITES
 from expectations.validation import validate
-from gaze_platform.study.settings.checks import Checks
+from gaze_platform.settings.checks import Checks
 from tests.support.small_study import LOOKS, QUESTIONS, contents
 
 ELSEWHERE = {q: tuple({0, 1, 2, 3} - set(regions)) for q, regions in LOOKS.items()}

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
+from gaze_platform import settings
 from gaze_platform.errors import GazeError
-from gaze_platform.study import settings
-from gaze_platform.study.settings import load_settings
-from gaze_platform.study.settings.method import Method
+from gaze_platform.settings import load_settings
+from gaze_platform.settings.method import Method
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import pytest
 from PIL import ExifTags, Image
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings.stimuli import Stimuli
+from gaze_platform.settings.stimuli import Stimuli
+from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.stimuli.regions import StimulusFiles
 
 
 def write(path, content):

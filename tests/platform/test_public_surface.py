@@ -14,8 +14,8 @@ import gaze_platform
 from expectations.suites import SUITES
 from gaze_platform.cli import main
 from gaze_platform.pipeline.steps import STEPS
-from gaze_platform.study.settings import Settings
-from gaze_platform.study.settings.base import Section
+from gaze_platform.settings import Settings
+from gaze_platform.settings.base import Section
 from tests.support import DATA
 
 

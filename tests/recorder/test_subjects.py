@@ -11,7 +11,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.recorder.agenda import Question, read_agenda, still_to_ask
 from gaze_platform.recorder.subjects import Subject, logged_in
 from gaze_platform.recordings.names import folder_name, pseudonym
-from gaze_platform.study.settings import load_settings
+from gaze_platform.settings import load_settings
 from tests.support.recording_study import make_study
 
 AWKWARD = ["007", "7", "NA", "na", "P01", "p01", "con", "NUL", "com1", "a.", "..", "../x", "a/b"]

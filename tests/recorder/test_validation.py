@@ -7,8 +7,8 @@ import pytest
 
 from gaze_platform.recorder.calibration import CALIBRATION_POINTS, VALIDATION_POINTS
 from gaze_platform.recorder.validation import judge, measure
-from gaze_platform.study.settings.checks import Checks
-from gaze_platform.study.settings.method import Screen
+from gaze_platform.settings.checks import Checks
+from gaze_platform.settings.method import Screen
 
 SIZE = (2000, 1000)
 SCREEN = Screen(width_cm=40, height_cm=20, distance_cm=50)  # 50 px to the centimetre

@@ -16,7 +16,7 @@ from gaze_platform.report.coverage import coverage
 from gaze_platform.report.gaze_traces import trace
 from gaze_platform.report.pictures import embed
 from gaze_platform.report.report import report_files
-from gaze_platform.study.regions import Regions
+from gaze_platform.stimuli.regions import Regions
 
 
 def cells(path):

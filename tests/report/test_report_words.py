@@ -11,8 +11,8 @@ from gaze_platform.report.caveats import caveats
 from gaze_platform.report.findings import findings, headline, robustness
 from gaze_platform.report.methods import methods
 from gaze_platform.report.sources import sources_of
-from gaze_platform.study.settings.method import Method
-from gaze_platform.study.settings.stimuli import Grid
+from gaze_platform.settings.method import Method
+from gaze_platform.settings.stimuli import Grid
 from tests.support.page_study import ODD_MODEL
 
 CLAIM = "better than a blind guess at finding where people look"

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.models.base import load_model
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.mcan import McanSettings
-from gaze_platform.study.settings.stimuli import Stimuli
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.mcan import McanSettings
+from gaze_platform.settings.stimuli import Stimuli
+from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.stimuli.regions import StimulusFiles
 from tests.support import DATA
 
 GOLDEN = DATA / "mcan-golden"

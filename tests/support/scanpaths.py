@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.gaze.fixations import find_fixations
-from gaze_platform.study.settings.method import Method, Screen
+from gaze_platform.settings.method import Method, Screen
 
 #: Pixels are not square here, so that mixed-up axes show.
 SCREEN = Screen(width_cm=48, height_cm=36, distance_cm=60)

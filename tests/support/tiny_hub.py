@@ -6,10 +6,10 @@ from PIL import ExifTags, Image
 
 from gaze_platform.models.attention import on_lattice
 from gaze_platform.models.base import load_model
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.hub import HubSettings
-from gaze_platform.study.settings.stimuli import Stimuli
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.hub import HubSettings
+from gaze_platform.settings.stimuli import Stimuli
+from gaze_platform.stimuli.regions import StimulusFiles
 
 WORDS = ["what", "where", "is", "it", "red", "yes", "no", "two", "[", "]", "<", ">", "sep"]
 SIZES = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 4}

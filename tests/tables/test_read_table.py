@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study import limits
-from gaze_platform.study.input_tables import EXCLUSIONS, GAZE, QUESTIONS, SELECTION, WEIGHTS
-from gaze_platform.study.schema import Column, Schema
-from gaze_platform.study.settings import load_settings
-from gaze_platform.study.storage import write_csv
-from gaze_platform.study.tables import cells, read_table
-from gaze_platform.study.text import read_text
+from gaze_platform.io import limits
+from gaze_platform.io.storage import write_csv
+from gaze_platform.io.tables import cells, read_table
+from gaze_platform.io.text import read_text
+from gaze_platform.schemas.input_tables import EXCLUSIONS, GAZE, QUESTIONS, SELECTION, WEIGHTS
+from gaze_platform.schemas.schema import Column, Schema
+from gaze_platform.settings import load_settings
 
 CLEAN = "time_s,x_px,y_px\n1000.5,1200.25,-3\n1000.75,,\n1001,7.125,8\n"
 SAMPLES = [[1000.5, 1200.25, -3], [1000.75, np.nan, np.nan], [1001, 7.125, 8]]
@@ -222,7 +222,7 @@ def test_limits(read, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 10)
     with pytest.raises(GazeError, match="limit of 10 rows"):
         read(CLEAN + "1,2,3\n" * 20)
-    monkeypatch.setattr("gaze_platform.study.text._HELD_BYTES", 10)
+    monkeypatch.setattr("gaze_platform.io.text._HELD_BYTES", 10)
     assert len(read(SAVED["gzip"]).rows) == 3
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 500)
     for content in (b"1" * 501, gzip.compress(b"1" * 501)):

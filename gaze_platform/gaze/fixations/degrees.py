@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gaze_platform.study.settings.method import Screen
+from gaze_platform.settings.method import Screen
 
 
 def to_degrees(

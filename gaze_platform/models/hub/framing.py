@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from gaze_platform.models.attention import CENTRES
-from gaze_platform.study.settings.models import Frame
+from gaze_platform.settings.models import Frame
 
 _WIDTH, _HEIGHT = 512, 256
 #: As a share of the picture's side. The usual resize to 256 and crop to 224 is out by 0.06.

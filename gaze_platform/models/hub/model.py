@@ -12,18 +12,18 @@ import torch
 from gaze_platform.errors import GazeError
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.device import ShrinkingBatches, autocast, choose_device
-from gaze_platform.models.frames import to_image_frame
 from gaze_platform.models.hub.architecture import Architecture, Layer
 from gaze_platform.models.hub.blip import Blip
 from gaze_platform.models.hub.decoder_only import DecoderOnly, Idefics3
 from gaze_platform.models.hub.framing import measure_frame, over_square
 from gaze_platform.models.hub.reading import MAX_ANSWER_TOKENS, read
 from gaze_platform.models.hub.source import Source
-from gaze_platform.study.images import open_image
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.hub import HubSettings
-from gaze_platform.study.settings.models import Frame
+from gaze_platform.models.map_geometry import to_image_frame
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.hub import HubSettings
+from gaze_platform.settings.models import Frame
+from gaze_platform.stimuli.images import open_image
+from gaze_platform.stimuli.regions import StimulusFiles
 
 #: By the transformers class that a model's ``config.json`` names.
 ARCHITECTURES: dict[str, type[Architecture]] = {

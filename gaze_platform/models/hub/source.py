@@ -8,10 +8,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.text import read_json
 from gaze_platform.models.device import move
-from gaze_platform.study.settings.hub import Pretrained
-from gaze_platform.study.text import read_json
+from gaze_platform.settings.hub import Pretrained
 
 _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
 #: In order of preference. The second is a pickle, of which transformers reads only tensors.
@@ -62,7 +62,7 @@ class Source:
     @property
     def architecture(self) -> str:
         """The transformers class that the weights were saved from."""
-        return some(self.config.get("architectures") or ["model of no stated architecture"])
+        return list_first(self.config.get("architectures") or ["model of no stated architecture"])
 
     def folder(self) -> Path:
         """The folder with all the files, which are downloaded if they are not here yet."""
@@ -105,8 +105,9 @@ class Source:
             # transformers fills these with random numbers, which would still draw a map.
             if missing := sorted(found["missing_keys"]):
                 raise GazeError(
-                    f"{self.name} has no weights for {some(missing, 3)}. Use a whole checkpoint "
-                    f"of {type(network).__name__}; merge an adapter into its base model first."
+                    f"{self.name} has no weights for {list_first(missing, 3)}. Use a whole "
+                    f"checkpoint of {type(network).__name__}; merge an adapter into its base model "
+                    "first."
                 )
             return move(network, device).eval()
 

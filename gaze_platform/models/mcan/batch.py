@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gaze_platform.study.features import Floats
+from gaze_platform.stimuli.features import Floats
 
 
 class Packing:

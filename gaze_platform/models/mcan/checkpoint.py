@@ -15,11 +15,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.storage import replacing
 from gaze_platform.models.mcan import vocabulary
 from gaze_platform.models.mcan.network import Mcan, Sizes
-from gaze_platform.study.settings.mcan import PUBLISHED_HEADS, McanSettings
-from gaze_platform.study.storage import replacing
+from gaze_platform.settings.mcan import PUBLISHED_HEADS, McanSettings
 
 FORMAT = 1
 
@@ -52,7 +52,7 @@ _VARIANTS = {
 
 @dataclass(frozen=True)
 class Split:
-    """What a network was trained on: the files' names, and a ``question_keys`` per question."""
+    """What a network was trained on: the files' names, and a ``question_hashes`` per question."""
 
     files: list[str]
     keys: NDArray[np.int64]
@@ -68,7 +68,7 @@ class Checkpoint:
     split: Split | None = None
 
 
-def question_keys(image_ids: Iterable[str], questions: Iterable[str]) -> NDArray[np.int64]:
+def question_hashes(image_ids: Iterable[str], questions: Iterable[str]) -> NDArray[np.int64]:
     """A number for each question's image and words. Question ids repeat across data sets."""
     pairs = zip(image_ids, questions, strict=True)
     texts = (ascii((image_id, vocabulary.words_of(text))) for image_id, text in pairs)
@@ -91,7 +91,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint, **more: Any) -> None:
         torch.save(content | more, file)
 
 
-def read_content(path: Path) -> dict[str, Any]:
+def read_checkpoint_dict(path: Path) -> dict[str, Any]:
     """The tensors and plain containers in a PyTorch file."""
     if not path.is_file():
         raise GazeError(
@@ -120,7 +120,7 @@ def read_content(path: Path) -> dict[str, Any]:
 def read_checkpoint(settings: McanSettings) -> Checkpoint:
     """The checkpoint that ``settings`` name, on the CPU."""
     path = settings.checkpoint
-    content = read_content(path)
+    content = read_checkpoint_dict(path)
     if "format" not in content:
         return _foreign(content.get("state_dict", content), settings)
     checkpoint = own_checkpoint(content, path)
@@ -189,8 +189,8 @@ def _sizes(weights: dict[str, Tensor], heads: int, path: Path) -> Sizes:
         feed_forward, _ = weights["word_feed_forward.0.mlp.hidden.weight"].shape
     except (KeyError, ValueError) as error:
         raise GazeError(
-            f"{path} is not an MCAN checkpoint: it holds {some(weights, 3) or 'no tensors'}. Name "
-            'one from mcan-vqa, openvqa or "gaze train".'
+            f"{path} is not an MCAN checkpoint: it holds {list_first(weights, 3) or 'no tensors'}. "
+            'Name one from mcan-vqa, openvqa or "gaze train".'
         ) from error
     if width % heads:
         raise GazeError(
@@ -217,8 +217,9 @@ def _network(sizes: Sizes, weights: dict[str, Tensor], path: Path, dropout: floa
     expected = {(name, value.shape) for name, value in network.state_dict().items()}
     if misfits := expected ^ {(name, value.shape) for name, value in weights.items()}:
         raise GazeError(
-            f"{path} is not MCAN as published: {some(sorted({name for name, _ in misfits}), 3)} "
-            'is missing, extra or of another shape. Export its attention as kind = "table".'
+            f"{path} is not MCAN as published: "
+            f"{list_first(sorted({name for name, _ in misfits}), 3)} is missing, extra or of "
+            'another shape. Export its attention as kind = "table".'
         )
     if not all(value.isfinite().all() for value in weights.values()):
         raise GazeError(f"{path} holds weights that are NaN or infinite. Name another checkpoint.")

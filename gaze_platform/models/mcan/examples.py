@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.models.answers import normalise
-from gaze_platform.models.mcan.checkpoint import Split, question_keys
+from gaze_platform.models.mcan.checkpoint import Split, question_hashes
 from gaze_platform.models.mcan.inputs import SEEN_REGIONS, read_seen
 from gaze_platform.models.mcan.vocabulary import tokens_of, words_of
-from gaze_platform.study.features import FeatureFiles, Floats
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.settings.mcan import Training
+from gaze_platform.settings.mcan import Training
+from gaze_platform.stimuli.features import FeatureFiles, Floats
+from gaze_platform.stimuli.questions import read_questions
 
 #: The target of an answer that 0, 1, 2, 3, or 4 and more people gave.
 _SCORES = (0, 0.3, 0.6, 0.9, 1)
@@ -40,7 +40,7 @@ def require_features(files: FeatureFiles, image_ids: Iterable[str], setting: str
     """Fail now, not hours into an epoch."""
     if missing := [key for key in dict.fromkeys(image_ids) if key not in files]:
         raise GazeError(
-            f"{setting} has no features for image {some(missing)}. Add them, or take those "
+            f"{setting} has no features for image {list_first(missing)}. Add them, or take those "
             "images' questions out."
         )
 
@@ -55,7 +55,7 @@ class Examples:
         names = [path.name for path in training.questions]
         if kept.empty:
             raise GazeError(
-                f"{some(training.questions)} has no question with words and an answer. Set "
+                f"{list_first(training.questions)} has no question with words and an answer. Set "
                 "train.annotations, or give the questions an answer column."
             )
         self.left_out = len(rows) - len(kept)
@@ -65,7 +65,7 @@ class Examples:
         self._given = [[plain(answer) for answer in given] for given in kept.answers]
         # Data with one answer per question would otherwise never have a target above 0.3.
         self._full_score = _SCORES[min(4, max(map(len, self._given)))]
-        self.split = Split(names, question_keys(self._images, self.questions))
+        self.split = Split(names, question_hashes(self._images, self.questions))
 
         require_features(
             files, self._images, "train.regions" if training.regions else "stimuli.regions"

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.features import Floats
+from gaze_platform.stimuli.features import Floats
 
 
 def read_glove(path: Path, words: Sequence[str]) -> Floats:

@@ -15,7 +15,7 @@ from gaze_platform.models.mcan.batch import collate
 from gaze_platform.models.mcan.checkpoint import Checkpoint
 from gaze_platform.models.mcan.inputs import Seen, prefetched, read_seen
 from gaze_platform.models.mcan.vocabulary import tokens_of
-from gaze_platform.study.features import FeatureFiles
+from gaze_platform.stimuli.features import FeatureFiles
 
 #: Images that are sorted by their number of regions together, while as many again are read.
 _WINDOW = 64

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.features import FeatureFiles, Floats
+from gaze_platform.stimuli.features import FeatureFiles, Floats
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -8,12 +8,12 @@ import pandas as pd
 from gaze_platform.errors import GazeError
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.device import choose_device
-from gaze_platform.models.mcan.checkpoint import question_keys, read_checkpoint
+from gaze_platform.models.mcan.checkpoint import question_hashes, read_checkpoint
 from gaze_platform.models.mcan.inference import Inference
 from gaze_platform.models.mcan.vocabulary import MAX_WORDS, words_of
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings.compute import Compute
-from gaze_platform.study.settings.mcan import PUBLISHED_HEADS, McanSettings
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.mcan import PUBLISHED_HEADS, McanSettings
+from gaze_platform.stimuli.regions import StimulusFiles
 
 NO_FEATURES = (
     "MCAN needs features for each region, and a grid, a table of boxes or a [detector] gives none. "
@@ -53,7 +53,7 @@ class McanModel:
 
     def _caveats(self, questions: pd.DataFrame) -> Iterator[str]:
         """The same words for every piece of a run, so that each is said once."""
-        keys = question_keys(questions.image_id, questions.question)
+        keys = question_hashes(questions.image_id, questions.question)
         if self._split and np.isin(keys, self._split.keys).any():
             yield (
                 f"Some of these questions are in its training data ({', '.join(self._split.files)})"

@@ -12,7 +12,7 @@ from gaze_platform.models.device import ShrinkingBatches, autocast, move
 from gaze_platform.models.mcan.batch import collate
 from gaze_platform.models.mcan.examples import Example
 from gaze_platform.models.mcan.network import Mcan, Sizes
-from gaze_platform.study.settings.mcan import Training
+from gaze_platform.settings.mcan import Training
 
 
 def proportioned(training: Training, **known: int) -> Sizes:

@@ -11,14 +11,16 @@ import pandas as pd
 import torch
 from filelock import FileLock
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.locks import lock_or_raise
+from gaze_platform.io.storage import write_csv
 from gaze_platform.models.device import choose_device, holding
 from gaze_platform.models.mcan.accuracy import accuracy_by_type
 from gaze_platform.models.mcan.checkpoint import (
     Checkpoint,
     own_checkpoint,
-    question_keys,
-    read_content,
+    question_hashes,
+    read_checkpoint_dict,
     write_checkpoint,
 )
 from gaze_platform.models.mcan.examples import Examples, require_features, usable
@@ -30,14 +32,12 @@ from gaze_platform.models.mcan.network import Mcan
 from gaze_platform.models.mcan.recipe import Learner, proportioned, rate_at
 from gaze_platform.models.mcan.vocabulary import build_vocabulary, read_answers
 from gaze_platform.progress import Track
-from gaze_platform.study.features import index_folder, open_features
-from gaze_platform.study.locks import alone
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.schema import Column, Schema
-from gaze_platform.study.settings import Settings, load_settings
-from gaze_platform.study.settings.mcan import PUBLISHED_HEADS, McanSettings, Training
-from gaze_platform.study.storage import write_csv
+from gaze_platform.schemas.schema import Column, Schema
+from gaze_platform.settings import Settings, load_settings
+from gaze_platform.settings.mcan import PUBLISHED_HEADS, McanSettings, Training
+from gaze_platform.stimuli.features import index_folder, open_features
+from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.stimuli.regions import StimulusFiles
 
 #: The most work that a kill can lose.
 SAVE_EVERY_S = 300
@@ -70,7 +70,9 @@ def train(root: Path, name: str, track: Track, say: Callable[[str], None]) -> No
     model, training = _trainable(settings, name)
     device = choose_device(settings.compute.device)
     lock = FileLock(model.checkpoint.with_name(f".{model.checkpoint.name}.lock"))
-    with alone(lock, GazeError(f"Another process is training {model.checkpoint}. Let it finish.")):
+    with lock_or_raise(
+        lock, GazeError(f"Another process is training {model.checkpoint}. Let it finish.")
+    ):
         run = _Run(root, settings, model, training, say)
         if run.is_finished():
             say(f"{model.checkpoint} is already trained with these settings.")
@@ -83,7 +85,7 @@ def train(root: Path, name: str, track: Track, say: Callable[[str], None]) -> No
 def _trainable(settings: Settings, name: str) -> tuple[McanSettings, Training]:
     mcans = {key: m for key, m in settings.models.items() if isinstance(m, McanSettings)}
     if name not in mcans:
-        known = f"Name one of: {some(mcans)}" if mcans else "Add one"
+        known = f"Name one of: {list_first(mcans)}" if mcans else "Add one"
         raise GazeError(f'study.toml has no model {name} of kind = "mcan". {known}.')
     model = mcans.pop(name)
     if model.train is None:
@@ -94,8 +96,8 @@ def _trainable(settings: Settings, name: str) -> tuple[McanSettings, Training]:
     folder = model.checkpoint.parent
     if others := [key for key, m in mcans.items() if m.train and m.checkpoint.parent == folder]:
         raise GazeError(
-            f"{name} and {some(others)} would both write {folder / 'training.csv'}. Give each "
-            "checkpoint a folder of its own."
+            f"{name} and {list_first(others)} would both write {folder / 'training.csv'}. Give "
+            "each checkpoint a folder of its own."
         )
     return model, model.train
 
@@ -125,7 +127,7 @@ class _Run:
             )
         self._study = read_questions(settings.stimuli.questions, settings.stimuli.annotations)
         judged = usable(self._study)
-        keys = question_keys(judged.image_id, judged.question)
+        keys = question_hashes(judged.image_id, judged.question)
         self._held_out = judged[~np.isin(keys, self._examples.split.keys)]
         require_features(features, self._held_out.image_id, "stimuli.regions")
         for image_id in self._held_out.image_id[:1]:  # another kind of features than in training?
@@ -148,11 +150,11 @@ class _Run:
         return True
 
     def _same_recipe(self, path: Path) -> dict[str, Any]:
-        content = read_content(path)
+        content = read_checkpoint_dict(path)
         before = content.get("recipe")
         if before != self._recipe:
             changed = [k for k, value in self._recipe.items() if before and before.get(k) != value]
-            other = f"was trained with other settings ({some(changed)})"
+            other = f"was trained with other settings ({list_first(changed)})"
             origin = other if changed else "exists already"
             raise GazeError(
                 f"{path} {origin}, and is never overwritten. To train anew, move or delete it, or "

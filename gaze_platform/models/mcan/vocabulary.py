@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from gaze_platform.errors import GazeError
-from gaze_platform.study.settings.mcan import VOCABULARY_FILES
-from gaze_platform.study.text import read_json
+from gaze_platform.io.text import read_json
+from gaze_platform.settings.mcan import VOCABULARY_FILES
 
 MAX_WORDS = 14
 UNKNOWN = 1

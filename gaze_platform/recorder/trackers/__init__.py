@@ -7,7 +7,7 @@ from gaze_platform.recorder.trackers.base import Tracker
 from gaze_platform.recorder.trackers.isolated import IsolatedTracker
 from gaze_platform.recorder.trackers.stand_ins import MouseTracker, SimulatedTracker
 from gaze_platform.recorder.trackers.tobii import TobiiTracker
-from gaze_platform.study.settings.recorder import Recorder
+from gaze_platform.settings.recorder import Recorder
 
 
 def open_tracker(source: str, settings: Recorder, stage: Stage) -> Tracker:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from gaze_platform.errors import some
+from gaze_platform.errors import list_first
 from gaze_platform.recorder.screens import Point
 from gaze_platform.recorder.trackers.base import Listener, Sample, TrackerError
 
@@ -115,8 +115,8 @@ class TobiiTracker:
         if len(found) > 1:
             names = sorted(f"{one.address} ({one.model}, {one.serial_number})" for one in found)
             raise TrackerError(
-                f"Several Tobii trackers were found: {some(names)}. Give the address of one as "
-                "recorder.tobii_address in study.toml."
+                f"Several Tobii trackers were found: {list_first(names)}. Give the address of one "
+                "as recorder.tobii_address in study.toml."
             )
         return found[0]
 
@@ -135,8 +135,8 @@ class TobiiTracker:
                 for one in failed
             )
             raise TrackerError(
-                f"Tracker {self._device.serial_number} refused {some(faults)}. Name the licence "
-                "that Tobii issued for it in recorder.tobii_licenses."
+                f"Tracker {self._device.serial_number} refused {list_first(faults)}. Name the "
+                "licence that Tobii issued for it in recorder.tobii_licenses."
             )
 
     @contextmanager

@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.tables import read_content
+from gaze_platform.io.tables.header import Header, possible_headers
 from gaze_platform.recordings.formats import bids, eyelink, fixation_table, table
 from gaze_platform.recordings.formats.coco_search18 import read_coco_search18
 from gaze_platform.recordings.formats.eprime import EPRIME_2, EPRIME_3
@@ -15,8 +17,6 @@ from gaze_platform.recordings.formats.tabular import read_export
 from gaze_platform.recordings.formats.tobii_pro_lab import PRO_LAB
 from gaze_platform.recordings.formats.tobii_sdk import ANALYTICS_SDK, PRO_SDK
 from gaze_platform.recordings.formats.tobii_studio import STUDIO_2, STUDIO_3
-from gaze_platform.study.tables import read_content
-from gaze_platform.study.tables.header import Header, possible_headers
 
 #: Of two layouts that share columns, the one with a signature comes first.
 _PROGRAMS = (
@@ -49,7 +49,9 @@ def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
 
 def _only(path: Path, hints: Hints, *roles: str) -> None:
     if others := hints.columns.keys() - set(roles):
-        raise GazeError(f"{path} has no column to name. Leave out --column {some(sorted(others))}.")
+        raise GazeError(
+            f"{path} has no column to name. Leave out --column {list_first(sorted(others))}."
+        )
 
 
 def _read_table(path: Path, content: bytes, hints: Hints) -> Export | Scanpaths:
@@ -76,7 +78,7 @@ def _unknown(path: Path, headers: list[Header], hints: Hints) -> GazeError:
     require_named(path, header, hints.columns, places_of(path, header, {}, hints.columns))
     return GazeError(
         f"{path} is in no known format, or lacks the time or the gaze on the screen. Line "
-        f"{header.line} has: {some((repr(name[:40]) for name in header.names), 40)}. Name a "
+        f"{header.line} has: {list_first((repr(name[:40]) for name in header.names), 40)}. Name a "
         "recording's columns with --column time=NAME --column x=NAME --column y=NAME, or a data "
         "set's with --column for subject, question_id, x, y and duration. For free viewing, "
         "name the picture's column as the question_id."

@@ -9,14 +9,14 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.tables import read_content, read_table
+from gaze_platform.io.tables.header import Header, key
+from gaze_platform.io.text import read_json
 from gaze_platform.recordings.formats import clock, eyes
 from gaze_platform.recordings.formats.export import Export, Hints, Message, Recording, Showing
 from gaze_platform.recordings.formats.tabular import read_roles, require_filled
-from gaze_platform.study.schema import Column, Schema
-from gaze_platform.study.settings.method import Screen
-from gaze_platform.study.tables import read_content, read_table
-from gaze_platform.study.tables.header import Header, key
-from gaze_platform.study.text import read_json
+from gaze_platform.schemas.schema import Column, Schema
+from gaze_platform.settings.method import Screen
 
 _PHYSIO = re.compile(r"(?P<run>.+?)(?:_recording-[^_]+)?_physio\.tsv(?:\.gz)?")
 _ROLES = {"timestamp": "time", "x_coordinate": "x", "y_coordinate": "y"}

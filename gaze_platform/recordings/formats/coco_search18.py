@@ -7,8 +7,8 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.text import parse_json
 from gaze_platform.recordings.formats.export import Scanpaths
-from gaze_platform.study.text import parse_json
 
 _SCREEN_PX = (1680, 1050)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gaze_platform.study.settings.method import Screen
+from gaze_platform.settings.method import Screen
 
 Size = tuple[float, float]
 

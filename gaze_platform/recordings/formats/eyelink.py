@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.limits import check_rows
 from gaze_platform.recordings.formats import clock, eyes
 from gaze_platform.recordings.formats.export import Export, Message, Recording, Size
 from gaze_platform.recordings.formats.eyelink_trials import NUMBER, showings
-from gaze_platform.study.limits import check_rows
 
 #: A line that is no sample: its number, from 0, and its words.
 Line = tuple[int, list[str]]

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.tables.numbers import MISSING
 from gaze_platform.recordings.formats.clock import Floats
-from gaze_platform.study.tables.numbers import MISSING
 
 Point = tuple[Floats, Floats]
 

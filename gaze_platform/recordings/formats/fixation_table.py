@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.tables.header import Header
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.formats import clock
 from gaze_platform.recordings.formats.export import Hints, Scanpaths
 from gaze_platform.recordings.formats.layout import places_of, require_named
 from gaze_platform.recordings.formats.tabular import read_roles, require_filled
 from gaze_platform.recordings.sanity import refuse
-from gaze_platform.study.tables.header import Header
 
 _NEEDED = {
     "subject": "subject (subject|participant)(id)?",

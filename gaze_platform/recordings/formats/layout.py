@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.tables.header import Header, key, place_of
 from gaze_platform.recordings.formats.eyes import FLAGS
-from gaze_platform.study.tables.header import Header, key, place_of
 
 #: The ways to get a position, best first: the roles that each needs, and what it is called.
 _POSITIONS = {
@@ -110,6 +110,7 @@ def require_named(
     """Refuse a ``--column`` that the header lacks."""
     if absent := [name for role, name in named.items() if role not in places]:
         raise GazeError(
-            f"{path}, line {header.line}: there is no column {some(map(repr, absent))}. The header "
-            f"has: {some((repr(name[:40]) for name in header.names), 40)}. Correct --column."
+            f"{path}, line {header.line}: there is no column {list_first(map(repr, absent))}. The "
+            f"header has: {list_first((repr(name[:40]) for name in header.names), 40)}. Correct "
+            "--column."
         )

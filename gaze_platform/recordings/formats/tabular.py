@@ -9,14 +9,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.tables import Table, parse_rows
+from gaze_platform.io.tables.header import Header, key
+from gaze_platform.io.tables.numbers import MISSING
 from gaze_platform.recordings.formats import clock, eyes
 from gaze_platform.recordings.formats.export import Export, Hints, Message, Recording, Size
 from gaze_platform.recordings.formats.layout import Found
 from gaze_platform.recordings.formats.showings import changes, from_labels, pixels
-from gaze_platform.study.schema import Column
-from gaze_platform.study.tables import Table, parse_rows
-from gaze_platform.study.tables.header import Header, key
-from gaze_platform.study.tables.numbers import MISSING
+from gaze_platform.schemas.schema import Column
 
 _NUMERIC = re.compile(r"time|end|duration|fine_time_us|(left_|right_)?[xy]")
 _ONSET, _OFFSET = (f"(?:Image|ImageStimulus){edge}" for edge in ("Start", "End"))

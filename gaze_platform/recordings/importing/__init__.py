@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.progress import Track, silent
 from gaze_platform.recordings.formats import bids, read_gaze_file
 from gaze_platform.recordings.formats.export import Export, Scanpaths
@@ -12,8 +12,8 @@ from gaze_platform.recordings.importing.data_sets import DataSets
 from gaze_platform.recordings.importing.exports import Exports
 from gaze_platform.recordings.importing.request import Request
 from gaze_platform.recordings.importing.staging import Imported, staging
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.settings import load_settings
+from gaze_platform.settings import load_settings
+from gaze_platform.stimuli.questions import read_questions
 
 _FOR_EXPORTS = ("subject", "screen", "origin", "stimuli", "trials", "between")
 
@@ -55,7 +55,9 @@ def import_files(
         if data_sets:
             data_sets.complete_study()
         elif unknown := _unknown(root, asked):
-            notes.append(f"The study lacks question {some(unknown)}: add it, or it is not scored.")
+            notes.append(
+                f"The study lacks question {list_first(unknown)}: add it, or it is not scored."
+            )
         stage.commit()
     return Outcome(stage.sessions, notes)
 

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError, counted
+from gaze_platform.io.storage import write_csv, write_text
+from gaze_platform.io.tables import read_table
 from gaze_platform.recordings.formats.export import Scanpaths, Size
 from gaze_platform.recordings.importing.request import NewSession
 from gaze_platform.recordings.importing.trials import PICTURE
-from gaze_platform.study.features import index_folder
-from gaze_platform.study.images import image_size
-from gaze_platform.study.input_tables import QUESTIONS
-from gaze_platform.study.questions import read_questions
-from gaze_platform.study.regions import StimulusFiles
-from gaze_platform.study.settings import load_settings, template
-from gaze_platform.study.settings.stimuli import Grid, Stimuli
-from gaze_platform.study.storage import write_csv, write_text
-from gaze_platform.study.tables import read_table
+from gaze_platform.schemas.input_tables import QUESTIONS
+from gaze_platform.settings import load_settings, template
+from gaze_platform.settings.stimuli import Grid, Stimuli
+from gaze_platform.stimuli.features import index_folder
+from gaze_platform.stimuli.images import image_size
+from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.stimuli.regions import StimulusFiles
 
 #: The side of the screen on which positions from 0 to 1 are put.
 _SQUARE_PX = 1000.0

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError, counted, some
+from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.recordings.formats.bids import run_name
 from gaze_platform.recordings.formats.export import Export, Recording, Size
 from gaze_platform.recordings.importing.request import NewSession, Request
@@ -54,8 +54,9 @@ class Exports:
         self._named |= {recording.subject} - {""}
         if self._request.subject and len(self._named) > 1:
             raise GazeError(
-                f"{export.path}: --subject would make one person of {some(sorted(self._named))}. "
-                "Leave it out, or import each person's files on their own."
+                f"{export.path}: --subject would make one person of "
+                f"{list_first(sorted(self._named))}. Leave it out, or import each person's files "
+                "on their own."
             )
         listed = self.source.subjects if isinstance(self.source, TrialsFile) else []
         only_listed = listed[0] if len(listed) == 1 else ""

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from gaze_platform.recordings.formats.export import Hints, Size
-from gaze_platform.study.settings.method import Screen
+from gaze_platform.settings.method import Screen
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from gaze_platform.errors import GazeError, some
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.storage import replacing, write_csv, write_text
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
 from gaze_platform.recordings.importing.request import NewSession
 from gaze_platform.recordings.names import file_name
 from gaze_platform.recordings.sessions import read_session
-from gaze_platform.study.input_tables import FIXATIONS, GAZE, TRIALS
-from gaze_platform.study.storage import replacing, write_csv, write_text
+from gaze_platform.schemas.input_tables import FIXATIONS, GAZE, TRIALS
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Stage:
         staged = {self._target(path): path for path in files.paths}
         if others := [p for p in there if p not in staged or not filecmp.cmp(p, staged[p], False)]:
             raise GazeError(
-                f"{session.origin} would replace {some(others)}, and recordings are never "
+                f"{session.origin} would replace {list_first(others)}, and recordings are never "
                 "overwritten. To import it afresh, first move all that came from it out of "
                 "recordings/, for each of its subjects. If it is another recording, rename it, or "
                 "correct the subject."

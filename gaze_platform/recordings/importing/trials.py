@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from gaze_platform.errors import GazeError, counted, some
+from gaze_platform.errors import GazeError, counted, list_first
+from gaze_platform.io.tables import read_table
 from gaze_platform.recordings.formats.export import Export, Picture, Recording, Showing, Size
 from gaze_platform.recordings.formats.showings import between
 from gaze_platform.recordings.sanity import refuse
-from gaze_platform.study.input_tables import QUESTION_ID, TRIALS
-from gaze_platform.study.schema import Column, Schema
-from gaze_platform.study.tables import read_table
+from gaze_platform.schemas.input_tables import QUESTION_ID, TRIALS
+from gaze_platform.schemas.schema import Column, Schema
 
 PICTURE = [f"image_{side}_px" for side in Picture._fields]
 _SCREEN = ["screen_width_px", "screen_height_px"]
@@ -77,8 +77,8 @@ class StimulusTable:
         if len(questions) > 1:
             raise GazeError(
                 f"{export.path}: the stimulus at {showing.start_s:.3f} s goes by the names "
-                f"{some(map(repr, listed))}, which {self._path} gives different questions. Keep "
-                "one of those rows."
+                f"{list_first(map(repr, listed))}, which {self._path} gives different questions. "
+                "Keep one of those rows."
             )
         if not (question_id := questions.pop() if questions else showing.question_id):
             self._passed_over[showing.names[0]] += 1
@@ -95,11 +95,11 @@ class StimulusTable:
         if self._passed_over:
             notes.append(
                 f"Left out {counted(self._passed_over.total(), 'showing')} with no question in "
-                f"--stimuli: {some(map(repr, self._passed_over), 12)}."
+                f"--stimuli: {list_first(map(repr, self._passed_over), 12)}."
             )
         if unused := [name for name in self._rows if name not in self._used]:
             notes.append(
-                f"{self._path} lists stimuli that were not shown: {some(map(repr, unused))}."
+                f"{self._path} lists stimuli that were not shown: {list_first(map(repr, unused))}."
             )
         if self._unended:
             notes.append(f"Left out {counted(self._unended, 'trial')} with no END message.")
@@ -109,12 +109,12 @@ class StimulusTable:
 def _no_trials(export: Export, recording: Recording, showings: list[Showing]) -> str:
     by_file = "give --trials FILE, with the columns question_id, start_s and end_s"
     if showings:
-        names = some(map(repr, dict.fromkeys(showing.names[0] for showing in showings)), 12)
+        names = list_first(map(repr, dict.fromkeys(showing.names[0] for showing in showings)), 12)
         return (
             f"{export.path} shows {names}. Say which question each stands for: give --stimuli "
             f"FILE, with the columns stimulus and question_id. Or {by_file}."
         )
-    texts = some(map(repr, dict.fromkeys(message.text for message in recording.messages)))
+    texts = list_first(map(repr, dict.fromkeys(message.text for message in recording.messages)))
     by_message = (
         f", or mark them with --between START END; its messages are {texts}" if texts else ""
     )
@@ -158,7 +158,9 @@ class TrialsFile:
         first, last = recording.samples.time_s.iloc[[0, -1]]
         within = rows[(rows.end_s >= first) & (rows.start_s <= last)]
         if within.empty:
-            others = f" (it also has {some(export.other_clocks)})" if export.other_clocks else ""
+            others = (
+                f" (it also has {list_first(export.other_clocks)})" if export.other_clocks else ""
+            )
             self._missed.append(
                 f"{self._path} covers {rows.start_s.min():.3f} to {rows.end_s.max():.3f} s, and "
                 f"the clock of {export.path} is {_clock(export, recording)}. Give the trials in "
@@ -170,7 +172,7 @@ class TrialsFile:
     def _claim(self, rows: pd.DataFrame, path: Path) -> None:
         if twice := [line for line in rows.index if line in self._claimed]:
             raise GazeError(
-                f"{self._path}, line {some(twice)}: the trial falls within a recording in "
+                f"{self._path}, line {list_first(twice)}: the trial falls within a recording in "
                 f"{self._claimed[twice[0]]} and within one in {path}. Add a subject column, or "
                 "import each recording with a trials file of its own."
             )
@@ -180,7 +182,7 @@ class TrialsFile:
         """What was left out, once every recording has been seen."""
         lines = [line for line in self._rows.index if line not in self._claimed]
         unused = f"Left out {counted(len(lines), 'trial')} of {self._path} outside these recordings"
-        return [*self._missed, *([f"{unused}: line {some(lines)}."] if lines else [])]
+        return [*self._missed, *([f"{unused}: line {list_first(lines)}."] if lines else [])]
 
 
 def _with_pictures(rows: pd.DataFrame, showings: list[Showing]) -> pd.DataFrame:
@@ -197,7 +199,9 @@ def screen_of(trials: pd.DataFrame, path: Path | None) -> Size | None:
     """The screen's size, if a trials file gives it."""
     sizes = trials.reindex(columns=_SCREEN).dropna().drop_duplicates()
     if len(sizes) > 1:
-        raise GazeError(f"{path}, line {some(sizes.index)}: one recording has one screen size.")
+        raise GazeError(
+            f"{path}, line {list_first(sizes.index)}: one recording has one screen size."
+        )
     return tuple(sizes.iloc[0]) if len(sizes) else None
 
 
@@ -211,7 +215,7 @@ def placed(trials: pd.DataFrame, screen: Size, export: Export) -> pd.DataFrame:
         )
         raise GazeError(
             f"{export.path}: it is not known where on the screen the picture was for {label} "
-            f"{some(map(repr, trials[label][unknown].unique()))}. Give all of "
+            f"{list_first(map(repr, trials[label][unknown].unique()))}. Give all of "
             f"{', '.join(PICTURE)} in the table of {flag}."
         )
     if ((top - from_bottom).abs() > 1).any():

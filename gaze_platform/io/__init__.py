@@ -1,0 +1,1 @@
+"""Reading users' tables and text, writing files whole, and file locks."""

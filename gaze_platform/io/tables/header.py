@@ -1,0 +1,119 @@
+"""Finding a table's header: its line, its separator and which column is which."""
+
+import csv
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.schemas.schema import Column, Schema
+
+#: How far down a header is looked for.
+_TITLE_LINES = 500
+_LONGEST_LINE = 1 << 20
+_LINE = re.compile(rb"([^\r\n]*)(?:\r*\n|\r|\Z)")
+
+
+@dataclass(frozen=True)
+class Header:
+    """A line of column names. The rows start at byte ``end``, on the next line."""
+
+    names: list[str]
+    separator: str
+    line: int
+    end: int
+
+
+@lru_cache(maxsize=4096)
+def key(name: str) -> str:
+    """A name without case, spacing or punctuation: ``Time (s)`` and ``time_s`` are one."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def lines(content: bytes, start: int = 0) -> Iterator[tuple[str, int]]:
+    """Each line from a byte on, with the byte at which the next starts."""
+    while start < len(content):
+        line = _LINE.match(content, start, start + _LONGEST_LINE)
+        assert line is not None
+        start = line.end()
+        yield line[1].decode(errors="replace"), start
+
+
+def fields(line: str, separator: str) -> list[str]:
+    """One line's fields."""
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:
+        return [line]
+
+
+def possible_headers(content: bytes) -> Iterator[Header]:
+    """Each of the first lines, split at each separator that it holds."""
+    for number, (line, end) in enumerate(islice(lines(content), _TITLE_LINES), 1):
+        if end > _LONGEST_LINE:
+            return
+        if line.strip():
+            for separator in [mark for mark in ",;\t|" if mark in line] or [","]:
+                yield Header(
+                    [name.strip() for name in fields(line, separator)], separator, number, end
+                )
+
+
+def find_header(path: Path, content: bytes, schema: Schema) -> Header:
+    """The first line that names the most of the schema's columns."""
+    known = {key(name) for name in schema.names}
+    needed = {key(column.name) for column in schema.columns if not column.optional}
+    best, most, complete = None, (False, -1), False
+    for header in possible_headers(content):
+        # A title may name a column too, so the lines just below a header get their chance.
+        if best and complete and (most[1] == len(known) or header.line > best.line + 3):
+            break
+        keys = {key(name) for name in header.names}
+        if (found := (needed <= keys, len(known & keys))) > most:
+            best, most, complete = header, found, found[0]
+    if best is None:
+        raise GazeError(f"{path} is empty. It needs a header row: {','.join(_needed(schema))}")
+    return best
+
+
+def _needed(schema: Schema) -> list[str]:
+    return [column.name for column in schema.columns if not column.optional]
+
+
+def place_of(where: str, names: Sequence[str], name: str) -> int | None:
+    """Which column has a name, if any has."""
+    places = [place for place, given in enumerate(names) if key(given) == key(name)]
+    if len(places) > 1:
+        raise GazeError(
+            f"{where}: columns {list_first(place + 1 for place in places)} are all named {name}. "
+            "Rename or delete all but one."
+        )
+    return places[0] if places else None
+
+
+def locate(where: str, names: Sequence[str], schema: Schema) -> dict[int, Column]:
+    """The schema's columns by their places among ``names``, in the schema's order."""
+    places = {column: place_of(where, names, column.name) for column in schema.columns}
+    found = {place: column for column, place in places.items() if place is not None}
+    absent = [column for column, place in places.items() if place is None]
+    if lacking := [column.name for column in absent if not column.optional]:
+        unsplit = ", with commas, semicolons or tabs between them" if len(names) == 1 else ""
+        raise GazeError(
+            f"{where}: there is no column {list_first(lacking, 12)}. The header has: "
+            f"{list_first((repr(name[:40]) for name in names), 12)}. Name the columns "
+            f"{', '.join(_needed(schema))}{unsplit}."
+        )
+    others = {key(name): name for place, name in enumerate(names) if place not in found}
+    for column in absent if others else ():
+        # An optional column that is passed over for a slip in its name would change results.
+        if close := difflib.get_close_matches(key(column.name), others, n=1, cutoff=0.88):
+            raise GazeError(
+                f"{where}: is the column {others[close[0]]!r} meant to be {column.name}? "
+                f"Rename it to {column.name}, or to something unlike it."
+            )
+    return found

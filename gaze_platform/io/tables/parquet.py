@@ -1,0 +1,45 @@
+"""A Parquet file's columns, as the cells of a table."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from gaze_platform.errors import GazeError
+from gaze_platform.io.limits import check_rows
+from gaze_platform.io.tables.cells import Cells
+from gaze_platform.io.tables.header import locate
+from gaze_platform.schemas.schema import Column, Schema
+
+
+def parquet_cells(path: Path, content: bytes, schema: Schema) -> tuple[Cells, list[Column]]:
+    """The schema's columns that the file has. Rows are numbered from 1."""
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        file = ParquetFile(pa.BufferReader(content))
+        check_rows(path, file.metadata.num_rows)
+        names = file.schema_arrow.names
+        wanted = locate(str(path), names, schema)
+        stored = file.read([names[place] for place in wanted])
+        stored.validate(full=True)
+        columns = {c.name: _as_cells(stored[names[place]], c) for place, c in wanted.items()}
+        table = pa.table(columns)
+    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+        raise GazeError(
+            f"{path} cannot be read as a Parquet table of text and numbers ({error}). "
+            "Write it again, with one value to a cell."
+        ) from error
+    return Cells(table, pd.RangeIndex(1, len(table) + 1), 0), list(wanted.values())
+
+
+def _as_cells(values: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
+    is_float = pa.types.is_floating(values.type)
+    if column.kind in ("number", "integer") and (is_float or pa.types.is_integer(values.type)):
+        return values.cast(pa.float64(), safe=False)
+    if is_float:
+        try:  # whole numbers, such as ids in a column with a gap; refused if they lost digits
+            values = values.cast(pa.int64()).cast(values.type).cast(pa.int64())
+        except pa.ArrowInvalid:
+            return values.cast(pa.string()).fill_null("")
+    return values.cast(pa.string()).fill_null("")

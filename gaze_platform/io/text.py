@@ -1,0 +1,94 @@
+"""Users' files as text and as JSON, and users' text kept as text in a spreadsheet."""
+
+import codecs
+import gzip
+import io
+import json
+import re
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from gaze_platform.errors import GazeError
+from gaze_platform.io.limits import check_bytes
+
+#: How a cell that a spreadsheet would run as a formula starts. A plain signed number is harmless.
+_FORMULA = re.compile(r"'*(?![+-][0-9]*\.?[0-9]+\Z)[=+\-@\t\r]")
+_HELD_BYTES = 1 << 28
+
+_Hook = Callable[[dict[str, Any]], object]
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a file, unpacked if it is gzipped."""
+    try:
+        check_bytes(path, path.stat().st_size)
+        content = path.read_bytes()
+        return _unpacked(path, content) if content.startswith(b"\x1f\x8b") else content
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise GazeError(f"{path} cannot be read: {cause}. Check the path and the file.") from error
+    except MemoryError as error:
+        raise GazeError(f"{path} does not fit into this machine's memory. Split it.") from error
+
+
+def _unpacked(path: Path, packed: bytes) -> bytes:
+    """A large content is measured before it is held, so that refusing it takes no memory."""
+    with gzip.open(io.BytesIO(packed)) as file:
+        blocks = []
+        while block := file.read(1 << 20):
+            check_bytes(path, file.tell())
+            if file.tell() <= _HELD_BYTES:
+                blocks.append(block)
+        if (size := file.tell()) <= _HELD_BYTES:
+            return b"".join(blocks)
+        blocks.clear()
+        file.seek(0)
+        return file.read(size)
+
+
+def decoded(content: bytes) -> str:
+    """Text in UTF-8, UTF-16 or Windows-1252. Half a character at the end is a file cut short."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        cut = error.reason == "unexpected end of data" and not error.object[: error.start].isascii()
+        return content.decode("utf-8-sig" if cut else "cp1252", errors="replace")
+
+
+def read_text(path: Path) -> str:
+    """The text of a file, gzipped or not, with Unix line ends and without a copied code fence."""
+    text = decoded(read_bytes(path)).replace("\r\n", "\n").replace("\r", "\n")
+    fenced = re.fullmatch(r"```\w*(\n.*\n)```\s*", text, re.S)
+    return fenced[1] if fenced else text
+
+
+def read_json(path: Path, hook: _Hook | None = None) -> Any:
+    """The content of a JSON file. ``hook`` may replace each object as soon as it is read."""
+    return parse_json(path, read_text(path), hook)
+
+
+def parse_json(path: Path, text: str, hook: _Hook | None = None) -> Any:
+    """The content of a JSON file whose text is at hand."""
+    try:
+        return json.loads(text, object_hook=hook)
+    except json.JSONDecodeError as error:
+        raise GazeError(
+            f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
+            "Mend it there, or fetch the file again if it was cut short."
+        ) from error
+    except (RecursionError, ValueError) as error:
+        raise GazeError(f"{path}: not usable JSON ({error}). Check that it is the file.") from error
+
+
+def as_cell(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run. ``from_cell`` undoes it."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def from_cell(cell: str) -> str:
+    """The text that ``as_cell`` was given."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

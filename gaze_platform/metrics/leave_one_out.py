@@ -1,0 +1,183 @@
+"""Holding each subject out in turn, against what more than half of the others looked at.
+
+No turn's reference is ever built. It is the regions with enough votes, less those on which the
+held-out subject cast the deciding vote, so all turns together cost as much as the looks.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from math import comb
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gaze_platform.gaze.voting import VIEW, GroundTruth
+from gaze_platform.metrics.layout import Layout
+
+Numbers = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class VoteArrays:
+    """Who looked at what. A *view* is one used trial, and a *look* is one region of a view."""
+
+    layout: Layout
+    #: Per question, its subjects; per slot, its votes.
+    subjects: Numbers
+    votes: Numbers
+    #: Per view: its question, how many regions were looked at, and how many views it stands for.
+    question: Numbers
+    size: Numbers
+    weight: Numbers
+    #: Per look: its view and its slot.
+    view: Numbers
+    slot: Numbers
+
+    @property
+    def needed(self) -> Numbers:
+        """Per slot, the votes that are more than half of all subjects but one."""
+        return ((self.subjects - 1) // 2 + 1)[self.layout.question]
+
+    def has_truth(self, min_votes: int | None) -> NDArray[np.bool_]:
+        """Per question, whether any region has the votes for its ground truth."""
+        most = np.maximum.reduceat(self.votes, self.layout.first)
+        return most >= (min_votes or self.subjects // 2 + 1)
+
+
+def vote_arrays(ground: GroundTruth, layout: Layout) -> VoteArrays:
+    """The study's looks as arrays. Views are the rows of ``ground.viewers``."""
+    question = layout.ids.get_indexer(ground.viewers.question_id)
+    looks = ground.looked.merge(ground.viewers[VIEW].assign(view=np.arange(len(question))))
+    return vote_arrays_from_looks(
+        layout, question, looks.view.to_numpy(np.intp), looks.region.to_numpy(np.intp)
+    )
+
+
+def vote_arrays_from_looks(
+    layout: Layout, question: Numbers, view: Numbers, region: Numbers
+) -> VoteArrays:
+    """From each view's question, and each look's view and region."""
+    slot = layout.first[question[view]] + region
+    return VoteArrays(
+        layout,
+        subjects=np.bincount(question, minlength=len(layout)),
+        votes=np.bincount(slot, minlength=len(layout.question)),
+        question=question,
+        size=np.bincount(view, minlength=len(question)),
+        weight=np.ones_like(question),
+        view=view,
+        slot=slot,
+    )
+
+
+def without_each(arrays: VoteArrays, groups: list[Numbers]) -> Iterator[VoteArrays]:
+    """The votes without each group of views. A group has at most one view of a question.
+
+    Views that score alike are merged first, so the work for each does not grow with the subjects.
+    """
+    margin = (arrays.votes - arrays.needed)[arrays.slot]
+    kind = _kinds(arrays, margin)
+    first = np.unique(kind, return_index=True)[1]
+    matters = (first[kind[arrays.view]] == arrays.view) & (margin >= -1)
+    views = arrays.question[first], arrays.size[first]
+    looks = kind[arrays.view[matters]], arrays.slot[matters]
+    weight = np.bincount(kind)
+    slots_of = np.split(arrays.slot[np.argsort(arrays.view)], np.cumsum(arrays.size)[:-1])
+    for gone in groups:
+        slots = np.concatenate([slots_of[view] for view in gone.tolist()])
+        yield VoteArrays(
+            arrays.layout,
+            _less(arrays.subjects, arrays.question[gone]),
+            _less(arrays.votes, slots),
+            *views,
+            _less(weight, kind[gone]),
+            *looks,
+        )
+
+
+def _less(counts: Numbers, places: Numbers) -> Numbers:
+    return counts - np.bincount(places, minlength=len(counts))
+
+
+def _kinds(arrays: VoteArrays, margin: Numbers) -> Numbers:
+    """Number the views alike that differ only in regions which two votes cannot turn."""
+    close: dict[int, set[int]] = defaultdict(set)
+    near = np.abs(margin) <= 1
+    for view, slot in zip(arrays.view[near].tolist(), arrays.slot[near].tolist(), strict=True):
+        close[view].add(slot)
+    safe = np.bincount(arrays.view[margin > 1], minlength=len(arrays.size))
+    traits = zip(arrays.question.tolist(), arrays.size.tolist(), safe.tolist(), strict=True)
+    keys = [(*own, *sorted(close.get(view, ()))) for view, own in enumerate(traits)]
+    return pd.factorize(pd.Series(keys))[0]
+
+
+@lru_cache(maxsize=1 << 16)
+def expected_iou(regions: int, chosen: int, reference: int) -> float:
+    """The mean IoU with a reference of ``chosen`` of the ``regions``, over all ways to choose."""
+    ways = comb(regions, chosen)
+    total = 0.0
+    for both in range(1, min(chosen, reference) + 1):
+        share = comb(reference, both) * comb(regions - reference, chosen - both) / ways
+        total += share * both / (chosen + reference - both)
+    return total
+
+
+class LeaveOneOut:
+    """Each view against the other subjects. Scores are per question, NaN where it has no turn.
+
+    A turn counts if its question is ``judged`` and neither of its two sets is empty.
+    """
+
+    def __init__(self, arrays: VoteArrays, judged: NDArray[np.bool_]) -> None:
+        self._arrays, layout = arrays, arrays.layout
+        margin = arrays.votes - arrays.needed
+        self._voted = np.flatnonzero(margin >= 0)
+        deciding = margin[arrays.slot] == 0
+        self._deciding = arrays.view[deciding], arrays.slot[deciding]
+        voted = np.bincount(layout.question[self._voted], minlength=len(layout))
+        #: Per view: the size of its reference, and how much of that the subject looked at.
+        self.reference = voted[arrays.question] - self._per_view(arrays.view[deciding])
+        self.shared = self._per_view(arrays.view[margin[arrays.slot] > 0])
+        filled = (arrays.size > 0) & (self.reference > 0) & (arrays.weight > 0)
+        self._counted = np.flatnonzero(filled & judged[arrays.question])
+        self._question, self._size, self._weight, self._reference = (
+            values[self._counted]
+            for values in (arrays.question, arrays.size, arrays.weight, self.reference)
+        )
+        turns = np.bincount(self._question, self._weight, len(layout))
+        self._turns = np.where(turns > 0, turns, np.nan)
+
+    def _per_view(self, views: Numbers) -> Numbers:
+        return np.bincount(views, minlength=len(self._arrays.size))
+
+    def _mean(self, scores: np.ndarray) -> NDArray[np.float64]:
+        return np.bincount(self._question, scores * self._weight, len(self._turns)) / self._turns
+
+    def _mean_iou(self, both: Numbers) -> NDArray[np.float64]:
+        return self._mean(both / (self._size + self._reference - both))
+
+    def people(self) -> NDArray[np.float64]:
+        """The IoU of the held-out subject's own regions."""
+        return self._mean_iou(self.shared[self._counted])
+
+    def chance(self) -> NDArray[np.float64]:
+        """The expected IoU of as many regions, chosen at random."""
+        sizes = np.stack([self._arrays.layout.counts[self._question], self._size, self._reference])
+        shape = (sizes.max(initial=0) + 1,) * 3
+        case, cases = pd.factorize(np.ravel_multi_index(tuple(sizes), shape))
+        expected = map(expected_iou, *(axis.tolist() for axis in np.unravel_index(cases, shape)))
+        return self._mean(np.fromiter(expected, float, len(cases))[case])
+
+    def top(self, places: Numbers) -> NDArray[np.float64]:
+        """The IoU of as many regions from the top of a ranking, given as each slot's place."""
+        layout = self._arrays.layout
+        voted_before = np.zeros(len(places) + 1, np.intp)
+        voted_before[layout.first[layout.question[self._voted]] + places[self._voted] + 1] = 1
+        voted_before.cumsum(out=voted_before)
+        first = layout.first[self._question]
+        view, slot = self._deciding
+        decided = self._per_view(view[places[slot] < self._arrays.size[view]])[self._counted]
+        return self._mean_iou(voted_before[first + self._size] - voted_before[first] - decided)

@@ -1,0 +1,149 @@
+"""``study.toml``: its tables, and reading it with errors that name the key and the cure."""
+
+import difflib
+import re
+import sys
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic_core import ErrorDetails
+
+from gaze_platform.errors import GazeError
+from gaze_platform.io.text import read_text
+from gaze_platform.settings.base import Section
+from gaze_platform.settings.checks import Checks
+from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.hub import Detector, HubSettings, PythonSettings
+from gaze_platform.settings.mcan import McanSettings
+from gaze_platform.settings.method import Method, Screen
+from gaze_platform.settings.models import MapsSettings, TableSettings
+from gaze_platform.settings.recorder import Recorder
+from gaze_platform.settings.stimuli import Stimuli
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+FORMAT = 1
+#: Rows of the verdict that are not models.
+RESERVED_NAMES = ("people", "largest", "smallest", "central")
+
+AnyModel = McanSettings | TableSettings | MapsSettings | HubSettings | PythonSettings
+
+
+class Settings(Section):
+    """All of ``study.toml``, with paths made absolute."""
+
+    format: Literal[1] = 1
+    stimuli: Stimuli
+    detector: Detector | None = None
+    screen: Screen | None = None
+    method: Method = Method()
+    models: dict[str, Annotated[AnyModel, Field(discriminator="kind")]] = Field(default={})
+    checks: Checks = Checks()
+    compute: Compute = Compute()
+    recorder: Recorder = Recorder()
+
+    @field_validator("models")
+    @classmethod
+    def _free_names(cls, models: dict[str, AnyModel]) -> dict[str, AnyModel]:
+        for name in models:
+            if name in RESERVED_NAMES or not name.strip():
+                taken = ", ".join(RESERVED_NAMES)
+                raise ValueError(f'cannot hold a model named "{name}" (taken: {taken}); rename it')
+        return models
+
+    @model_validator(mode="after")
+    def _one_source_of_regions(self) -> "Settings":
+        if (self.stimuli.regions is None) == (self.detector is None):
+            raise ValueError("give either stimuli.regions or a [detector] table, and not both")
+        if self.detector and not self.stimuli.images:
+            raise ValueError("[detector] needs stimuli.images, the folder of the pictures")
+        return self
+
+
+def template() -> str:
+    """A new study's ``study.toml``, with its comments."""
+    return files("gaze_platform.settings").joinpath("template.toml").read_text("utf-8")
+
+
+def load_settings(root: Path) -> Settings:
+    """Read and check the ``study.toml`` of the study at ``root``."""
+    path = root / "study.toml"
+    if not path.is_file():
+        raise GazeError(f'{path} does not exist. Name a study folder, or start one: "gaze init".')
+    # Text copied from a web page has no-break spaces, which TOML allows only within quotes.
+    text = re.sub(r"(?m)^[^\"'\n]+", lambda bare: bare[0].replace("\xa0", " "), read_text(path))
+    try:
+        content = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        cure = (
+            "A table or a key may stand only once: change the one that is there above."
+            if re.search("twice|overwrite", str(error))
+            else "Mend that line: text needs straight quotes, numbers a decimal point, and a "
+            "Windows path either forward slashes or 'single quotes'."
+        )
+        raise GazeError(f"{path}: {error}. {cure}") from error
+    version = content.get("format")
+    if isinstance(version, int) and version > FORMAT:
+        raise GazeError(
+            f"{path}: this study has format {version}, and this Gaze Platform reads up to "
+            f"format {FORMAT}. Upgrade Gaze Platform to open it."
+        )
+    _refuse_escapes_in_paths(content, path)
+    try:
+        return Settings.model_validate(content, context={"root": root.absolute()})
+    except ValidationError as error:
+        raise GazeError("\n".join(f"{path}: {_explain(e)}" for e in error.errors())) from error
+
+
+def _refuse_escapes_in_paths(content: dict[str, Any], path: Path) -> None:
+    """In TOML, "data\\new.csv" holds a line break, where its writer meant a folder."""
+    for key, value in content.items():
+        if isinstance(value, dict) and key not in ("recorder", "options"):
+            _refuse_escapes_in_paths(value, path)
+        elif isinstance(value, str) and key != "prompt" and re.search(r"[\x00-\x1f]", value):
+            raise GazeError(
+                f"{path}: {key} = {value!r} holds a backslash that TOML reads as a control "
+                "character. Write the path with forward slashes, or in 'single quotes'."
+            )
+
+
+def _explain(error: ErrorDetails) -> str:
+    place = [str(part) for part in error["loc"]]
+    in_model = place[:1] == ["models"] and len(place) > 2
+    # pydantic puts a model's kind after its name, where the file has no such key.
+    key = ".".join(place[:2] + place[3:] if in_model else place)
+    if error["type"] == "extra_forbidden":
+        allowed = list(_section_at(place[:-1]).model_fields)
+        close = difflib.get_close_matches(place[-1].lower(), allowed, n=1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        return f"{key} is not a setting.{hint} Allowed here: {', '.join(allowed)}."
+    if error["type"] == "missing":
+        return f"{key} is missing. Add it."
+    if error["type"].startswith("union_tag"):
+        return f"{key}.kind should be one of: {', '.join(_kinds())}."
+    problem = re.sub(r"^(Value error, |Input )", "", error["msg"])
+    found = "" if isinstance(error["input"], dict) else f" = {error['input']!r}"
+    return f"{key}{found} {problem}.".lstrip()
+
+
+def _kinds() -> dict[str, type[Section]]:
+    return {get_args(k.model_fields["kind"].annotation)[0]: k for k in get_args(AnyModel)}
+
+
+def _section_at(place: list[str]) -> type[Section]:
+    section: type[Section] = Settings
+    if place[:1] == ["models"]:
+        section, place = _kinds()[place[2]], place[3:]
+    for key in place:
+        annotation = section.model_fields[key].annotation
+        section = next(
+            option
+            for option in (*get_args(annotation), annotation)
+            if isinstance(option, type) and issubclass(option, Section)
+        )
+    return section

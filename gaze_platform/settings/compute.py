@@ -1,0 +1,23 @@
+"""``[compute]``: where the work runs."""
+
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from gaze_platform.settings.base import Section
+
+
+class Compute(Section):
+    """The device for networks, and an optional Dask cluster."""
+
+    device: str = "auto"
+    precision: Literal["float32", "bf16"] = "float32"
+    scheduler: str | None = Field(default=None, min_length=1)
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, device: str) -> str:
+        kind, _, number = device.partition(":")
+        if device in ("auto", "cpu", "cuda", "mps") or (kind == "cuda" and number.isdecimal()):
+            return device
+        raise ValueError('should be "auto", "cpu", "mps", "cuda", or a card such as "cuda:1"')

@@ -1,0 +1,91 @@
+"""Pretrained models: ``kind = "hub"``, ``kind = "python"`` and ``[detector]``."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field, PlainValidator, StrictInt, ValidationInfo, field_validator
+
+from gaze_platform.settings.base import Section, StudyPath, in_study
+from gaze_platform.settings.models import Frame, ModelSettings
+
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+
+
+def _hub_name_or_folder(value: object, info: ValidationInfo) -> str | Path:
+    """Text for a name on the hub; a path for a folder that exists, or for what is no such name."""
+    if not isinstance(value, str | Path) or not str(value).strip():
+        raise ValueError('should be a name such as "Salesforce/blip-vqa-base", or a folder')
+    if "://" in str(value):
+        raise ValueError('should be the name of a model, as "owner/model", not its address')
+    folder = in_study(Path(value), info)
+    named = isinstance(value, str) and _HUB_NAME.fullmatch(value) and not folder.is_dir()
+    return value if named else folder
+
+
+Name = Annotated[str | Path, PlainValidator(_hub_name_or_folder)]
+
+
+class Pretrained(Section):
+    """Where a Hugging Face model comes from: a name and revision on the hub, or a folder."""
+
+    name: Name
+    revision: str | None = Field(default=None, min_length=1)
+
+    @field_validator("revision")
+    @classmethod
+    def _only_on_the_hub(cls, revision: str | None, info: ValidationInfo) -> str | None:
+        if revision and isinstance(folder := info.data.get("name"), Path):
+            raise ValueError(f"should be left out, because the model is the folder {folder}")
+        return revision
+
+    def files(self) -> list[Path]:
+        """The folder whose content decides the results, if the model is given as one."""
+        return [self.name] if isinstance(self.name, Path) else []
+
+
+class HubSettings(Pretrained, ModelSettings):
+    """A Hugging Face model that answers questions about pictures."""
+
+    implementation = "gaze_platform.models.hub.model:HubModel"
+    network = True
+    piece = 8
+    reads: ClassVar[set[str]] = {"picture"}
+
+    kind: Literal["hub"]
+    attention: Literal["value-weighted", "raw"] = "value-weighted"
+    layers: list[StrictInt] | None = Field(default=None, min_length=1)
+    prompt: str | None = None
+
+    @field_validator("prompt")
+    @classmethod
+    def _holds_the_question(cls, prompt: str | None) -> str | None:
+        if prompt is not None and "{question}" not in prompt:
+            raise ValueError("should hold {question}, where each question goes")
+        return prompt
+
+
+class PythonSettings(ModelSettings):
+    """The user's own class ``Model``, in a Python file."""
+
+    implementation = "gaze_platform.models.custom:CustomModel"
+    network = True
+    piece = 16
+    reads: ClassVar[set[str]] = {"regions", "picture"}
+
+    kind: Literal["python"]
+    path: StudyPath
+    depends_on: list[StudyPath] = Field(default=[])
+    frame: Frame = "stretch"
+    options: dict[str, Any] = Field(default={})
+
+    def files(self) -> list[Path]:
+        return [self.path, *self.depends_on]
+
+
+class Detector(Pretrained):
+    """A pretrained detector, whose boxes are the regions."""
+
+    name: Name = "facebook/detr-resnet-50"
+    max_boxes: int = Field(default=20, ge=1)
+    min_score: float = Field(default=0, ge=0, le=1)

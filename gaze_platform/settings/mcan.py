@@ -1,0 +1,75 @@
+"""``[models.NAME]`` with ``kind = "mcan"``, and its ``train`` table."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from gaze_platform.settings.base import Section, StudyPath
+from gaze_platform.settings.models import ModelSettings
+
+#: The files from which the official code numbers its words, in the order in which it reads them.
+VOCABULARY_FILES = (
+    "v2_OpenEnded_mscoco_train2014_questions.json",
+    "v2_OpenEnded_mscoco_val2014_questions.json",
+    "v2_OpenEnded_mscoco_test2015_questions.json",
+    "VG_questions.json",
+)
+PUBLISHED_HEADS = 8
+
+StudyPaths = Annotated[
+    tuple[StudyPath, ...],
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+]
+
+
+class Training(Section):
+    """The data and the recipe. The defaults are those published for MCAN-small."""
+
+    questions: StudyPaths = Field(min_length=1)
+    annotations: StudyPaths = ()
+    regions: StudyPath | None = None
+    glove: StudyPath | None = None
+    layers: int = Field(default=6, ge=1, le=64)
+    width: int = Field(default=512, ge=2, le=8192)
+    batch_size: int = Field(default=64, ge=1)
+    learning_rate: float = Field(default=1e-4, gt=0)
+    epochs: int = Field(default=13, ge=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    min_answer_count: int = Field(default=9, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**63)
+
+    @model_validator(mode="after")
+    def _in_pairs(self) -> "Training":
+        if self.annotations and len(self.annotations) != len(self.questions):
+            raise ValueError("needs one file of annotations per file of questions, in their order")
+        return self
+
+
+class McanSettings(ModelSettings):
+    """An MCAN checkpoint, and how ``gaze train`` makes it."""
+
+    implementation = "gaze_platform.models.mcan.model:McanModel"
+    incidental: ClassVar[set[str]] = {"train"}
+    network = True
+    piece = 1024
+
+    kind: Literal["mcan"]
+    checkpoint: StudyPath
+    vocabulary: StudyPath | None = None
+    answers: StudyPath | None = None
+    heads: int | None = Field(default=None, ge=1)
+    train: Training | None = None
+
+    @model_validator(mode="after")
+    def _heads_share_the_width(self) -> "McanSettings":
+        heads = self.heads or PUBLISHED_HEADS
+        if self.train and self.train.width % heads:
+            raise ValueError(f"needs a train.width that is a multiple of its {heads} heads")
+        return self
+
+    def files(self) -> list[Path]:
+        words = [self.vocabulary] if self.vocabulary else []
+        if self.vocabulary and self.vocabulary.is_dir():
+            words = [path for name in VOCABULARY_FILES if (path := self.vocabulary / name).exists()]
+        return [self.checkpoint, *words, *([self.answers] if self.answers else [])]

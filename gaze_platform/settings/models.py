@@ -1,0 +1,64 @@
+"""``[models.NAME]``: what every kind of model declares, and the kinds that are plain files."""
+
+import os
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from gaze_platform.settings.base import Section, StudyPath
+
+Frame = Literal["stretch", "pad", "center-crop"]
+
+
+class ModelSettings(Section):
+    """The settings of one kind of model."""
+
+    #: ``module:class`` of the ``models.base.Model`` that these settings describe.
+    implementation: ClassVar[str]
+    #: Settings that cannot change a prediction, and so stay out of its fingerprint.
+    incidental: ClassVar[set[str]] = set()
+    #: Whether it is a network, which needs torch and a device.
+    network: ClassVar[bool] = False
+    #: How many questions are stored together: the most that a killed run loses.
+    piece: ClassVar[int] = 256
+    #: What it reads of each image. A change to the other does not run it again.
+    reads: ClassVar[set[str]] = {"regions"}
+
+    def files(self) -> list[Path]:
+        """The files and folders whose content decides every prediction."""
+        return []
+
+    def files_of(self, question_id: str, image_id: str) -> list[Path]:
+        """The files, beside its image and regions, that decide one question's prediction."""
+        return []
+
+
+class TableSettings(ModelSettings):
+    """Weights per region, from a file."""
+
+    implementation = "gaze_platform.models.table:TableModel"
+
+    kind: Literal["table"]
+    path: StudyPath
+
+    def files(self) -> list[Path]:
+        return [self.path]
+
+
+class MapsSettings(ModelSettings):
+    """A folder with one map per question or per image."""
+
+    implementation = "gaze_platform.models.maps:MapsModel"
+
+    kind: Literal["maps"]
+    path: StudyPath
+    frame: Frame = "stretch"
+    predictions: StudyPath | None = None
+
+    def files(self) -> list[Path]:
+        return [self.predictions] if self.predictions else []
+
+    def files_of(self, question_id: str, image_id: str) -> list[Path]:
+        names = [f"{stem}{end}" for stem in (question_id, image_id) for end in (".npy", ".png")]
+        # An id such as "../x" is only text: it must not lead out of the folder.
+        paths = [self.path / name for name in names if Path(name).name == name]
+        return [path for path in paths if os.path.isfile(path)][:1]  # noqa: PTH113 (never raises)

@@ -1,0 +1,37 @@
+"""``[stimuli]``: where the questions, images and regions are."""
+
+import re
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+from pydantic import PlainValidator, ValidationInfo
+
+from gaze_platform.settings.base import Section, StudyPath, in_study
+
+
+class Grid(NamedTuple):
+    """Equal cells over each image, numbered row by row."""
+
+    columns: int
+    rows: int
+
+
+def _grid_or_path(value: object, info: ValidationInfo) -> Grid | Path:
+    if isinstance(value, Grid):
+        return value
+    if isinstance(value, str | Path):
+        text = str(value).strip().lower()
+        if not text.startswith("grid:"):
+            return in_study(Path(value), info)
+        if match := re.fullmatch(r"grid: *([1-9][0-9]*) *[x×] *([1-9][0-9]*)", text):
+            return Grid(int(match[1]), int(match[2]))
+    raise ValueError('should be a path, or a grid of columns by rows such as "grid:8x6"')
+
+
+class Stimuli(Section):
+    """What people and models are shown."""
+
+    questions: StudyPath
+    annotations: StudyPath | None = None
+    images: StudyPath | None = None
+    regions: Annotated[Grid | Path, PlainValidator(_grid_or_path)] | None = None

@@ -1,0 +1,51 @@
+"""Finding the file that belongs to an image id."""
+
+import filecmp
+import os
+import re
+from pathlib import Path
+
+from gaze_platform.errors import GazeError, list_first
+
+PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
+_COCO = re.compile(r"(?:COCO_[a-z]+\d{4}_)?(\d{12})")
+
+
+class ImageFiles:
+    """The files with given endings anywhere under a folder, by image id.
+
+    An id finds ``<id>.jpg``, a file that it names in full, or COCO's
+    ``COCO_val2014_<id in 12 digits>.jpg``. A ``.jpg`` before ``.npz`` is passed over.
+    """
+
+    def __init__(self, folder: Path, endings: tuple[str, ...] = PICTURES) -> None:
+        if not folder.is_dir():
+            raise GazeError(f"{folder} is not a folder. Correct the path in study.toml.")
+        self.folder = folder
+        self._named: dict[str, list[str]] = {}
+        self._numbered: dict[str, list[str]] = {}
+        for parent, folders, names in os.walk(folder, followlinks=True):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            for name in names:
+                if name.lower().endswith(endings) and not name.startswith("."):
+                    self._add(name.removesuffix(".npz"), f"{parent}{os.sep}{name}")
+
+    def _add(self, name: str, path: str) -> None:
+        stem = name.rpartition(".")[0] if name.lower().endswith(PICTURES) else name
+        for key in {name, stem}:
+            self._named.setdefault(key, []).append(path)
+        if coco := _COCO.fullmatch(stem):
+            self._numbered.setdefault(str(int(coco[1])), []).append(path)
+
+    def matches(self, image_id: str) -> list[Path]:
+        """Every file that could be this image's."""
+        paths = self._named.get(image_id) or self._numbered.get(image_id, [])
+        return [Path(path) for path in sorted(paths)]
+
+    def find(self, image_id: str) -> Path | None:
+        """This image's file, if it has one."""
+        paths = self.matches(image_id)
+        # COCO-Search18 has a copy of a picture in the folder of each of its targets.
+        if not all(filecmp.cmp(paths[0], other, shallow=False) for other in paths[1:]):
+            raise GazeError(f"Image {image_id} has several files: {list_first(paths)}. Keep one.")
+        return paths[0] if paths else None

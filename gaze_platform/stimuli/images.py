@@ -1,0 +1,52 @@
+"""Opening pictures in the one frame that the recorder, the models and the report share."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from gaze_platform.errors import GazeError
+from gaze_platform.io.limits import MAX_IMAGE_PIXELS
+
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+
+@contextmanager
+def open_stored_image(path: Path) -> Iterator[Image.Image]:
+    """The picture as stored, with any fault in reading it turned into a clear error."""
+    too_large = GazeError(f"{path} has more than {MAX_IMAGE_PIXELS:,} pixels. Scale it down.")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            with Image.open(path) as picture:
+                if picture.width * picture.height > MAX_IMAGE_PIXELS:
+                    raise too_large
+                yield picture
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except (OSError, SyntaxError, ValueError) as error:
+        raise GazeError(
+            f"{path} cannot be read as a picture ({error}). Replace it with a whole JPEG or PNG."
+        ) from error
+
+
+def open_image(path: Path) -> Image.Image:
+    """The picture in RGB: upright by its EXIF tag, and on white where it is transparent."""
+    with open_stored_image(path) as stored:
+        picture = ImageOps.exif_transpose(stored)
+        if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
+            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        if picture.has_transparency_data:
+            white = Image.new("RGBA", picture.size, "white")
+            picture = Image.alpha_composite(white, picture.convert("RGBA"))
+        return picture.convert("RGB")
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """The width and height of what ``open_image`` gives."""
+    with open_stored_image(path) as picture:
+        turned = picture.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+        return (picture.height, picture.width) if turned else picture.size

@@ -1,0 +1,195 @@
+"""The regions of each image, from a grid, a table of boxes or bottom-up features."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.limits import MAX_IMAGE_SIDE_PX, MAX_REGIONS
+from gaze_platform.io.tables import read_table
+from gaze_platform.schemas.input_tables import CORNERS, REGIONS
+from gaze_platform.settings.stimuli import Grid, Stimuli
+from gaze_platform.stimuli.features import FeatureFiles, is_bottom_up, open_features
+from gaze_platform.stimuli.image_files import ImageFiles
+from gaze_platform.stimuli.images import image_size
+
+
+@dataclass(frozen=True)
+class Regions:
+    """One image's size and boxes. A region's number is its row in ``boxes``: x1, y1, x2, y2."""
+
+    width: float
+    height: float
+    boxes: NDArray[np.float64]
+    labels: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    @property
+    def areas(self) -> NDArray[np.float64]:
+        # Rounded, so that boxes of one size tie wherever they lie.
+        x1, y1, x2, y2 = self.boxes.T
+        return ((x2 - x1) * (y2 - y1)).round(6)
+
+
+def grid_cells(width: float, height: float, grid: Grid) -> Regions:
+    """Equal cells over an image, numbered row by row."""
+    _refuse_too_many(grid.columns * grid.rows, f"grid:{grid.columns}x{grid.rows}")
+    xs = np.arange(grid.columns + 1) * width / grid.columns
+    ys = np.arange(grid.rows + 1) * height / grid.rows
+    corners = (*np.meshgrid(xs[:-1], ys[:-1]), *np.meshgrid(xs[1:], ys[1:]))
+    return Regions(width, height, np.stack(corners, axis=-1).reshape(-1, 4))
+
+
+def _refuse_too_many(count: int, place: str) -> None:
+    if count > MAX_REGIONS:
+        raise GazeError(f"{place} has {count:,} regions; the limit is {MAX_REGIONS:,}. Use fewer.")
+
+
+def checked(regions: Regions, place: str) -> Regions:
+    """Refuse boxes that cannot be x1, y1, x2, y2 in pixels of this image."""
+    boxes, size = regions.boxes, np.array([regions.width, regions.height])
+    shape = f"{regions.width:g} × {regions.height:g}"
+    _refuse_too_many(len(boxes), place)
+    if not len(boxes):
+        raise GazeError(f"{place} has no regions. Give it at least one box.")
+    if not ((size > 0) & (size <= MAX_IMAGE_SIDE_PX)).all():
+        raise GazeError(f"{place}: {shape} is no image size. Give 1 to {MAX_IMAGE_SIDE_PX:,} px.")
+    wrong = ~(np.isfinite(boxes).all(axis=1) & (boxes[:, 2:] >= boxes[:, :2]).all(axis=1))
+    if wrong.any():
+        raise GazeError(
+            f"{place}: region {list_first(np.flatnonzero(wrong))} ends before it starts. Give the "
+            "corners x1, y1, x2, y2, not a width and a height."
+        )
+    if boxes.max() <= 1.5 and size.min() > 8:
+        raise GazeError(f"{place}: the boxes run from 0 to 1. Multiply them by the size, {shape}.")
+    outside = ((boxes[:, :2] > size) | (boxes[:, 2:] < 0)).any(axis=1)
+    if outside.any():
+        raise GazeError(
+            f"{place}: region {list_first(np.flatnonzero(outside))} lies outside the {shape} "
+            "image. Give the boxes in pixels of the original image."
+        )
+    return regions
+
+
+class RegionTable:
+    """The rows of a regions table, by image."""
+
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self.rows_of: dict[str, NDArray[np.intp]] = rows.groupby("image_id").indices
+        self._boxes = rows[list(CORNERS)].to_numpy(float)
+        self._sizes = rows.reindex(columns=["image_width", "image_height"]).to_numpy(float)
+        self._labels = rows.label.to_numpy(object) if "label" in rows else None
+        numbers = rows.region if "region" in rows else pd.Series(np.nan, rows.index)
+        self._numbers = pd.to_numeric(numbers, errors="coerce").to_numpy(float)
+
+    def regions(
+        self, image_id: str, place: str, picture: Callable[[str], Path | None] = lambda _: None
+    ) -> Regions:
+        """One image's regions. Its ``picture`` gives the size where the rows do not."""
+        if image_id not in self.rows_of:
+            raise GazeError(f"{place} has no regions. Add its boxes, or correct its id.")
+        rows = self.rows_of[image_id]
+        numbers = self._numbers[rows]
+        if (numbers == 0).any() and (np.diff(numbers) < 0).any():
+            raise GazeError(
+                f"{place}: its rows are not in the order of their column region. A region's "
+                "number is its place among these rows, so sort them by that column, or delete it."
+            )
+        sizes = self._sizes[rows]
+        sizes = sizes[~np.isnan(sizes).any(axis=1)]
+        if (sizes != sizes[:1]).any():
+            raise GazeError(f"{place}: its rows give different image sizes. Make them agree.")
+        if len(sizes):
+            width, height = sizes[0].tolist()
+        elif path := picture(image_id):
+            width, height = image_size(path)
+        else:
+            raise GazeError(
+                f"{place} has no size. Add the columns image_width and image_height, or put the "
+                "picture in the folder that stimuli.images names."
+            )
+        labels = () if self._labels is None else tuple(self._labels[rows])
+        return checked(Regions(width, height, self._boxes[rows], labels), place)
+
+
+class StimulusFiles:
+    """A study's pictures, regions and features, each read when it is first asked for.
+
+    ``cache`` is a folder for indexes. ``detected`` gives the regions where a detector finds them.
+    """
+
+    def __init__(
+        self, stimuli: Stimuli, cache: Path, detected: Callable[[str], Regions] | None = None
+    ) -> None:
+        self._stimuli, self._cache, self._detected = stimuli, cache, detected
+        self._read: dict[str, Regions] = {}
+
+    @cached_property
+    def _pictures(self) -> ImageFiles | None:
+        return ImageFiles(self._stimuli.images) if self._stimuli.images else None
+
+    @cached_property
+    def features(self) -> FeatureFiles | None:
+        """The bottom-up features, if the regions come with them."""
+        source = self._stimuli.regions
+        if isinstance(source, Path) and is_bottom_up(source):
+            return open_features(source, self._cache)
+        return None
+
+    @cached_property
+    def _table(self) -> RegionTable:
+        assert isinstance(self._stimuli.regions, Path)
+        return RegionTable(read_table(self._stimuli.regions, REGIONS).whole())
+
+    def open(self) -> None:
+        """Raise now for a fault that is not one image's alone, such as an unreadable table."""
+        _ = self._pictures
+        source = self._stimuli.regions
+        if isinstance(source, Grid):
+            grid_cells(1, 1, source)
+        elif source and self.features is None:
+            _ = self._table
+
+    def with_regions(self, regions: Mapping[str, Regions]) -> "StimulusFiles":
+        """The same stimuli, where these images' regions need not be read again."""
+        known = StimulusFiles(self._stimuli, self._cache, self._detected)
+        known._read.update(regions)
+        return known
+
+    def picture(self, image_id: str) -> Path | None:
+        """The image's file, if the study has it."""
+        return self._pictures.find(image_id) if self._pictures else None
+
+    def required_picture(self, image_id: str) -> Path:
+        """The image's file."""
+        path = self.picture(image_id)
+        if path is None:
+            folder = self._stimuli.images or "a folder, and name that as stimuli.images"
+            raise GazeError(f"Image {image_id} has no picture. Put {image_id}.jpg in {folder}.")
+        return path
+
+    def regions(self, image_id: str) -> Regions:
+        """The image's size and boxes."""
+        if image_id not in self._read:
+            self._read[image_id] = self._read_regions(image_id)
+        return self._read[image_id]
+
+    def _read_regions(self, image_id: str) -> Regions:
+        source = self._stimuli.regions
+        if source is None:
+            assert self._detected is not None
+            return self._detected(image_id)
+        if isinstance(source, Grid):
+            return grid_cells(*image_size(self.required_picture(image_id)), source)
+        place = f"{source}, image {image_id}"
+        if self.features is not None:
+            width, height, boxes = self.features.boxes(image_id)
+            return checked(Regions(width, height, boxes.astype(float)), place)
+        return self._table.regions(image_id, place, self.picture)

@@ -1,1 +1,0 @@
-"""The study folder: settings, table schemas, questions, images, regions and stored files."""
