@@ -59,6 +59,7 @@ def still_to_ask(agenda: list[Question], subject: Subject, seed: int) -> list[Qu
     """
 
     def rank(question: Question) -> bytes:
-        return hashlib.sha256(json.dumps([seed, subject.name, question.id]).encode()).digest()
+        salted = json.dumps([seed, subject.shuffled_as, question.id])
+        return hashlib.sha256(salted.encode()).digest()
 
     return sorted((one for one in agenda if one.id not in subject.answered), key=rank)

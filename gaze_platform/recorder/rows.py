@@ -41,6 +41,7 @@ class TrialRow(NamedTuple):
     screen_height_px: int
     asked_s: float
     answered_s: float
+    typing_s: float | None
     seen_before: bool
 
 

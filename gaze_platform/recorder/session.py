@@ -15,7 +15,7 @@ from gaze_platform.recorder.agenda import Question
 from gaze_platform.recorder.pauses import clears, needs_help, pause
 from gaze_platform.recorder.rows import TrialRow
 from gaze_platform.recorder.screens import Box, Picture, Size, Trial, fit
-from gaze_platform.recorder.stage import POLL_S, Left, Press, Stage
+from gaze_platform.recorder.stage import POLL_S, TYPED, Left, Press, Stage
 from gaze_platform.recorder.stream import Stream
 from gaze_platform.recorder.subjects import Subject
 from gaze_platform.recorder.writer import Writer
@@ -62,6 +62,7 @@ class Session:
         self._stage, self._stream, self._writer = stage, stream, writer
         self._subject, self._layout = subject, layout
         self._size = stage.size
+        self._typing_s: float | None = None
 
     def ask(self, question: Question, progress: str) -> None:
         """Return once the question has a whole trial on the disk."""
@@ -82,7 +83,7 @@ class Session:
                 return
 
     def _trial(self, question: Question, picture: Picture, progress: str) -> TrialRow:
-        seen_before = question.id in self._subject.seen
+        seen_before, self._typing_s = question.id in self._subject.seen, None
         if self._layout == "together":
             whole = Trial(progress, question.text, picture, answering=True)
             start_s, end = self._view(question, whole)
@@ -102,6 +103,7 @@ class Session:
             *self._size,
             asked_s,
             answer.time_s,
+            self._typing_s,
             seen_before,
         )
 
@@ -144,6 +146,8 @@ class Session:
                 continue
             if press.key == "escape":
                 raise _Interrupted(_ASKED)
+            if press.key == TYPED and self._typing_s is None:
+                self._typing_s = press.time_s
             if press.key == key and (key != "enter" or press.text.strip()):
                 return press
         raise _Interrupted(hold)

@@ -51,8 +51,8 @@ class Sitting:
     def log_in(self, typed: str) -> Subject:
         """Take up a subject's history, and make sure that their next pictures can be read."""
         with ExitStack() as attempt:
-            source = self._stream.tracker.source
-            subject = attempt.enter_context(logged_in(self._root, typed, source))
+            source, checks = self._stream.tracker.source, self._settings.checks
+            subject = attempt.enter_context(logged_in(self._root, typed, source, checks))
             for picture in {question.picture for question in self._next_block(subject)}:
                 open_image(picture)
             self._stack.enter_context(attempt.pop_all())
@@ -164,6 +164,7 @@ class Sitting:
             "started_s": round(tracker.now_s(), 6),
             "recorder": {
                 "version": version("gaze-platform"),
+                "shuffled_as": subject.shuffled_as,
                 **settings.recorder.model_dump(include={"layout", "seed", "consent"}),
             },
             "tracker": tracker.details,

@@ -14,6 +14,8 @@ from typing import NamedTuple
 from gaze_platform.recorder.screens import Point, Screen, Size
 
 POLL_S = 0.02
+#: The ``key`` of a press that changed the text in the box.
+TYPED = "typed"
 
 
 class Left(Exception):

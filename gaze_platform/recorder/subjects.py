@@ -6,36 +6,47 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from gaze_platform.errors import GazeError, list_first
+from gaze_platform.errors import GazeError
 from gaze_platform.io.locks import lock_or_raise
 from gaze_platform.io.tables import read_table
 from gaze_platform.io.text import read_text
 from gaze_platform.recorder.writer import EVENTS
+from gaze_platform.recordings.calibration_limit import unusable_calibration
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
-from gaze_platform.recordings.info import NOT_GAZE, read_info
-from gaze_platform.recordings.names import folder_name, pseudonym
+from gaze_platform.recordings.info import NOT_GAZE, SessionInfo, read_info
+from gaze_platform.recordings.names import folder_name, pseudonym, subject_key
 from gaze_platform.schemas.input_tables import QUESTION_ID, SUBJECT
 from gaze_platform.schemas.schema import Schema
+from gaze_platform.settings.checks import Checks
 
 _ANSWERED = Schema("trials", "One showing of a question", (SUBJECT, QUESTION_ID))
 
 
 @dataclass
 class Subject:
-    """``seen`` has every question whose picture was shown, with an answer or without."""
+    """A person, or a tryout. ``name`` is spelled as in their first session."""
 
     root: Path
     name: str
+    #: Questions with a trial under a usable calibration, and all whose picture was shown.
     answered: set[str] = field(default_factory=set)
     seen: set[str] = field(default_factory=set)
-    #: Others' pseudonyms that differ only in case or leading zeros, as a slip at login would.
+    #: Others' pseudonyms that differ only in leading zeros, as a slip at login would.
     lookalikes: set[str] = field(default_factory=set)
+    #: Whether the first release began them. It went by the exact spelling for order and folder.
+    keeps_spelling: bool = False
+
+    @property
+    def shuffled_as(self) -> str:
+        """The text that sets their order and names their folder."""
+        return self.name if self.keeps_spelling else subject_key(self.name)
 
     @property
     def folder(self) -> Path:
         """Spelled as on the disk: where case is ignored, an imported ``P01`` is ``p01`` too."""
-        wanted = self.root / "recordings" / folder_name(self.name)
+        wanted = self.root / "recordings" / folder_name(self.shuffled_as)
         if wanted.exists():
             for entry in wanted.parent.iterdir():
                 if entry.name.lower() == wanted.name.lower() and entry.samefile(wanted):
@@ -50,59 +61,77 @@ class Subject:
 
 
 @contextmanager
-def logged_in(root: Path, typed: str, source: str) -> Iterator[Subject]:
+def logged_in(root: Path, typed: str, source: str, checks: Checks) -> Iterator[Subject]:
     """The subject and their history, kept from any other recorder until the block ends."""
     subject = Subject(root, pseudonym(typed))
-    lock = recording_lock(root, f"{folder_name(subject.name)}/")  # no session's key ends so
+    lock = recording_lock(root, f"{folder_name(subject.shuffled_as)}/")  # no session's key ends so
     taken = GazeError(f"{subject.name} is logged in at another recorder. Close that one first.")
     with lock_or_raise(lock, taken, patience_s=0.5):
-        _read_history(subject, source)
+        _read_history(subject, source in NOT_GAZE, checks)
         yield subject
 
 
-def _read_history(subject: Subject, source: str) -> None:
-    other_kind = []
-    folder = subject.folder
-    for session in find_sessions(subject.root)[0].values():
-        answers = _answers(session, folder)
-        own = {question for name, question in answers if name == subject.name}
-        subject.answered |= own
-        subject.lookalikes |= {n for n, _ in answers if _loosely(n) == _loosely(subject.name)}
-        recorded_by = read_info(session.info[0]).source if own and session.info else ""
-        if recorded_by and (recorded_by in NOT_GAZE) != (source in NOT_GAZE):
-            other_kind.append(f"{session.key} ({recorded_by})")
-    if other_kind:
-        raise GazeError(
-            f"{subject.name} already has the sessions {list_first(other_kind)}, and a tryout must "
-            "not be mixed with a person's gaze. Use another pseudonym, or move the tryout's files "
-            "out of recordings."
-        )
-    subject.lookalikes.discard(subject.name)
-    subject.seen = subject.answered.union(*map(_shown, folder.glob(f"*{EVENTS}")))
+def _read_history(subject: Subject, is_tryout: bool, checks: Checks) -> None:
+    """A tryout is no part of a person's history, nor a person's session of a tryout's."""
+    key, folder, is_first = subject_key(subject.name), subject.folder, True
+    for files in find_sessions(subject.root)[0].values():
+        info, answers = _read_session(files, key, folder)
+        if (info.source in NOT_GAZE) != is_tryout:
+            continue
+        names = [*(name for name, _ in answers), _subject_of(info)]
+        alike = {name for name in names if _loosely(name) == _loosely(key)}
+        subject.lookalikes |= {name for name in alike if subject_key(name) != key}
+        if not (spellings := [name for name in names if subject_key(name) == key]):
+            continue
+        recorder = getattr(info, "recorder", None)
+        is_old = isinstance(recorder, dict) and "shuffled_as" not in recorder
+        if is_first or (is_old and not subject.keeps_spelling):
+            subject.name, subject.keeps_spelling, is_first = spellings[0], is_old, False
+        own = {question for name, question in answers if subject_key(name) == key}
+        if not unusable_calibration(info.calibration, checks):
+            subject.answered |= own
+        events = _events(subject.root / "recordings" / f"{files.key}{EVENTS}")
+        subject.seen |= own | {one["question_id"] for one in events if one["event"] == "showing"}
+
+
+def _subject_of(info: SessionInfo) -> str:
+    """The recorder notes it in the side file too, for a session that has no trial yet."""
+    return str(getattr(info, "subject", ""))
 
 
 def _loosely(name: str) -> str:
-    return re.sub(r"(?<![0-9])0+", "", name.casefold())
+    return re.sub(r"(?<![0-9])0+", "", subject_key(name))
 
 
-def _answers(session: SessionFiles, folder: Path) -> set[tuple[str, str]]:
-    """Who answered what. A run rejects an unreadable file, so only the subject's own matters."""
-    answers: set[tuple[str, str]] = set()
-    for path in session.trials:
+def _read_session(
+    files: SessionFiles, key: str, folder: Path
+) -> tuple[SessionInfo, list[tuple[str, str]]]:
+    """The side file, and who answered what.
+
+    A run rejects a session that cannot be read, so only the subject's own stops their login.
+    """
+    info, answers, fault = SessionInfo(), [], None
+    for path in (*files.info, *files.trials):
         try:
-            rows = read_table(path, _ANSWERED).rows
-        except GazeError:
-            if path.parent == folder and path.stat().st_size:
-                raise
-        else:
-            answers.update(zip(rows.subject, rows.question_id, strict=True))
-    return answers
+            if not path.is_file() or not path.stat().st_size:  # as a crash can leave a new one
+                continue
+            if path in files.info:
+                info = read_info(path)
+            else:
+                rows = read_table(path, _ANSWERED).rows
+                answers += zip(rows.subject, rows.question_id, strict=True)
+        except GazeError as error:
+            fault = error
+    names = {_subject_of(info), *(name for name, _ in answers)}
+    if fault and (files.paths[0].parent == folder or key in map(subject_key, names)):
+        raise fault
+    return info, [] if fault else answers
 
 
-def _shown(log: Path) -> Iterator[str]:
-    for line in read_text(log).splitlines():
-        # A line that a crash cut off had not been synced, so its picture had not been shown.
-        with suppress(ValueError, KeyError, TypeError):
-            entry = json.loads(line)
-            if entry["event"] == "showing":
-                yield entry["question_id"]
+def _events(log: Path) -> Iterator[dict[str, Any]]:
+    """The events that are about a question."""
+    for line in read_text(log).splitlines() if log.is_file() else ():
+        # A line that a crash cut off had not been synced, so nothing followed from it.
+        with suppress(ValueError, TypeError):
+            if {"event", "question_id"} <= set(entry := json.loads(line)):
+                yield entry

@@ -12,9 +12,8 @@ from io import FileIO
 from pathlib import Path
 from typing import Any
 
-from filelock import Timeout
-
 from gaze_platform.errors import GazeError
+from gaze_platform.io.locks import lock_or_raise
 from gaze_platform.recorder.rows import GAZE_COLUMNS, TrialRow, csv_line, gaze_line
 from gaze_platform.recorder.screens import Size
 from gaze_platform.recorder.stream import drain
@@ -140,12 +139,11 @@ def new_session(
         ".gaze.csv": csv_line(GAZE_COLUMNS),
         ".trials.csv": csv_line(TrialRow._fields),
     }
+    taken = DiskError(f"Another recorder is writing {stem}. Close it.")
     with ExitStack() as stack:
         try:
-            stack.enter_context(recording_lock(root, key).acquire(timeout=5))
+            stack.enter_context(lock_or_raise(recording_lock(root, key), taken, patience_s=5))
             files = _create(stem, beginnings)
-        except Timeout as error:
-            raise DiskError(f"Another recorder is writing {stem}. Close it.") from error
         except OSError as error:
             raise DiskError(_disk_advice(stem.parent, error.strerror or error)) from error
         for file in files.values():

@@ -21,11 +21,15 @@ def pseudonym(typed: str) -> str:
     return name
 
 
+def subject_key(name: str) -> str:
+    """What all spellings of one subject's pseudonym share: ``P01`` and ``p01`` are one person."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def folder_name(name: str) -> str:
     """A recorded subject's folder: a plain pseudonym itself, else its safe letters and a hash.
 
-    The recorder reads a subject's history there, so ``P01`` and ``p01`` must not share one, even
-    on a disk that ignores case.
+    No two names share one, even on a disk that ignores case.
     """
     if re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name) and not _RESERVED.fullmatch(name):
         return name

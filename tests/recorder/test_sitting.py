@@ -7,6 +7,7 @@ from PIL import ExifTags, Image
 from gaze_platform.errors import GazeError
 from gaze_platform.recorder import session
 from gaze_platform.recorder.launch import launch
+from gaze_platform.recorder.stage import TYPED
 from gaze_platform.recordings.files import is_being_recorded
 from tests.support import fake_tobii
 from tests.support.desktop import until
@@ -40,6 +41,10 @@ def test_a_sitting_from_login_to_goodbye(tmp_path):
         window.sees("Answer 1 of 3")
         assert window.stage.recording and is_being_recorded(root, FIRST)
         window.press("enter", "  ")
+        before_s = window.tracker.now_s()
+        window.press(TYPED, " t")
+        between_s = window.tracker.now_s()
+        window.press(TYPED, " to")
         window.press("enter", " top  left ")
         window.answer("Answer 2 of 3", "2")
         window.sees("Time for a rest")
@@ -51,6 +56,8 @@ def test_a_sitting_from_login_to_goodbye(tmp_path):
     assert window.summary.startswith(f"p01 has answered 3 of 3 questions. Saved {FIRST}, {SECOND}")
     first, second = session_of(root, FIRST), session_of(root, SECOND)
     assert first.trials.answer.tolist() == ["top left", "2"]
+    typing_s, none = trials_of(root, FIRST).typing_s
+    assert before_s - 1e-6 <= float(typing_s) <= between_s + 1e-6 and none == ""
     assert sorted([*first.trials.question_id, *second.trials.question_id]) == ["q1", "q2", "q3"]
     assert set(zip(first.samples.x_px, first.samples.y_px, strict=True)) == {(510, 320)}
     assert first.samples.time_s.iloc[-1] >= first.trials.end_s.iloc[-1]

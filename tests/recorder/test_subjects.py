@@ -1,5 +1,6 @@
 """Pseudonyms, their folders, and the questions that each is asked."""
 
+import json
 import random
 import re
 import shutil
@@ -9,9 +10,11 @@ import pytest
 
 from gaze_platform.errors import GazeError
 from gaze_platform.recorder.agenda import Question, read_agenda, still_to_ask
-from gaze_platform.recorder.subjects import Subject, logged_in
+from gaze_platform.recorder.subjects import Subject, _read_history, logged_in
 from gaze_platform.recordings.names import folder_name, pseudonym
 from gaze_platform.settings import load_settings
+from gaze_platform.settings.checks import Checks
+from tests.support import DATA
 from tests.support.recording_study import make_study
 
 AWKWARD = ["007", "7", "NA", "na", "P01", "p01", "con", "NUL", "com1", "a.", "..", "../x", "a/b"]
@@ -40,20 +43,24 @@ def test_unusable_pseudonyms_are_refused(typed):
         pseudonym(typed)
 
 
-def answered(root, key, subject, question, source=""):
+def login(root, typed, source="tobii", **limits):
+    return logged_in(root, typed, source, Checks(**limits))
+
+
+def answered(root, key, subject, question, **info):
     stem = root / "recordings" / key
     stem.parent.mkdir(parents=True, exist_ok=True)
     table = f"subject,question_id\n{subject},{question}\n"
     Path(f"{stem}.trials.csv").write_text(table, encoding="utf-8")
-    if source:
-        Path(f"{stem}.session.json").write_text(f'{{"source": "{source}"}}', encoding="utf-8")
+    if info:
+        Path(f"{stem}.session.json").write_text(json.dumps(info), encoding="utf-8")
 
 
 def test_history_goes_by_the_subject_column_wherever_the_file_is(tmp_path):
     answered(tmp_path, "007/block1", "007", "01")
     answered(tmp_path, "moved/elsewhere", "007", "NA")
     answered(tmp_path, "7/block1", "7", "2")
-    with logged_in(tmp_path, "007", "tobii") as subject:
+    with login(tmp_path, "007") as subject:
         assert (subject.answered, subject.lookalikes) == ({"01", "NA"}, {"7"})
 
 
@@ -67,32 +74,91 @@ def test_a_new_session_follows_every_file_that_is_there(tmp_path):
 def test_only_the_subjects_own_unreadable_file_stops_their_login(tmp_path):
     answered(tmp_path, "p02/block1", "p02", "q1")
     (tmp_path / "recordings/p02/block1.trials.csv").write_bytes(b"something,else\n1,2\n")
-    with logged_in(tmp_path, "p01", "tobii") as subject:
+    with login(tmp_path, "p01") as subject:
         assert not subject.answered
-    with pytest.raises(GazeError, match=r"block1\.trials"), logged_in(tmp_path, "p02", "tobii"):
+    with pytest.raises(GazeError, match=r"block1\.trials"), login(tmp_path, "p02"):
         pass
 
 
 def test_a_subject_cannot_sit_at_two_recorders(tmp_path):
     with (
-        logged_in(tmp_path, "p01", "tobii"),
-        logged_in(tmp_path, "p02", "tobii"),
+        login(tmp_path, "p01"),
+        login(tmp_path, "p02"),
         pytest.raises(GazeError, match="p01 is logged in at another"),
-        logged_in(tmp_path, "p01", "tobii"),
+        login(tmp_path, "p01"),
     ):
         pass
 
 
-@pytest.mark.parametrize(("before", "now"), [("mouse", "tobii"), ("tobii", "simulated")])
-def test_a_tryout_is_not_mixed_with_a_persons_gaze(tmp_path, before, now):
-    answered(tmp_path, "p01/block1", "p01", "q1", before)
-    with pytest.raises(GazeError, match="another pseudonym"), logged_in(tmp_path, "p01", now):
+@pytest.mark.parametrize(("source", "done"), [("tobii", {"q2", "q3"}), ("simulated", {"q1"})])
+def test_a_tryout_and_a_person_do_not_share_a_history(tmp_path, source, done):
+    answered(tmp_path, "p01/block1", "p01", "q1", source="mouse")
+    answered(tmp_path, "p01/block2", "p01", "q2", source="tobii")
+    answered(tmp_path, "imported", "p01", "q3")
+    with login(tmp_path, "p01", source) as subject:
+        assert subject.answered == subject.seen == done
+        assert subject.next_session() == "p01/block3"
+
+
+@pytest.mark.parametrize(
+    ("calibration", "limits", "is_asked_again"),
+    [
+        ({"accuracy_deg": 3.01, "accuracy_px": 1}, {}, True),
+        ({"accuracy_deg": 3.0, "accuracy_px": 999}, {}, False),
+        ({"accuracy_deg": 4}, {"max_accuracy_deg": 2}, False),
+        ({"accuracy_px": 151}, {}, True),
+        ({"accuracy_px": 150}, {}, False),
+        ({}, {}, False),
+    ],
+)
+def test_questions_under_an_unusable_calibration_are_asked_again(
+    tmp_path, calibration, limits, is_asked_again
+):
+    answered(tmp_path, "p01/block1", "p01", "q1", calibration=calibration)
+    with login(tmp_path, "p01", **limits) as subject:
+        assert (subject.answered, subject.seen) == (set() if is_asked_again else {"q1"}, {"q1"})
+
+
+def test_every_spelling_of_a_pseudonym_is_one_person(tmp_path):
+    with login(tmp_path, "P01") as new, pytest.raises(GazeError), login(tmp_path, "p01"):
         pass
+    assert new.next_session() == "p01/block1" and order("P01") == order("p01")
+    answered(tmp_path, "p01/block1", "P01", "q1", recorder={"shuffled_as": "p01"})
+    answered(tmp_path, "sent/later", "p01", "q2")
+    with login(tmp_path, "p01") as back:
+        assert (back.name, back.answered, back.lookalikes) == ("P01", {"q1", "q2"}, set())
+        assert (back.next_session(), back.shuffled_as) == ("p01/block2", "p01")
+
+
+#: The folder and the order of six questions, as release 1.0.0 gave them.
+FIRST_RELEASE = {"p01": ("p01", "240135"), "P01": ("P01~2758a1c329", "504213")}
+
+
+@pytest.mark.parametrize("typed", FIRST_RELEASE)
+@pytest.mark.parametrize("begun_as", FIRST_RELEASE)
+def test_a_subject_of_the_first_release_keeps_folder_and_order(tmp_path, begun_as, typed):
+    folder, (first, *rest) = FIRST_RELEASE[begun_as]
+    answered(tmp_path, f"{folder}/block1", begun_as, f"q{first}", recorder={"version": "1.0.0"})
+    with login(tmp_path, typed) as subject:
+        assert (subject.name, subject.next_session()) == (begun_as, f"{folder}/block2")
+        assert ids(subject, count=6) == [f"q{number}" for number in rest]
+
+
+def test_the_first_releases_own_recording_is_taken_up():
+    root = DATA / "format-1"
+    subject = Subject(root, "RECORDED")
+    _read_history(subject, True, Checks())
+    assert (subject.answered, subject.seen) == ({"4000", "2002"}, {"4000", "2002", "2007"})
+    assert subject.next_session() == "recorded/block2"
+
+
+def ids(subject, seed=0, count=30):
+    agenda = [Question(f"q{number}", "", Path()) for number in range(count)]
+    return [one.id for one in still_to_ask(agenda, subject, seed)]
 
 
 def order(name, seed=0, count=30, done=()):
-    agenda = [Question(f"q{number}", "", Path()) for number in range(count)]
-    return [one.id for one in still_to_ask(agenda, Subject(Path(), name, set(done)), seed)]
+    return ids(Subject(Path(), name, set(done)), seed, count)
 
 
 def test_each_subject_has_an_order_of_their_own_that_lasts():

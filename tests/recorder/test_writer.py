@@ -14,6 +14,7 @@ from gaze_platform.recorder.subjects import logged_in
 from gaze_platform.recorder.trackers.base import Sample
 from gaze_platform.recorder.writer import DiskError, new_session
 from gaze_platform.recordings.files import is_being_recorded
+from gaze_platform.settings.checks import Checks
 from tests.support.desktop import until
 from tests.support.recording_study import fill_disk, gaze_of, session_of, trials_of
 
@@ -29,7 +30,7 @@ def row(number, answer="yes", subject="p01"):
     start_s, end_s = 100.0 + number, 100.5 + number
     box, screen = (100, 50, 800, 600), (1920, 1080)
     return TrialRow(
-        subject, f"q{number}", answer, start_s, end_s, *box, *screen, start_s, end_s, False
+        subject, f"q{number}", answer, start_s, end_s, *box, *screen, start_s, end_s, None, False
     )
 
 
@@ -161,5 +162,5 @@ def test_a_line_cut_at_any_byte_is_dropped_and_counted_or_is_whole(tmp_path, tab
         assert session.trials.equals(whole.trials[: 2 - cut * (table == "trials")])
         assert session.samples.x_px.tolist() == [480] * (30 - cut * (table == "gaze"))
         if table == "trials":
-            with logged_in(tmp_path, "p01", "tobii") as subject:
+            with logged_in(tmp_path, "p01", "tobii", Checks()) as subject:
                 assert subject.answered == set(session.trials.question_id)

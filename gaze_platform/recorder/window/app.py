@@ -10,7 +10,7 @@ from kivy.uix.textinput import TextInput
 from kivy.uix.widget import Widget
 
 from gaze_platform.recorder.screens import Screen, name_of
-from gaze_platform.recorder.stage import Press, Stage
+from gaze_platform.recorder.stage import TYPED, Press, Stage
 from gaze_platform.recorder.trackers.base import Tracker
 from gaze_platform.recorder.window import pages
 from gaze_platform.recorder.window.painter import ACCENT, BACKGROUND, INK, Painter
@@ -55,6 +55,7 @@ class RecorderApp(App):
             focus=self._focus_changed,
             mouse_pos=self._pointer_moved,
         )
+        self._entry.bind(text=self._text_changed)
         Clock.schedule_interval(self._frame, 0)
         root = Widget()
         root.add_widget(self._page)
@@ -117,6 +118,10 @@ class RecorderApp(App):
 
     def _key_up(self, _: object, code: int, *details: object) -> None:
         self._held.discard(code)
+
+    def _text_changed(self, _: object, text: str) -> None:
+        if text.strip():
+            self._stage.pressed(Press(TYPED, text, self._tracker.now_s()))
 
     def _focus_changed(self, _: object, focused: bool) -> None:
         self._stage.covered = not focused
