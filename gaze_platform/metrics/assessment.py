@@ -11,8 +11,8 @@ from gaze_platform.metrics.attention_scores import KeptSamples
 from gaze_platform.metrics.blind import Blind, BlindReader, viewer_cells
 from gaze_platform.metrics.inputs import ScoringInputs
 from gaze_platform.metrics.leave_one_out import VoteArrays, vote_arrays
+from gaze_platform.metrics.scores import correctness
 from gaze_platform.metrics.verdict import RankingScorer, comparison_rows, rankings, verdict_rows
-from gaze_platform.models.answers import is_correct
 from gaze_platform.progress import Track, silent
 from gaze_platform.schemas.dataframes import as_table
 from gaze_platform.schemas.verdict_tables import VERDICT_TABLES
@@ -39,7 +39,7 @@ def _on_models(
     reader, cells = BlindReader(layout, method.quantize), viewer_cells(ground.viewers, kept())
     scorer = RankingScorer(arrays, Blind(reader, cells, arrays.question), method.min_votes)
     ranked = rankings(layout, inputs.weights)
-    correct = {name: _correct(inputs, name) for name in inputs.outputs}
+    correct = {n: correctness(o.answers, layout.questions) for n, o in inputs.outputs.items()}
     on_regions, on_pixels = (
         sorted(scored, key=lambda row: (row.model, row.question))
         for scored in (
@@ -55,10 +55,3 @@ def _on_models(
         "map_scores": attention_scores.score_rows(on_pixels, layout),
         "mean_scores": sorted(means, key=lambda row: str(row["model"])),
     }
-
-
-def _correct(inputs: ScoringInputs, name: str) -> pd.Series:
-    questions, given = inputs.layout.questions, inputs.outputs[name].answers
-    answer_of = dict(zip(given.question_id, given.answer, strict=True))
-    answers = map(answer_of.get, questions.question_id)
-    return pd.Series(map(is_correct, answers, questions.answers), dtype="boolean")

@@ -51,18 +51,18 @@ def region_scores(
 
     def score(weights: np.ndarray, slots: slice) -> dict[str, float]:
         total = weights[slots].sum()
-        if not total > 0:
+        if np.isnan(total):
             return {}
-        shares = weights[slots] / total
+        shares = weights[slots] / (total or 1)
         return {
             "rank_correlation": spearman(shares, relevance[slots]),
             "mass_on_truth": shares[in_truth[slots]].sum(),
-            "entropy_bits": entr(shares).sum() / np.log(2),
+            "entropy_bits": entr(shares).sum() / np.log(2) if total else np.nan,
         }
 
     for question in np.unique(layout.question[in_truth]).tolist():
         slots = layout.slots_of(question)
-        blind = score(scorer.blind.weights, slots)
+        blind = score(scorer.blind.weights, slots) if scorer.blind.weights[slots].any() else {}
         for name, weights in inputs.weights.items():
             if scores := score(weights, slots):
                 yield Scored(name, question, scores, blind)
@@ -86,10 +86,11 @@ def map_scores(
         pixels, weights = zip(*(views[subject] for subject in sorted(views)), strict=True)
         human = HumanMap(np.concatenate(pixels), np.concatenate(weights), shapes[image])
         elsewhere = scorer.blind.maps.total - scorer.blind.maps.own(image)
-        blind = human.score(_blurred(elsewhere, shapes[image]), elsewhere)
+        blind = (
+            human.score(_blurred(elsewhere, shapes[image]), elsewhere) if elsewhere.any() else {}
+        )
         for name, cells in maps.items():
-            if scores := human.score(cells, elsewhere):
-                yield Scored(name, question, scores, blind)
+            yield Scored(name, question, human.score(cells, elsewhere), blind)
 
 
 def _blurred(cells: NDArray[np.int64], shape: Shape) -> np.ndarray:

@@ -55,9 +55,8 @@ class BlindMaps:
         entries = (np.ones(len(image), np.int64), (image, np.arange(len(image))))
         self._by_image = sparse.csr_array(entries, shape=(images, len(image))) @ cells
         self.total = self._by_image.sum(axis=0).reshape(CELLS, CELLS)
-        #: Per image: the time on it, and the time on all others.
+        #: Per image, the time on it.
         self.own_us = self._by_image.sum(axis=1)
-        self.others_us = self.own_us.sum() - self.own_us
 
     def own(self, image: int) -> NDArray[np.int64]:
         """The time in each cell on this image, which its blind map leaves out."""
@@ -117,7 +116,7 @@ def _running_totals(cells: NDArray[np.int64]) -> NDArray[np.int64]:
 
 @cache
 def _between_cells() -> Sparse:
-    """LeaveOneOut running totals over cells into running totals over the finer lattice."""
+    """Turns running totals over cells into running totals over the finer lattice."""
     apart = np.arange(LATTICE + 1)[:, None] - np.arange(CELLS + 1) * _CELL_POINTS
     along_axis = sparse.csr_array(np.maximum(_CELL_POINTS - np.abs(apart), 0))
     return sparse.kron(along_axis, along_axis, format="csr")

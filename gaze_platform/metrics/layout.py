@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gaze_platform.metrics.ranking import without_noise
+from gaze_platform.metrics.ranking import Order, order
 from gaze_platform.schemas.ids import among
 from gaze_platform.stimuli.regions import Regions
 
@@ -52,8 +52,8 @@ class Layout:
         weights[self.slots(attention)] = attention.weight
         return weights
 
-    def places(self, values: np.ndarray) -> NDArray[np.intp]:
-        """Each slot's place in its question, from 0 for the highest; ties go by number."""
-        places = np.empty_like(self.region)
-        places[np.lexsort((-without_noise(values), self.question))] = self.region
-        return places
+    def order(self, values: np.ndarray) -> Order:
+        """The slots by value. Ties are judged on shares of a question's total, as for weights."""
+        values = np.nan_to_num(np.asarray(values, dtype=float))
+        totals = np.bincount(self.question, np.abs(values), len(self))
+        return order(values / np.where(totals > 0, totals, 1)[self.question], self.question)

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from gaze_platform.gaze.voting import VIEW, GroundTruth
 from gaze_platform.metrics.layout import Layout
+from gaze_platform.metrics.ranking import Order
 
 Numbers = NDArray[np.intp]
 
@@ -115,14 +116,26 @@ def _kinds(arrays: VoteArrays, margin: Numbers) -> Numbers:
 
 
 @lru_cache(maxsize=1 << 16)
-def expected_iou(regions: int, chosen: int, reference: int) -> float:
-    """The mean IoU with a reference of ``chosen`` of the ``regions``, over all ways to choose."""
-    ways = comb(regions, chosen)
+def expected_iou(tied: int, drawn: int, wanted: int, sure: int, sizes: int) -> float:
+    """The mean IoU of a set with a reference, over all ways to draw its last regions.
+
+    ``drawn`` regions are drawn from ``tied`` ones, of which ``wanted`` are in the reference. The
+    two sets have ``sure`` other regions in common, and their ``sizes`` add up to so many.
+    """
+    ways = comb(tied, drawn)
     total = 0.0
-    for both in range(1, min(chosen, reference) + 1):
-        share = comb(reference, both) * comb(regions - reference, chosen - both) / ways
-        total += share * both / (chosen + reference - both)
+    for lucky in range(min(drawn, wanted) + 1):
+        share = comb(wanted, lucky) * comb(tied - wanted, drawn - lucky) / ways
+        total += share * (sure + lucky) / (sizes - sure - lucky)
     return total
+
+
+def _expected_ious(*arguments: Numbers) -> NDArray[np.float64]:
+    """``expected_iou`` of arrays. Few of their cases differ."""
+    shape = [int(values.max(initial=0)) + 1 for values in arguments]
+    case, cases = pd.factorize(np.ravel_multi_index(arguments, shape))
+    expected = map(expected_iou, *(axis.tolist() for axis in np.unravel_index(cases, shape)))
+    return np.fromiter(expected, float, len(cases))[case]
 
 
 class LeaveOneOut:
@@ -156,28 +169,37 @@ class LeaveOneOut:
     def _mean(self, scores: np.ndarray) -> NDArray[np.float64]:
         return np.bincount(self._question, scores * self._weight, len(self._turns)) / self._turns
 
-    def _mean_iou(self, both: Numbers) -> NDArray[np.float64]:
-        return self._mean(both / (self._size + self._reference - both))
-
     def people(self) -> NDArray[np.float64]:
         """The IoU of the held-out subject's own regions."""
-        return self._mean_iou(self.shared[self._counted])
+        both = self.shared[self._counted]
+        return self._mean(both / (self._size + self._reference - both))
 
     def chance(self) -> NDArray[np.float64]:
         """The expected IoU of as many regions, chosen at random."""
-        sizes = np.stack([self._arrays.layout.counts[self._question], self._size, self._reference])
-        shape = (sizes.max(initial=0) + 1,) * 3
-        case, cases = pd.factorize(np.ravel_multi_index(tuple(sizes), shape))
-        expected = map(expected_iou, *(axis.tolist() for axis in np.unravel_index(cases, shape)))
-        return self._mean(np.fromiter(expected, float, len(cases))[case])
+        regions, size = self._arrays.layout.counts[self._question], self._size
+        sure, sizes = np.zeros_like(size), size + self._reference
+        return self._mean(_expected_ious(regions, size, self._reference, sure, sizes))
 
-    def top(self, places: Numbers) -> NDArray[np.float64]:
-        """The IoU of as many regions from the top of a ranking, given as each slot's place."""
-        layout = self._arrays.layout
-        voted_before = np.zeros(len(places) + 1, np.intp)
-        voted_before[layout.first[layout.question[self._voted]] + places[self._voted] + 1] = 1
+    def top(self, order: Order) -> NDArray[np.float64]:
+        """The IoU of as many regions from the top of a ranking, over all orders of its ties."""
+        arrays, (view, slot) = self._arrays, self._deciding
+        position = np.empty_like(order.rows)
+        position[order.rows] = np.arange(len(position))
+        voted_before = np.zeros(len(position) + 1, np.intp)
+        voted_before[position[self._voted] + 1] = 1
         voted_before.cumsum(out=voted_before)
-        first = layout.first[self._question]
-        view, slot = self._deciding
-        decided = self._per_view(view[places[slot] < self._arrays.size[view]])[self._counted]
-        return self._mean_iou(voted_before[first + self._size] - voted_before[first] - decided)
+        first = arrays.layout.first[arrays.question]
+        last = first + np.maximum(arrays.size - 1, 0)
+
+        def in_reference(stop: Numbers) -> Numbers:
+            """Per turn, how many regions of its reference stand before its view's ``stop``."""
+            decided = self._per_view(view[position[slot] < stop[view]])
+            return (voted_before[stop] - voted_before[first] - decided)[self._counted]
+
+        start, stop = order.tie_start[last], order.tie_stop[last]
+        tied, drawn = (stop - start)[self._counted], (last + 1 - start)[self._counted]
+        sure, both, sizes = in_reference(start), in_reference(stop), self._size + self._reference
+        ious, cut = np.empty(len(sizes)), drawn < tied
+        np.divide(both, sizes - both, out=ious, where=~cut)
+        ious[cut] = _expected_ious(*(v[cut] for v in (tied, drawn, both - sure, sure, sizes)))
+        return self._mean(ious)

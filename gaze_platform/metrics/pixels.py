@@ -136,16 +136,16 @@ class HumanMap:
         self._coarse = _Stretched(self._map, shape).coarse()
 
     def score(self, cells: np.ndarray, elsewhere: np.ndarray | None = None) -> dict[str, float]:
-        """The scores of a map over the whole image; none if it is 0 on every pixel.
+        """The scores of a map over the whole image. One of all zeros is scored as a flat one.
 
         ``elsewhere`` is the gaze on other images, as time in cells, for the shuffled AUC.
         """
         model = _Stretched(np.asarray(cells, dtype=float), self._shape)
         mean = model.mean(model.cells)
         if not mean:
-            return {}
+            return self.score(np.ones((1, 1)), elsewhere)
         seen = model.at(*self._points)
-        nss, cc, ranks = 0.0, np.nan, np.nan
+        nss, cc, ranks = 0.0, 0.0, 0.0
         values = np.empty(model.cells.shape, np.float32)
         if np.ptp(model.cells):
             np.divide(model.cells - mean, mean, out=values)
@@ -153,7 +153,7 @@ class HumanMap:
             deviation = np.sqrt(model.mean(np.square(values, out=values)))
             nss = float(self._weights @ (seen - mean) / mean / deviation)
             cc = covariance / (deviation * self._deviation or np.nan)
-            ranks = spearman(self._coarse, model.coarse())
+            ranks = spearman(model.coarse(), self._coarse)
         np.divide(model.cells, mean, out=values)
         np.minimum(self._map, model.per_pixel(values, self._scratch), out=self._scratch)
         sim = float(self._scratch.mean())

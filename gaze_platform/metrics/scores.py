@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gaze_platform.gaze.voting import REGION, GroundTruth, why_no_truth
+from gaze_platform.gaze.voting import GroundTruth, why_no_truth
 from gaze_platform.metrics.agreement import hit_agreement
 from gaze_platform.metrics.overlap import overlap
 from gaze_platform.metrics.ranking import attended, ranked
@@ -24,10 +24,22 @@ _Z_95 = 1.959963984540054
 class ModelOutput:
     """What one model said about the recorded questions."""
 
-    #: question_id, region, weight: all regions of each question with attention, summing to 1.
+    #: question_id, region, weight: all regions of each question with attention, summing to 1 or
+    #: all 0.
     attention: pd.DataFrame
-    #: question_id, answer, confidence; the last two may be missing.
+    #: question_id, answer, confidence and trained_on. An answer or a confidence may be missing.
     answers: pd.DataFrame
+
+
+def correctness(answers: pd.DataFrame, questions: pd.DataFrame) -> pd.Series:
+    """Whether a model's ``answers`` are right, for each row of ``questions``.
+
+    One that the model was trained on is neither right nor wrong: it may be mere recall.
+    """
+    unseen = answers[~answers.trained_on] if "trained_on" in answers else answers
+    answer_of = dict(zip(unseen.question_id, unseen.answer, strict=True))
+    marks = map(is_correct, map(answer_of.get, questions.question_id), questions.answers)
+    return pd.Series(list(marks), questions.index, "boolean")
 
 
 def score_models(
@@ -52,15 +64,16 @@ def score_model(
     """
     reason = why_no_truth(ground, questions.question_id)
     silent = (reason == "") & ~among(questions.question_id, output.attention.question_id)
-    reason[silent] = "no attention: the model gives no weight to any region"
+    reason[silent] = "no attention: the model gives none for this question"
     chosen = attended(output.attention, rule)
     scored = questions[reason == ""].merge(output.answers, how="left", on="question_id")
     relevant = ranked(ground.truth, "relevance")
-    on_top3 = chosen[chosen.place == 0].merge(relevant[relevant.place < 3], on=REGION)
+    ids = scored[["question_id"]]
+    top = overlap(ids, chosen[chosen.place == 0], relevant[relevant.place < 3])
     scores = scored[["question_id", "answer_type", "answer", "confidence"]].assign(
-        correct=pd.array(list(map(is_correct, scored.answer, scored.answers)), dtype="boolean"),
-        iou=overlap(scored[["question_id"]], chosen, ground.truth).iou,
-        top3=among(scored.question_id, on_top3.question_id),
+        correct=correctness(output.answers, scored),
+        iou=overlap(ids, chosen, ground.truth).iou,
+        top3=top.both > top["first"] / 2,
     )
     return {
         "attention": output.attention,

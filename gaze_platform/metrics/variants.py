@@ -146,7 +146,7 @@ def model_variants(
                 (FLATTER, by_rule.weights(np.sqrt(cells))),
             ):
                 slots = (grid if variant == GRID else layout).slots_of(question)
-                found[variant][name][slots] = weights if weights.any() else np.nan
+                found[variant][name][slots] = weights
     return found
 
 

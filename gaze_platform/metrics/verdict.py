@@ -15,6 +15,7 @@ from gaze_platform.metrics.blind import Blind
 from gaze_platform.metrics.intervals import bootstrap
 from gaze_platform.metrics.layout import Layout
 from gaze_platform.metrics.leave_one_out import LeaveOneOut, VoteArrays, without_each
+from gaze_platform.metrics.ranking import Order
 from gaze_platform.metrics.scores import groups
 from gaze_platform.progress import Track
 
@@ -28,8 +29,8 @@ class Ranking(NamedTuple):
     """How a model or a baseline orders the regions."""
 
     kind: str
-    #: Per slot, its place; per question, whether it is ranked at all.
-    places: NDArray[np.intp]
+    order: Order
+    #: Per question, whether it is ranked at all.
     ranked: NDArray[np.bool_]
 
 
@@ -37,7 +38,7 @@ def rankings(layout: Layout, models: Mapping[str, NDArray[np.float64]]) -> dict[
     """Those of the models, by name, and then the baselines'. ``models`` has weights per slot."""
     by_kind = {"model": dict(sorted(models.items())), "baseline": baselines(layout)}
     return {
-        name: Ranking(kind, layout.places(values), ~np.isnan(values[layout.first]))
+        name: Ranking(kind, layout.order(values), ~np.isnan(values[layout.first]))
         for kind, named in by_kind.items()
         for name, values in named.items()
     }
@@ -75,7 +76,7 @@ class RankingScorer:
 
     def score(self, ranked: Mapping[str, Ranking]) -> Scores:
         """Each ranking, and people, on each question."""
-        return self._score(ranked, self.arrays, self.blind.weights, self.blind.maps.others_us)
+        return self._score(ranked, self.arrays, self.blind.weights)
 
     def score_without_each(
         self, ranked: Mapping[str, Ranking], subjects: pd.Series, track: Track
@@ -88,24 +89,18 @@ class RankingScorer:
         views = list(subjects.groupby(subjects).indices.values())
         reduced = zip(views, without_each(self.arrays, views), strict=True)
         for gone, arrays in track(reduced, "Leaving out each subject", len(views)):
-            whole, own = self.blind, self.blind.part(gone)
-            others_us = whole.maps.others_us - own.maps.others_us
-            yield self._score(ranked, arrays, whole.weights - own.weights, others_us)
+            yield self._score(ranked, arrays, self.blind.weights - self.blind.part(gone).weights)
 
     def _score(
-        self,
-        ranked: Mapping[str, Ranking],
-        arrays: VoteArrays,
-        blind: np.ndarray,
-        blind_us: np.ndarray,
+        self, ranked: Mapping[str, Ranking], arrays: VoteArrays, blind: np.ndarray
     ) -> Scores:
         turns = LeaveOneOut(
             arrays, (self.arrays.subjects >= MIN_JUDGES) & arrays.has_truth(self.min_votes)
         )
-        iou = {name: np.where(r.ranked, turns.top(r.places), np.nan) for name, r in ranked.items()}
-        chance, prior = turns.chance(), turns.top(self.layout.places(blind))
-        has_map = blind_us[self.layout.image] > 0
-        return Scores(iou | {"people": turns.people()}, chance, np.where(has_map, prior, chance))
+        iou = {name: np.where(r.ranked, turns.top(r.order), np.nan) for name, r in ranked.items()}
+        # With no gaze on other images all regions tie in the blind map, which is then chance.
+        prior = turns.top(self.layout.order(blind))
+        return Scores(iou | {"people": turns.people()}, turns.chance(), prior)
 
 
 @dataclass(frozen=True)

@@ -59,12 +59,27 @@ class MapReader:
 
 
 def check_shapes(shapes: Iterable[tuple[tuple[int, ...], Regions]]) -> list[str]:
-    """A note if all maps that could show it have the shape of their image on its side."""
+    """Refuse maps that are transposed: those with the shape of their image on its side.
+
+    Where the maps' shapes follow their images, one such map is enough. A model that stretches every
+    image to one shape meets a few such images by chance, so then it takes more than half.
+    """
+    sizes = np.array([(*shape, image.height, image.width) for shape, image in shapes])
+    rows, columns, height, width = sizes.reshape(-1, 4).T
     # As logarithms, ratios of width to height only change their sign when turned.
-    ratios = np.log([(w / h, image.width / image.height) for (h, w), image in shapes] or [(1, 1)])
-    of_map, of_image = ratios[np.abs(ratios[:, 1]) > 0.1].T
-    if len(of_map) and (np.abs(of_map + of_image) < 0.05).all():
-        return ["Its maps have the shape of their images on their side. Index them [y, x]."]
+    of_map, of_image = np.log(columns / rows), np.log(width / height)
+    telling = (np.abs(of_image) > 0.1) | ((rows == width) & (columns == height) & (rows != columns))
+    rounding = np.maximum(0.05, 1 / np.maximum(rows, columns))
+    turned = telling & (of_map * of_image < 0) & (np.abs(of_map + of_image) < rounding)
+    one_shape = len(set(zip(rows, columns, strict=True))) == 1
+    if turned.sum() > (telling.sum() / 2 if one_shape else 0):
+        at = turned.argmax()
+        raise GazeError(
+            f"The maps are transposed: {turned.sum():,} of {len(turned):,} have the shape of their "
+            f"images on their side, such as {rows[at]:g} rows and {columns[at]:g} columns for an "
+            f"image {height[at]:g} high and {width[at]:g} wide. Index maps [y, x]. If the model "
+            "really saw its images stretched to that shape, resize its maps to a square."
+        )
     return []
 
 
@@ -81,7 +96,10 @@ def check_values(values: np.ndarray, place: str) -> None:
 def region_weights(
     prediction: Prediction, regions: Regions, rule: Quantize
 ) -> NDArray[np.float64] | None:
-    """One weight per region, summing to 1; None where the model gives no attention."""
+    """One weight per region, summing to 1; None where the model gives no attention.
+
+    Attention that gives no region any weight stays all zeros. It is scored, as a miss.
+    """
     place = f"question {prediction.question_id}"
     if prediction.map is not None:
         check_values(prediction.map, place)
@@ -100,7 +118,7 @@ def region_weights(
     else:
         return None
     if not weights.any():
-        return None
+        return weights
     weights = weights / weights.max()  # so that huge weights cannot overflow their sum
     return weights / weights.sum()
 

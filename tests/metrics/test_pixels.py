@@ -72,12 +72,12 @@ def test_one_fixation_on_the_one_high_cell():
     assert (found["nss"], found["auc"]) == pytest.approx((3**0.5, 3.5 / 4))
 
 
-def test_a_constant_map_is_at_chance_and_an_empty_one_has_no_score():
+def test_a_constant_map_is_at_chance_and_so_is_an_empty_one():
     human = HumanMap(np.array([5, 999]), np.ones(2), (33, 47))
     found = human.score(np.full((7, 9), 0.1), np.ones((64, 64)))
     assert (found["nss"], found["auc"], found["shuffled_auc"]) == pytest.approx((0, 0.5, 0.5))
-    assert np.isnan([found["cc"], found["rank_correlation_14"]]).all()
-    assert human.score(np.zeros((7, 9))) == {}
+    assert found["cc"] == found["rank_correlation_14"] == 0
+    assert human.score(np.zeros((7, 9)), np.ones((64, 64))) == pytest.approx(found)
 
 
 def test_only_a_very_large_image_is_scored_on_fewer_pixels():

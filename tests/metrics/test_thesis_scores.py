@@ -26,19 +26,22 @@ QUARTERS = grid_cells(400, 200, Grid(4, 1))
 @pytest.mark.parametrize(
     ("weights", "rule", "expected"),
     [
-        ([0.1, 0.25, 0.4, 0.25], "above-uniform", [2, 1, 3]),
-        ([0.25 - 1e-12, 0.25, 0.25 - 1e-7, 0.25 + 1e-7], "above-uniform", [3, 1, 0]),
-        ([0.1, 0.25, 0.4, 0.25], "top:2", [2, 1]),
-        ([0.3, 0.1 + 0.2, 0.4], "top:2", [2, 0]),
-        ([0.4, 0.6], "top:5", [1, 0]),
-        ([0.1, 0.7, 0.1, 0.1], "mass:0.8", [1, 0]),
-        ([0.1, 0.7, 0.1, 0.1], "mass:0.81", [1, 0, 2]),
-        ([0.5, 0, 0.5], "mass:1", [0, 2]),
+        ([0.1, 0.25, 0.4, 0.25], "above-uniform", {1, 2, 3}),
+        ([0.25 - 1e-12, 0.25, 0.25 - 1e-7, 0.25 + 1e-7], "above-uniform", {0, 1, 3}),
+        ([0.1, 0.25, 0.4, 0.25], "top:2", {1, 2, 3}),
+        ([0.3, 0.3 + 5e-10, 0.4], "top:2", {0, 1, 2}),
+        ([0.3, 0.3 + 5e-9, 0.4], "top:2", {1, 2}),
+        ([0.4, 0.6, 0], "top:5", {0, 1}),
+        ([0.05, 0.7, 0.1, 0.15], "mass:0.85", {1, 3}),
+        ([0.05, 0.7, 0.1, 0.15], "mass:0.86", {1, 2, 3}),
+        ([0.1, 0.7, 0.1, 0.1], "mass:0.8", {0, 1, 2, 3}),
+        ([0.5, 0, 0.5], "mass:1", {0, 2}),
+        *(([0.0, 0.0], rule, set()) for rule in ("above-uniform", "top:1", "mass:0.5")),
     ],
 )
 def test_the_attended_regions(weights, rule, expected):
     rows = pd.DataFrame({"question_id": "q", "region": range(len(weights)), "weight": weights})
-    assert attended(rows[::-1], rule).region.tolist() == expected
+    assert set(attended(rows[::-1], rule).region) == expected
 
 
 def test_overlap_and_kappa_equal_scikit_learn():
@@ -54,7 +57,8 @@ def test_overlap_and_kappa_equal_scikit_learn():
 def test_spearman_with_ties_equals_scipy():
     for a, b in np.random.default_rng(0).integers(0, 5, (20, 2, 15)):
         assert spearman(a, b) == pytest.approx(stats.spearmanr(a, b).statistic)
-    assert np.isnan(spearman(np.ones(4), np.arange(4)))
+    assert spearman(np.ones(4), np.arange(4)) == 0
+    assert np.isnan(spearman(np.arange(4), np.ones(4)))
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +142,7 @@ def test_weights_are_scaled_padded_and_trimmed():
         return region_weights(Prediction("q7", np.array(weights, float)), QUARTERS, "all")
 
     assert read(1, 3).tolist() == read(1, 3, 0, 0, 0, 0).tolist() == [0.25, 0.75, 0, 0]
-    assert read(0, 0) is None
+    assert read(0, 0).tolist() == [0] * 4
     for weights in ([1, 0, 0, 0, 1], [1, -1], [1, np.nan]):
         with pytest.raises(GazeError, match="question q7"):
             read(*weights)

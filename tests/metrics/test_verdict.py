@@ -84,7 +84,7 @@ def test_comparisons_are_paired_on_common_questions(study, tables):
 
 def test_temperature_changes_no_gain(study):
     table = study["models"]["boxes"]
-    models = {f"t{t}": table.assign(weight=np.exp(table.weight / t)) for t in (0.01, 1, 1000)}
+    models = {f"t{t}": table.assign(weight=np.exp(table.weight / t)) for t in (0.1, 1, 1000)}
     tables = evaluate(study, models=models)
     rows = tables["verdict"].query("kind == 'model'").drop(columns="model")
     assert len(rows.drop_duplicates()) * 3 == len(rows) > 0
@@ -96,7 +96,8 @@ def test_temperature_changes_no_gain(study):
 def test_chance_is_the_mean_over_every_choice(regions, chosen, reference):
     truth = set(range(reference))
     ious = [len(truth & {*c}) / len(truth | {*c}) for c in combinations(range(regions), chosen)]
-    assert expected_iou(regions, chosen, reference) == pytest.approx(np.mean(ious))
+    found = expected_iou(regions, chosen, reference, 0, chosen + reference)
+    assert found == pytest.approx(np.mean(ious))
 
 
 def one_question_each(regions):

@@ -2,7 +2,8 @@
 
 import warnings
 from collections import Counter, defaultdict
-from statistics import mean
+from itertools import combinations
+from statistics import fmean as mean
 
 import numpy as np
 import pandas as pd
@@ -78,8 +79,12 @@ def _iou(a, b):
     return len(a & b) / len(a | b)
 
 
-def _top(weights, k):
-    return set(sorted(range(len(weights)), key=lambda r: (-weights[r], r))[:k])
+def _tops(weights, k):
+    """Every set of k regions that some order of the ties puts first."""
+    shares = np.divide(weights, np.abs(weights).sum() or 1)
+    last = np.sort(shares)[-k]
+    sure, tied = np.flatnonzero(shares > last + 1e-9), np.flatnonzero(abs(shares - last) <= 1e-9)
+    return [{*sure, *drawn} for drawn in combinations(tied, k - len(sure))]
 
 
 class PlainVerdict:
@@ -131,7 +136,7 @@ class PlainVerdict:
                     scores["chance"].append(hypergeom.pmf(both, m, g, k) @ (both / (k + g - both)))
                     scores["people"].append(_iou(own, reference))
                     for name, weights in rankings.items():
-                        scores[name].append(_iou(_top(weights, k), reference))
+                        scores[name].append(mean(_iou(top, reference) for top in _tops(weights, k)))
         return {name: mean(values) for name, values in scores.items()}
 
     def per_question(self, questions=None):
