@@ -16,6 +16,12 @@ FEW_SUBJECTS = 10
 FEW_IMAGES = 20
 MANY_UNUSED = 0.1
 HIGH_CHANCE = 0.4
+#: By the first word of a trial's ``reason``.
+_BROKEN = {
+    "unusable": "whose measurement is unusable",
+    "tryout": "from a mouse or simulated tryout",
+    "copy": "in a copy of another session",
+}
 
 
 def caveats(results: Results, misshapen: Sequence[str]) -> list[Caveat]:
@@ -50,7 +56,11 @@ def _left_out(results: Results) -> Iterator[Caveat]:
         yield "Check the input", " ".join(results.doubts)
     for model in results["models"].itertuples():
         if model.status != "ok":
-            yield f"{model.model} is rejected", model.message
+            # The message may quote the model's own error, with its paths and options.
+            yield f"{model.model} is rejected", "It has no scores. models.csv gives the cause."
+    if counts := results.left_out(*_BROKEN):
+        parts = (f"{counted(count, 'trial')} {_BROKEN[kind]}" for kind, count in counts.items())
+        yield "Trials that are left out", f"No score rests on {listed(parts)}. See trials.csv."
     if len(trials) and (share := 1 - len(results.used) / len(trials)) > MANY_UNUSED:
         text = f"{percent(share)} of the trials do not vote. trials.csv gives the reason for each."
         yield "Many trials are unused", text
@@ -66,7 +76,10 @@ def _checks(results: Results) -> Iterator[Caveat]:
         yield "Attention that ignores the question", text
     told = failed.check.isin(["follows_question", "session_readable", "model_weights"])
     if len(names := failed.check[~told].unique()):
-        text = f"The study fails {listed(names, limit=20)}. Checks only warn: the data stayed in."
+        text = (
+            f"The study fails {listed(names, limit=20)}. Only a measurement that is unusable is "
+            "left out; a lesser fault stays in, and so does a subject who merely disagrees."
+        )
         yield "Failed quality checks", text
 
 
@@ -136,6 +149,14 @@ def _models(results: Results) -> Iterator[Caveat]:
         yield "Not all rows rest on the same questions", text
     if len(results.overall) and (silent := sorted({*results.models} - {*judged.model})):
         yield "Models without a verdict", f"No judged question has attention from {listed(silent)}."
+    if "trained_on" in results.answers:
+        seen = results.answers[results.answers.trained_on.astype(bool)].model.value_counts()
+        for name, count in sorted(seen.items()):
+            text = (
+                f"It was trained on {counted(count, 'recorded question')}. Its answers to those "
+                "count as neither right nor wrong; its attention on them is scored."
+            )
+            yield f"{name} has seen some questions", text
     for model in results["models"].itertuples():
         if model.status == "ok" and model.message:
             yield f"On {model.model}", model.message

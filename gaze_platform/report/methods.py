@@ -19,6 +19,13 @@ from gaze_platform.settings.stimuli import Grid
 _QUANTIZE = {"smallest": "the smallest region that held it", "all": "every region that held it"}
 _FRAMES = {"stretch": "", "pad": ", on the image padded to a square"}
 _FRAMES["center-crop"] = ", on the image’s central square"
+#: By the first word of a trial's ``reason``.
+_LEFT_OUT = {
+    "excluded": "by exclusion",
+    "unusable": "for lost or frozen signal or a bad calibration",
+    "tryout": "from tryouts without a tracker",
+    "copy": "from copies of other sessions",
+}
 
 
 def methods(results: Results) -> str:
@@ -83,12 +90,13 @@ def _saccades(method: Method) -> str:
 
 
 def _trials(results: Results) -> str:
-    trials = results["trials"]
-    excluded = int(trials.reason.str.startswith("excluded").sum())
+    counts = results.left_out(*_LEFT_OUT)
+    left_out = listed(f"{count:,} {_LEFT_OUT[kind]}" for kind, count in counts.items())
     return (
-        f"We used each subject’s first trial of a question with at least "
+        f"We used each subject’s first usable trial of a question with at least "
         f"{results.settings.method.min_gaze_ms:g} ms of gaze left: {len(results.used):,} of "
-        f"{counted(len(trials), 'trial')}{f', after excluding {excluded:,}' if excluded else ''}."
+        f"{counted(len(results['trials']), 'trial')}"
+        f"{f', after leaving out {left_out}' if counts else ''}."
     )
 
 

@@ -1,5 +1,6 @@
 """What the report is made of."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,7 +34,7 @@ class Results:
     regions: Mapping[str, Regions]
     #: Per model and image: model, image_id, pairs, similarity.
     similarity: pd.DataFrame
-    #: Per model and question: model, question_id, answer, confidence.
+    #: Per model and question: model, question_id, answer, confidence, trained_on.
     answers: pd.DataFrame
     #: Per session with trials: ``target`` and the calibration's figures.
     signals: pd.DataFrame
@@ -88,6 +89,11 @@ class Results:
             variant=list(map(_variant, rows.choice, rows.value)),
             reordered=~rows.same_order.astype("boolean").fillna(True).astype(bool),
         )
+
+    def left_out(self, *kinds: str) -> dict[str, int]:
+        """How many trials have a ``reason`` that starts with each of these words, if any do."""
+        counts = Counter(reason.partition(":")[0] for reason in self["trials"].reason)
+        return {kind: counts[kind] for kind in kinds if counts[kind]}
 
     def of_kind(self, kind: str) -> pd.DataFrame:
         """The rows of ``overall`` on a ``model``, a ``baseline`` or ``people``."""

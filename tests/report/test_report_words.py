@@ -105,7 +105,11 @@ def test_the_methods_state_the_settings(awkward):
         "We analysed simulated gaze of 4 subjects on 24 questions about 12 images (4 sessions, "
         "sampled at 100 Hz)."
     )
-    for part in ("saccades were not removed", "73 of 76 trials, after excluding 2", "least 70 ms"):
+    for part in (
+        "saccades were not removed",
+        "73 of 76 trials, after leaving out 2 by exclusion",
+        "least 70 ms",
+    ):
         assert part in text
     assert "broken" not in text
 
@@ -151,6 +155,23 @@ def test_only_the_caveats_that_apply_are_given(awkward, real):
         "Every box under the gaze counts",
         "Pictures and regions disagree",
     }
+
+
+def test_what_is_left_out_is_counted_and_no_reason_or_error_is_quoted(real):
+    trials = real["trials"].copy()
+    reasons = ["unusable: x", "unusable: y", "copy: of a", "tryout: mouse", "excluded: drunk"]
+    trials.loc[:4, "reason"] = reasons
+    models = real["models"].assign(status="rejected", message="/home/me/m.py: key sk-123")
+    answers = real.answers.assign(trained_on=real.answers.question_id.isin(["q1", "q2"]))
+    results = replace(changed(real, trials=trials, models=models), answers=answers)
+    text = methods(results) + str(caveats(results, []))
+    for part in (
+        "2 for lost or frozen signal or a bad calibration, 1 from tryouts",
+        "2 trials whose measurement is unusable",
+        "It was trained on 2 recorded questions",
+    ):
+        assert part in text
+    assert not any(secret in text for secret in ("drunk", "/home", "sk-123"))
 
 
 @pytest.mark.parametrize(
