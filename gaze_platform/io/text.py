@@ -5,10 +5,15 @@ import gzip
 import io
 import json
 import re
+import unicodedata
 import zlib
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import webencodings
+from chardetng_py import EncodingDetector
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.limits import check_bytes
@@ -16,6 +21,9 @@ from gaze_platform.io.limits import check_bytes
 #: How a cell that a spreadsheet would run as a formula starts. A plain signed number is harmless.
 _FORMULA = re.compile(r"'*(?![+-][0-9]*\.?[0-9]+\Z)[=+\-@\t\r]")
 _HELD_BYTES = 1 << 28
+_SAMPLE_BYTES = 1 << 16
+#: With only these to go by, the detector needs a country as a hint: it takes units for Chinese.
+_WESTERN_SIGNS = "\N{MICRO SIGN}°±×²½£€ï".encode("cp1252")
 
 _Hook = Callable[[dict[str, Any]], object]
 
@@ -49,14 +57,29 @@ def _unpacked(path: Path, packed: bytes) -> bytes:
 
 
 def decoded(content: bytes) -> str:
-    """Text in UTF-8, UTF-16 or Windows-1252. Half a character at the end is a file cut short."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        cut = error.reason == "unexpected end of data" and not error.object[: error.start].isascii()
-        return content.decode("utf-8-sig" if cut else "cp1252", errors="replace")
+    """The text, in the encoding that a browser would take it to have."""
+    return webencodings.decode(content, _encoding(content))[0]
+
+
+def as_utf8(content: bytes) -> bytes:
+    """``decoded`` for a parser of bytes. UTF-8 is not copied: an export can be gigabytes."""
+    if _encoding(content) == "UTF-8":
+        return content.removeprefix(codecs.BOM_UTF8)
+    return decoded(content).encode()
+
+
+def _encoding(content: bytes) -> str:
+    """The detector takes half a second a megabyte, so it gets only lines that are not ASCII."""
+    file = io.BytesIO(content)
+    blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
+    mixed = (block for block in blocks if not block.isascii())
+    lines = (line for block in mixed for line in block.splitlines(True) if not line.isascii())
+    sample = b"".join(islice(lines, 200))[:_SAMPLE_BYTES]
+    detector = EncodingDetector()
+    # Among other accents, half a character at the end is a sample or a file that was cut there.
+    detector.feed(sample, last=sample[:-1].isascii())
+    country = b"us" if sample.translate(None, _WESTERN_SIGNS).isascii() else None
+    return detector.guess(tld=country, allow_utf8=True).replace("cp874", "windows-874")
 
 
 def read_text(path: Path) -> str:
@@ -82,6 +105,11 @@ def parse_json(path: Path, text: str, hook: _Hook | None = None) -> Any:
         ) from error
     except (RecursionError, ValueError) as error:
         raise GazeError(f"{path}: not usable JSON ({error}). Check that it is the file.") from error
+
+
+def plain_text(text: str) -> str:
+    """One spelling for text that looks the same. A Mac writes é as an e and an accent."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def as_cell(text: str) -> str:

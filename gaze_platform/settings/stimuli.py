@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from pydantic import PlainValidator, ValidationInfo
+from pydantic import PlainValidator, ValidationInfo, model_validator
 
 from gaze_platform.settings.base import Section, StudyPath, in_study
 
@@ -14,6 +14,10 @@ class Grid(NamedTuple):
 
     columns: int
     rows: int
+
+
+#: The regions of pictures that have no others.
+DEFAULT_GRID = Grid(8, 6)
 
 
 def _grid_or_path(value: object, info: ValidationInfo) -> Grid | Path:
@@ -31,7 +35,20 @@ def _grid_or_path(value: object, info: ValidationInfo) -> Grid | Path:
 class Stimuli(Section):
     """What people and models are shown."""
 
-    questions: StudyPath
+    questions: StudyPath | None = None
     annotations: StudyPath | None = None
     images: StudyPath | None = None
     regions: Annotated[Grid | Path, PlainValidator(_grid_or_path)] | None = None
+    #: Whose gaze it is, for the report. An import of a public data set writes it.
+    citation: str = ""
+
+    @property
+    def free_viewing(self) -> bool:
+        """Whether people were asked nothing, so that a trial is the showing of a picture."""
+        return self.questions is None
+
+    @model_validator(mode="after")
+    def _something_to_show(self) -> "Stimuli":
+        if self.free_viewing and (self.annotations or not self.images):
+            raise ValueError("needs questions; or, for free viewing, images and no annotations")
+        return self

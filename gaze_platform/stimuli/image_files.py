@@ -6,9 +6,19 @@ import re
 from pathlib import Path
 
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.text import plain_text
 
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
 _COCO = re.compile(r"(?:COCO_[a-z]+\d{4}_)?(\d{12})")
+
+
+def image_id_of(picture: Path) -> str:
+    """A picture's id: its name without the ending, or the number in one of COCO's names."""
+    return _id_of(plain_text(picture.stem))
+
+
+def _id_of(stem: str) -> str:
+    return str(int(coco[1])) if (coco := _COCO.fullmatch(stem)) else stem
 
 
 class ImageFiles:
@@ -24,21 +34,28 @@ class ImageFiles:
         self.folder = folder
         self._named: dict[str, list[str]] = {}
         self._numbered: dict[str, list[str]] = {}
+        self._ids: set[str] = set()
         for parent, folders, names in os.walk(folder, followlinks=True):
             folders[:] = [name for name in folders if not name.startswith(".")]
             for name in names:
                 if name.lower().endswith(endings) and not name.startswith("."):
-                    self._add(name.removesuffix(".npz"), f"{parent}{os.sep}{name}")
+                    self._add(plain_text(name).removesuffix(".npz"), f"{parent}{os.sep}{name}")
 
     def _add(self, name: str, path: str) -> None:
         stem = name.rpartition(".")[0] if name.lower().endswith(PICTURES) else name
+        self._ids.add(_id_of(stem))
         for key in {name, stem}:
             self._named.setdefault(key, []).append(path)
-        if coco := _COCO.fullmatch(stem):
-            self._numbered.setdefault(str(int(coco[1])), []).append(path)
+        if _id_of(stem) != stem:
+            self._numbered.setdefault(_id_of(stem), []).append(path)
+
+    def ids(self) -> list[str]:
+        """The images, each by its ``image_id``."""
+        return sorted(self._ids)
 
     def matches(self, image_id: str) -> list[Path]:
         """Every file that could be this image's."""
+        image_id = plain_text(image_id)
         paths = self._named.get(image_id) or self._numbered.get(image_id, [])
         return [Path(path) for path in sorted(paths)]
 

@@ -7,21 +7,30 @@ import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.tables import read_table
-from gaze_platform.io.text import read_bytes, read_json
+from gaze_platform.io.text import plain_text, read_bytes, read_json
 from gaze_platform.schemas.input_tables import QUESTIONS
+from gaze_platform.settings.stimuli import Stimuli
+from gaze_platform.stimuli.image_files import ImageFiles
 
 _TEXT = ["question_id", "image_id", "question", "answer_type"]
+
+
+def study_questions(stimuli: Stimuli, annotated: bool = True) -> pd.DataFrame:
+    """``read_questions`` for a study. In free viewing each picture has a row, under its own id."""
+    if stimuli.questions:
+        return read_questions(stimuli.questions, stimuli.annotations if annotated else None)
+    assert stimuli.images
+    return _as_table([(key, key, "", "", []) for key in ImageFiles(stimuli.images).ids()])
 
 
 def read_questions(path: Path, annotations: Path | None = None) -> pd.DataFrame:
     """One row per question, in the file's order.
 
     The columns are ``question_id``, ``image_id``, ``question``, ``answer_type`` (empty if not
-    known) and ``answers``, the list of human answers.
+    known) and ``answers``, the list of human answers. A table's further columns follow, as text.
     """
     is_json = ".json" in "".join(path.suffixes).lower() or read_bytes(path).startswith(b"{")
-    rows = _from_json(path) if is_json else _from_table(path)
-    questions = pd.DataFrame(rows, columns=[*_TEXT, "answers"]).astype(dict.fromkeys(_TEXT, str))
+    questions = _as_table(_from_json(path)) if is_json else _from_table(path)
     repeated = questions.question_id[questions.question_id.duplicated()]
     if len(repeated):
         raise GazeError(
@@ -31,9 +40,15 @@ def read_questions(path: Path, annotations: Path | None = None) -> pd.DataFrame:
     return _annotated(questions, annotations) if annotations else questions
 
 
-def _from_table(path: Path) -> list[tuple[Any, ...]]:
-    rows = read_table(path, QUESTIONS).whole().reindex(columns=QUESTIONS.names, fill_value="")
-    return [(*row[:4], [row.answer] if row.answer else []) for row in rows.itertuples(index=False)]
+def _as_table(rows: list[tuple[Any, ...]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=[*_TEXT, "answers"]).astype(dict.fromkeys(_TEXT, str))
+
+
+def _from_table(path: Path) -> pd.DataFrame:
+    rows = read_table(path, QUESTIONS, further=True).whole().reset_index(drop=True)
+    known = rows.reindex(columns=QUESTIONS.names, fill_value="").itertuples(index=False)
+    questions = _as_table([(*row[:4], [row.answer] if row.answer else []) for row in known])
+    return questions.join(rows.drop(columns=[*QUESTIONS.names, "answers"], errors="ignore"))
 
 
 def _from_json(path: Path) -> list[tuple[Any, ...]]:
@@ -63,7 +78,7 @@ def _gqa_row(question_id: str, entry: dict[str, Any]) -> tuple[Any, ...]:
     given = entry.get("answer_set") or ([entry["answer"]] if "answer" in entry else [])
     answers = [_text(answer) for answer in given]
     kind = _answer_type(max(answers, key=answers.count)) if answers else ""
-    return question_id, _text(entry["imageId"]), _text(entry["question"]), kind, answers
+    return _text(question_id), _text(entry["imageId"]), _text(entry["question"]), kind, answers
 
 
 def _answer_type(answer: str) -> str:
@@ -78,7 +93,7 @@ def _text(value: object) -> str:
         value = int(value)
     if not isinstance(value, str | int):
         raise TypeError(value)
-    return str(value).strip()
+    return plain_text(str(value)).strip()
 
 
 def _annotated(questions: pd.DataFrame, path: Path) -> pd.DataFrame:

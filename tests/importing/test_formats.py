@@ -206,7 +206,8 @@ REFUSED = {
     "HREF": (exports.eyelink().replace("GAZE", "HREF"), {}),
     "edf2asc": ("SR_RESEARCH_1000FILE\n\0\0", {}),
     "entry 1 task": (exports.coco_search18(task=None), {}),
-    "not text": (b"\x89HDF\r\n\x1a\n\0\0\0\x08", {}),
+    "not text": (b"Made by some program" + b" " * 100 + b"\0\1\x9c\xed", {}),
+    "a MATLAB file": (b"MATLAB 5.0 MAT-file, Platform: posix" + b" " * 80 + b"\0\1IM", {}),
 }
 
 

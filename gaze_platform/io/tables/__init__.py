@@ -1,6 +1,7 @@
 """The one reader of the tables that users supply."""
 
-import codecs
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,15 +11,22 @@ import pyarrow as pa
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.tables.cells import Body, Cells
-from gaze_platform.io.tables.header import Header, find_header, locate
+from gaze_platform.io.tables.header import Header, find_header, further_columns, locate
 from gaze_platform.io.tables.numbers import BadCell
 from gaze_platform.io.tables.parquet import parquet_cells
 from gaze_platform.io.tables.units import without_units
 from gaze_platform.io.tables.values import to_values
-from gaze_platform.io.text import decoded, read_bytes
+from gaze_platform.io.text import as_utf8, read_bytes
 from gaze_platform.schemas.schema import Column, Schema
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+#: How files begin that are often taken for tables.
+_NO_TABLES = {
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or an archive. Save the table in it as CSV",
+    (b"MATLAB 5.0", b"MATLAB 7.3"): "a MATLAB file. Save the table in it as CSV, with writetable",
+    (b"\x89HDF",): "an HDF5 file. Save the table in it as CSV",
+    (b"SR_RESEARCH",): "an EyeLink EDF file. Convert it with SR Research's edf2asc",
+}
+_TOTALS = re.compile(r"(grand |sub)?totals?|sum(me|a)?|gesamt|итого|razem|average|mean", re.I)
 _PANDAS_TYPES = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
 
@@ -44,39 +52,41 @@ class Table:
         return self.rows
 
 
-def read_table(path: Path, schema: Schema) -> Table:
-    """Read a CSV or Parquet file as ``schema`` declares it."""
-    return parse_table(path, read_content(path), schema)
+def read_table(path: Path, schema: Schema, further: bool = False) -> Table:
+    """Read a CSV or Parquet file as ``schema`` declares it.
+
+    With ``further``, its other columns follow as text, under their own names.
+    """
+    return parse_table(path, read_content(path), schema, further)
 
 
 def read_content(path: Path) -> bytes:
     """A table's bytes: Parquet as it is, and text in UTF-8."""
     content = read_bytes(path)
-    if content.startswith(_WORKBOOKS):
-        raise GazeError(f"{path} is a workbook or an archive. Save the table in it as CSV.")
-    if content.isascii() or _is_parquet(content):
+    for start, what in _NO_TABLES.items():
+        if content.startswith(start):
+            raise GazeError(f"{path} is {what}.")
+    if is_parquet(content):
         return content
-    try:  # checked in place: an export can be gigabytes, with one μ in its header
-        ends = pa.array([0, len(content)], pa.int64()).buffers()[1]
-        pa.LargeStringArray.from_buffers(1, ends, pa.py_buffer(content)).validate(full=True)
-    except pa.ArrowInvalid:
-        return decoded(content).encode()
-    return content.removeprefix(codecs.BOM_UTF8)
+    content = as_utf8(content)
+    if b"\0" in content[:256].rstrip(b"\0") or content.startswith(b"\0"):
+        raise GazeError(f"{path} is not text in a known encoding. Save its table as CSV in UTF-8.")
+    return content
 
 
-def _is_parquet(content: bytes) -> bool:
+def is_parquet(content: bytes) -> bool:
+    """Whether these are the bytes of a Parquet file."""
     return content.startswith(b"PAR1\x15") or content[:4] == content[-4:] == b"PAR1"
 
 
-def parse_table(path: Path, content: bytes, schema: Schema) -> Table:
+def parse_table(path: Path, content: bytes, schema: Schema, further: bool = False) -> Table:
     """``read_table``, for a file whose content is at hand."""
-    if _is_parquet(content):
-        return _table(path, *parquet_cells(path, content, schema), True, "row")
+    if is_parquet(content):
+        return _table(path, *parquet_cells(path, content, schema, further), True, "row")
     header = find_header(path, content, schema)
-    if any("\0" in name for name in header.names):
-        raise GazeError(f"{path} is not text in a known encoding. Save it as CSV in UTF-8.")
     wanted = locate(f"{path}, line {header.line}", header.names, schema)
-    return parse_rows(path, content, header, wanted)
+    others = further_columns(header.names, wanted, schema) if further else {}
+    return parse_rows(path, content, header, wanted | others)
 
 
 def parse_rows(
@@ -97,8 +107,24 @@ def _table(path: Path, cells: Cells, columns: list[Column], commas: bool, unit: 
     except BadCell as fault:
         cell = cells.columns[[column.name for column in columns].index(fault.name)][fault.row]
         text = str(cell.as_py() if cell.is_valid else "").strip()
-        found = f" = {text[:60]!r} {fault}" if text else " is empty. Fill it in, or delete the row"
-        raise GazeError(f"{path}, {unit} {cells.lines[fault.row]}: {fault.name}{found}.") from None
+        row = (column[fault.row].as_py() for column in cells.columns.columns)
+        problem = (
+            f"{fault.name} = {text[:60]!r} {fault}."
+            if text
+            else empty_cell(fault.name, row, last=0 < fault.row == len(cells.lines) - 1)
+        )
+        raise GazeError(f"{path}, {unit} {cells.lines[fault.row]}: {problem}") from None
     rows = values.to_pandas(types_mapper=_PANDAS_TYPES.get, use_threads=len(values) > 100_000)
     rows.index = cells.lines
     return Table(path, rows, cells.cut_rows)
+
+
+def empty_cell(name: str, row: Iterable[object], last: bool) -> str:
+    """Why a cell that is needed is empty, and the cure. Spreadsheets put totals under a table."""
+    if label := next((c for c in map(str, row) if _TOTALS.fullmatch(c.strip(" :"))), None):
+        return f"this is a row of totals ({label!r}). Delete it."
+    if last:
+        return (
+            f"{name} is empty in the last row. Delete it if it is a row of totals, or fill it in."
+        )
+    return f"{name} is empty. Fill it in, or delete the row."

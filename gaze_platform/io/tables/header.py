@@ -4,7 +4,8 @@ import csv
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -17,6 +18,12 @@ from gaze_platform.schemas.schema import Column, Schema
 _TITLE_LINES = 500
 _LONGEST_LINE = 1 << 20
 _LINE = re.compile(rb"([^\r\n]*)(?:\r*\n|\r|\Z)")
+#: What pandas calls an index that it has saved.
+_NO_NAME = re.compile(r"(unnamed[0-9]+|indexlevel[0-9]+)?")
+
+
+class Further(Column):
+    """A column of the user's own. Its text is taken as it stands, whatever its name."""
 
 
 @dataclass(frozen=True)
@@ -117,3 +124,15 @@ def locate(where: str, names: Sequence[str], schema: Schema) -> dict[int, Column
                 f"Rename it to {column.name}, or to something unlike it."
             )
     return found
+
+
+def further_columns(
+    names: Sequence[str], taken: Container[int], schema: Schema
+) -> dict[int, Column]:
+    """The other columns that have a name of their own, by their places, to be read as text."""
+    keys = Counter(key(name) for name in [*names, *schema.names])
+    return {
+        place: Further(name, "text", "", optional=True, blank=True)
+        for place, name in enumerate(names)
+        if place not in taken and keys[key(name)] == 1 and not _NO_NAME.fullmatch(key(name))
+    }

@@ -8,11 +8,13 @@ import pyarrow as pa
 from gaze_platform.errors import GazeError
 from gaze_platform.io.limits import check_rows
 from gaze_platform.io.tables.cells import Cells
-from gaze_platform.io.tables.header import locate
+from gaze_platform.io.tables.header import further_columns, locate
 from gaze_platform.schemas.schema import Column, Schema
 
 
-def parquet_cells(path: Path, content: bytes, schema: Schema) -> tuple[Cells, list[Column]]:
+def parquet_cells(
+    path: Path, content: bytes, schema: Schema, further: bool
+) -> tuple[Cells, list[Column]]:
     """The schema's columns that the file has. Rows are numbered from 1."""
     from pyarrow.parquet import ParquetFile
 
@@ -21,6 +23,11 @@ def parquet_cells(path: Path, content: bytes, schema: Schema) -> tuple[Cells, li
         check_rows(path, file.metadata.num_rows)
         names = file.schema_arrow.names
         wanted = locate(str(path), names, schema)
+        if further:
+            nested = {
+                p for p, kind in enumerate(file.schema_arrow.types) if pa.types.is_nested(kind)
+            }
+            wanted |= further_columns(names, wanted.keys() | nested, schema)
         stored = file.read([names[place] for place in wanted])
         stored.validate(full=True)
         columns = {c.name: _as_cells(stored[names[place]], c) for place, c in wanted.items()}

@@ -6,12 +6,11 @@ import unicodedata
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gaze_platform.io.tables.header import Further
 from gaze_platform.io.tables.numbers import BadCell, parse_numbers, refuse
-from gaze_platform.io.text import from_cell
+from gaze_platform.io.text import from_cell, plain_text
 from gaze_platform.schemas.schema import Column
 
-#: Text that has to match a file's name keeps its accents as they were composed.
-_FILE_NAMES = ("image_id", "session")
 _SPOILT_ID = re.compile(r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+")
 #: pandas writes whole numbers so in a column that has a gap.
 _WHOLE_ID = re.compile(r"(0|[1-9][0-9]{0,14})[.,]0+")
@@ -62,11 +61,12 @@ def _text(column: Column, cells: pa.ChunkedArray) -> pa.ChunkedArray:
     distinct = cells.unique()
     written = distinct.to_pylist()
     is_id = column.name.endswith("_id") or column.name in ("subject", "session")
+    is_id &= not isinstance(column, Further)
     texts = []
     for cell in written:
         text = from_cell(cell.strip())
-        if not text.isascii() and column.name not in _FILE_NAMES:
-            text = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+        if not text.isascii() and column.name != "session":  # a session's key is a path
+            text = plain_text(text)
         if column.name == "answer_type":
             plain = unicodedata.normalize("NFKC", text).casefold().rstrip(".")
             text = plain if plain in _ANSWER_TYPES else text

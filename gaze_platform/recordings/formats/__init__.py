@@ -24,7 +24,6 @@ _PROGRAMS = (
     *(EPRIME_2, EPRIME_3, GAZEPOINT),
 )
 _BINARY = {
-    b"SR_RESEARCH": "an EyeLink EDF file. Convert it with SR Research's edf2asc",
     b"PAR1": "a Parquet file. Save its table as CSV",
 }
 
