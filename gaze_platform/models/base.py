@@ -20,6 +20,8 @@ class Prediction:
 
     ``weights`` has one value per region, on any scale. It may stop short of the last region, or
     run past it with zeros. ``map`` is indexed [y, x] and covers the whole image.
+    ``trained_on`` says that the model learnt from this very question, so that its answer is
+    neither right nor wrong.
     """
 
     question_id: str
@@ -27,13 +29,24 @@ class Prediction:
     map: NDArray[np.floating[Any]] | None = None
     answer: str | None = None
     confidence: float | None = None
+    trained_on: bool = False
 
 
 def answer_table(predictions: Iterable[Prediction]) -> pd.DataFrame:
-    """``question_id``, ``answer`` and ``confidence``."""
-    rows = [(p.question_id, p.answer, p.confidence) for p in predictions]
-    table = pd.DataFrame(rows, columns=["question_id", "answer", "confidence"], dtype=object)
-    return table.astype({"question_id": str, "confidence": float})
+    """``question_id``, ``answer``, ``confidence`` and ``trained_on``."""
+    kinds = {"question_id": str, "answer": object, "confidence": float, "trained_on": bool}
+    rows = [(p.question_id, p.answer, p.confidence, p.trained_on) for p in predictions]
+    return pd.DataFrame(rows, columns=list(kinds), dtype=object).astype(kinds)
+
+
+def training_notes(answers: pd.DataFrame) -> list[str]:
+    """A sentence that counts the rows of an ``answer_table`` that were trained on, if any."""
+    count = answers.trained_on.eq(True).sum()
+    note = (
+        f"It was trained on {count:,} of these {len(answers):,} questions. Its answers to those "
+        "count as neither right nor wrong."
+    )
+    return [note] if count else []
 
 
 class Model(Protocol):

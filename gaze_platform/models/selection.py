@@ -16,11 +16,18 @@ def select_questions(
 
     Per answer type, as in the thesis: the ``per_group`` least confident correct answers, and as
     many of the most confident wrong ones. Then ``random`` of the other answered questions. Ties go
-    by question id, 9 before 10. The order of the rows of ``answers`` does not matter.
+    by question id, 9 before 10. The order of the rows of ``answers`` does not matter. A question
+    that the model was trained on is never chosen.
     """
     ids = answers.question_id.tolist()
     rows = answers.iloc[sorted(range(len(ids)), key=lambda row: natural_order(ids[row]))]
-    answered = rows[rows.answer.notna()].reset_index(drop=True)
+    trained_on = rows.trained_on.eq(True)
+    if len(rows) and trained_on.all():
+        raise GazeError(
+            f"{model} was trained on all {len(rows):,} questions, so its answers say nothing of "
+            "it. Give stimuli.questions that are not among its training questions."
+        )
+    answered = rows[rows.answer.notna() & ~trained_on].reset_index(drop=True)
     if answered.empty:
         raise GazeError(f"{model} answers none of the questions. Name a model that gives answers.")
     correct = pd.Series(map(is_correct, answered.answer, answered.answers), dtype="boolean")
@@ -35,13 +42,17 @@ def select_questions(
             "--per-group 0 --random N."
         )
     lacking = {
-        f"no answer from {model}": len(rows) - len(answered),
+        f"no answer from {model}": (~trained_on).sum() - len(answered),
         "no answer to compare": correct.isna().sum() if per_group else 0,
         "no confidence": (correct.notna() & ~ranked).sum() if per_group else 0,
     }
     notes = [
         f"Not ranked, with {what}: {n:,} of {len(rows):,}." for what, n in lacking.items() if n
     ]
+    if count := trained_on.sum():
+        notes.insert(
+            0, f"Left out, because {model} was trained on them: {count:,} of {len(rows):,}."
+        )
 
     strata = []
     for answer_type, group in answered.assign(confidence=confidence).groupby("answer_type"):

@@ -26,8 +26,13 @@ def wide(tmp_path):
     return {"wide": save_picture(tmp_path / "wide.png", (336, 16, 480, 64))}
 
 
-def found(pictures, **settings):
-    return dict(detect(Detector(**settings), pictures, Compute(device="cpu")))
+def found(pictures, precision="float32", **settings):
+    return dict(detect(Detector(**settings), pictures, Compute(device="cpu", precision=precision)))
+
+
+@pytest.mark.torch
+def test_bf16_changes_no_box(detr, wide):
+    assert found(wide, "bf16", name=detr)["wide"].boxes.tolist() == [[336, 16, 480, 64]]
 
 
 @pytest.mark.torch

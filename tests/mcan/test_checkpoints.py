@@ -11,8 +11,16 @@ pytest.importorskip("torch")
 import torch
 
 from gaze_platform.errors import GazeError
-from gaze_platform.models.mcan.checkpoint import read_checkpoint_dict
-from tests.support.mcan import GOLDEN, assert_golden, golden_json, golden_model, predicted
+from gaze_platform.models.mcan.checkpoint import _is_published, read_checkpoint_dict
+from gaze_platform.models.mcan.network import Sizes
+from tests.support.mcan import (
+    GOLDEN,
+    assert_golden,
+    golden_json,
+    golden_model,
+    golden_questions,
+    predicted,
+)
 
 pytestmark = pytest.mark.torch
 TRAIN, VAL = (f"v2_OpenEnded_mscoco_{split}2014_questions.json" for split in ("train", "val"))
@@ -76,11 +84,25 @@ def test_the_other_code_bases_vocabulary_is_refused(tmp_path, openvqa):
         golden_model(tmp_path, checkpoint=openvqa)
 
 
-def test_a_foreign_checkpoint_warns_of_val_and_of_assumed_heads(tmp_path):
-    first, second = golden_model(tmp_path).notes
-    assert "have seen VQA v2 val" in first
-    assert "8 heads" in second
-    assert golden_model(tmp_path, heads=8).notes == [first]
+def test_a_foreign_checkpoint_warns_of_val(tmp_path):
+    [note] = golden_model(tmp_path).notes
+    assert "have seen VQA v2 val" in note
+
+
+def test_heads_are_assumed_only_for_the_published_sizes():
+    large = Sizes(width=1024, feed_forward=4096, pooled=2048)
+    assert all(map(_is_published, [Sizes(), Sizes(layers=2, words=9), large]))
+    assert not any(map(_is_published, [Sizes(width=1024), Sizes(glimpses=2), Sizes(pooled=512)]))
+
+
+def test_a_short_vocabulary_serves_only_questions_whose_words_it_has(tmp_path):
+    *kept, (last, _) = sorted(golden_json("token_vocab.json").items(), key=lambda pair: pair[1])
+    model = golden_model(tmp_path, vocabulary=written(tmp_path / "words.json", dict(kept)))
+    first = golden_questions()[:1]
+    [(key, found)] = predicted(model, first).items()
+    assert found.confidence == pytest.approx(golden_json("expected.json")[key]["confidence"], 1e-4)
+    with pytest.raises(GazeError, match=rf"words\.json lacks {last} and is 1 word shorter"):
+        predicted(model, first.assign(question=f"What {last}?"))
 
 
 def test_a_checkpoint_never_runs_code(tmp_path):
@@ -129,6 +151,7 @@ def test_an_archive_is_to_be_unpacked(tmp_path):
     ("changes", "message"),
     [
         ({"checkpoint": GOLDEN / "absent.pkl"}, 'is not a file.*"gaze train"'),
+        ({"heads": None}, "does not record its number of attention heads.*Set heads"),
         ({"heads": 5}, "width of 32, which 5 heads cannot share"),
         ({"vocabulary": None}, "neither its words nor its answers"),
         ({"vocabulary": GOLDEN / "questions.json"}, "is not a vocabulary"),

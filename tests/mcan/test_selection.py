@@ -13,7 +13,7 @@ TYPES = ("yes/no", "number", "other")
 def answers(*rows):
     """From rows of id, the model's answer and its confidence. People always say cat."""
     table = pd.DataFrame(rows, columns=["question_id", "answer", "confidence"])
-    return table.assign(answer_type="other", answers=[["cat"] * 10] * len(rows))
+    return table.assign(trained_on=False, answer_type="other", answers=[["cat"] * 10] * len(rows))
 
 
 def many(seed, count=600):
@@ -95,3 +95,14 @@ def test_a_random_draw_needs_neither_confidence_nor_human_answers():
 def test_nothing_to_rank_is_an_error(table, message):
     with pytest.raises(GazeError, match=message):
         select_questions(table, "m", 50)
+
+
+def test_training_questions_are_counted_and_never_selected():
+    table = answers(("1", "cat", 0.1), ("2", "dog", 0.9), ("3", "cat", 0.5), ("4", "dog", 0.5))
+    table["trained_on"] = [True, True, False, False]
+    selection, notes = select_questions(table, "m", per_group=1, random=2)
+    assert strata(selection) == {"correct": ["3"], "wrong": ["4"]}
+    assert notes[0] == "Left out, because m was trained on them: 2 of 4."
+    assert sorted(select_questions(table, "m", 0, random=4)[0].question_id) == ["3", "4"]
+    with pytest.raises(GazeError, match="trained on all 4 questions"):
+        select_questions(table.assign(trained_on=True), "m", 1)

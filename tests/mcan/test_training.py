@@ -14,7 +14,7 @@ import torch
 
 from benchmarks.padded_mcan import padded_forward, padded_inputs
 from gaze_platform.errors import GazeError
-from gaze_platform.models.base import load_model
+from gaze_platform.models.base import answer_table, load_model, training_notes
 from gaze_platform.models.mcan import training
 from gaze_platform.models.mcan.checkpoint import read_checkpoint_dict
 from gaze_platform.models.mcan.examples import Example, Examples, soft_targets
@@ -153,8 +153,22 @@ def test_the_command_learns_and_its_checkpoint_stands_alone(tmp_path, device):
     found = predicted(model, held_out)
     assert [[found[key].answer] for key in held_out.question_id] == held_out.answers.tolist()
     assert model.notes == []
-    predicted(model, read_questions(root / "train.csv").assign(question_id=range(96)))
-    assert "in its training data (train.csv)" in model.notes[0]
+    renumbered = read_questions(root / "train.csv")[:3].assign(question_id=["a", "b", "c"])
+    answers = answer_table(model.predict(pd.concat([renumbered, held_out], ignore_index=True)))
+    assert sorted(answers.question_id[answers.trained_on]) == ["a", "b", "c"]
+    assert training_notes(answers)[0].startswith("It was trained on 3 of these 27 questions.")
+    assert training_notes(answer_table(found.values())) == []
+
+
+def test_training_in_bf16_follows_float32_closely(tmp_path):
+    losses = []
+    for precision in ("float32", "bf16"):
+        root = colour_study(tmp_path / precision, learning_rate=0.01, dropout=0)
+        edit(root / "study.toml", "compute.", f'compute.precision = "{precision}"\ncompute.')
+        train(root)
+        losses.append(pd.read_csv(root / "mcan" / "training.csv").loss.tolist())
+    assert losses[1] != losses[0]
+    assert losses[1] == pytest.approx(losses[0], rel=0.05)
 
 
 @pytest.mark.parametrize(("steps", "save_every_s", "kept"), [(9, 0, 9), (9, 300, 6), (2, 300, 0)])

@@ -30,6 +30,7 @@ def golden_model(cache, regions=GOLDEN / "features", compute=None, **changes):
         "checkpoint": GOLDEN / "checkpoint.pkl",
         "vocabulary": GOLDEN / "token_vocab.json",
         "answers": GOLDEN / "answer_dict.json",
+        "heads": 8,
     }
     stimuli = Stimuli(questions=GOLDEN / "questions.json", regions=regions)
     return load_model(

@@ -157,6 +157,12 @@ def _foreign(stored: object, settings: McanSettings) -> Checkpoint:
     weights = {_our_name(name): value for name, value in tensors.items()}
     sizes = _sizes(weights, settings.heads or PUBLISHED_HEADS, path)
     network = _network(sizes, weights, path)
+    if settings.heads is None and not _is_published(sizes):
+        raise GazeError(
+            f"{path} does not have the sizes of MCAN-small or MCAN-large, and does not record its "
+            "number of attention heads, on which every result depends. Set heads, beside "
+            "checkpoint, to the number that it was trained with (MULTI_HEAD in its configuration)."
+        )
     if not (settings.vocabulary and settings.answers):
         raise GazeError(
             f"{path} carries neither its words nor its answers. Set vocabulary (the folder of VQA "
@@ -172,6 +178,12 @@ def _foreign(stored: object, settings: McanSettings) -> Checkpoint:
         )
     words = vocabulary.read_vocabulary(settings.vocabulary, special, sizes.words)
     return Checkpoint(network, words, answers)
+
+
+def _is_published(sizes: Sizes) -> bool:
+    """Whether these are the widths that the paper pairs with 8 heads, at any number of layers."""
+    widths = (sizes.width, sizes.feed_forward, sizes.scorer, sizes.glimpses, sizes.pooled)
+    return widths in ((512, 2048, 512, 1, 1024), (1024, 4096, 512, 1, 2048))
 
 
 def _our_name(name: str) -> str:

@@ -141,8 +141,10 @@ class Mcan(nn.Module):
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The logits [questions, answers] and the attention [questions, most regions]."""
-        # The LSTM runs left to right, so the spare slots at the end reach no real word.
-        words = batch.words.pack(self.lstm(batch.words.pad(self.embedding(batch.tokens)))[0])
+        # Always in float32: on a processor without AVX-512, oneDNN has no LSTM in bf16.
+        with torch.autocast(batch.tokens.device.type, enabled=False):
+            # It runs left to right, so the spare slots at the end reach no real word.
+            words = batch.words.pack(self.lstm(batch.words.pad(self.embedding(batch.tokens)))[0])
         for attend, feed_forward in zip(self.word_attention, self.word_feed_forward, strict=True):
             words = feed_forward(attend(words, batch.words, words, batch.words))
 
