@@ -22,6 +22,7 @@ _COMMANDS = {
     "import": "importing:import_",
     "train": "train:train",
     "select": "select:select",
+    "trust": "trust:trust",
 }
 
 

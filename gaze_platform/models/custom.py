@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.custom_code import UserCode
+from gaze_platform.models.custom_files import FilesRead
 from gaze_platform.models.device import choose_device
-from gaze_platform.models.map_geometry import to_image_frame
+from gaze_platform.models.map_geometry import check_frame, to_image_frame
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import PythonSettings
 from gaze_platform.stimuli.images import open_image
@@ -31,16 +32,27 @@ class CustomModel:
         for path in settings.files():
             if not path.exists():
                 raise GazeError(f"{path} does not exist. Correct the path in study.toml.")
-        self._code = UserCode(settings.path)
+        self._load()
+        if self.read.changed:  # were the weights replaced while they were read?
+            del self._model
+            self._load()
+
+    @property
+    def read(self) -> FilesRead:
+        """The files that its code has read so far."""
+        return self._code.read
+
+    def _load(self) -> None:
+        path, options = self._settings.path, copy.deepcopy(self._settings.options)
+        self._code = UserCode(path)
         kind = getattr(self._code.module, "Model", None)
         if not callable(kind):
             raise GazeError(
-                f"{settings.path} has no class Model. Give it one, with __init__(self, device) "
-                "and predict(self, image, question, boxes)."
+                f"{path} has no class Model. Give it one, with __init__(self, device) and "
+                "predict(self, image, question, boxes)."
             )
         with self._code.running("in Model(device, **options)"):
-            self._model = kind(self.device, **copy.deepcopy(settings.options))
-        self._note_unwatched_files()
+            self._model = kind(self.device, **options)
 
     def predict(self, questions: pd.DataFrame) -> Iterator[Prediction]:
         for image_id, asked in questions.groupby("image_id", sort=False):
@@ -56,7 +68,6 @@ class CustomModel:
                 except ValueError as error:
                     raise GazeError(f"{self._settings.path}, question {key}: {error}") from error
                 yield prediction
-        self._note_unwatched_files()
 
     def _prediction(self, key: str, result: Any, boxes: int, size: tuple[int, int]) -> Prediction:
         if not isinstance(result, Mapping):
@@ -79,6 +90,9 @@ class CustomModel:
             raise ValueError(f"the confidence is {confidence:g}. Give a probability, from 0 to 1.")
         if answer is not None and not isinstance(answer, str):
             raise ValueError(f"the answer is {type(answer).__name__}. Give it as text.")
+        if cells is not None:
+            place = f"{self._settings.path}, question {key}: the map"
+            check_frame(cells, self._settings.frame, *size, place)
         return Prediction(
             key,
             weights=weights,
@@ -86,15 +100,6 @@ class CustomModel:
             answer=answer,
             confidence=None if confidence is None else float(confidence),
         )
-
-    def _note_unwatched_files(self) -> None:
-        watched = {path.resolve() for path in self._settings.files()}
-        unwatched = [p.name for p in self._code.files() if watched.isdisjoint([p, *p.parents])]
-        if unwatched:
-            self.notes[:] = [
-                f"{self._settings.path.name} imports {list_first(unwatched)}, where a change does "
-                "not renew its results. List such files in depends_on."
-            ]
 
 
 def _numbers(

@@ -1,11 +1,13 @@
 """A model given as a folder of saliency or attention maps."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from PIL import ImageOps
 
 from gaze_platform.errors import GazeError
@@ -13,7 +15,7 @@ from gaze_platform.io.limits import MAX_IMAGE_PIXELS
 from gaze_platform.io.tables import read_table
 from gaze_platform.models.attention import check_values
 from gaze_platform.models.base import Prediction
-from gaze_platform.models.map_geometry import to_image_frame
+from gaze_platform.models.map_geometry import check_frame, to_image_frame
 from gaze_platform.models.table import given_answers
 from gaze_platform.schemas.input_tables import PREDICTIONS
 from gaze_platform.settings.compute import Compute
@@ -45,13 +47,57 @@ class MapsModel:
         for question_id, image_id in zip(questions.question_id, questions.image_id, strict=True):
             cells = None
             for path in self._settings.files_of(question_id, image_id):
-                stored = _read_png(path) if path.suffix == ".png" else _read_npy(path)
                 place = f"{path}, the map for question {question_id},"
-                cells = np.array(as_map(stored, place), dtype=float)
+                cells = np.array(as_map(_read(path), place), dtype=float)
                 if self._settings.frame != "stretch":
                     image = self._stimuli.regions(image_id)
+                    check_frame(cells, self._settings.frame, image.width, image.height, place)
                     cells = to_image_frame(cells, self._settings.frame, image.width, image.height)
             yield Prediction(question_id, None, cells, *self._answers.get(question_id, ()))
+
+
+def check_map_ids(
+    settings: MapsSettings, questions: pd.DataFrame, image_of: Mapping[str, str]
+) -> None:
+    """Refuse a folder whose maps could be by question or by image; see ``refuse_ambiguous_ids``."""
+
+    def read(key: str) -> np.ndarray:
+        return _read(settings.files_of(key, key)[0])
+
+    if settings.by is None:
+        has_map = cache(lambda key: bool(settings.files_of(key, key)))
+        refuse_ambiguous_ids(questions, image_of, has_map, read, str(settings.path))
+
+
+def refuse_ambiguous_ids(
+    questions: pd.DataFrame,
+    image_of: Mapping[str, str],
+    has_map: Callable[[str], bool],
+    read: Callable[[str], ArrayLike],
+    source: str,
+) -> None:
+    """Refuse maps if one of ``questions`` would get another map by its id than by its image's,
+    and the ids do not show which is meant. ``image_of`` has every question of the study.
+
+    That happens where both are numbered from 0, and in VQA v2: 42000 is a question and an image.
+    """
+    ids = zip(questions.question_id.tolist(), questions.image_id.tolist(), strict=True)
+    pairs = [(key, image) for key, image in ids if key != image]
+    by_question = sum(has_map(key) for key, _ in pairs)
+    by_image = sum(has_map(image) for _, image in pairs)
+    if not by_question or (by_question == len(pairs) and by_image <= len(pairs) / 2):
+        return
+    shared = image_of.keys() & image_of.values()
+    for key, image in pairs:
+        taken = key if has_map(key) else image
+        if taken not in shared or not has_map(taken):
+            continue
+        if not (has_map(key) and has_map(image) and np.array_equal(read(key), read(image))):
+            raise GazeError(
+                f"{source}: the id {taken} is both a question's and an image's, so the map of "
+                f'question {key} is in doubt. Say how the maps are named: by = "question" or '
+                'by = "image".'
+            )
 
 
 def check_shared_ids(
@@ -83,6 +129,10 @@ def as_map(cells: np.ndarray, place: str) -> np.ndarray:
         )
     check_values(cells, place)
     return cells
+
+
+def _read(path: Path) -> np.ndarray:
+    return _read_png(path) if path.suffix == ".png" else _read_npy(path)
 
 
 def _read_npy(path: Path) -> np.ndarray:

@@ -16,6 +16,8 @@ from gaze_platform.stimuli.regions import Regions, StimulusFiles
 
 #: Boxes that were rounded to whole pixels still match.
 _BOX_SLACK_PX = 1.0
+#: MCAN gives this many weights, also for an image that has more regions.
+_MCAN_REGIONS = 100
 Answer = tuple[str | None, float | None]
 
 
@@ -98,6 +100,7 @@ class TableModel:
 
     def __init__(self, settings: TableSettings, stimuli: StimulusFiles, compute: Compute) -> None:
         self.notes: list[str] = []
+        self._path = settings.path
         self._stimuli, self._table, self._pickled = stimuli, None, {}
         if settings.path.suffix.lower() in (".pkl", ".pickle"):
             from gaze_platform.models.attention_pickle import read_attention_pickle
@@ -111,6 +114,17 @@ class TableModel:
     def predict(self, questions: pd.DataFrame) -> Iterator[Prediction]:
         for question_id, image_id in zip(questions.question_id, questions.image_id, strict=True):
             if self._table is None:
-                yield Prediction(question_id, self._pickled.get(question_id))
+                yield self._from_pickle(question_id, image_id)
             else:
                 yield self._table.prediction(question_id, self._stimuli.regions(image_id))
+
+    def _from_pickle(self, question_id: str, image_id: str) -> Prediction:
+        weights = self._pickled.get(question_id)
+        if weights is not None and len(weights) != _MCAN_REGIONS:
+            count = len(self._stimuli.regions(image_id))
+            if len(weights) < count:
+                raise GazeError(
+                    f"{self._path}, question {question_id}: there are {len(weights)} weights, but "
+                    f"its image has {count} regions. Use the regions that the model saw."
+                )
+        return Prediction(question_id, weights)

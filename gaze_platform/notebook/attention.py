@@ -1,9 +1,8 @@
 """Models given as a DataFrame of weights, or as arrays by id."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,11 +11,12 @@ from numpy.typing import ArrayLike
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.models.attention import check_shapes
 from gaze_platform.models.base import Prediction
-from gaze_platform.models.maps import as_map, check_shared_ids
+from gaze_platform.models.maps import as_map, refuse_ambiguous_ids
 from gaze_platform.models.table import WeightTable, given_answers
 from gaze_platform.notebook.validation import checked_frame
 from gaze_platform.schemas.input_tables import PREDICTIONS, WEIGHTS
 from gaze_platform.settings import RESERVED_NAMES
+from gaze_platform.settings.models import By, map_names
 from gaze_platform.stimuli.regions import Regions
 
 Attention: TypeAlias = pd.DataFrame | Mapping[Any, ArrayLike]
@@ -27,8 +27,11 @@ def read_models(
     answers: Mapping[str, pd.DataFrame],
     questions: pd.DataFrame,
     regions: Mapping[str, Regions],
+    by: By | None = None,
 ) -> dict[str, dict[str, Prediction]]:
     """By name, each model's prediction for each question. ``regions`` is by question id."""
+    if by not in (None, *get_args(By)):
+        raise GazeError(f'by is {by!r}. Give "question" or "image".')
     for label, given in (("models", models), ("predictions", answers)):
         if not isinstance(given, Mapping):
             raise GazeError(f'{label} is a {type(given).__name__}. Give a dict: {{"name": ...}}.')
@@ -43,7 +46,7 @@ def read_models(
             raise GazeError(
                 f"A model cannot be named {name!r}. Name it with text, but not {taken}."
             )
-        each = _predictions(attention, questions, regions, f"models[{name!r}]")
+        each = _predictions(attention, questions, regions, by, f"models[{name!r}]")
         if name in answers:
             source = f"predictions[{name!r}]"
             said = given_answers(checked_frame(answers[name], PREDICTIONS, source), source)
@@ -54,22 +57,30 @@ def read_models(
 
 
 def _predictions(
-    attention: Attention, questions: pd.DataFrame, regions: Mapping[str, Regions], source: str
+    attention: Attention,
+    questions: pd.DataFrame,
+    regions: Mapping[str, Regions],
+    by: By | None,
+    source: str,
 ) -> dict[str, Prediction]:
     if isinstance(attention, pd.DataFrame):
         table = WeightTable(checked_frame(attention, WEIGHTS, source), source)
         each = {key: table.prediction(key, regions[key]) for key in questions.question_id}
     elif isinstance(attention, Mapping):
         arrays = {str(key): values for key, values in attention.items()}
-        for note in check_shared_ids(questions, questions.image_id, arrays.__contains__, source):
-            warnings.warn(note, stacklevel=4)
+        image_of = dict(zip(questions.question_id, questions.image_id, strict=True))
         each = {}
-        for key, image_id in zip(questions.question_id, questions.image_id, strict=True):
-            given = arrays.get(key, arrays.get(image_id))
+        for key, image_id in image_of.items():
+            given = next((arrays[k] for k in map_names(key, image_id, by) if k in arrays), None)
             each[key] = _from_array(key, given, f"{source}, question {key},")
-        maps = ((p.map.shape, regions[key]) for key, p in each.items() if p.map is not None)
-        for note in check_shapes(maps):
-            warnings.warn(f"{source}: {note}", stacklevel=4)
+        if by is None:
+            refuse_ambiguous_ids(
+                questions, image_of, arrays.__contains__, arrays.__getitem__, source
+            )
+        try:
+            check_shapes((p.map.shape, regions[k]) for k, p in each.items() if p.map is not None)
+        except GazeError as error:
+            raise GazeError(f"{source}: {error}") from None
     else:
         raise GazeError(
             f"{source} is a {type(attention).__name__}. Give a DataFrame of question_id, region "

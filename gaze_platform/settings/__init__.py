@@ -15,11 +15,12 @@ from gaze_platform.io.text import read_text
 from gaze_platform.settings.base import Section
 from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.compute import Compute
-from gaze_platform.settings.hub import Detector, HubSettings, PythonSettings
+from gaze_platform.settings.hub import Detector, HubSettings, Pretrained, PythonSettings
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Method, Screen
 from gaze_platform.settings.models import MapsSettings, TableSettings
 from gaze_platform.settings.recorder import Recorder
+from gaze_platform.settings.revisions import read_pins
 from gaze_platform.settings.stimuli import Stimuli
 
 if sys.version_info >= (3, 11):
@@ -64,6 +65,11 @@ class Settings(Section):
             raise ValueError("[detector] needs stimuli.images, the folder of the pictures")
         return self
 
+    def pretrained(self) -> list[Pretrained]:
+        """Every network that comes from Hugging Face, or from a folder in its format."""
+        sections = (self.detector, *self.models.values())
+        return [section for section in sections if isinstance(section, Pretrained)]
+
 
 def template() -> str:
     """A new study's ``study.toml``, with its comments."""
@@ -94,8 +100,9 @@ def load_settings(root: Path) -> Settings:
             f"format {FORMAT}. Upgrade Gaze Platform to open it."
         )
     _refuse_escapes_in_paths(content, path)
+    context = {"root": root.absolute(), "pins": read_pins(root)}
     try:
-        return Settings.model_validate(content, context={"root": root.absolute()})
+        return Settings.model_validate(content, context=context)
     except ValidationError as error:
         raise GazeError("\n".join(f"{path}: {_explain(e)}" for e in error.errors())) from error
 

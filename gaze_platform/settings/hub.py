@@ -10,6 +10,12 @@ from gaze_platform.settings.base import Section, StudyPath, in_study
 from gaze_platform.settings.models import Frame, ModelSettings
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+Pins = dict[str, dict[str, str]]
+
+
+def is_commit(revision: object) -> bool:
+    """Whether a revision can never move, as a branch or a tag can."""
+    return isinstance(revision, str) and bool(re.fullmatch(r"[0-9a-f]{40}", revision))
 
 
 def _hub_name_or_folder(value: object, info: ValidationInfo) -> str | Path:
@@ -27,17 +33,22 @@ Name = Annotated[str | Path, PlainValidator(_hub_name_or_folder)]
 
 
 class Pretrained(Section):
-    """Where a Hugging Face model comes from: a name and revision on the hub, or a folder."""
+    """Where a Hugging Face model comes from: a name and revision on the hub, or a folder.
+
+    Once the study has pinned it, ``revision`` is the commit.
+    """
 
     name: Name
-    revision: str | None = Field(default=None, min_length=1)
+    revision: str | None = Field(default=None, min_length=1, validate_default=True)
 
     @field_validator("revision")
     @classmethod
-    def _only_on_the_hub(cls, revision: str | None, info: ValidationInfo) -> str | None:
-        if revision and isinstance(folder := info.data.get("name"), Path):
-            raise ValueError(f"should be left out, because the model is the folder {folder}")
-        return revision
+    def _pinned(cls, revision: str | None, info: ValidationInfo) -> str | None:
+        name = info.data.get("name", "")
+        if revision and isinstance(name, Path):
+            raise ValueError(f"should be left out, because the model is the folder {name}")
+        pins: Pins = (info.context or {}).get("pins", {})
+        return pins.get(name, {}).get(revision or "main", revision)
 
     def files(self) -> list[Path]:
         """The folder whose content decides the results, if the model is given as one."""

@@ -1,12 +1,19 @@
 """``[models.NAME]``: what every kind of model declares, and the kinds that are plain files."""
 
 import os
+import unicodedata
 from pathlib import Path
 from typing import ClassVar, Literal
 
 from gaze_platform.settings.base import Section, StudyPath
 
 Frame = Literal["stretch", "pad", "center-crop"]
+By = Literal["question", "image"]
+
+
+def map_names(question_id: str, image_id: str, by: By | None) -> list[str]:
+    """The ids under which a question's map is looked for, in turn."""
+    return {"question": [question_id], "image": [image_id], None: [question_id, image_id]}[by]
 
 
 class ModelSettings(Section):
@@ -51,6 +58,7 @@ class MapsSettings(ModelSettings):
 
     kind: Literal["maps"]
     path: StudyPath
+    by: By | None = None
     frame: Frame = "stretch"
     predictions: StudyPath | None = None
 
@@ -58,7 +66,10 @@ class MapsSettings(ModelSettings):
         return [self.predictions] if self.predictions else []
 
     def files_of(self, question_id: str, image_id: str) -> list[Path]:
-        names = [f"{stem}{end}" for stem in (question_id, image_id) for end in (".npy", ".png")]
+        ids = map_names(question_id, image_id, self.by)
+        # A Mac may store an accent apart from its letter.
+        stems = dict.fromkeys(s for key in ids for s in (key, unicodedata.normalize("NFD", key)))
+        names = [f"{stem}{end}" for stem in stems for end in (".npy", ".png")]
         # An id such as "../x" is only text: it must not lead out of the folder.
         paths = [self.path / name for name in names if Path(name).name == name]
         return [path for path in paths if os.path.isfile(path)][:1]  # noqa: PTH113 (never raises)

@@ -18,6 +18,12 @@ from gaze_platform.stimuli.features import FeatureFiles, is_bottom_up, open_feat
 from gaze_platform.stimuli.image_files import ImageFiles
 from gaze_platform.stimuli.images import image_size
 
+#: How far a picture's shape may be from that of its regions' image, beyond a pixel of rounding.
+_SHAPE_TOLERANCE = 0.02
+#: How far past an edge a box may run, as a share of the side: where the size is given with the
+#: boxes, and where it is only that of a picture, which may have been scaled down.
+_OVERHANG, _OVERHANG_OF_PICTURE = 0.25, 0.05
+
 
 @dataclass(frozen=True)
 class Regions:
@@ -52,7 +58,7 @@ def _refuse_too_many(count: int, place: str) -> None:
         raise GazeError(f"{place} has {count:,} regions; the limit is {MAX_REGIONS:,}. Use fewer.")
 
 
-def checked(regions: Regions, place: str) -> Regions:
+def checked(regions: Regions, place: str, overhang: float = _OVERHANG) -> Regions:
     """Refuse boxes that cannot be x1, y1, x2, y2 in pixels of this image."""
     boxes, size = regions.boxes, np.array([regions.width, regions.height])
     shape = f"{regions.width:g} × {regions.height:g}"
@@ -74,6 +80,43 @@ def checked(regions: Regions, place: str) -> Regions:
         raise GazeError(
             f"{place}: region {list_first(np.flatnonzero(outside))} lies outside the {shape} "
             "image. Give the boxes in pixels of the original image."
+        )
+    beyond = np.hstack([-boxes[:, :2], boxes[:, 2:] - size]) > np.tile(overhang * size + 1, 2)
+    if beyond.any():
+        raise GazeError(
+            f"{place}: region {list_first(np.flatnonzero(beyond.any(axis=1)))} runs far past the "
+            f"edge of the {shape} image. Give the size of the image that the boxes were drawn on, "
+            "as image_width and image_height; if that is this size, end the boxes at its edge."
+        )
+    return regions
+
+
+def _matching(
+    regions: Regions, image_id: str, picture: Callable[[str], Path | None], place: str
+) -> Regions:
+    """Refuse regions that were not made for the image's picture, or for a scaled copy of it."""
+    try:
+        path = picture(image_id)
+        if path is None:
+            return regions
+        width, height = image_size(path)
+    except GazeError:  # it says nothing of the regions, and whatever needs it will tell its fault
+        return regions
+    sizes = (
+        f"{place}: its regions are for an image of {regions.width:g} × {regions.height:g}, but "
+        f"{path.name} is {width} × {height}"
+    )
+    stretch = width / height * regions.height / regions.width
+    if abs(stretch - 1) > _SHAPE_TOLERANCE + 1 / min(width, height):
+        raise GazeError(
+            f"{sizes}, so they would lie on other things. Use the picture that they were made for, "
+            "or give the size and the boxes of this one, as it is shown after any EXIF rotation."
+        )
+    smaller = width < (1 - _OVERHANG_OF_PICTURE) * regions.width
+    if smaller and (regions.boxes[:, 2:] <= [width + 1, height + 1]).all():
+        raise GazeError(
+            f"{sizes}, and every box fits both. If the boxes are in this picture's pixels, give "
+            "its size with them; if not, use the picture at its full size."
         )
     return regions
 
@@ -106,17 +149,17 @@ class RegionTable:
         sizes = sizes[~np.isnan(sizes).any(axis=1)]
         if (sizes != sizes[:1]).any():
             raise GazeError(f"{place}: its rows give different image sizes. Make them agree.")
+        boxes, labels = self._boxes[rows], () if self._labels is None else tuple(self._labels[rows])
         if len(sizes):
             width, height = sizes[0].tolist()
-        elif path := picture(image_id):
-            width, height = image_size(path)
-        else:
-            raise GazeError(
-                f"{place} has no size. Add the columns image_width and image_height, or put the "
-                "picture in the folder that stimuli.images names."
-            )
-        labels = () if self._labels is None else tuple(self._labels[rows])
-        return checked(Regions(width, height, self._boxes[rows], labels), place)
+            regions = checked(Regions(width, height, boxes, labels), place)
+            return _matching(regions, image_id, picture, place)
+        if path := picture(image_id):
+            return checked(Regions(*image_size(path), boxes, labels), place, _OVERHANG_OF_PICTURE)
+        raise GazeError(
+            f"{place} has no size. Add the columns image_width and image_height, or put the "
+            "picture in the folder that stimuli.images names."
+        )
 
 
 class StimulusFiles:
@@ -191,5 +234,6 @@ class StimulusFiles:
         place = f"{source}, image {image_id}"
         if self.features is not None:
             width, height, boxes = self.features.boxes(image_id)
-            return checked(Regions(width, height, boxes.astype(float)), place)
+            regions = checked(Regions(width, height, boxes.astype(float)), place)
+            return _matching(regions, image_id, self.picture, place)
         return self._table.regions(image_id, place, self.picture)

@@ -132,12 +132,9 @@ def test_two_models_each_get_the_module_beside_them(build, tmp_path):
     for name in ("first", "second"):
         (folder := tmp_path / name).mkdir()
         (folder / "network.py").write_text(f"NAME = '{name}'", encoding="utf-8")
-        watched = [folder / "network.py"] if name == "second" else []
         result = "dict(answer=network.NAME + __import__('network').NAME)"
-        models.append(build(result, "import network", folder / "mine.py", depends_on=watched))
+        models.append(build(result, "import network", folder / "mine.py"))
     assert [ask(model, "")[0].answer for model in models] == ["firstfirst", "secondsecond"]
-    assert "imports network.py" in models[0].notes[0]
-    assert models[1].notes == []
     assert (sys.path, list(tmp_path.rglob("__pycache__"))) == (path_before, [])
     assert "network" not in sys.modules
 

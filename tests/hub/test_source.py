@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.storage import write_text
+from gaze_platform.models.hub.pinning import pin_revisions
 from gaze_platform.models.hub.source import Source
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.hub import Pretrained
@@ -83,6 +85,38 @@ def test_without_a_network_only_a_whole_cached_model_is_found(fetch, tmp_path):
     assert whole == f"lab/whole at revision {COMMIT}"
     assert "has no weights on this machine" in half
     assert "Hugging Face cannot be reached" in absent
+
+
+def test_a_study_keeps_the_commit_that_it_first_used(tmp_path, monkeypatch):
+    constants = pytest.importorskip("huggingface_hub.constants")
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+
+    def publish(branch, commit):
+        root = tmp_path / "hub" / "models--lab--model"
+        write_text(root / "snapshots" / commit / "config.json", "{}")
+        write_text(root / "refs" / branch, commit)
+
+    def pinned(lines):
+        model_settings(tmp_path, lines)
+        pin_revisions(tmp_path)
+        return load_settings(tmp_path).models["m"].revision
+
+    assert pinned('name = "lab/model"') is None  # it cannot be had yet
+    publish("main", COMMIT)
+    assert pinned('name = "lab/model"') == COMMIT
+    publish("main", "b" * 40)
+    publish("v2", "c" * 40)
+    assert pinned('name = "lab/model"\nrevision = "v2"') == "c" * 40
+    assert pinned(f'name = "lab/model"\nrevision = "{"b" * 40}"') == "b" * 40
+    assert pinned('name = "lab/model"') == pinned('name = "lab/model"\nrevision = "main"') == COMMIT
+
+    detector = 'stimuli = {questions = "q.csv", images = "i"}\ndetector.name = "lab/model"'
+    write_text(tmp_path / "study.toml", detector)
+    assert load_settings(tmp_path).detector.revision == COMMIT
+    write_text(tmp_path / "revisions.toml", '["lab/model"]\nmain = "latest"')
+    with pytest.raises(GazeError, match=r"revisions\.toml: lab/model has no commit"):
+        load_settings(tmp_path)
 
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch, tmp_path):

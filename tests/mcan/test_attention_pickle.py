@@ -95,8 +95,8 @@ def test_as_a_table_model_padding_is_trimmed_and_nonsense_refused(tmp_path):
     assert weights_on_ten_boxes(np.repeat([2, 0], [10, 90])).tolist() == [0.1] * 10
     for stored, problem in (
         (np.ones(100), "weight on region 99"),
-        ([1, -1], "a negative weight"),
-        ([1, np.nan], "a weight that is NaN"),
+        ([1, -1] * 5, "a negative weight"),
+        ([1, np.nan] * 5, "a weight that is NaN"),
     ):
         with pytest.raises(GazeError, match=f"question 42000 has {problem}"):
             weights_on_ten_boxes(stored)

@@ -182,10 +182,8 @@ def test_ids_that_questions_and_images_share_cannot_swap_maps_unnoticed():
     numbers = {question: number for number, question in enumerate(QUESTIONS.question_id)}
     seen = seen.assign(question_id=seen.question_id.map(numbers), image_id=seen.question_id.str[1])
     study = {"fixations": seen, "regions": REGIONS.assign(image_id=REGIONS.image_id.str[1])}
-    with pytest.raises(GazeError, match="Give a map for each question id"):
+    with pytest.raises(GazeError, match="Say how the maps are named"):
         evaluate(study, models={"by image": dict.fromkeys(range(5), np.ones((2, 2)))})
-    with pytest.warns(UserWarning, match="taken to be by question id"):
-        evaluate(study, models={"by question": dict.fromkeys(range(10), np.ones((2, 2)))})
 
 
 def test_a_grid_is_numbered_row_by_row():

@@ -1,5 +1,6 @@
 """Finding a pretrained model's files and loading them. No code that comes with them is run."""
 
+import importlib
 import os
 import textwrap
 from collections.abc import Iterator
@@ -18,18 +19,19 @@ _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
 
 
-def _import_transformers() -> ModuleType:
+def _imported(library: str) -> ModuleType:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     try:
         import huggingface_hub.constants
-        import transformers
+
+        module = importlib.import_module(library)
     except ImportError as error:
         raise GazeError(
             f"Pretrained models need the hub extra ({error}). Install it: "
             'pip install "gaze-platform[hub]"'
         ) from error
     huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # in case it was imported earlier
-    return transformers
+    return module
 
 
 class Source:
@@ -37,7 +39,7 @@ class Source:
 
     def __init__(self, settings: Pretrained) -> None:
         self.name = settings.name
-        self.transformers = _import_transformers()
+        self.transformers = _imported("transformers")
         self._whole = isinstance(self.name, Path)
         if isinstance(self.name, Path):
             self._folder = self.name
@@ -47,7 +49,7 @@ class Source:
                     'save_pretrained wrote, or a model on Hugging Face, as "owner/model".'
                 )
         else:
-            self._folder = self._fetch_config(self.name, settings.revision).parent
+            self._folder = find_config(self.name, settings.revision).parent
         self.config = read_json(self._folder / "config.json")
         if not isinstance(self.config, dict):
             raise GazeError(f"{self._folder / 'config.json'} describes no model. Fetch it again.")
@@ -70,7 +72,8 @@ class Source:
 
         for weights in _WEIGHTS:
             if not self._whole:
-                with self._downloading(), self._quiet(bars=not any(self._folder.glob(weights))):
+                bars = not any(self._folder.glob(weights))
+                with _downloading(str(self.name)), self._quiet(bars):
                     snapshot_download(
                         str(self.name),
                         revision=self._folder.name,
@@ -133,23 +136,6 @@ class Source:
             cure = "Install what it names." if isinstance(error, ImportError) else cure
             raise GazeError(f"{self.name} {fault}: {_brief(error)}. {cure}") from error
 
-    def _fetch_config(self, name: str, revision: str | None) -> Path:
-        """A copy that is already here wins, so that a model stays the same through a study."""
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-        with self._downloading(), self._quiet(bars=False):
-            cached = try_to_load_from_cache(name, "config.json", revision=revision)
-            if isinstance(cached, str):
-                return Path(cached)
-            return Path(hf_hub_download(name, "config.json", revision=revision))
-
-    @contextmanager
-    def _downloading(self) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            raise GazeError(f"{self.name} {_download_fault(error)}") from error
-
     @contextmanager
     def _quiet(self, bars: bool) -> Iterator[None]:
         logging = self.transformers.utils.logging
@@ -163,6 +149,28 @@ class Source:
             logging.set_verbosity(verbosity)
             if hide:
                 logging.enable_progress_bar()
+
+
+def find_config(name: str, revision: str | None) -> Path:
+    """A model's ``config.json``, in a folder that is named after its commit.
+
+    A copy that is already on this machine wins, so that no network is needed.
+    """
+    hub = _imported("huggingface_hub")
+    with _downloading(name):
+        cached = hub.try_to_load_from_cache(name, "config.json", revision=revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        with hub.utils.disable_progress_bars():
+            return Path(hub.hf_hub_download(name, "config.json", revision=revision))
+
+
+@contextmanager
+def _downloading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise GazeError(f"{name} {_download_fault(error)}") from error
 
 
 def _download_fault(error: Exception) -> str:

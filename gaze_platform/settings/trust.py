@@ -1,0 +1,106 @@
+"""What this user has allowed a study to run: its Python files, and its Dask scheduler.
+
+The answers are kept in the user's own configuration folder, where no study can bring them along.
+"""
+
+import hashlib
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from gaze_platform.errors import GazeError
+from gaze_platform.io.storage import write_text
+from gaze_platform.settings import Settings
+from gaze_platform.settings.hub import PythonSettings
+
+#: A model's Python file, or the address of a scheduler.
+Subject = Path | str
+
+
+def needing_trust(settings: Settings) -> list[Subject]:
+    """All in a study's settings that can run code as the user."""
+    models = settings.models.values()
+    files = dict.fromkeys(model.path for model in models if isinstance(model, PythonSettings))
+    address = settings.compute.scheduler
+    remote = [address] if address and not _is_on_this_machine(address) else []
+    return [*(path for path in files if path.is_file()), *remote]
+
+
+def is_trusted(root: Path, subject: Subject) -> bool:
+    """Whether the user has said yes, and this is still the study to which they said it.
+
+    Its author edits ``study.toml`` or a model's file, and runs it. Another study that takes its
+    place, or is unpacked over it, brings both anew. So one of the two must be as it last was.
+    """
+    try:
+        known = json.loads(_record(root, subject).read_bytes())["written"]
+        return any(then == now for then, now in zip(known, _written(root, subject), strict=True))
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def grant(root: Path, subject: Subject) -> None:
+    """Keep the user's yes."""
+    content = {"study": str(root), "runs": str(subject), "written": _written(root, subject)}
+    write_text(_record(root, subject), json.dumps(content))
+
+
+def revoke(root: Path) -> None:
+    """Forget all that was allowed to this study."""
+    for path in _folder(root).glob("*.json"):
+        path.unlink()
+
+
+def require_trust(root: Path, subject: Subject) -> None:
+    """Raise unless it may run. If it may, take the edits since the last time to be the user's."""
+    if is_trusted(root, subject):
+        with suppress(GazeError):  # on a cluster, the home folder may be read-only
+            grant(root, subject)
+        return
+    what = (
+        f"{subject} is Python code"
+        if isinstance(subject, Path)
+        else (f'compute.scheduler = "{subject}" can send code to this machine')
+    )
+    since = " since study.toml and it both changed" if _record(root, subject).exists() else ""
+    raise GazeError(
+        f"{what}, which would run with your rights, and you have not trusted it{since}. If you "
+        'know it to be safe, run "gaze trust" on this study.'
+    )
+
+
+def require_trusted_scheduler(root: Path, address: str) -> None:
+    """Dask unpickles what its scheduler sends, so whoever runs that can run code here."""
+    if not _is_on_this_machine(address):
+        require_trust(root, address)
+
+
+def _is_on_this_machine(address: str) -> bool:
+    loopback = r"(\w+://)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?|inproc://.*"
+    return bool(re.fullmatch(loopback, address))
+
+
+def _written(root: Path, subject: Subject) -> list[list[int]]:
+    """When each file was last written. An archive can set the first time, but not the second."""
+    if isinstance(subject, str):  # an address is the same machine in any study
+        return [[]]
+    found = (root / "study.toml").stat(), subject.stat()
+    return [[status.st_mtime_ns, status.st_ctime_ns] for status in found]
+
+
+def _folder(root: Path) -> Path:
+    home = os.environ.get("GAZE_CONFIG_DIR") or click.get_app_dir("gaze-platform", roaming=False)
+    return Path(home, "trusted", _digest(root))
+
+
+def _record(root: Path, subject: Subject) -> Path:
+    return _folder(root) / f"{_digest(subject)}.json"
+
+
+def _digest(subject: Subject) -> str:
+    name = subject.resolve() if isinstance(subject, Path) else subject
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:32]
