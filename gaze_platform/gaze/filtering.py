@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
 from gaze_platform.gaze.blocks import rows_of
+from gaze_platform.gaze.drift import without_drift
 from gaze_platform.gaze.fixations import find_fixations
 from gaze_platform.gaze.fixations.trace import Spans
 from gaze_platform.gaze.trials import cut_into_trials, trial_edges
@@ -44,7 +45,8 @@ def filter_session(session: Session, method: Method, screen: Screen | None) -> F
     by_fixations = not session.of_fixations and method.fixation_filter is not None
     # NumPy lets go of the interpreter, so steps that do not need each other run side by side.
     with ThreadPoolExecutor(1) as beside:
-        placing = beside.submit(_on_picture, samples, trials, edges)
+        pictures = without_drift(trials) if method.drift == "dots" else trials
+        placing = beside.submit(_on_picture, samples, pictures, edges)
         found = Spans(*np.empty((2, 0), np.intp))
         if by_fixations:
             found = find_fixations(samples, trials, _known(session.info.screen or screen), method)

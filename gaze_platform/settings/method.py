@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from gaze_platform.settings.base import Section
 from gaze_platform.settings.filters import Idt, Ivt
@@ -14,15 +14,24 @@ Quantize = Literal["smallest", "all"]
 class Screen(Section):
     """The display's size and the eyes' distance from it; needed for anything in degrees."""
 
-    width_cm: float = Field(gt=0)
-    height_cm: float = Field(gt=0)
-    distance_cm: float = Field(gt=0)
+    width_cm: float
+    height_cm: float
+    distance_cm: float
+
+    @field_validator("*")
+    @classmethod
+    def _in_centimetres(cls, length_cm: float, info: ValidationInfo) -> float:
+        least_cm = 10 if info.field_name == "distance_cm" else 3
+        if not least_cm <= length_cm <= 1000:
+            raise ValueError(f"should be in centimetres, from {least_cm} to 1000")
+        return length_cm
 
 
 class Method(Section):
     """How gaze becomes a ground truth, and attention a set of regions."""
 
     filter: Literal["mean-step", "ivt", "idt", "none"] = "mean-step"
+    drift: Literal["none", "dots"] = "none"
     min_gaze_ms: float = Field(default=200, ge=0)
     quantize: Quantize = "smallest"
     min_dwell_ms: float = Field(default=60, ge=0)
