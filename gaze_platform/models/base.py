@@ -3,7 +3,7 @@
 import pkgutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -49,10 +49,18 @@ def training_notes(answers: pd.DataFrame) -> list[str]:
     return [note] if count else []
 
 
+class HeldOut(NamedTuple):
+    """A network's VQA accuracy, from 0 to 1, on questions that it was not trained on."""
+
+    accuracy: float
+    questions: int
+
+
 class Model(Protocol):
     """A source of attention, built as ``Model(settings, stimuli, compute)``.
 
-    A fault that the user can mend is a ``GazeError``; it rejects this model alone.
+    A fault that the user can mend is a ``GazeError``; it rejects this model alone. One that
+    knows its ``HeldOut`` accuracy has it as ``held_out``.
     """
 
     #: Where it runs, such as ``cpu`` or ``cuda:0``; empty for a model that only reads files.

@@ -15,13 +15,13 @@ from gaze_platform.io.text import read_text
 from gaze_platform.settings.base import Section
 from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.compute import Compute
-from gaze_platform.settings.hub import Detector, HubSettings, Pretrained, PythonSettings
+from gaze_platform.settings.hub import Detector, Features, HubSettings, Pretrained, PythonSettings
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Method, Screen
 from gaze_platform.settings.models import MapsSettings, TableSettings
 from gaze_platform.settings.recorder import Recorder
 from gaze_platform.settings.revisions import read_pins
-from gaze_platform.settings.stimuli import Stimuli
+from gaze_platform.settings.stimuli import DEFAULT_GRID, Stimuli
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -41,6 +41,7 @@ class Settings(Section):
     format: Literal[1] = 1
     stimuli: Stimuli
     detector: Detector | None = None
+    features: Features | None = None
     screen: Screen | None = None
     method: Method = Method()
     models: dict[str, Annotated[AnyModel, Field(discriminator="kind")]] = Field(default={})
@@ -57,17 +58,26 @@ class Settings(Section):
                 raise ValueError(f'cannot hold a model named "{name}" (taken: {taken}); rename it')
         return models
 
+    @model_validator(mode="before")
+    @classmethod
+    def _grid_by_default(cls, content: Any) -> Any:
+        stimuli = content.get("stimuli") if isinstance(content, dict) else None
+        if isinstance(stimuli, dict) and "images" in stimuli and content.get("detector") is None:
+            return content | {"stimuli": {"regions": DEFAULT_GRID} | stimuli}
+        return content
+
     @model_validator(mode="after")
     def _one_source_of_regions(self) -> "Settings":
         if (self.stimuli.regions is None) == (self.detector is None):
             raise ValueError("give either stimuli.regions or a [detector] table, and not both")
-        if self.detector and not self.stimuli.images:
-            raise ValueError("[detector] needs stimuli.images, the folder of the pictures")
+        if (self.detector or self.features) and not self.stimuli.images:
+            table = "[detector]" if self.detector else "[features]"
+            raise ValueError(f"{table} needs stimuli.images, the folder of the pictures")
         return self
 
     def pretrained(self) -> list[Pretrained]:
         """Every network that comes from Hugging Face, or from a folder in its format."""
-        sections = (self.detector, *self.models.values())
+        sections = (self.detector, self.features, *self.models.values())
         return [section for section in sections if isinstance(section, Pretrained)]
 
 

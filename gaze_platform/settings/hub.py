@@ -1,4 +1,4 @@
-"""Pretrained models: ``kind = "hub"``, ``kind = "python"`` and ``[detector]``."""
+"""Pretrained models: ``kind = "hub"``, ``kind = "python"``, ``[detector]``, ``[features]``."""
 
 import re
 from pathlib import Path
@@ -100,3 +100,11 @@ class Detector(Pretrained):
     name: Name = "facebook/detr-resnet-50"
     max_boxes: int = Field(default=20, ge=1)
     min_score: float = Field(default=0, ge=0, le=1)
+
+
+class Features(Pretrained):
+    """A pretrained backbone, whose features are pooled over each region for MCAN."""
+
+    name: Name = "facebook/dinov2-small"
+    #: The longer side of a picture as the backbone gets it, in pixels.
+    size: int = Field(default=448, ge=32, le=2048)

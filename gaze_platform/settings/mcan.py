@@ -28,6 +28,7 @@ class Training(Section):
 
     questions: StudyPaths = Field(min_length=1)
     annotations: StudyPaths = ()
+    images: StudyPath | None = None
     regions: StudyPath | None = None
     glove: StudyPath | None = None
     layers: int = Field(default=6, ge=1, le=64)

@@ -30,20 +30,27 @@ class DamagedArchive(GazeError):
     """An ``.npz`` file cannot be read. Mending it may leave its checksums as they are."""
 
 
-class FeatureFiles(Protocol):
+class RegionFeatures(Protocol):
     """Each method raises ``GazeError`` for an image that is missing or unreadable.
 
     Several threads may read at once.
     """
 
-    def boxes(self, image_id: str) -> tuple[float, float, Boxes]:
-        """The image's width, its height, and its boxes [regions, 4]."""
+    #: The backbone and the settings that made them; empty for those that came as files.
+    origin: str
 
     def features(self, image_id: str) -> Floats:
         """One row per box: [regions, feature width]."""
 
     def __contains__(self, image_id: str) -> bool:
         """Whether the image is there, without reading it."""
+
+
+class FeatureFiles(RegionFeatures, Protocol):
+    """Features that come with their boxes."""
+
+    def boxes(self, image_id: str) -> tuple[float, float, Boxes]:
+        """The image's width, its height, and its boxes [regions, 4]."""
 
 
 def is_bottom_up(path: Path) -> bool:
@@ -87,6 +94,8 @@ def _finite(features: NDArray[Any], place: object) -> Floats:
 
 
 class _NpzFolder:
+    origin = ""
+
     def __init__(self, folder: Path) -> None:
         self._files = ImageFiles(folder, (".npz",))
 
@@ -145,6 +154,8 @@ class _NpzFolder:
 
 class _Tsv:
     """A file of tens of gigabytes, so it is scanned once and then read by offset."""
+
+    origin = ""
 
     def __init__(self, path: Path, cache: Path) -> None:
         self._path = path

@@ -14,7 +14,7 @@ from gaze_platform.io.limits import MAX_IMAGE_SIDE_PX, MAX_REGIONS
 from gaze_platform.io.tables import read_table
 from gaze_platform.schemas.input_tables import CORNERS, REGIONS
 from gaze_platform.settings.stimuli import Grid, Stimuli
-from gaze_platform.stimuli.features import FeatureFiles, is_bottom_up, open_features
+from gaze_platform.stimuli.features import FeatureFiles, RegionFeatures, is_bottom_up, open_features
 from gaze_platform.stimuli.image_files import ImageFiles
 from gaze_platform.stimuli.images import image_size
 
@@ -165,22 +165,32 @@ class RegionTable:
 class StimulusFiles:
     """A study's pictures, regions and features, each read when it is first asked for.
 
-    ``cache`` is a folder for indexes. ``detected`` gives the regions where a detector finds them.
+    ``cache`` is a folder for indexes. ``detected`` gives the regions where a detector finds them,
+    and ``pooled`` the features where a backbone makes them.
     """
 
     def __init__(
-        self, stimuli: Stimuli, cache: Path, detected: Callable[[str], Regions] | None = None
+        self,
+        stimuli: Stimuli,
+        cache: Path,
+        detected: Callable[[str], Regions] | None = None,
+        pooled: RegionFeatures | None = None,
     ) -> None:
         self._stimuli, self._cache, self._detected = stimuli, cache, detected
+        self._pooled = pooled
         self._read: dict[str, Regions] = {}
 
     @cached_property
     def _pictures(self) -> ImageFiles | None:
         return ImageFiles(self._stimuli.images) if self._stimuli.images else None
 
+    @property
+    def features(self) -> RegionFeatures | None:
+        """A backbone's features, or else those that the regions come with, if they do."""
+        return self._pooled or self._bottom_up
+
     @cached_property
-    def features(self) -> FeatureFiles | None:
-        """The bottom-up features, if the regions come with them."""
+    def _bottom_up(self) -> FeatureFiles | None:
         source = self._stimuli.regions
         if isinstance(source, Path) and is_bottom_up(source):
             return open_features(source, self._cache)
@@ -197,12 +207,12 @@ class StimulusFiles:
         source = self._stimuli.regions
         if isinstance(source, Grid):
             grid_cells(1, 1, source)
-        elif source and self.features is None:
+        elif source and self._bottom_up is None:
             _ = self._table
 
     def with_regions(self, regions: Mapping[str, Regions]) -> "StimulusFiles":
         """The same stimuli, where these images' regions need not be read again."""
-        known = StimulusFiles(self._stimuli, self._cache, self._detected)
+        known = StimulusFiles(self._stimuli, self._cache, self._detected, self._pooled)
         known._read.update(regions)
         return known
 
@@ -232,8 +242,8 @@ class StimulusFiles:
         if isinstance(source, Grid):
             return grid_cells(*image_size(self.required_picture(image_id)), source)
         place = f"{source}, image {image_id}"
-        if self.features is not None:
-            width, height, boxes = self.features.boxes(image_id)
+        if self._bottom_up is not None:
+            width, height, boxes = self._bottom_up.boxes(image_id)
             regions = checked(Regions(width, height, boxes.astype(float)), place)
             return _matching(regions, image_id, self.picture, place)
         return self._table.regions(image_id, place, self.picture)

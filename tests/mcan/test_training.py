@@ -99,7 +99,7 @@ def test_vqa_files_become_tokens_and_normalised_targets(tmp_path):
     recipe = Training(
         questions=[tmp_path / "questions.json"] * 2, annotations=[tmp_path / "annotations.json"] * 2
     )
-    examples = Examples(recipe, open_features(GOLDEN / "features", tmp_path))
+    examples = Examples(recipe, lambda _: open_features(GOLDEN / "features", tmp_path))
     first, second = examples.reader(["PAD", "UNK", "many", "how"], ["3", "2", "1"])([0, 1])
     assert (first.tokens, first.features.shape) == ([3, 2], (10, 64))
     assert first.targets == pytest.approx([1, 0.9, 0])
@@ -152,7 +152,7 @@ def test_the_command_learns_and_its_checkpoint_stands_alone(tmp_path, device):
     model, held_out = trained_model(root), read_questions(root / "questions.csv")
     found = predicted(model, held_out)
     assert [[found[key].answer] for key in held_out.question_id] == held_out.answers.tolist()
-    assert model.notes == []
+    assert (model.notes, model.held_out) == ([], (1, 24))
     renumbered = read_questions(root / "train.csv")[:3].assign(question_id=["a", "b", "c"])
     answers = answer_table(model.predict(pd.concat([renumbered, held_out], ignore_index=True)))
     assert sorted(answers.question_id[answers.trained_on]) == ["a", "b", "c"]
@@ -187,6 +187,20 @@ def test_a_stopped_training_ends_as_an_unbroken_one(
     )
     assert len({(root / "mcan/training.csv").read_bytes() for root in (whole, broken)}) == 1
     assert not list(broken.glob("mcan/*.resume"))
+
+
+def test_a_checkpoint_is_rejected_on_other_features_of_the_same_width(tmp_path):
+    root = colour_study(tmp_path, epochs=1)
+    train(root)
+    files = open_features(root / "regions", root)
+    own = {image: files.features(str(image)) for image in range(48, 60)}
+    for image, rows in own.items():
+        save_image(root / "regions", image, rows.astype(np.float16))
+    trained_model(root)
+    for image, rows in own.items():
+        save_image(root / "regions", image, rows[:, ::-1])
+    with pytest.raises(GazeError, match=r"features of image 48, .* are not those that"):
+        trained_model(root)
 
 
 def test_the_seed_matters(tmp_path):

@@ -95,6 +95,21 @@ def save_detr(folder, box=(0.8, 0.25, 0.2, 0.3)):
     return folder
 
 
+def save_backbone(folder, family="dinov2"):
+    """A network that gives features and nothing else, of the type ``family``."""
+    import torch
+    import transformers as hf
+
+    torch.manual_seed(0)
+    if family == "resnet":
+        config = hf.ResNetConfig(embedding_size=8, hidden_sizes=[16] * 4, depths=[1] * 4)
+    else:
+        config = hf.AutoConfig.for_model(family, **_vision(32))
+    hf.AutoModel.from_config(config).save_pretrained(folder)
+    hf.ViTImageProcessorPil(**COLOURS).save_pretrained(folder)
+    return folder
+
+
 def _text(positions):
     return {**SIZES, "num_hidden_layers": 3, "max_position_embeddings": positions}
 

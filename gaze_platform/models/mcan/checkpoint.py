@@ -6,7 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,9 @@ from torch import Tensor
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.storage import replacing
+from gaze_platform.models.base import HeldOut
 from gaze_platform.models.mcan import vocabulary
+from gaze_platform.models.mcan.feature_record import FeatureRecord
 from gaze_platform.models.mcan.network import Mcan, Sizes
 from gaze_platform.settings.mcan import PUBLISHED_HEADS, McanSettings
 
@@ -60,12 +62,14 @@ class Split:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A network with all that is needed to use it. Only ours know their ``split``."""
+    """A network with all that is needed to use it. Only ours know the last three."""
 
     network: Mcan
     words: list[str]
     answers: list[str]
     split: Split | None = None
+    features: FeatureRecord = field(default_factory=FeatureRecord)
+    held_out: HeldOut | None = None
 
 
 def question_hashes(image_ids: Iterable[str], questions: Iterable[str]) -> NDArray[np.int64]:
@@ -86,6 +90,8 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint, **more: Any) -> None:
         "words": checkpoint.words,
         "answers": checkpoint.answers,
         "split": {"files": checkpoint.split.files, "keys": torch.from_numpy(checkpoint.split.keys)},
+        "features": asdict(checkpoint.features),
+        "held_out": checkpoint.held_out and tuple(checkpoint.held_out),
     }
     with replacing(path) as scratch, scratch.open("wb") as file:
         torch.save(content | more, file)
@@ -139,7 +145,9 @@ def own_checkpoint(content: dict[str, Any], path: Path, dropout: float = 0.0) ->
     try:
         network = _network(Sizes(**content["sizes"]), content["weights"], path, dropout)
         split = Split(content["split"]["files"], content["split"]["keys"].numpy())
-        return Checkpoint(network, content["words"], content["answers"], split)
+        features = FeatureRecord(**content.get("features", {}))
+        held_out = HeldOut(*content["held_out"]) if content.get("held_out") else None
+        return Checkpoint(network, content["words"], content["answers"], split, features, held_out)
     except (KeyError, TypeError) as error:
         raise GazeError(f'{path} is not as "gaze train" wrote it. Name another.') from error
 

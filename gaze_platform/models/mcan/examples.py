@@ -16,7 +16,7 @@ from gaze_platform.models.mcan.checkpoint import Split, question_hashes
 from gaze_platform.models.mcan.inputs import SEEN_REGIONS, read_seen
 from gaze_platform.models.mcan.vocabulary import tokens_of, words_of
 from gaze_platform.settings.mcan import Training
-from gaze_platform.stimuli.features import FeatureFiles, Floats
+from gaze_platform.stimuli.features import Floats, RegionFeatures
 from gaze_platform.stimuli.questions import read_questions
 
 #: The target of an answer that 0, 1, 2, 3, or 4 and more people gave.
@@ -36,7 +36,7 @@ def usable(questions: pd.DataFrame) -> pd.DataFrame:
     return questions[np.array([bool(given and words_of(text)) for text, given in pairs], bool)]
 
 
-def require_features(files: FeatureFiles, image_ids: Iterable[str], setting: str) -> None:
+def require_features(files: RegionFeatures, image_ids: Iterable[str], setting: str) -> None:
     """Fail now, not hours into an epoch."""
     if missing := [key for key in dict.fromkeys(image_ids) if key not in files]:
         raise GazeError(
@@ -46,9 +46,14 @@ def require_features(files: FeatureFiles, image_ids: Iterable[str], setting: str
 
 
 class Examples:
-    """The questions of ``[models.NAME.train]``. ``left_out`` counts those that teach nothing."""
+    """The questions of ``[models.NAME.train]``. ``left_out`` counts those that teach nothing.
 
-    def __init__(self, training: Training, files: FeatureFiles) -> None:
+    ``features_of`` gives the features of the images with these ids.
+    """
+
+    def __init__(
+        self, training: Training, features_of: Callable[[list[str]], RegionFeatures]
+    ) -> None:
         pairs = zip_longest(training.questions, training.annotations)
         rows = pd.concat([read_questions(*pair) for pair in pairs], ignore_index=True)
         kept = usable(rows)
@@ -67,6 +72,7 @@ class Examples:
         self._full_score = _SCORES[min(4, max(map(len, self._given)))]
         self.split = Split(names, question_hashes(self._images, self.questions))
 
+        files = features_of(list(dict.fromkeys(self._images)))
         require_features(
             files, self._images, "train.regions" if training.regions else "stimuli.regions"
         )

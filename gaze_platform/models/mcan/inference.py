@@ -15,7 +15,7 @@ from gaze_platform.models.mcan.batch import collate
 from gaze_platform.models.mcan.checkpoint import Checkpoint
 from gaze_platform.models.mcan.inputs import Seen, prefetched, read_seen
 from gaze_platform.models.mcan.vocabulary import tokens_of
-from gaze_platform.stimuli.features import FeatureFiles
+from gaze_platform.stimuli.features import RegionFeatures
 
 #: Images that are sorted by their number of regions together, while as many again are read.
 _WINDOW = 64
@@ -38,7 +38,7 @@ class Inference:
         # A CPU is fastest while a batch stays in its cache; a card wants to be kept full.
         self._batches = ShrinkingBatches(32 if device == "cpu" else 512, device)
 
-    def predict(self, questions: pd.DataFrame, files: FeatureFiles) -> Iterator[Prediction]:
+    def predict(self, questions: pd.DataFrame, files: RegionFeatures) -> Iterator[Prediction]:
         """A prediction per question, reading each image once. One without words gets nothing."""
         move(self._network, self._device).eval()
         by_image: dict[str, list[tuple[str, list[int]]]] = {}

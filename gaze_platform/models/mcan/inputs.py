@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
-from gaze_platform.stimuli.features import FeatureFiles, Floats
+from gaze_platform.stimuli.features import Floats, RegionFeatures
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,7 +26,7 @@ class Seen(NamedTuple):
     real: NDArray[np.bool_]
 
 
-def read_seen(files: FeatureFiles, image_id: str, width: int) -> Seen:
+def read_seen(files: RegionFeatures, image_id: str, width: int) -> Seen:
     """The first 100 regions, without those of all zeros, which MCAN takes for padding."""
     features = files.features(image_id)[:SEEN_REGIONS]
     if features.shape[1] != width:

@@ -18,7 +18,8 @@ from gaze_platform.stimuli.regions import StimulusFiles
 
 NO_FEATURES = (
     "MCAN needs features for each region, and a grid, a table of boxes or a [detector] gives none. "
-    "The released weights need their own bottom-up features: name those as stimuli.regions."
+    "To make them from the pictures, add a [features] table to study.toml. The released weights "
+    "need their own bottom-up features: name those as stimuli.regions."
 )
 _SEEN_VAL = (
     "This checkpoint does not record its training data. MCAN's released weights have seen VQA v2 "
@@ -39,6 +40,8 @@ class McanModel:
         self._features = stimuli.features
         self.device = choose_device(compute.device)
         checkpoint = read_checkpoint(settings)
+        checkpoint.features.refuse_others(self._features, settings.checkpoint)
+        self.held_out = checkpoint.held_out
         self._split, self._words = checkpoint.split, set(checkpoint.words)
         self._words_lacking = checkpoint.network.sizes.words - len(checkpoint.words)
         self._vocabulary = settings.vocabulary

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from filelock import FileLock
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.locks import lock_or_raise
 from gaze_platform.io.storage import write_csv
+from gaze_platform.models.base import HeldOut
 from gaze_platform.models.device import choose_device, holding
 from gaze_platform.models.mcan.accuracy import accuracy_by_type
 from gaze_platform.models.mcan.checkpoint import (
@@ -24,6 +26,7 @@ from gaze_platform.models.mcan.checkpoint import (
     write_checkpoint,
 )
 from gaze_platform.models.mcan.examples import Examples, require_features, usable
+from gaze_platform.models.mcan.feature_record import FeatureRecord
 from gaze_platform.models.mcan.glove import read_glove
 from gaze_platform.models.mcan.inference import Inference
 from gaze_platform.models.mcan.inputs import prefetched, read_seen
@@ -35,12 +38,13 @@ from gaze_platform.progress import Track
 from gaze_platform.schemas.schema import Column, Schema
 from gaze_platform.settings import Settings, load_settings
 from gaze_platform.settings.mcan import PUBLISHED_HEADS, McanSettings, Training
-from gaze_platform.stimuli.features import index_folder, open_features
-from gaze_platform.stimuli.questions import read_questions
-from gaze_platform.stimuli.regions import StimulusFiles
+from gaze_platform.stimuli.features import RegionFeatures, index_folder, is_bottom_up, open_features
+from gaze_platform.stimuli.questions import study_questions
 
 #: The most work that a kill can lose.
 SAVE_EVERY_S = 300
+#: Gives a backbone's features for the images of these settings that have these ids.
+Pool = Callable[[Settings, list[str]], RegionFeatures]
 
 _TYPES = {"yes/no": "accuracy_yes_no", "number": "accuracy_number", "other": "accuracy_other"}
 TRAINING = Schema(
@@ -64,8 +68,13 @@ class _Progress:
     epochs: list[dict[str, float]] = field(default_factory=list)
 
 
-def train(root: Path, name: str, track: Track, say: Callable[[str], None]) -> None:
-    """Train the study's model ``name``, or go on where its training stopped."""
+def train(
+    root: Path, name: str, track: Track, say: Callable[[str], None], pool: Pool | None = None
+) -> None:
+    """Train the study's model ``name``, or go on where its training stopped.
+
+    A study with a ``[features]`` table needs ``pool``.
+    """
     settings = load_settings(root)
     model, training = _trainable(settings, name)
     device = choose_device(settings.compute.device)
@@ -73,7 +82,7 @@ def train(root: Path, name: str, track: Track, say: Callable[[str], None]) -> No
     with lock_or_raise(
         lock, GazeError(f"Another process is training {model.checkpoint}. Let it finish.")
     ):
-        run = _Run(root, settings, model, training, say)
+        run = _Run(root, settings, model, training, say, pool)
         if run.is_finished():
             say(f"{model.checkpoint} is already trained with these settings.")
             return
@@ -102,6 +111,21 @@ def _trainable(settings: Settings, name: str) -> tuple[McanSettings, Training]:
     return model, model.train
 
 
+def _training_images(settings: Settings, training: Training) -> Settings:
+    """The study's settings, with the pictures and the regions of the training questions."""
+    given = {"images": training.images, "regions": training.regions}
+    stimuli = settings.stimuli.model_copy(update={key: path for key, path in given.items() if path})
+    detector = None if training.regions else settings.detector
+    return settings.model_copy(update={"stimuli": stimuli, "detector": detector})
+
+
+def _from_files(root: Path, settings: Settings, image_ids: list[str]) -> RegionFeatures:
+    source = settings.stimuli.regions
+    if not isinstance(source, Path) or (source.exists() and not is_bottom_up(source)):
+        raise GazeError(NO_FEATURES)
+    return open_features(source, index_folder(root))
+
+
 class _Run:
     def __init__(
         self,
@@ -110,35 +134,38 @@ class _Run:
         model: McanSettings,
         training: Training,
         say: Callable[[str], None],
+        pool: Pool | None,
     ) -> None:
         self._model, self._training, self._say = model, training, say
         self._resume = model.checkpoint.with_name(f"{model.checkpoint.name}.resume")
-        cache = index_folder(root)
-        features = StimulusFiles(settings.stimuli, cache).features
-        if features is None:
-            raise GazeError(NO_FEATURES)
-        self._features = features
-        source = open_features(training.regions, cache) if training.regions else features
-        self._examples = Examples(training, source)
+        features_of = pool if pool and settings.features else partial(_from_files, root)
+        self._study = study_questions(settings.stimuli)
+        self._examples = Examples(
+            training, partial(features_of, _training_images(settings, training))
+        )
         if len(self._examples) < training.batch_size:
             raise GazeError(
                 f"There are {len(self._examples)} training questions, too few for one batch of "
                 f"{training.batch_size}. Lower train.batch_size."
             )
-        self._study = read_questions(settings.stimuli.questions, settings.stimuli.annotations)
         judged = usable(self._study)
         keys = question_hashes(judged.image_id, judged.question)
         self._held_out = judged[~np.isin(keys, self._examples.split.keys)]
+        self._features = features = features_of(settings, self._held_out.image_id.unique().tolist())
         require_features(features, self._held_out.image_id, "stimuli.regions")
         for image_id in self._held_out.image_id[:1]:  # another kind of features than in training?
             read_seen(features, image_id, self._examples.feature_width)
+        self._record = FeatureRecord.of(features, self._held_out.image_id)
         #: What a run must share with the one that it continues. Files may move in between.
         self._recipe = {
-            **training.model_dump(exclude={"questions", "annotations", "regions", "glove"}),
+            **training.model_dump(
+                exclude={"questions", "annotations", "images", "regions", "glove"}
+            ),
             "glove": training.glove and training.glove.name,
             "heads": model.heads or PUBLISHED_HEADS,
             "answers": model.answers and read_answers(model.answers),
             "questions or annotations": self._examples.digest(),
+            **({"features": features.origin} if features.origin else {}),
         }
 
     def is_finished(self) -> bool:
@@ -170,6 +197,7 @@ class _Run:
         self._checkpoint = (
             own_checkpoint(saved, self._resume, training.dropout) if saved else self._untrained()
         )
+        self._checkpoint.features.refuse_others(self._features, self._resume)
         self._learner = Learner(self._checkpoint.network, training, device, precision)
         if saved:
             self._learner.optimiser.load_state_dict(saved.pop("optimiser"))
@@ -180,7 +208,10 @@ class _Run:
             learnt = self._learn_epoch(track)
             self._close_epoch(learnt | self._accuracies(inference, track))
         self._write_table()
-        write_checkpoint(self._model.checkpoint, self._checkpoint, recipe=self._recipe)
+        last = self._progress.epochs[-1]
+        held_out = HeldOut(last["accuracy"], int(last["held_out"])) if last["held_out"] else None
+        trained = replace(self._checkpoint, held_out=held_out)
+        write_checkpoint(self._model.checkpoint, trained, recipe=self._recipe)
         self._resume.unlink(missing_ok=True)
 
     def _untrained(self) -> Checkpoint:
@@ -202,7 +233,7 @@ class _Run:
         if vectors is not None:
             network.embedding.weight.data.copy_(torch.from_numpy(vectors))
             self._say(f"GloVe has {vectors.any(axis=1).sum():,} of the {len(words):,} words.")
-        return Checkpoint(network, words, answers, examples.split)
+        return Checkpoint(network, words, answers, examples.split, self._record)
 
     def _announce(self, device: str) -> None:
         self._say(
