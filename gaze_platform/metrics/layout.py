@@ -8,7 +8,18 @@ from numpy.typing import NDArray
 
 from gaze_platform.metrics.ranking import Order, order
 from gaze_platform.schemas.ids import among
-from gaze_platform.stimuli.regions import Regions
+from gaze_platform.settings.stimuli import Grid
+from gaze_platform.stimuli.regions import Regions, grid_cells
+
+
+def grid_of(regions: Regions) -> Grid | None:
+    """The grid whose cells these boxes are, in any order and to a pixel; None if they are not."""
+    grid = Grid(*(len(np.unique(regions.boxes[:, axis].round(3))) for axis in (0, 1)))
+    if grid.columns * grid.rows != len(regions):
+        return None
+    boxes = regions.boxes[np.lexsort(regions.boxes[:, :2].round(3).T)]
+    cells = grid_cells(regions.width, regions.height, grid).boxes
+    return grid if np.abs(boxes - cells).max() <= 1 else None
 
 
 class Layout:

@@ -1,0 +1,91 @@
+"""Layers, which are maps on the lattice, and the six features through which a fit sees one."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaze_platform.metrics.bits.views import CELLS, SIDE, Numbers
+from gaze_platform.metrics.layout import grid_of
+from gaze_platform.metrics.pixels import spreading
+from gaze_platform.models.attention import LATTICE, lattice_spans, on_lattice
+from gaze_platform.stimuli.regions import Regions
+
+#: A value per cell, row by row.
+Layer = NDArray[np.float64]
+_BLOCK = LATTICE // SIDE
+_BLURS = [spreading(np.arange(SIDE), SIDE, sigma) for sigma in (0.75, 2)]
+_PRECISION = 10**9
+#: Features are kept for so many layers, which take 50 MB. Those of the rest are computed anew.
+_KEPT_LAYERS = 2048
+_AT_ONCE = 16
+
+
+def map_layer(cells: np.ndarray) -> Layer:
+    """A map over the whole image, read at the 256 × 256 points and averaged in blocks."""
+    points = on_lattice(cells).astype(float)
+    points /= points.max() or 1  # so that huge values cannot overflow their sum
+    return points.reshape(SIDE, _BLOCK, SIDE, _BLOCK).mean(axis=1).mean(axis=2).ravel()
+
+
+def weights_layer(weights: np.ndarray, regions: Regions) -> Layer:
+    """Each region's weight, spread evenly over the points that its box holds."""
+    top, bottom, left, right = lattice_spans(regions).T[:, :, None]
+    edges = np.arange(0, LATTICE + 1, _BLOCK)
+    down, across = (
+        np.diff(np.clip(edges, start, stop)) / np.maximum(stop - start, 1)
+        for start, stop in ((top, bottom), (left, right))
+    )
+    return ((down.T * weights) @ across).ravel()
+
+
+def region_layers(regions: Mapping[str, Regions]) -> dict[str, Layer] | None:
+    """By image, where its boxes are. None for a grid, whose cells say nothing of a picture."""
+    if all(map(grid_of, regions.values())):
+        return None
+    return {image: weights_layer(np.ones(len(own)), own) for image, own in regions.items()}
+
+
+def features(layers: NDArray[np.float64]) -> NDArray[np.float32]:
+    """For rows of layers: their level, rank and tail, each under two blurs. [layers, 6, cells]"""
+    least, most = layers.min(axis=1, keepdims=True), layers.max(axis=1, keepdims=True)
+    flat = most - least <= most / _PRECISION
+    level = np.rint((layers - least) / np.where(flat, np.inf, most - least) * _PRECISION)
+    rank = _rank_shares(level)
+    level /= np.maximum(level.mean(axis=1, keepdims=True), 1)
+    raw = np.stack([level, rank, -np.log1p(-rank)], axis=1, dtype=np.float32)
+    square = raw.reshape(-1, 3, SIDE, SIDE)
+    found = np.concatenate([blur.T @ square @ blur for blur in _BLURS], axis=1)
+    found[:, ::3] = np.log(np.float32(0.3) + found[:, ::3])
+    found[flat[:, 0]] = 0
+    return found.reshape(len(layers), -1, CELLS)
+
+
+def _rank_shares(level: NDArray[np.float64]) -> NDArray[np.float32]:
+    """(average rank − 0.5) / cells, within each row of whole numbers."""
+    # Each number carries its place in its low digits, since sort is faster than argsort.
+    keys = np.sort(level.astype(np.int64) * CELLS + np.arange(CELLS))
+    ordered, place = keys // CELLS, keys % CELLS
+    starts = np.flatnonzero(np.diff(ordered, prepend=-1))
+    sizes = np.diff(starts, append=level.size)
+    shares = ((starts % CELLS + sizes / 2) / CELLS).astype(np.float32).repeat(sizes)
+    ranks = np.empty(level.shape, np.float32)
+    np.put_along_axis(ranks, place, shares.reshape(level.shape), axis=1)
+    return ranks
+
+
+class Features:
+    """The features of ``count`` layers, of which ``layers`` gives any by their numbers."""
+
+    def __init__(self, layers: Callable[[Numbers], NDArray[np.float64]], count: int) -> None:
+        self._layers = layers
+        self._kept = np.empty((min(count, _KEPT_LAYERS), 6, CELLS), np.float32)
+        for start in range(0, len(self._kept), _AT_ONCE):
+            numbers = np.arange(start, min(start + _AT_ONCE, len(self._kept)))
+            self._kept[numbers] = features(layers(numbers))
+
+    def __call__(self, numbers: Numbers) -> NDArray[np.float32]:
+        if numbers.max() < len(self._kept):
+            return self._kept[numbers]
+        distinct, each = np.unique(numbers, return_inverse=True)
+        return features(self._layers(distinct))[each]

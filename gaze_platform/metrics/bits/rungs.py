@@ -1,0 +1,155 @@
+"""Each trial's bits on each rung: the difference of two scores, from fits to other images."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from gaze_platform.metrics.bits.fit import FOLDS, Design, Floats, fit, log2_gain
+from gaze_platform.metrics.bits.layers import Features, Layer
+from gaze_platform.metrics.bits.views import CELLS, Numbers, Views
+from gaze_platform.metrics.intervals import MIN_IMAGES
+from gaze_platform.schemas.ids import among
+
+RUNGS = ("position", "regions", "other-questions")
+#: By rung, which is a value of ``beyond``: a row per view by its number, and a column per part of
+#: its time. A rung that has fewer than five images is absent.
+TrialBits = dict[str, pd.DataFrame]
+#: By image, the layer ``regions``; None where there is none.
+Boxes = Mapping[str, Layer] | None
+
+
+class _Fitted(NamedTuple):
+    """Five fits. The first units are the questions, and any others are single views."""
+
+    design: Design
+    coefficients: Floats
+    #: Per view, the unit that predicts it.
+    unit: Numbers
+
+
+def model_bits(views: Views, layers: Mapping[str, Layer], boxes: Boxes) -> TrialBits:
+    """A model's rungs. ``layers`` has its attention by question."""
+    views = views.where(np.asarray(among(views.rows.question_id, layers)))
+    if not _enough(views):
+        return {}
+    maps = np.array([layers[key] for key in views.rows.question_id.unique()])
+    own = Features(maps.__getitem__, len(maps))
+    return _rungs(views, own, views.question, _Floors(views, boxes))
+
+
+def reference_bits(views: Views, boxes: Boxes) -> dict[str, TrialBits]:
+    """The two baselines' rungs, and those of ``people``."""
+    if not _enough(views):
+        return {}
+    floors = _Floors(views, boxes)
+    scores = _scores(views, floors.fits)
+    found = {"position": {"uniform": scores["position"]}}
+    if boxes is not None:
+        found["regions"] = {"position": scores["regions"] - scores["position"]}
+    shared = views.where(np.bincount(views.question)[views.question] > 1)
+    if _enough(shared):
+        floors = floors if len(shared) == len(views) else _Floors(shared, boxes)
+        found["people"] = _people_bits(shared, floors)
+    return found
+
+
+def _enough(views: Views) -> bool:
+    return views.image.max(initial=-1) + 1 >= MIN_IMAGES
+
+
+def _people_bits(views: Views, floors: "_Floors") -> TrialBits:
+    """A question's layer is all of its gaze, and a view's is that less its own."""
+    pooled = (_summing(views.question) @ views.whole).toarray()
+    question = np.concatenate([np.arange(len(pooled)), views.question])
+    own = sparse.vstack([sparse.csr_array(pooled.shape), views.whole], "csr")
+    others = Features(lambda units: pooled[question[units]] - own[units].toarray(), len(question))
+    return _rungs(views, others, len(pooled) + np.arange(len(views)), floors)
+
+
+def _summing(unit: Numbers, weights: Floats | None = None) -> sparse.csr_array:
+    """The matrix that sums rows of views into rows of units."""
+    values = np.ones(len(unit)) if weights is None else weights
+    return sparse.csr_array((values, (unit, np.arange(len(unit)))))
+
+
+def _images_of(views: Views, unit: Numbers) -> Numbers:
+    image = np.zeros(unit.max() + 1, np.intp)
+    image[views.question] = image[unit] = views.image
+    return image
+
+
+def _fitted(views: Views, design: Design, unit: Numbers) -> _Fitted:
+    gaze = _summing(unit, 1 / np.bincount(views.question)[views.question]) @ views.whole
+    return _Fitted(design, fit(design, gaze, _images_of(views, unit) % FOLDS), unit)
+
+
+class _Floors:
+    """The fits that know position alone, and position and the boxes."""
+
+    def __init__(self, views: Views, boxes: Boxes) -> None:
+        def nothing(units: Numbers) -> NDArray[np.float32]:
+            return np.empty((len(units), 0, CELLS), np.float32)
+
+        self.fits = {"position": _fitted(views, nothing, views.question)}
+        #: The features of the boxes by image, if there are boxes.
+        self.boxes: Features | None = None
+        if boxes is not None:
+            maps = np.array([boxes[key] for key in views.rows.image_id.unique()])
+            self.boxes = own = Features(maps.__getitem__, len(maps))
+            image = _images_of(views, views.question)
+            self.fits["regions"] = _fitted(views, lambda units: own(image[units]), views.question)
+
+
+def _rungs(views: Views, layer: Design, unit: Numbers, floors: _Floors) -> TrialBits:
+    fits = floors.fits | {"own": _fitted(views, layer, unit)}
+    if (boxes := floors.boxes) is not None:
+        image = _images_of(views, unit)
+        fits["both"] = _fitted(views, lambda u: np.hstack([boxes(image[u]), layer(u)]), unit)
+    scores = _scores(views, fits)
+    found = {"position": scores["own"] - scores["position"]}
+    if boxes is not None:
+        found["regions"] = scores["both"] - scores["regions"]
+    paired = scores["swapped"][0].notna().to_numpy()
+    if _enough(views.where(paired)):
+        found["other-questions"] = (scores["own"] - scores["swapped"])[paired]
+    # Attention that is the same for each question should get 0, not the rounding of its sums.
+    return {rung: bits.round(12) + 0.0 for rung, bits in found.items()}
+
+
+def _scores(views: Views, fits: Mapping[str, _Fitted]) -> dict[str, pd.DataFrame]:
+    """Each view's held-out score under each fit.
+
+    ``swapped`` is its score under the fit ``own``, given the layers of its image's other questions.
+    """
+    parts = views.parts.shape[1] // CELLS
+    scores = {name: np.full((len(views), parts), np.nan) for name in (*fits, "swapped")}
+    edges = np.flatnonzero(np.diff(views.image, prepend=-1, append=-1)).tolist()
+    for image, rows in enumerate(map(slice, edges, edges[1:])):
+        gaze, question = views.parts[rows].toarray().reshape(-1, parts, CELLS), views.question[rows]
+        for name, (design, coefficients, unit) in fits.items():
+            units = np.union1d(question, unit[rows])
+            gains = log2_gain(design(units), coefficients[image % FOLDS])
+            own = units.searchsorted(unit[rows])
+            scores[name][rows] = np.vecdot(gaze, gains[own][:, None])
+            if name == "own" and question[0] != question[-1]:
+                others = _other_questions(gains, own, question - question[0], views.subject[rows])
+                scores["swapped"][rows] = np.vecdot(gaze, others[:, None])
+    return {name: pd.DataFrame(values, views.rows.index) for name, values in scores.items()}
+
+
+def _other_questions(gains: Floats, own: Numbers, question: Numbers, subject: Numbers) -> Floats:
+    """Per view of one image, the mean of the units that predict its subject on other questions.
+
+    Where the subject saw such a question, that is the unit of their view, so that nobody is
+    predicted by their own gaze.
+    """
+    subject, count = np.unique(subject, return_inverse=True)[1], question[-1] + 1
+    chosen = np.zeros((subject.max() + 1, len(gains)))
+    chosen[:, :count] = 1
+    chosen[subject, question] = 0
+    chosen[subject, own] = 1
+    return ((chosen @ gains)[subject] - gains[own]) / (count - 1)

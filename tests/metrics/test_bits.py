@@ -1,0 +1,170 @@
+"""Rule 13 against plain loops, SciPy and arithmetic. All gaze here is simulated."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse, stats
+
+from gaze_platform.metrics.bits import fit, layers
+from gaze_platform.metrics.bits.estimates import estimate
+from gaze_platform.metrics.bits.rungs import model_bits, reference_bits
+from gaze_platform.metrics.bits.views import Views, third_shares
+from gaze_platform.metrics.layout import grid_of
+from gaze_platform.settings.stimuli import Grid
+from gaze_platform.stimuli.regions import Regions, grid_cells
+from tests.support.bits_study import (
+    plain_design,
+    plain_features,
+    plain_fit,
+    plain_interval,
+    simulate,
+)
+
+
+@pytest.fixture(scope="module")
+def study():
+    """Six images. Subject s0 missed a question, and question i1q0 has only s0."""
+    views, models, boxes = simulate(0, 6, 3)
+    rows = views.rows
+    missed = (rows.subject == "s0") & (rows.question_id == "i0q1")
+    views = views.where(~(missed | (rows.subject != "s0") & (rows.question_id == "i1q0")))
+    return Views(views.rows.reset_index(drop=True), views.parts), models, boxes
+
+
+def plain_rungs(views, layer_of, boxes):
+    """For the first fold, which is images i0 and i5. ``layer_of`` takes question and subject."""
+    rows, gaze = views.rows, views.whole.toarray()
+    held = rows.image_id.isin(["i0", "i5"]).to_numpy()
+    weights = 1 / rows.groupby("question_id").subject.transform("size").to_numpy()
+
+    def scores(*parts):
+        def design(row, question):
+            given = {"boxes": boxes[row.image_id], "own": layer_of(question, row.subject)}
+            return plain_design(*(given[part] for part in parts))
+
+        fitted = [design(row, row.question_id) for row in rows[~held].itertuples()]
+        score = plain_fit(fitted, gaze[~held], weights[~held])
+        tested = list(zip(rows[held].itertuples(), gaze[held], strict=True))
+        other = {q: q[:-1] + str(1 - int(q[-1])) for q in rows.question_id}
+        own = [score(design(row, row.question_id), shares) for row, shares in tested]
+        return np.array([own, [score(design(r, other[r.question_id]), s) for r, s in tested]])
+
+    own, swapped = scores("own")
+    found = {
+        "position": own - scores()[0],
+        "regions": scores("boxes", "own")[0] - scores("boxes")[0],
+        "other-questions": own - swapped,
+    }
+    return pd.DataFrame(found, rows.index[held])
+
+
+def assert_same_rungs(found, expected):
+    for rung, bits in expected.items():
+        np.testing.assert_allclose(found[rung].loc[bits.index].mean(axis=1), bits, atol=3e-4)
+
+
+def test_a_models_rungs_equal_plain_loops(study):
+    views, models, boxes = study
+    own = {key: layer for key, layer in models["question"].items() if key != "i2q1"}
+    attended = views.where(views.rows.question_id != "i2q1")
+    found = model_bits(views, own, boxes)
+    assert_same_rungs(found, plain_rungs(attended, lambda question, _: own[question], boxes))
+    assert found["position"].index.equals(attended.rows.index)
+    assert "i2" not in set(views.rows.image_id[found["other-questions"].index])
+
+
+def test_people_are_predicted_by_the_others_alone(study):
+    views, _, boxes = study
+    shared = views.where(views.rows.question_id != "i1q0")
+    gaze, rows = shared.whole.toarray(), shared.rows
+
+    def others(question, subject):
+        return gaze[(rows.question_id == question) & (rows.subject != subject)].sum(axis=0)
+
+    assert_same_rungs(reference_bits(views, boxes)["people"], plain_rungs(shared, others, boxes))
+
+
+def test_a_large_studys_shortcuts_change_nothing(study, monkeypatch):
+    views, models, boxes = study
+    expected = model_bits(views, models["question"], boxes)
+    monkeypatch.setattr(layers, "_KEPT_LAYERS", 3)
+    monkeypatch.setattr(fit, "_FEW_BLOCKS", 2)
+    for rung, bits in model_bits(views, models["question"], boxes).items():
+        np.testing.assert_allclose(bits, expected[rung], atol=3e-4)
+
+
+@pytest.mark.parametrize("change", [np.zeros_like, np.ones_like, lambda m: m.max() - m])
+def test_an_empty_a_flat_or_an_inverted_map_earns_nothing(study, change):
+    views, models, _ = study
+    own = {key: change(layer) for key, layer in models["question"].items()}
+    for bits in model_bits(views, own, None).values():
+        np.testing.assert_allclose(bits, 0, atol=3e-4)
+
+
+def test_four_images_give_no_rung(study):
+    views, models, boxes = study
+    few = views.where(views.image < 4)
+    assert model_bits(few, models["question"], boxes) == reference_bits(few, boxes) == {}
+
+
+def test_features_equal_scipy():
+    rng = np.random.default_rng(0)
+    maps = rng.random((4, 1024)) ** [[1], [30], [1], [0]]
+    maps[2] = maps[2].round(1) + rng.random(1024) * 1e-13
+    expected = [plain_features(cells) for cells in maps]
+    for scale in (1, 1e-200, 1e200):
+        np.testing.assert_allclose(layers.features(maps * scale), expected, atol=5e-6)
+
+
+def test_weights_and_maps_are_read_point_by_point():
+    rng = np.random.default_rng(0)
+    boxes = np.sort(rng.uniform(-20, 320, (9, 2, 2)), axis=1).reshape(9, 4)
+    boxes[0], weights = (7, 7, 7.1, 7.1), rng.random(9)
+    y, x = (np.indices((256, 256)) + 0.5) / 256 * [[[200]], [[300]]]
+    inside = [(x1 <= x) & (x < x2) & (y1 <= y) & (y < y2) for x1, y1, x2, y2 in boxes]
+    points = sum(w * box / max(box.sum(), 1) for w, box in zip(weights, inside, strict=True))
+    expected = points.reshape(32, 8, 32, 8).sum(axis=(1, 3)).ravel()
+    np.testing.assert_allclose(layers.weights_layer(weights, Regions(300, 200, boxes)), expected)
+    found = layers.map_layer(points)
+    np.testing.assert_allclose(found / found.sum(), expected / expected.sum())
+
+
+def test_a_grid_is_known_in_any_order_and_in_whole_pixels():
+    cells = grid_cells(333, 257, Grid(8, 6)).boxes
+    assert grid_of(Regions(333, 257, cells[::-1].round())) == Grid(8, 6)
+    assert grid_of(Regions(333, 257, cells[1:])) is None
+    assert grid_of(Regions(400, 257, cells)) is None
+
+
+def test_a_long_fixation_is_divided_between_thirds():
+    kept = pd.DataFrame(
+        {"trial": [1, 1, 3], "x_rel": [0, 0.5, 0.99], "y_rel": 0.04, "duration_ms": [450, 150, 9]}
+    )
+    expected = np.zeros((3, 3, 1024))
+    expected[0, :, 32], expected[0, 2, 48], expected[2, :, 63] = (1, 1, 0.25), 0.75, 1
+    np.testing.assert_allclose(third_shares(kept, 3).toarray().reshape(3, 3, -1), expected)
+
+
+def crossed(images, subjects):
+    """Every subject on two questions of every image, with no gaze."""
+    levels = {"image_id": range(images), "number": ["a", "b"], "subject": range(subjects)}
+    rows = pd.MultiIndex.from_product(levels.values(), names=levels).to_frame(index=False)
+    rows["question_id"] = rows.image_id.astype(str) + rows.number
+    return Views(rows, sparse.csr_array((len(rows), 1024)))
+
+
+@pytest.mark.parametrize("subjects", [1, 6])
+def test_the_interval_equals_the_formula(subjects):
+    rng, views = np.random.default_rng(0), crossed(9, subjects)
+    chosen = np.flatnonzero(rng.random(len(views)) < 0.8)
+    bits = rng.normal(size=len(chosen)) + views.subject[chosen]
+    found, trials = estimate(views, chosen, bits), views.rows.iloc[chosen].assign(bits=bits)
+    ends = found.bits - found.margin(), found.bits + found.margin()
+    assert (found.bits, *ends) == pytest.approx(plain_interval(trials))
+
+
+def test_with_one_subject_it_is_students_interval_over_images():
+    views, bits = crossed(7, 1), np.random.default_rng(0).normal(size=14)
+    found = estimate(views, np.arange(14), bits)
+    expected = stats.ttest_1samp(bits.reshape(7, 2).mean(axis=1), 0).confidence_interval()
+    assert found.bits + found.margin() == pytest.approx(expected.high)
