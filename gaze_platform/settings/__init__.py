@@ -15,6 +15,7 @@ from gaze_platform.io.text import read_text
 from gaze_platform.settings.base import Section
 from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.compute import Compute
+from gaze_platform.settings.groups import Groups
 from gaze_platform.settings.hub import Detector, Features, HubSettings, Pretrained, PythonSettings
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Method, Screen
@@ -45,6 +46,7 @@ class Settings(Section):
     screen: Screen | None = None
     method: Method = Method()
     models: dict[str, Annotated[AnyModel, Field(discriminator="kind")]] = Field(default={})
+    groups: Groups = Groups()
     checks: Checks = Checks()
     compute: Compute = Compute()
     recorder: Recorder = Recorder()
