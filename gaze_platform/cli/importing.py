@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from gaze_platform.cli.inspect import FILE, reading_options
+from gaze_platform.cli.inspect import FILE, FILE_OR_FOLDER, reading_options
 from gaze_platform.cli.terminal import study_argument, track
 from gaze_platform.errors import GazeError, counted
 from gaze_platform.recordings.names import pseudonym
@@ -31,7 +31,7 @@ def _subject(context: click.Context, _: click.Parameter, given: str | None) -> s
 
 @click.command("import")
 @study_argument
-@click.argument("files", nargs=-1, required=True, type=FILE)
+@click.argument("files", nargs=-1, required=True, type=FILE_OR_FOLDER)
 @click.option(
     "--stimuli",
     type=FILE,
@@ -51,41 +51,53 @@ def _subject(context: click.Context, _: click.Parameter, given: str | None) -> s
 @click.option("--subject", metavar="ID", callback=_subject, help="Whose gaze the files are.")
 @click.option("--screen", metavar="WIDTHxHEIGHT", callback=_size, help="The screen, in pixels.")
 @click.option(
-    "--origin",
-    type=click.Choice(["top-left", "bottom-left", "center"]),
-    help="Where (0, 0) is. From the last two, y runs upwards.",
-)
-@click.option(
     "--images",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="A data set's pictures, to start a new study from it.",
+    help="A data set's pictures. Those that it uses are copied into the study.",
+)
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="Import afresh what was imported before. The old files are kept in replaced/.",
 )
 @reading_options
 def import_(study: Path, files: tuple[Path, ...], **flags: Any) -> None:
     """Turn trackers' exports or public data sets into sessions.
 
-    Reads Tobii Pro Lab, Tobii Studio, Tobii SDK dumps, PyGaze, E-Prime, Gazepoint, EyeLink ASC,
-    BIDS, COCO-Search18, a table of subject, question_id, x, y and duration_ms, and any table whose
-    columns you name. It asks for what a file does not say, imports all of the files or none, and
-    never overwrites a recording.
+    Reads Tobii Pro Lab, Tobii Studio, Tobii SDK dumps, PyGaze, PsychoPy's Tobii logs, E-Prime,
+    Gazepoint, EyeLink ASC, BIDS, and any table whose columns you name. Makes a whole study of the
+    folder of TASKVIS, OSIE or a pysaliency data set, of COCO-Search18, or of a table of subject,
+    image_id or question_id, x, y and duration_ms.
+
+    It asks for what a file does not say, imports all of the files or none, and never overwrites a
+    recording.
     """
+    import pandas as pd
+
     from gaze_platform.recordings.formats.export import Hints
     from gaze_platform.recordings.importing import import_files
+    from gaze_platform.recordings.importing.plausibility import in_words
     from gaze_platform.recordings.importing.request import Request
 
     if flags["trials"] and (flags["stimuli"] or flags["between"]):
         raise click.UsageError("--trials gives the trials, so leave out --stimuli and --between.")
-    hints = Hints(flags.pop("columns"), flags.pop("time_unit"), flags.pop("position_unit"))
+    hints = Hints(*map(flags.pop, ("columns", "time_unit", "position_unit", "origin")))
     outcome = import_files(study, files, Request(hints, **flags), track)
     new = sum(session.new for session in outcome.sessions)
     there = f"; {old:,} there already" if (old := len(outcome.sessions) - new) else ""
     click.echo(f"Imported {counted(new, 'session')} into {study / 'recordings'}{there}")
     for session in outcome.sessions[:_LISTED]:
         rows = counted(session.samples, session.kind.removesuffix("s"))
-        click.echo(f"  {session.key}: {counted(session.trials, 'trial')}, {rows}")
+        counts = f"{counted(len(session.trials), 'trial')}, {rows}, {in_words(session.trials)}"
+        origin = f" (from {session.origin})" if len(files) > 1 else ""
+        click.echo(f"  {session.key}: {counts}{origin}")
     if len(outcome.sessions) > _LISTED:
         click.echo(f"  and {len(outcome.sessions) - _LISTED:,} more")
     for note in outcome.notes:
         click.echo(note)
+    trials = pd.concat(session.trials for session in outcome.sessions)
+    click.echo(
+        f"Check these against the experiment: {counted(len(trials), 'trial')}, {in_words(trials)}."
+    )
     start = "" if (study / "study.toml").exists() else "gaze init, and then "
     click.echo(f"Next: {start}gaze run")

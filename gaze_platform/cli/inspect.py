@@ -12,6 +12,7 @@ from gaze_platform.errors import list_first
 Command = TypeVar("Command", bound=Callable[..., None])
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 ROLES = (
     *("time", "x", "y", "valid", "left_x", "left_y", "left_valid"),
     *("right_x", "right_y", "right_valid", "duration", "end"),
@@ -49,8 +50,13 @@ def reading_options(command: Command) -> Command:
         ),
         click.option(
             "--position-unit",
-            type=click.Choice(["px", "fraction"]),
-            help="Pixels, or 0 to 1; where the file does not say.",
+            type=click.Choice(["px", "fraction", "height", "norm"]),
+            help="Pixels, 0 to 1, or PsychoPy's height or norm; where the file does not say.",
+        ),
+        click.option(
+            "--origin",
+            type=click.Choice(["top-left", "bottom-left", "center"]),
+            help="Where (0, 0) is. From the last two, y runs upwards.",
         ),
     )
     for option in reversed(options):
@@ -59,11 +65,11 @@ def reading_options(command: Command) -> Command:
 
 
 @click.command()
-@click.argument("file", type=FILE)
+@click.argument("file", type=FILE_OR_FOLDER)
 @click.option("--json", "as_json", is_flag=True, help="Print all of it as JSON.")
 @reading_options
 def inspect(file: Path, as_json: bool, **hints: Any) -> None:
-    """Say how a gaze file is understood.
+    """Say how a gaze file, or a data set's folder, is understood.
 
     Gives its format, samples, loss, rate and duration, and the subjects, stimuli and messages that
     "gaze import" can use. Writes nothing.
@@ -76,7 +82,7 @@ def inspect(file: Path, as_json: bool, **hints: Any) -> None:
     if as_json:
         click.echo(json.dumps(summary, indent=2))
         return
-    summary["lost"] = f"{summary['lost']} ({summary['lost'] / summary['samples']:.1%})"
+    summary["lost"] = f"{summary['lost']} ({summary['lost'] / max(summary['samples'], 1):.1%})"
     for name, value in summary.items():
         click.echo(f"{name:<14}{_shown(value)}")
 

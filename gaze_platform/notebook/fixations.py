@@ -1,54 +1,78 @@
 """Fixations in image coordinates, as the one long session that the method's steps take."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.tables import Table
+from gaze_platform.io.tables.header import Header
 from gaze_platform.notebook.validation import checked_frame
+from gaze_platform.recordings.formats import fixation_table
+from gaze_platform.recordings.formats.export import Hints
+from gaze_platform.recordings.formats.on_pictures import check_frame
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.recordings.sessions import Session
-from gaze_platform.schemas.input_tables import QUESTION_ID, SUBJECT
-from gaze_platform.schemas.schema import Column, Schema
+from gaze_platform.schemas.schema import Schema
 from gaze_platform.stimuli.regions import Regions
 
-_FIXATIONS = Schema(
-    "fixations",
-    "One fixation",
-    (
-        SUBJECT,
-        QUESTION_ID,
-        Column("x_px", "number", "Pixels of the original image, from the left", blank=True),
-        Column("y_px", "number", "The same, from the top", blank=True),
-        Column("duration_ms", "number", "How long it lasted"),
-        Column("image_id", "text", "The question's image", optional=True),
-        Column("trial", "integer", "Tells showings of one question apart", optional=True),
-        Column("answer", "text", "The subject's answer", optional=True, blank=True),
-    ),
-)
-_TRIAL = ["subject", "trial", "question_id"]
+_NAME = Path("fixations")
+_OF_FIXATIONS = ["x", "y", "duration_ms", "in_pixels"]
 
 
 def read_fixations(fixations: pd.DataFrame) -> pd.DataFrame:
-    """Checked rows in order of subject and trial, with ``trial`` counted from 1 over all."""
-    rows = checked_frame(fixations, _FIXATIONS, "fixations")
-    if len(negative := rows.index[rows.duration_ms < 0]):
-        raise GazeError(f"fixations, row {negative[0]}: duration_ms is negative. Correct it.")
-    if rows[["x_px", "y_px"]].abs().max(axis=1).quantile(0.9) <= 1.5:
-        raise GazeError("fixations: x_px and y_px run from 0 to 1. Multiply by the image's size.")
-    rows = rows.assign(**{name: "" for name in ("trial", "answer") if name not in rows})
-    rows = rows.assign(trial=rows.groupby(_TRIAL).ngroup() + 1).sort_values("trial", kind="stable")
-    answered = rows[rows.answer != ""].drop_duplicates(["trial", "answer"])
-    if len(second := answered.index[answered.trial.duplicated()]):
-        raise GazeError(
-            f"fixations, row {second[0]}: a second answer of this subject to this question. "
-            "Give one, or tell the showings apart with a column trial."
-        )
-    answers = dict(zip(answered.trial, answered.answer, strict=True))
-    return rows.assign(
-        answer=pd.array([answers.get(trial, "") for trial in rows.trial.tolist()], object)
+    """A row per fixation, as ``gaze import`` reads it, with the columns of its trial.
+
+    They are in order of subject and trial, with ``trial`` counted from 1 over all.
+    """
+    table, names = _checked(fixations)
+    # The order of the rows decides nothing.
+    rows = table.sort_values(
+        list(table.filter(["subject", "question_id", "image_id"])), kind="stable"
     )
+    scanpaths = fixation_table.scanpaths_of(Table(_NAME, rows), names, Hints())
+    trials = scanpaths.trials.sort_values("subject", kind="stable")
+    numbers = pd.Series(np.arange(len(trials)) + 1, trials.index)
+    if "image_id" in (asked := scanpaths.questions):
+        images = dict(zip(asked.question_id, asked.image_id, strict=True))
+        trials = trials.assign(image_id=trials.question_id.map(images).astype(str))
+    rows = scanpaths.fixations.assign(in_pixels=scanpaths.position_unit == "px")
+    rows = rows.join(trials.drop(columns=_OF_FIXATIONS, errors="ignore"), on="trial")
+    rows = rows.assign(trial=numbers[rows.trial].to_numpy())
+    return rows.sort_values("trial", kind="stable")
+
+
+def _checked(fixations: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The columns that the reader takes, and the name of each role's."""
+    if not isinstance(fixations, pd.DataFrame):
+        raise GazeError(f"fixations is a {type(fixations).__name__}. Give a pandas DataFrame.")
+    levels = [n for n in fixations.index.names if n is not None and n not in fixations]
+    frame = fixations.reset_index(levels) if levels else fixations
+    names = [str(label) for label in frame.columns]
+    if frame.columns.has_duplicates:
+        twice = list_first(frame.columns[frame.columns.duplicated()].unique())
+        raise GazeError(f"fixations has several columns named {twice}. Keep one.")
+    places = fixation_table.find_columns(_NAME, Header(names, ",", 1, 0), {})
+    if lacking := fixation_table.lacking(places):
+        raise GazeError(
+            f"fixations has no column {list_first(lacking)}. It has: {list_first(names, 12)}."
+        )
+    wanted = {
+        place: column
+        for place, column in fixation_table.columns_at(names, places).items()
+        if place in places.values() or _is_plain(frame.iloc[:, place])
+    }
+    frame = frame.iloc[:, list(wanted)].set_axis([c.name for c in wanted.values()], axis=1)
+    rows = checked_frame(frame, Schema("fixations", "", tuple(wanted.values())), "fixations")
+    return rows, {role: names[place] for role, place in places.items()}
+
+
+def _is_plain(values: pd.Series) -> bool:
+    """Whether a column of the user's own can be kept as text."""
+    listed = values.dtype == object and values.map(pd.api.types.is_list_like).any()
+    return values.dtype.kind not in "mM" and not listed
 
 
 def as_session(rows: pd.DataFrame, regions: Mapping[str, Regions]) -> Session:
@@ -57,11 +81,17 @@ def as_session(rows: pd.DataFrame, regions: Mapping[str, Regions]) -> Session:
     tick_s = np.ceil(rows.duration_ms.to_numpy().max(initial=0) / 1000) + 1
     time_s = np.arange(len(rows)) * tick_s
     first = np.flatnonzero(~rows.trial.duplicated())
-    trials = rows.iloc[first][[*_TRIAL, "answer"]].reset_index(drop=True)
+    trials = rows.iloc[first].drop(columns=[*_OF_FIXATIONS, "image_id"], errors="ignore")
+    trials = trials.reset_index(drop=True)
     sizes = [
         (r.width, r.height) if r else (np.inf, np.inf) for r in map(regions.get, trials.question_id)
     ]
     width, height = np.reshape(sizes, (-1, 2)).T
+    known = np.isfinite(width)[rows.trial - 1]
+    if not rows.in_pixels.all():
+        width, height = np.ones((2, len(trials)))
+    across, down = rows.x / width[rows.trial - 1], rows.y / height[rows.trial - 1]
+    check_frame(_NAME, across[known], down[known], rows.question_id[known])
     trials = trials.assign(
         start_s=first * tick_s,
         end_s=np.append(first, len(rows))[1:] * tick_s,
@@ -70,7 +100,5 @@ def as_session(rows: pd.DataFrame, regions: Mapping[str, Regions]) -> Session:
         image_width_px=width,
         image_height_px=height,
     )
-    position = rows[["x_px", "y_px"]]
-    samples = position.where(position.notna().all(axis=1), axis=0)
-    samples = samples.assign(time_s=time_s, duration_ms=rows.duration_ms).reset_index(drop=True)
-    return Session(trials, samples, True, SessionInfo())
+    samples = {"x_px": rows.x, "y_px": rows.y, "time_s": time_s, "duration_ms": rows.duration_ms}
+    return Session(trials, pd.DataFrame(samples).reset_index(drop=True), True, SessionInfo())

@@ -21,7 +21,7 @@ def _of_export(export: Export) -> dict[str, Any]:
     of_fixations = "end_s" in recordings[0].samples
     ends = [r.samples["end_s" if of_fixations else "time_s"].max() for r in recordings]
     interval_s = np.nan if of_fixations else _period(max(times, key=len))
-    screens = {recording.screen_px for recording in recordings}
+    screens = {size for recording in recordings for _, size in recording.screens}
     screen = screens.pop() if len(screens) == 1 else None
     return {
         "kind": "fixations" if of_fixations else "samples",
@@ -37,6 +37,7 @@ def _of_export(export: Export) -> dict[str, Any]:
         "eyes": export.eyes,
         "position_unit": export.position_unit,
         "screen_px": [round(side) for side in screen] if screen else None,
+        "validations": [v.figures for r in recordings for v in r.validations if v.figures],
         "recordings": len(recordings),
         "subjects": list(dict.fromkeys(r.subject for r in recordings if r.subject)),
         "stimuli": dict(Counter(s.names[0] for r in recordings for s in r.showings)),

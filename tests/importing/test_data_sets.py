@@ -1,6 +1,9 @@
 """Fixations with no clock and no screen land where they were on their pictures."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from PIL import Image
@@ -8,9 +11,13 @@ from PIL import Image
 from gaze_platform.cli import main
 from gaze_platform.errors import GazeError
 from gaze_platform.gaze.filtering import filter_session
+from gaze_platform.notebook.fixations import as_session, read_fixations
+from gaze_platform.recordings.formats.on_pictures import check_frame
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.method import Method
-from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.settings.stimuli import Grid
+from gaze_platform.stimuli.questions import read_questions, study_questions
+from gaze_platform.stimuli.regions import grid_cells
 from tests.support import shared
 from tests.support.exports import coco_search18, imported
 
@@ -64,12 +71,12 @@ def test_other_names_seconds_and_a_second_viewing(study):
     rows = "who,item,fx,fy,len,trial\np,a,100,30,0.25,1\np,a,200,30,0.5,2\n"
     columns = {"subject": "who", "question_id": "item", "x": "fx", "y": "fy", "duration": "len"}
     sessions = load(with_questions(study), rows, hints={"columns": columns, "time_unit": "s"})[1]
-    assert kept(sessions["p/data"]) == [[1, 0.25, 0.1, 250], [2, 0.5, 0.1, 500]]
+    assert kept(sessions["p/import1"]) == [[1, 0.25, 0.1, 250], [2, 0.5, 0.1, 500]]
 
 
 def test_trials_follow_their_numbers_and_keep_their_answers(study):
     rows = "p,a,300,30,300,10,\np,b,50,60,200,9,\np,a,100,30,100,2,no\np,a,200,30,400,10,yes\n"
-    session = load(with_questions(study), HEADER[:-1] + ",trial,answer\n" + rows)[1]["p/data"]
+    session = load(with_questions(study), HEADER[:-1] + ",trial,answer\n" + rows)[1]["p/import1"]
     assert [(row[0], row[3]) for row in kept(session)] == [(1, 100), (2, 200), (3, 300), (3, 400)]
     assert session.trials.question_id.tolist() == ["a", "b", "a"]
     assert session.trials.answer.tolist() == ["no", "", "yes"]
@@ -82,7 +89,7 @@ def test_trials_follow_their_numbers_and_keep_their_answers(study):
     [
         ("p,a,10,10,0.25\n", "typically last 0.25 ms.*--time-unit"),
         ("p,a,10,10,250\np,a,10,10,250\np,a,10,10,-1\n", "row 4: duration_ms is negative"),
-        ("p,a,10,10,250\n,a,10,10,250\n", "line 3: the subject"),
+        ("p,a,10,10,250\n,a,10,10,250\n", "line 3: subject is empty"),
         ("p,a,900,500,250\n" * 20, "20 of 20 fixations are off their pictures"),
         ("p,zz,10,10,250\n", "none of its 1 trial .* zz is not in"),
     ],
@@ -97,10 +104,11 @@ def test_a_table_and_its_pictures_make_a_study(study, tmp_path):
     root, rows = tmp_path / "new", HEADER + "p,43,50,450,250\n"
     with pytest.raises(GazeError, match="--images FOLDER"):
         load(root, rows)
-    assert kept(load(root, rows, images=study / "images")[1]["p/data"]) == [[1, 0.25, 0.75, 250]]
+    assert kept(load(root, rows, images=study / "images")[1]["p/import1"]) == [[1, 0.25, 0.75, 250]]
     stimuli = load_settings(root).stimuli
-    assert stimuli.images == study / "images"
-    assert read_questions(stimuli.questions).image_id.tolist() == ["43"]
+    assert [path.name for path in stimuli.images.iterdir()] == ["43.png"]
+    assert stimuli.images == root / "images"
+    assert study_questions(stimuli).image_id.tolist() == ["43"]
 
 
 def test_coco_search18_loses_its_first_fixation_and_its_black_margins(study):
@@ -131,7 +139,7 @@ def test_a_users_own_questions_file_is_left_alone(study):
     before = (with_questions(study) / "questions.csv").read_bytes()
     outcome = load(study, coco_search18(), "a.json")[0]
     assert (study / "questions.csv").read_bytes() == before
-    assert "imported-questions.csv. Name it as stimuli.questions" in outcome.notes[-1]
+    assert "imported-questions.csv. Name it as stimuli.questions" in outcome.notes[1]
 
 
 def test_fixations_off_the_picture_are_counted(study):
@@ -146,3 +154,69 @@ def test_real_coco_search18_scanpaths_end_on_their_target(tmp_path):
     last = np.median([kept(session)[-1][1:3] for session in sessions.values()], axis=0)
     # The plant's box, in the 640 x 480 picture.
     assert 423 < last[0] * 640 < 473 and 171 < last[1] * 480 < 253
+
+
+def test_free_viewing_needs_no_flag_and_other_columns_stay_with_their_trials(study):
+    rows = "subject,image_id,x,y,duration_ms,age,pupil\n"
+    rows += "a,43.png,50,450,250,young,1\na,43.png,0,0,90,young,2\nb,43.png,50,150,250,old,3\n"
+    outcome, sessions = load(study, rows)
+    assert kept(sessions["a/data"]) == [[1, 0.25, 0.75, 250]]
+    assert outcome.notes[0].endswith("with no position, so not scored: 1 fixation.")
+    trials = pd.read_csv(study / "recordings" / "b" / "data.trials.csv", dtype=str)
+    assert (trials.age[0], "pupil" in trials) == ("old", False)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "subject,image_id,x,y,duration_ms\nb,43,50,450,250\nb,43,-1,-1,80\na,42,100,30,300\n",
+        "Participant,image_id,x,y,duration_s\nb,43,.25,.75,.25\nb,43,,,.08\na,42,.25,.1,.3\n",
+        "subject,question_id,image_id,x_px,y_px,duration_ms,trial\n"
+        "b,q,43,50,450,250,1\nb,q,43,0,0,80,1\na,r,42,100,30,300,1\n",
+    ],
+)
+def test_an_import_and_a_notebook_read_a_table_alike(study, rows):
+    sessions = load(study, rows)[1]
+    assert [kept(session) for session in sessions.values()] == [
+        [[1, 0.25, 0.1, 300]],
+        [[1, 0.25, 0.75, 250]],
+    ]
+    fixations = read_fixations(pd.read_csv(study.parent / "data.csv"))
+    sizes = {"42": (400, 300), "43": (200, 600)}
+    pairs = zip(fixations.question_id, fixations.image_id, strict=True)
+    regions = {question: grid_cells(*sizes[image], Grid(1, 1)) for question, image in pairs}
+    assert kept(as_session(fixations, regions)) == [[1, 0.25, 0.1, 300], [2, 0.25, 0.75, 250]]
+
+
+def test_a_question_on_another_picture_than_the_studys_is_refused(study):
+    with pytest.raises(GazeError, match=r"question a on image 43, and .* on 42"):
+        load(with_questions(study), HEADER[:-1] + ",image_id\np,a,9,9,100,43\n")
+
+
+def test_pictures_of_another_size_than_the_fixations_frame_are_refused():
+    shown, spread = pd.Series(np.repeat(list("abcdef"), 40)), pd.Series(np.linspace(0, 0.9, 240))
+    check_frame(Path("t"), spread, spread, shown)
+    with pytest.raises(GazeError, match="reach only 45% of the way"):
+        check_frame(Path("t"), spread / 2, spread / 2, shown)
+    with pytest.raises(GazeError, match="off the picture for f"):
+        check_frame(Path("t"), spread.mask(shown == "f", 1.5), spread, shown)
+
+
+def test_another_picture_of_the_same_name_is_refused_or_kept_aside(study, tmp_path):
+    (tmp_path / "small").mkdir()
+    Image.new("RGB", (100, 600)).save(tmp_path / "small" / "43.jpg")
+    rows = "subject,image_id,x,y,duration_ms\np,43,50,450,250\n"
+    with pytest.raises(GazeError, match=r"another picture of that name.*--replace"):
+        load(study, rows, images=tmp_path / "small")
+    session = load(study, rows, images=tmp_path / "small", replace=True)[1]["p/import1"]
+    assert kept(session) == [[1, 0.5, 0.75, 250]]
+    assert [path.name for path in study.glob("images/43*")] == ["43.jpg"]
+    assert (study / "replaced" / "1" / "images" / "43.png").exists()
+
+
+def test_the_citation_is_added_and_the_users_settings_stay(study):
+    before = (study / "study.toml").read_text(encoding="utf-8")
+    load(study, coco_search18(), "a.json")
+    after = (study / "study.toml").read_text(encoding="utf-8").splitlines()
+    assert after.pop(after.index("[stimuli]") + 1).startswith('citation = "COCO-Search18: Chen')
+    assert after == before.splitlines()

@@ -56,7 +56,8 @@ def test_bids_joins_the_eyes_and_inherits_its_sidecars(tmp_path):
 
 def test_bids_with_its_origin_at_the_bottom_or_unclear(tmp_path):
     path = exports.bids(tmp_path / "a", ("bottom", "left"))
-    (session,) = imported(tmp_path / "study", path, stimuli=STIMULI)[1].values()
+    lower = STIMULI.replace(",50,", ",450,")
+    (session,) = imported(tmp_path / "study", path, stimuli=lower)[1].values()
     assert session.samples.y_px[0] == 700
     with pytest.raises(GazeError, match="--origin"):
         imported(tmp_path / "s", exports.bids(tmp_path / "b", ("center",) * 2), stimuli=STIMULI)
@@ -198,7 +199,7 @@ REFUSED = {
     "share a time stamp": (text({"time_s": MS // 1000, "x": X, "y": Y}), {}),
     "has: 'a', 'b'.*--column time=NAME": ("a,b\n1,2\n", {}),
     "no column 'c'.*Correct --column": ("a,b\n1,2\n", {"columns": {"time": "c"}}),
-    "line 3: the time .* is missing": ("time_s,x,y\n0,1,1\n,2,2\n1,1,1\n", {}),
+    "line 3: the time .* is empty": ("time_s,x,y\n0,1,1\n,2,2\n1,1,1\n", {}),
     "no samples": ("time_s,x,y\n", {}),
     "line 2: the validity 'yes'": (exports.titta().replace("True", "yes"), {}),
     "line 2: '.0.195.' is not a position": (exports.pro_sdk().replace("195, 0.125", "195"), {}),

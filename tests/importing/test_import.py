@@ -58,6 +58,11 @@ def contents(folder):
         ("E-Prime 2", {"stimuli": BY_NAME}, "image_left_px.*--stimuli"),
         ("PyGaze", {"between": None, "stimuli": None}, "--between START END.*'start_trial'"),
         ("PyGaze", {"between": None}, "--between START END.*'start_trial'"),
+        ("Pro Lab", {"screen": (1920, 1080)}, "1000x800 by the file, 1920x1080 by --screen"),
+        ("Titta", {"screen": (53, 30)}, "53x30 by --screen, which no lab has"),
+        ("Pro Lab", {"stimuli": STIMULI.replace(",50,", ",450,")}, "0% of its gaze is on the pic"),
+        ("Titta", {"trials": TRIALS.replace("1.48", "0.52")}, "typically last 0.02 s"),
+        ("Titta", {"trials": TRIALS.replace("0.5,1.48", "0.785,0.839")}, "lost throughout"),
         ("PyGaze", {"between": ("start", "halt")}, "1 trial with no END"),
     ],
 )
@@ -82,9 +87,9 @@ def test_an_export_of_several_people_gives_a_session_for_each_recording(study, f
         imported(study, path, stimuli=BY_NAME, subject="p")
     sessions = imported(study, path, stimuli=BY_NAME)[1]
     assert {k: (s.trials.subject[0], len(s.samples)) for k, s in sessions.items()} == {
-        "007/export-a": ("007", 100),
-        "7/export-b": ("7", 100),
-        "7/export-c": ("7", 100),
+        "007/import1": ("007", 100),
+        "7/import1": ("7", 100),
+        "7/import2": ("7", 100),
     }
     with pytest.raises(GazeError, match=r"within a recording in .* and within one in"):
         imported(study, path, trials=TRIALS)
@@ -135,7 +140,9 @@ def test_an_origin_in_the_centre_is_asked_for(study, file):
     path = file(text({"time_ms": MS, "x_px": X - 500, "y_px": 400 - Y}))
     with pytest.raises(GazeError, match="--origin"):
         imported(study, path, **LAYOUTS["a table"][2])
-    (session,) = imported(study, path, origin="center", **LAYOUTS["a table"][2])[1].values()
+    (session,) = imported(study, path, hints={"origin": "center"}, **LAYOUTS["a table"][2])[
+        1
+    ].values()
     np.testing.assert_array_equal(session.samples[["x_px", "y_px"]], np.column_stack([X, Y]))
 
 
@@ -153,7 +160,7 @@ def test_importing_again_changes_nothing_and_another_recording_is_refused(study,
 def test_an_import_that_was_killed_is_completed_by_the_next(study, file):
     imported(study, file(exports.pro_lab()), stimuli=BY_NAME)
     before = contents(study)
-    (study / "recordings" / "P1" / "export.trials.csv").unlink()
+    (study / "recordings" / "P1" / "import1.trials.csv").unlink()
     assert imported(study, file(exports.pro_lab()), stimuli=BY_NAME)[0].sessions[0].new
     assert contents(study) == before
 
@@ -167,7 +174,7 @@ def test_a_disk_that_fails_halfway_leaves_no_part_of_a_session(study, file, monk
         real(*paths)
 
     monkeypatch.setattr(shutil, "move", move)
-    paths = [file(exports.pro_lab(), name) for name in ("a.tsv", "b.tsv")]
+    paths = [file(exports.pro_lab(subject=name), f"{name}.tsv") for name in "ab"]
     with pytest.raises(GazeError, match="No space left"):
         imported(study, *paths, stimuli=BY_NAME)
     assert not contents(study / "recordings")
@@ -195,7 +202,8 @@ def test_the_commands(study, file):
     for wrong in ([], ["--screen", "big"], ["--column", "when=TIME"], ["--trials", stimuli]):
         assert gaze("import", study, path, *flags, *wrong).exit_code == 2
     done = gaze("import", study, path, *flags, "--screen", "1000x800")
-    assert (done.exit_code, "p1/export: 1 trial, 100 samples" in done.stdout) == (0, True)
+    checked = "1 trial, 100 samples, median length 0.98 s, 100% of the gaze on the picture"
+    assert (done.exit_code, f"p1/import1: {checked}" in done.stdout) == (0, True)
 
 
 @pytest.mark.parametrize(("known", "noted"), [("q1", False), ("Q1", True)])
@@ -207,3 +215,17 @@ def test_a_question_that_the_study_lacks_is_pointed_out(study, file, known, note
     _, write, flags = LAYOUTS["Pro Lab"]
     outcome, _ = imported(study, file(write()), **flags)
     assert any("lacks question q1" in note for note in outcome.notes) == noted
+
+
+def test_two_peoples_gaze_on_one_clock_is_refused(study, file):
+    rows = {"time_ms": np.repeat(MS, 2), "x_px": [200, 450] * 100, "y_px": 100}
+    with pytest.raises(GazeError, match="not one person's gaze"):
+        imported(study, file(text(rows)), **LAYOUTS["a table"][2])
+
+
+def test_gaze_in_the_lower_left_of_a_centred_screen_is_not_lost(study, file):
+    path = file(text({"time_ms": MS, "x_px": -700, "y_px": -500}))
+    flags = {"subject": "p", "screen": (1920, 1080), "hints": {"origin": "center"}}
+    trials = TRIALS.replace("100,50,400,300", "0,0,1920,1080")
+    (session,) = imported(study, path, trials=trials, **flags)[1].values()
+    assert session.samples[["x_px", "y_px"]].drop_duplicates().to_numpy().tolist() == [[260, 1040]]

@@ -101,7 +101,7 @@ def test_repeats_lost_eyes_and_unknown_questions_are_counted():
     fixations = pd.DataFrame(
         [
             (7, 1, 2, 150, 10, 300),
-            (7, 1, 1, 0, 0, 300),
+            (7, 1, 1, 0, 1, 300),
             (7, 1, 1, 5, None, 300),
             (7, 1, 1, 200, 10, 300),
             (8, 1, 1, 99.9, 10, 9000),
@@ -132,8 +132,8 @@ def test_no_fixations_give_empty_tables(tables):
     }
 
 
-def test_screen_coordinates_are_noticed():
-    with pytest.warns(UserWarning, match="fixations are off their image"):
+def test_screen_coordinates_are_refused():
+    with pytest.raises(GazeError, match="fixations are off their pictures"):
         evaluate(STUDY, fixations=FIXATIONS.assign(x_px=FIXATIONS.x_px + 100), models={})
 
 

@@ -1,18 +1,27 @@
 """Recognising a gaze file by its content, and reading it."""
 
 import re
+from itertools import product
 from pathlib import Path
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.io.tables import read_content
+from gaze_platform.io.tables import is_parquet, read_content
 from gaze_platform.io.tables.header import Header, possible_headers
-from gaze_platform.recordings.formats import bids, eyelink, fixation_table, table
+from gaze_platform.recordings.formats import (
+    bids,
+    eyelink,
+    fixation_table,
+    osie,
+    pysaliency,
+    table,
+    taskvis,
+)
 from gaze_platform.recordings.formats.coco_search18 import read_coco_search18
 from gaze_platform.recordings.formats.eprime import EPRIME_2, EPRIME_3
 from gaze_platform.recordings.formats.export import Export, Hints, Scanpaths
 from gaze_platform.recordings.formats.gazepoint import GAZEPOINT
 from gaze_platform.recordings.formats.layout import find_layout, places_of, require_named
-from gaze_platform.recordings.formats.pygaze import PYGAZE
+from gaze_platform.recordings.formats.pygaze import PSYCHOPY, PYGAZE
 from gaze_platform.recordings.formats.tabular import read_export
 from gaze_platform.recordings.formats.tobii_pro_lab import PRO_LAB
 from gaze_platform.recordings.formats.tobii_sdk import ANALYTICS_SDK, PRO_SDK
@@ -20,23 +29,25 @@ from gaze_platform.recordings.formats.tobii_studio import STUDIO_2, STUDIO_3
 
 #: Of two layouts that share columns, the one with a signature comes first.
 _PROGRAMS = (
-    *(STUDIO_3, PRO_LAB, PYGAZE, STUDIO_2, PRO_SDK, ANALYTICS_SDK),
+    *(STUDIO_3, PRO_LAB, PSYCHOPY, PYGAZE, STUDIO_2, PRO_SDK, ANALYTICS_SDK),
     *(EPRIME_2, EPRIME_3, GAZEPOINT),
 )
-_BINARY = {
-    b"PAR1": "a Parquet file. Save its table as CSV",
-}
+#: The data sets that come as a folder. Each module has ``SIGN``, a file in it, and ``read``.
+_FOLDERS = (taskvis, osie, pysaliency)
 
 
 def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
-    """What a tracker's export or a public data set holds."""
+    """What a tracker's export, or a public data set's file or folder, holds."""
+    if path.is_dir() or path.suffix == ".hdf5" or path.absolute().match(osie.SIGN):
+        if hints != Hints():
+            raise GazeError(f"{path} is read as it was published. Leave out the flags on reading.")
+        return _read_data_set(path)
     if bids.run_name(path):
         _only(path, hints, "stimulus", "question_id")
         return bids.read_bids(path, hints)
     content = read_content(path)
-    for start, advice in _BINARY.items():
-        if content.startswith(start):
-            raise GazeError(f"{path} is {advice}, and give that file.")
+    if is_parquet(content):
+        raise GazeError(f"{path} is a Parquet file. Save its table as CSV, and give that file.")
     if re.match(rb'\s*(\[\s*[{\]]|\{\s*["}])', content):
         _only(path, hints)
         return read_coco_search18(path, content)
@@ -44,6 +55,23 @@ def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
         _only(path, hints)
         return eyelink.read_asc(path, content)
     return _read_table(path, content, hints)
+
+
+def _read_data_set(path: Path) -> Scanpaths:
+    if path.is_file():
+        return (
+            pysaliency.read_file(path)
+            if path.suffix == ".hdf5"
+            else osie.read(path.absolute().parents[1])
+        )
+    for folder, data_set in product((path, path / "data"), _FOLDERS):
+        if any(folder.glob(data_set.SIGN)):
+            return data_set.read(folder)
+    raise GazeError(
+        f"{path} is not the folder of TASKVIS, of OSIE or of a pysaliency data set: it has no "
+        f"{list_first((data_set.SIGN for data_set in _FOLDERS), last=' or ')}. For a tracker's "
+        f"exports, give the files, such as {path / '*.tsv'}."
+    )
 
 
 def _only(path: Path, hints: Hints, *roles: str) -> None:
@@ -58,10 +86,9 @@ def _read_table(path: Path, content: bytes, hints: Hints) -> Export | Scanpaths:
     own_positions = any(role.endswith(("x", "y")) for role in hints.columns)
     layouts = (*(() if own_positions else _PROGRAMS), table.SAMPLES, table.FIXATIONS)
     headers = []
-    if b"\0" in content[:100].rstrip(b"\0") or content.startswith(b"\0"):
-        raise GazeError(f"{path} is not text in a known encoding. Save its table as CSV or TSV.")
     for header in possible_headers(content):
-        if places := fixation_table.find_columns(path, header, hints.columns):
+        places = fixation_table.find_columns(path, header, hints.columns)
+        if "time" not in hints.columns and not fixation_table.lacking(places):
             return fixation_table.read_fixation_table(path, content, header, places, hints)
         title = content[: min(header.end, 400)].decode(errors="replace")
         if found := find_layout(path, header, title, layouts, hints.columns):
@@ -79,6 +106,6 @@ def _unknown(path: Path, headers: list[Header], hints: Hints) -> GazeError:
         f"{path} is in no known format, or lacks the time or the gaze on the screen. Line "
         f"{header.line} has: {list_first((repr(name[:40]) for name in header.names), 40)}. Name a "
         "recording's columns with --column time=NAME --column x=NAME --column y=NAME, or a data "
-        "set's with --column for subject, question_id, x, y and duration. For free viewing, "
-        "name the picture's column as the question_id."
+        "set's with --column for subject, question_id (in free viewing, image_id), x, y and "
+        "duration."
     )

@@ -8,12 +8,19 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.tables import read_content, read_table
 from gaze_platform.io.tables.header import Header, key
 from gaze_platform.io.text import read_json
-from gaze_platform.recordings.formats import clock, eyes
-from gaze_platform.recordings.formats.export import Export, Hints, Message, Recording, Showing
+from gaze_platform.recordings.formats import clock, eyes, validation
+from gaze_platform.recordings.formats.export import (
+    Export,
+    Hints,
+    Message,
+    Recording,
+    Showing,
+    Validation,
+)
 from gaze_platform.recordings.formats.tabular import read_roles, require_filled
 from gaze_platform.schemas.schema import Column, Schema
 from gaze_platform.settings.method import Screen
@@ -36,6 +43,7 @@ class _Physio(BaseModel):
     SamplingFrequency: _Positive
     StartTime: float = Field(default=0, gt=-1e11, lt=1e11)
     RecordedEye: str = "as exported"
+    AverageCalibrationError: Any = None
     SampleCoordinateSystem: str = "gaze-on-screen"
     timestamp: _Column = _Column()
     x_coordinate: _Column = _Column()
@@ -49,15 +57,6 @@ class _Presentation(BaseModel):
     ScreenDistance: _Positive | list[float] | str = "n/a"
     ScreenOrigin: tuple[str, str] | str = "n/a"
 
-    @property
-    def screen(self) -> Screen | None:
-        if isinstance(self.ScreenSize, str) or not isinstance(self.ScreenDistance, float):
-            return None
-        width, height, distance = (
-            round(m * 100, 9) for m in (*self.ScreenSize, self.ScreenDistance)
-        )
-        return Screen(width_cm=width, height_cm=height, distance_cm=distance)
-
 
 class _Events(BaseModel):
     StimulusPresentation: _Presentation = _Presentation()
@@ -70,9 +69,26 @@ def run_name(path: Path) -> str | None:
 
 
 def eye_files(path: Path) -> list[Path]:
-    """This file and the other eye's, if there is one."""
-    pair = {path.with_name(re.sub("-eye[12]_", f"-eye{n}_", path.name)) for n in (1, 2)}
-    return sorted({path} | {other for other in pair if other.exists()})
+    """The files that give this one's run its gaze: both eyes', or else the merged one, or one's."""
+    run = run_name(path)
+    others = [file for file in sorted(path.parent.iterdir()) if run_name(file) == run]
+    by_eye: dict[str, Path] = {}
+    for file in others:
+        if "x_coordinate" in str((sidecar := _metadata(file, "physio")).get("Columns")):
+            eye = str(sidecar.get("RecordedEye")).lower()
+            known = eye in ("left", "right", "cyclopean") and eye not in by_eye
+            by_eye[eye if known else file.name] = file
+    if path not in by_eye.values():
+        return [path]
+    for chosen in (["left", "right"], ["cyclopean"]):
+        if by_eye.keys() >= set(chosen):
+            return [by_eye[eye] for eye in chosen]
+    if len(by_eye) > 2:
+        raise GazeError(
+            f"{list_first(by_eye.values())} are of one run. Say in each one's sidecar which eye it "
+            "holds, as RecordedEye: left, right or cyclopean."
+        )
+    return list(by_eye.values())
 
 
 def read_bids(path: Path, hints: Hints) -> Export:
@@ -80,6 +96,10 @@ def read_bids(path: Path, hints: Hints) -> Export:
     run = run_name(path)
     files = {file: _sidecar(file, "physio", _Physio) for file in eye_files(path)}
     read = [_eye(file, sidecar, hints) for file, sidecar in files.items()]
+    pairs = zip(files.values(), read, strict=True)
+    seen = [sidecar for sidecar, (samples, _) in pairs if samples.x.notna().any()]
+    seen = seen or list(files.values())
+    errors = [e for eye in seen for e in validation.last_number(eye.AverageCalibrationError)]
     events = path.with_name(f"{run}_events.tsv")
     shown = _sidecar(events, "events", _Events).StimulusPresentation
     showings, messages = _showings(events, hints) if events.exists() else ([], [])
@@ -89,23 +109,43 @@ def read_bids(path: Path, hints: Hints) -> Export:
         subject=subject[1] if subject else "",
         showings=showings,
         messages=messages,
-        screen_px=None if isinstance(shown.ScreenResolution, str) else shown.ScreenResolution,
-        screen=shown.screen,
+        screens=[] if isinstance(size := shown.ScreenResolution, str) else [(-np.inf, size)],
+        screen=_screen(path, shown),
+        validations=[Validation(-np.inf, validation.accuracy_deg(errors))],
     )
-    in_pixels = key(files[path].x_coordinate.Units) in ("pixel", "pixels", "px")
+    in_pixels = key(seen[0].x_coordinate.Units) in ("pixel", "pixels", "px")
     return Export(
         path,
         "bids",
         [recording],
         clock="that of the events",
-        eyes="both" if len(files) == 2 else files[path].RecordedEye,
+        eyes="both" if len(seen) == 2 else seen[0].RecordedEye.lower(),
         position_unit=hints.position_unit or ("px" if in_pixels else None),
         origin=None if isinstance(shown.ScreenOrigin, str) else _ORIGINS.get(shown.ScreenOrigin),
         cut_rows=sum(cut_rows for _, cut_rows in read),
     )
 
 
-def _sidecar(path: Path, suffix: str, model: type[Model]) -> Model:
+def _screen(path: Path, shown: _Presentation) -> Screen | None:
+    """BIDS asks for metres. Numbers that only fit centimetres are that."""
+    if isinstance(shown.ScreenSize, str) or not isinstance(shown.ScreenDistance, float):
+        return None
+    lengths_cm: list[float] = []
+    for name, given in (
+        ("ScreenSize", shown.ScreenSize),
+        ("ScreenDistance", [shown.ScreenDistance]),
+    ):
+        scale = 100 if max(given) < 10 else 1
+        if min(given) * scale < (3 if name == "ScreenSize" else 10) or max(given) > 200:
+            raise GazeError(
+                f"{path}: {name} in its _events.json is {list_first(f'{n:g}' for n in given)}, "
+                "which no lab has. Give it in metres."
+            )
+        lengths_cm += [round(length * scale, 9) for length in given]
+    return Screen(width_cm=lengths_cm[0], height_cm=lengths_cm[1], distance_cm=lengths_cm[2])
+
+
+def _metadata(path: Path, suffix: str) -> dict[str, Any]:
     """A file's metadata: it inherits from each sidecar above it with no other entities."""
     entities = set(path.name.partition(".")[0].split("_"))
     folders = list(path.absolute().parents)[:4]
@@ -120,8 +160,12 @@ def _sidecar(path: Path, suffix: str, model: type[Model]) -> Model:
                 if not isinstance(given, dict):
                     raise GazeError(f"{file} is no BIDS sidecar. It needs keys with their values.")
                 content |= given
+    return content
+
+
+def _sidecar(path: Path, suffix: str, model: type[Model]) -> Model:
     try:
-        return model.model_validate(content)
+        return model.model_validate(_metadata(path, suffix))
     except ValidationError as error:
         fault = error.errors()[0]
         raise GazeError(
@@ -147,14 +191,18 @@ def _eye(path: Path, sidecar: _Physio, hints: Hints) -> tuple[pd.DataFrame, int]
     if "time" in places:
         stamps = table.rows.time.to_numpy()
         unit = hints.time_unit or clock.unit_named(sidecar.timestamp.Units)
-        unit = unit or clock.fitting_unit(stamps, tuple(clock.PER_SECOND))
+        per_second = clock.interval(stamps) * sidecar.SamplingFrequency
+        unit = unit or min(
+            clock.PER_SECOND, key=lambda u: abs(np.log(clock.PER_SECOND[u] / per_second))
+        )
         elapsed_s = (stamps - stamps.min()) / clock.PER_SECOND[unit]
     else:
         elapsed_s = np.arange(len(table.rows)) / sidecar.SamplingFrequency
     order = np.argsort(elapsed_s, kind="stable")
     time_s = clock.unrounded(elapsed_s[order]) + sidecar.StartTime
     clock.check_rate(time_s, f"{path}, timestamp")
-    x, y = eyes.seen(table.rows.x.to_numpy()[order], table.rows.y.to_numpy()[order])
+    x, y = (table.rows[axis].to_numpy()[order] for axis in "xy")
+    x, y = eyes.seen(x, y, centred=hints.origin == "center")
     return pd.DataFrame({"time_s": time_s, "x": x, "y": y}), table.cut_rows
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gaze_platform.errors import GazeError
 
 Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
 
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _SPELLINGS = {
@@ -19,6 +20,8 @@ _SPELLINGS = {
 }
 #: From 5,000 Hz to 7 Hz. The range is under a thousandfold, so only one unit can fit it.
 _INTERVALS_S = (0.0002, 0.15)
+#: No tracker samples faster, and fixations whose milliseconds are taken for microseconds do.
+_FASTEST_S = 0.00045
 #: A smaller step back is a sample that arrived late.
 _RESTART_S = 0.1
 _PIECE = 256
@@ -34,8 +37,12 @@ def unit_named(name: str) -> str | None:
 def fitting_unit(stamps: Floats, units: tuple[str, ...]) -> str:
     """Of the units that a program may have used, the one that gives a tracker's rate."""
     step = interval(stamps)
-    fits = (u for u in units if _INTERVALS_S[0] <= step / PER_SECOND[u] <= _INTERVALS_S[1])
-    return next(fits, units[0])
+    return next((unit for unit in units if is_sampling(step / PER_SECOND[unit])), units[0])
+
+
+def is_sampling(step_s: float) -> bool:
+    """Whether a tracker's samples can be so far apart."""
+    return _FASTEST_S <= step_s <= _INTERVALS_S[1]
 
 
 def interval(stamps: Floats) -> float:
@@ -56,10 +63,29 @@ def check_rate(time_s: Floats, clock: str) -> None:
             f"{clock}: most rows share a time stamp, as when a spreadsheet has rounded them. "
             "Use the original file, or name another clock with --column time=NAME."
         )
+    _refuse_batches(time_s, clock)
     if not _INTERVALS_S[0] <= (step := interval(time_s)) <= _INTERVALS_S[1]:
         raise GazeError(
             f"{clock}: the rows are {step:g} s apart, which is no tracker's rate. Give the "
             "clock's unit with --time-unit. If each row is a fixation, add --column duration=NAME."
+        )
+
+
+def _refuse_batches(time_s: Floats, clock: str) -> None:
+    """Stamps that a script took as each batch of samples arrived: close together, then a gap."""
+    steps = np.diff(time_s[:100_000])
+    within = np.quantile(steps[steps > 0], 0.25)
+    gaps = np.flatnonzero(steps > 10 * within)
+    if len(gaps) < max(2, len(steps) / 100):
+        return
+    low, typical, high = np.quantile(steps[gaps], [0.25, 0.5, 0.75])
+    regular = high - low < typical / 2 and 2 * within * len(steps) < typical * len(gaps)
+    if within < _INTERVALS_S[0] < typical / 10 or (regular and typical < 0.5):
+        rate_hz = np.diff(gaps).mean() / np.median(np.diff(time_s[gaps + 1]))
+        raise GazeError(
+            f"{clock}: the stamps come in batches ({len(steps) + 1:,} rows in {len(gaps) + 1:,} "
+            f"batches, about {rate_hz:.0f} Hz), so they say when the samples arrived, and not when "
+            "they were taken. Name the tracker's own clock with --column time=NAME, or export it."
         )
 
 
@@ -77,6 +103,23 @@ def restarts(start_s: Floats, end_s: Floats, new_stimulus: NDArray[np.bool_]) ->
     order = np.argsort(first)
     overlap = np.maximum.accumulate(last[order])[:-1] - first[order][1:]
     return back if (overlap > _RESTART_S).any() else back[:0]
+
+
+def first_rows(time_s: Floats, samples: Rows, again: Rows, headed: Rows) -> Rows:
+    """The row at which each new stretch of the clock begins, with the messages that are its own.
+
+    The clock begins ``again`` at some of the rows that are ``samples``. Among the messages before
+    such a sample, its stretch begins at a row that is ``headed`` by the header once more, or else
+    where the clock last goes back. If the file lists all of a stretch's messages above its
+    samples, it begins where the clock first goes back.
+    """
+    back = np.flatnonzero(time_s[1:] < time_s[:-1] - _RESTART_S) + 1
+    pick = 0 if len(back) and back[0] <= samples[0] else -1
+    found = []
+    for a, b in zip(samples[again - 1], samples[again], strict=True):
+        own = [rows[(rows > a) & (rows <= b)] for rows in (headed, back)]
+        found.append(own[0][-1] if len(own[0]) else own[1][pick] if len(own[1]) else b)
+    return np.array(found, np.intp)
 
 
 def unrounded(time_s: Floats, fine_s: Floats | None = None) -> Floats:

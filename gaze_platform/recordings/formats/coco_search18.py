@@ -11,6 +11,10 @@ from gaze_platform.io.text import parse_json
 from gaze_platform.recordings.formats.export import Scanpaths
 
 _SCREEN_PX = (1680, 1050)
+_CITATION = (
+    "COCO-Search18: Chen, Yang, Ahn, Samaras, Hoai and Zelinsky, COCO-Search18 fixation dataset "
+    "for predicting goal-directed attention control, Scientific Reports 11, 2021."
+)
 
 
 class _Scanpath(BaseModel):
@@ -81,6 +85,7 @@ def read_coco_search18(path: Path, content: bytes) -> Scanpaths:
         pd.DataFrame([one.trial for one in whole], columns=["subject", "question_id", "answer"]),
         pd.DataFrame(rows, columns=["trial", "x", "y", "duration_ms"]),
         questions.drop_duplicates("question_id"),
+        citation=_CITATION,
         fitted_to=_SCREEN_PX,
         notes=tuple(notes),
     )

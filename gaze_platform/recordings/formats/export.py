@@ -1,15 +1,23 @@
 """What a file holds, whichever program wrote it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import pandas as pd
 
 from gaze_platform.settings.method import Screen
 
 Size = tuple[float, float]
+#: Each size in pixels that a screen had, with the time from which it had it.
+Screens = list[tuple[float, Size]]
+T = TypeVar("T")
+
+
+def in_force(changes: Sequence[tuple[float, T]], time_s: float) -> T | None:
+    """What the last change up to a time set."""
+    return next((value for since_s, value in reversed(changes) if since_s <= time_s), None)
 
 
 @dataclass(frozen=True)
@@ -19,6 +27,7 @@ class Hints:
     columns: Mapping[str, str] = field(default_factory=dict)
     time_unit: str | None = None
     position_unit: str | None = None
+    origin: str | None = None
 
 
 class Picture(NamedTuple):
@@ -37,15 +46,26 @@ class Message(NamedTuple):
     text: str
 
 
+class Validation(NamedTuple):
+    """The tracker's errors from a time on, by their names in ``Calibration``; none if not known."""
+
+    time_s: float
+    figures: dict[str, float]
+
+
 @dataclass(frozen=True)
 class Showing:
-    """A stimulus on the screen. A stimulus table may call it by any of its ``names``."""
+    """A stimulus on the screen. A stimulus table may call it by any of its ``names``.
+
+    One with a ``doubt`` cannot be a trial; the doubt says why, and what to do.
+    """
 
     start_s: float
     end_s: float
     names: tuple[str, ...]
     picture: Picture | None = None
     question_id: str = ""
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,8 +80,9 @@ class Recording:
     name: str = ""
     showings: list[Showing] = field(default_factory=list)
     messages: list[Message] = field(default_factory=list)
-    screen_px: Size | None = None
+    screens: Screens = field(default_factory=list)
     screen: Screen | None = None
+    validations: list[Validation] = field(default_factory=list)
     restarts: int = 0
 
 
@@ -76,6 +97,8 @@ class Export:
     eyes: str
     position_unit: str | None = "px"
     origin: str | None = "top-left"
+    #: Whether the experiment's script chose the origin, so that ``origin`` is only the usual one.
+    origin_assumed: bool = False
     other_clocks: tuple[str, ...] = ()
     cut_rows: int = 0
     #: Events, mouse rows and the like.
@@ -86,9 +109,10 @@ class Export:
 class Scanpaths:
     """A public data set: fixations on images, with no clock.
 
-    ``trials`` has ``subject``, ``question_id`` and ``answer``. ``fixations`` has ``trial`` (a row
-    of ``trials``), ``x``, ``y`` and ``duration_ms``. ``questions`` has the columns of a questions
-    table. Positions are on the image, unless it was fitted into a screen of ``fitted_to`` pixels.
+    ``trials`` has ``subject`` and ``question_id``; it may have ``answer`` and columns of its own,
+    as text. ``fixations`` has ``trial`` (a row of ``trials``), ``x``, ``y`` and ``duration_ms``.
+    ``questions`` has ``question_id``, and may have the other columns of a questions table.
+    Positions are on the image, unless it was fitted into a screen of ``fitted_to`` pixels.
     """
 
     path: Path
@@ -96,7 +120,21 @@ class Scanpaths:
     trials: pd.DataFrame
     fixations: pd.DataFrame
     questions: pd.DataFrame
+    #: What its sessions are called. The default is the file's name.
+    name: str = ""
+    #: By image id: each picture's file, or a function that gives it as PNG.
+    pictures: Mapping[str, Path | Callable[[], bytes]] = field(default_factory=dict)
+    citation: str = ""
+    #: The columns of its own by which results are worth splitting.
+    groups: tuple[str, ...] = ()
     position_unit: str = "px"
     fitted_to: Size | None = None
     cut_rows: int = 0
     notes: tuple[str, ...] = ()
+
+    @property
+    def free_viewing(self) -> bool:
+        """Whether it names only pictures, and nothing that was asked about them."""
+        ids = self.questions.question_id
+        asked = self.questions.reindex(columns=["question"], fill_value="").question != ""
+        return bool((self.questions.get("image_id", ids) == ids).all() and not asked.any())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +13,14 @@ from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.limits import check_rows
-from gaze_platform.recordings.formats import clock, eyes
-from gaze_platform.recordings.formats.export import Export, Message, Recording, Size
+from gaze_platform.recordings.formats import clock, eyes, validation
+from gaze_platform.recordings.formats.export import Export, Message, Recording, Screens
 from gaze_platform.recordings.formats.eyelink_trials import NUMBER, showings
 
 #: A line that is no sample: its number, from 0, and its words.
 Line = tuple[int, list[str]]
+#: From a time on, the coordinates of the screen's left, top, right and bottom.
+Frame = tuple[float, tuple[float, ...]]
 
 _SIGN = re.compile(rb"(?m)^(\*\* CONVERTED FROM |START\s+[0-9]+\s+(LEFT|RIGHT)|MSG\s[0-9]{3,}\s)")
 _MESSAGE = re.compile(rf"({NUMBER}) (?:(-?[0-9]{{1,9}}) )?(.+)")
@@ -27,6 +30,9 @@ _HOUSEKEEPING = re.compile(
     r"!CAL|!MODE|VALIDATE |RECCFG|ELCL|THRESHOLDS|PUPIL_DATA|RETRACE_|\w+_COORDS|CAMERA_LENS"
 )
 _BATCH = 500_000
+_BOTH = 3
+#: The eyes that are being recorded, by a code.
+_SIDES = {1: ("left",), 2: ("right",), _BOTH: ("left", "right")}
 
 
 def is_asc(content: bytes) -> bool:
@@ -44,27 +50,31 @@ def read_asc(path: Path, content: bytes) -> Export:
     others = [
         (p, words) for p, t in zip(places.tolist(), texts, strict=True) if (words := t.split())
     ]
-    recorded, sides = _eyes_recorded(path, others, len(lines))
+    messages = list(_messages(others))
+    frames = _frames(messages)
+    centred = any(left < 0 for _, (left, *_) in frames)
+    recorded = _eyes_recorded(path, others, len(lines))
     places = np.flatnonzero(starts_with_digit & (recorded > 0))
     if len(places):
-        samples = _samples(path, lines, places, recorded[places] == 2)
+        samples, sides = _samples(path, lines, places, recorded[places], centred)
     else:
-        samples, sides = _fixations(path, others)
-    messages = list(_messages(others))
-    samples, screen_px = _on_screen(samples, messages)
+        samples, sides = _fixations(path, others, centred)
+    samples, screens = _on_screen(samples, frames)
     blocks = [m.time_s for m in _messages(others, "START")]
     recording = Recording(
         samples,
-        showings=showings(samples, messages, blocks, screen_px),
+        showings=showings(samples, messages, blocks, screens),
         messages=[m for m in messages if not _HOUSEKEEPING.match(m.text)],
-        screen_px=screen_px,
+        screens=screens,
+        validations=validation.of_eyelink(messages, sides),
     )
+    two = "both" if (recorded == _BOTH).any() else "left and right in turn"
     return Export(
         path,
         "eyelink-asc",
         [recording],
         clock="the tracker's",
-        eyes="both" if len(sides) == 2 else sides.pop().lower(),
+        eyes=two if len(sides) == 2 else next(iter(sides), "neither"),
         cut_rows=cut_rows,
         other_rows=len(lines) - len(samples),
     )
@@ -93,9 +103,9 @@ def _split(content: bytes) -> tuple[pa.Array, NDArray[np.bool_]]:
     return lines, (first >= ord("0")) & (first <= ord("9"))
 
 
-def _eyes_recorded(path: Path, others: list[Line], count: int) -> tuple[NDArray[np.int8], set[str]]:
-    """How many eyes were being recorded at each line, and which there were in all."""
-    edges, counts, sides = [0], [0], set()
+def _eyes_recorded(path: Path, others: list[Line], count: int) -> NDArray[np.int8]:
+    """Which eyes were being recorded at each line: a key of ``_SIDES``, or 0."""
+    edges, codes = [0], [0]
     for place, words in others:
         if words[0] in ("SAMPLES", "EVENTS") and words[1:2] in (["HREF"], ["PUPIL"]):
             raise GazeError(
@@ -103,24 +113,25 @@ def _eyes_recorded(path: Path, others: list[Line], count: int) -> tuple[NDArray[
                 "screen. Convert the EDF file again, with gaze positions."
             )
         if words[0] in ("START", "END") or words[:2] == ["SAMPLES", "GAZE"]:
-            named = {"LEFT", "RIGHT"}.intersection(words)
             edges.append(place)
-            counts.append(len(named))
-            sides |= named
-    return np.repeat(np.array(counts, np.int8), np.diff(edges, append=count)), sides
+            codes.append(("LEFT" in words) + 2 * ("RIGHT" in words))
+    return np.repeat(np.array(codes, np.int8), np.diff(edges, append=count))
 
 
 def _samples(
-    path: Path, lines: pa.Array, places: NDArray[np.intp], binocular: NDArray[np.bool_]
-) -> pd.DataFrame:
-    """A line has the time, and then x, y and the pupil of each eye."""
-    values = np.empty((3, len(places)))
-    for both in (False, True):
-        chosen = np.flatnonzero(binocular == both)
+    path: Path, lines: pa.Array, places: clock.Rows, recorded: NDArray[np.int8], centred: bool
+) -> tuple[pd.DataFrame, set[str]]:
+    """The samples, and the eyes that were seen. A line has the time, and x, y and pupil by eye."""
+    values, seen = np.empty((3, len(places))), set()
+    for code, sides in _SIDES.items():
+        chosen, fields = np.flatnonzero(recorded == code), [0, 1, 2, 4, 5][: 1 + 2 * len(sides)]
         for start in range(0, len(chosen), _BATCH):
             rows = chosen[start : start + _BATCH]
-            time_ms, *xy = _numbers(path, lines, places[rows], [0, 1, 2, 4, 5][: 3 + 2 * both])
-            points = [eyes.seen(x, y) for x, y in zip(xy[::2], xy[1::2], strict=True)]
+            time_ms, *xy = _numbers(path, lines, places[rows], fields)
+            points = [
+                eyes.seen(x, y, True, centred) for x, y in zip(xy[::2], xy[1::2], strict=True)
+            ]
+            seen |= {s for s, (x, _) in zip(sides, points, strict=True) if not np.isnan(x).all()}
             values[:, rows] = time_ms / 1000, *eyes.merged(points)
     if len(back := np.flatnonzero(np.diff(values[0]) < 0)):
         raise GazeError(
@@ -129,7 +140,7 @@ def _samples(
         )
     time_s = clock.unrounded(values[0])
     clock.check_rate(time_s, str(path))
-    return pd.DataFrame({"time_s": time_s, "x": values[1], "y": values[2]}, copy=False)
+    return pd.DataFrame({"time_s": time_s, "x": values[1], "y": values[2]}, copy=False), seen
 
 
 def _numbers(
@@ -156,7 +167,7 @@ def _numbers(
     )
 
 
-def _fixations(path: Path, others: list[Line]) -> tuple[pd.DataFrame, set[str]]:
+def _fixations(path: Path, others: list[Line], centred: bool) -> tuple[pd.DataFrame, set[str]]:
     """One eye's fixations, since both would count each moment twice: the eye that has more."""
     found: dict[str, list[list[float]]] = {"L": [], "R": []}
     for place, words in others:
@@ -173,9 +184,9 @@ def _fixations(path: Path, others: list[Line]) -> tuple[pd.DataFrame, set[str]]:
             "with both samples and events."
         )
     start_ms, end_ms, *position = np.array(sorted(found[side])).T
-    x, y = eyes.seen(*position)
+    x, y = eyes.seen(position[0], position[1], True, centred)
     table = pd.DataFrame({"time_s": start_ms / 1000, "end_s": end_ms / 1000, "x": x, "y": y})
-    return table, {"LEFT" if side == "L" else "RIGHT"}
+    return table, {"left" if side == "L" else "right"}
 
 
 def _messages(others: list[Line], kind: str = "MSG") -> Iterator[Message]:
@@ -185,14 +196,25 @@ def _messages(others: list[Line], kind: str = "MSG") -> Iterator[Message]:
             yield Message((float(found[1]) - float(found[2] or 0)) / 1000, found[3])
 
 
-def _on_screen(samples: pd.DataFrame, messages: list[Message]) -> tuple[pd.DataFrame, Size | None]:
+def _frames(messages: list[Message]) -> list[Frame]:
+    """Each change of the screen's coordinates. The first also holds for what came before it."""
+    stated = [(m.time_s, found) for m in messages if (found := _COORDS.match(m.text))]
+    frames: list[Frame] = []
+    for time_s, found in [pair for pair in stated if pair[1][1] == "GAZE"] or stated:
+        left, top, right, bottom = edges = tuple(map(float, found.groups()[1:]))
+        if left != right and top != bottom and not (frames and frames[-1][1] == edges):
+            frames.append((time_s if frames else -np.inf, edges))
+    return sorted(frames)
+
+
+def _on_screen(samples: pd.DataFrame, frames: list[Frame]) -> tuple[pd.DataFrame, Screens]:
     """Positions from the screen's top left, wherever the experiment put its origin."""
-    stated = [found for message in messages if (found := _COORDS.match(message.text))]
-    if not stated:
-        return samples, None
-    coords = next((found for found in stated if found[1] == "GAZE"), stated[0])
-    left, top, right, bottom = map(float, coords.groups()[1:])
-    # The last pixel is meant, as in 0 0 1023 767, but many experiments give the size.
-    width, height = (span + span % 2 for span in (abs(right - left), abs(bottom - top)))
-    x, y = (samples.x - left) * np.sign(right - left), (samples.y - top) * np.sign(bottom - top)
-    return (samples.assign(x=x, y=y), (width, height)) if width and height else (samples, None)
+    x, y, screens = samples.x.to_numpy(copy=True), samples.y.to_numpy(copy=True), []
+    firsts = np.searchsorted(samples.time_s, [*(time_s for time_s, _ in frames), np.inf])
+    for (time_s, (left, top, right, bottom)), (a, b) in zip(frames, pairwise(firsts), strict=True):
+        x[a:b] = (x[a:b] - left) * np.sign(right - left)
+        y[a:b] = (y[a:b] - top) * np.sign(bottom - top)
+        # The last pixel is meant, as in 0 0 1023 767, but many experiments give the size.
+        width, height = (span + span % 2 for span in (abs(right - left), abs(bottom - top)))
+        screens.append((time_s, (width, height)))
+    return samples.assign(x=x, y=y), screens

@@ -1,24 +1,35 @@
 """Trials and pictures in an EyeLink recording, from the messages meant for Data Viewer."""
 
 import re
+from bisect import bisect_right
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
 
-from gaze_platform.recordings.formats.export import Message, Picture, Showing, Size
+from gaze_platform.recordings.formats.export import (
+    Message,
+    Picture,
+    Screens,
+    Showing,
+    Size,
+    in_force,
+)
 
 NUMBER = r"-?[0-9]{1,13}(?:\.[0-9]*)?"
 _IMAGE = re.compile(rf"!V IMGLOAD (FILL|TOP_LEFT|CENTER) (.+?\.[A-Za-z]{{3,4}})((?: {NUMBER})*)")
+_ONSET = re.compile(r"SYNCTIME|(?i:DISPLAY[ _]ON\b|(image|picture|stim|stimulus)[ _]?onset)")
 _VARIABLE = "!V TRIAL_VAR "
 #: Messages that are sent this close together describe one display.
 _TOGETHER_S = 0.03
+#: A picture that is logged with less than this share of its trial to go may have been up all along.
+_LATE = 0.25
 
 
 def showings(
-    samples: pd.DataFrame, messages: list[Message], blocks: list[float], screen: Size | None
+    samples: pd.DataFrame, messages: list[Message], blocks: list[float], screens: Screens
 ) -> list[Showing]:
     """Trials start at each TRIALID; without those, at the start of each block of samples."""
     if not any(message.text.startswith("TRIALID") for message in messages):
@@ -29,41 +40,83 @@ def showings(
         firsts = [place for place, m in enumerate(messages) if m.text.startswith("TRIALID")]
     time_s = samples.time_s.to_numpy()
     end_s = samples.end_s.to_numpy() if "end_s" in samples else time_s
-    found = []
-    for first, stop in pairwise([*firsts, len(messages)]):
-        own = messages[first:stop]
+    trials = [messages[first:stop] for first, stop in pairwise([*firsts, len(messages)])]
+    # An experiment may send each picture ahead of its trial. Then the last trial has none after it.
+    ahead = _loads(messages[: firsts[0]])[-1:] if trials and not _loads(trials[-1]) else []
+    sends_ahead, found = bool(ahead), []
+    for own, following in zip_longest(trials, trials[1:], fillvalue=[]):
         results = [message.time_s for message in own if message.text.startswith("TRIAL_RESULT")]
-        until = min([*results, *(message.time_s for message in messages[stop : stop + 1]), np.inf])
+        until = min([*results, *(message.time_s for message in following[:1]), np.inf])
         a, b = np.searchsorted(time_s, [own[0].time_s, until])
+        loads = _loads(own)
+        if sends_ahead:
+            loads, ahead = ahead, loads
         if a < b:
-            found += _of_trial(own, time_s[a], min(end_s[b - 1], until), screen)
+            screen = in_force(screens, time_s[b - 1])
+            found += _of_trial(own, loads, time_s[a], min(end_s[b - 1], until), screen)
     return found
 
 
+def _loads(messages: list[Message]) -> list[tuple[float, re.Match[str]]]:
+    return [(m.time_s, image) for m in messages if (image := _IMAGE.fullmatch(m.text))]
+
+
 def _of_trial(
-    own: list[Message], start_s: float, end_s: float, screen: Size | None
+    own: list[Message],
+    loads: list[tuple[float, re.Match[str]]],
+    start_s: float,
+    end_s: float,
+    screen: Size | None,
 ) -> list[Showing]:
     """One showing; and if the trial has several pictures, one more for each."""
     variables = [m.text.removeprefix(_VARIABLE) for m in own if m.text.startswith(_VARIABLE)]
-    onsets = [m.time_s for m in own if m.text.startswith(("SYNCTIME", "DISPLAY ON"))]
-    onset_s = next((time_s for time_s in onsets if start_s <= time_s < end_s), start_s)
-    trial = Showing(onset_s, end_s, (own[0].text, *variables))
-    wipes = [m.time_s for m in own if m.text.startswith(("!V CLEAR", "!V IMGLOAD"))]
+    onsets = [m.time_s for m in own if _ONSET.match(m.text)]
+    onsets = [max(t, start_s) for t in onsets if start_s - _TOGETHER_S <= t < end_s]
+    trial = Showing(min(onsets, default=start_s), end_s, (own[0].text, *variables))
+    # A picture that is logged before or after the samples is the backdrop of them all.
+    logged = [time_s if start_s <= time_s < end_s else start_s for time_s, _ in loads]
+    displays = [b for a, b in pairwise([-np.inf, *sorted(logged)]) if b - a > _TOGETHER_S]
+    starts = [_onset(place, displays, onsets) for place in range(len(displays))]
+    wipes = [*starts, *_clears(own), end_s]
     images = []
-    for message in own:
-        if image := _IMAGE.fullmatch(message.text):
-            # A picture that is logged before or after the samples is the backdrop of them all.
-            shown_s = message.time_s if start_s <= message.time_s < end_s else start_s
-            until = min(
-                [end_s, *(t for t in wipes if t > shown_s + _TOGETHER_S and t != message.time_s)]
+    for logged_s, (_, image) in zip(logged, loads, strict=True):
+        shown_s = starts[bisect_right(displays, logged_s) - 1]
+        until = min([end_s, *(t for t in wipes if t > shown_s + _TOGETHER_S)])
+        name = PureWindowsPath(image[2]).name
+        showing = Showing(shown_s, until, (name,), _picture(image, screen))
+        alone = not onsets and len(displays) == 1 and until == end_s
+        if alone and end_s - shown_s < _LATE * (end_s - start_s):
+            doubt = (
+                f"its IMGLOAD comes {end_s - shown_s:.3f} s before the end of a trial with no "
+                "SYNCTIME, so it may have been sent after the picture was shown. Name the messages "
+                "that start and end a picture with --between START END"
             )
-            name = PureWindowsPath(image[2]).name
-            images.append(Showing(shown_s, until, (name,), _picture(image, screen)))
+            showing = replace(showing, start_s=start_s, doubt=doubt)
+        images.append(showing)
     if len(images) != 1:
         return [trial, *images]
-    only = images[0]
-    start_s = onset_s if only.start_s < onset_s < only.end_s else only.start_s
-    return [replace(only, start_s=start_s, names=only.names + trial.names)]
+    return [replace(images[0], names=images[0].names + trial.names)]
+
+
+def _onset(place: int, displays: list[float], onsets: list[float]) -> float:
+    """When a display came up. IMGLOAD can be sent at any time, so SYNCTIME overrules it."""
+    logged_s, next_s = [*displays, np.inf][place : place + 2]
+    together = [t for t in onsets if abs(t - logged_s) <= _TOGETHER_S]
+    in_turn = onsets[place : place + 1] if len(onsets) == len(displays) else []
+    later = [t for t in onsets if logged_s < t < next_s - _TOGETHER_S]
+    earlier = [t for t in onsets if t < logged_s and place == 0]
+    return [*together, *in_turn, *later, *earlier[-1:], logged_s][0]
+
+
+def _clears(own: list[Message]) -> list[float]:
+    """When the screen was wiped, but for a wipe that only prepares the picture that follows it."""
+    drawing = [m for m in own if m.text.startswith(("!V CLEAR", "!V IMGLOAD"))]
+    return [
+        message.time_s
+        for message, after in zip_longest(drawing, drawing[1:], fillvalue=Message(np.inf, ""))
+        if not _IMAGE.fullmatch(message.text)
+        and not (_IMAGE.fullmatch(after.text) and after.time_s - message.time_s <= _TOGETHER_S)
+    ]
 
 
 def _picture(image: re.Match[str], screen: Size | None) -> Picture | None:

@@ -1,5 +1,6 @@
 """From one or two eyes, with their validity codes and lost-sample markers, to one position."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -53,14 +54,23 @@ def split_pairs(path: Path, cells: pd.Series) -> Point:
     return x.to_numpy(zero_copy_only=False), y.to_numpy(zero_copy_only=False)
 
 
-def seen(x: Floats, y: Floats, valid: NDArray[np.bool_] | bool = True) -> Point:
+def seen(
+    x: Floats, y: Floats, valid: NDArray[np.bool_] | bool = True, centred: bool = False
+) -> Point:
     """The positions, with NaN for those that are not valid or are a marker of a lost eye.
 
     The markers are (0, 0), (-1, -1), minus the screen's size, and codes such as -32768 or 1e8.
+    Positions that are ``centred`` on the screen may truly be far below zero.
     """
-    lost = ((x == y) & ((x == 0) | (x == -1))) | ((x <= -640) & (y <= -480))
+    lost = ((x == y) & ((x == 0) | (x == -1))) | ((x <= -640) & (y <= -480) & (not centred))
     good = valid & ~lost & (np.abs(x) < 32767) & (np.abs(y) < 32767) & ((x != 9999) | (y != 9999))
     return np.where(good, x, np.nan), np.where(good, y, np.nan)
+
+
+def named(points: Mapping[str, Point]) -> str:
+    """Which of these eyes the positions come from. One that was never seen does not count."""
+    sides = [side for side, (x, _) in points.items() if not np.isnan(x).all()] or list(points)
+    return "both" if len(sides) == 2 else sides[0]
 
 
 def merged(eyes: list[Point]) -> Point:

@@ -1,4 +1,4 @@
-"""The shape of public data sets: everyone's fixations on the images, in one table."""
+"""Everyone's fixations on the images in one table, for ``gaze import`` and ``evaluate`` alike."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,85 +7,135 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.tables.header import Header
+from gaze_platform.io.tables import Table, parse_rows
+from gaze_platform.io.tables.header import Header, further_columns, key
 from gaze_platform.recordings.files import natural_order
-from gaze_platform.recordings.formats import clock
+from gaze_platform.recordings.formats import clock, eyes
 from gaze_platform.recordings.formats.export import Hints, Scanpaths
 from gaze_platform.recordings.formats.layout import places_of, require_named
-from gaze_platform.recordings.formats.tabular import read_roles, require_filled
-from gaze_platform.recordings.sanity import refuse
+from gaze_platform.schemas.input_tables import TRIALS
+from gaze_platform.schemas.schema import Column
 
-_NEEDED = {
+_PATTERNS = {
     "subject": "subject (subject|participant)(id)?",
     "question_id": "questionid",
+    "image_id": "imageid",
     "x": "x xpx",
     "y": "y ypx",
     "duration": "durationms duration([uμ]?s)?",
+    **{name: name for name in ("trial", "question", "answer")},
 }
-_OPTIONAL = {"trial": "trial", "image_id": "imageid", "question": "question", "answer": "answer"}
+#: Each role that is needed, by its usual name. In free viewing ``image_id`` is the question.
+_NEEDED = {"subject": "subject", "x": "x", "y": "y", "duration": "duration_ms"}
+_NUMBERS = ("x", "y", "duration")
 #: The median of any real set of fixations is well within these.
 _TYPICAL_MS = (10, 10_000)
 
 
-def find_columns(path: Path, header: Header, named: Mapping[str, str]) -> dict[str, int] | None:
-    """The places of the columns, if this line is the header of such a table."""
-    places = places_of(path, header, _NEEDED | _OPTIONAL, named)
-    if "time" in named or not places.keys() >= _NEEDED.keys():
-        return None
-    require_named(path, header, named, places)
+def find_columns(path: Path, header: Header, named: Mapping[str, str]) -> dict[str, int]:
+    """The place of each role that this line has a column for."""
+    places = places_of(path, header, _PATTERNS, named)
+    if not lacking(places):
+        require_named(path, header, named, places)
+    if places.get("question_id", -1) == places.get("image_id"):
+        del places["question_id"]
     return places
+
+
+def lacking(places: Mapping[str, int]) -> list[str]:
+    """The columns that a table of fixations would still need."""
+    shown = [] if places.keys() & {"question_id", "image_id"} else ["question_id or image_id"]
+    return [name for role, name in _NEEDED.items() if role not in places] + shown
+
+
+def columns_at(names: list[str], places: Mapping[str, int]) -> dict[int, Column]:
+    """What to read at each place. Text goes by its role, and numbers by their own headers."""
+    wanted = {
+        place: Column(names[place], "number", "", blank=role != "duration")
+        if role in _NUMBERS
+        else Column(role, "text", "", blank=role in ("trial", "question", "answer"))
+        for role, place in places.items()
+        if role in _PATTERNS
+    }
+    taken = {
+        *wanted,
+        *(place for place, name in enumerate(names) if key(name) in map(key, _PATTERNS)),
+    }
+    return wanted | further_columns(names, taken, TRIALS)
 
 
 def read_fixation_table(
     path: Path, content: bytes, header: Header, places: dict[str, int], hints: Hints
 ) -> Scanpaths:
-    """A trial is a subject's rows for one question, and for one ``trial`` if there is that."""
-    table = read_roles(path, content, header, places)
-    rows = table.rows
-    if rows.empty:
+    """The table under a header that has all of the columns."""
+    if len(set(places.values())) < len(places):
+        raise GazeError(f"{path}: one column cannot have two roles. Correct --column.")
+    table = parse_rows(path, content, header, columns_at(header.names, places))
+    if table.rows.empty:
         raise GazeError(f"{path} has a header but no fixations. Fetch it again.")
-    require_filled(path, rows, {"subject", "question_id", "duration", "image_id"}, places)
+    return scanpaths_of(table, {role: header.names[places[role]] for role in _NUMBERS}, hints)
+
+
+def scanpaths_of(table: Table, names: Mapping[str, str], hints: Hints) -> Scanpaths:
+    """A trial is a subject's rows for one question, and for one ``trial`` if there is that.
+
+    ``table`` has the columns of ``columns_at``, and ``names`` says which are x, y and duration.
+    """
+    path, rows = table.path, table.rows.rename(columns={names[role]: role for role in _NUMBERS})
+    if "question_id" not in rows:
+        rows = rows.assign(question_id=rows.image_id)
+    questions = _questions(path, rows)
     keys = [role for role in ("subject", "question_id", "trial") if role in rows]
     if "trial" in rows:  # which showing came first decides which one votes
         order = sorted(rows.trial.unique(), key=natural_order)
         rows = rows.iloc[np.argsort(pd.Index(order).get_indexer(rows.trial), kind="stable")]
     trial = rows.groupby(keys, sort=False).ngroup()
-    trials = rows.loc[~trial.duplicated(), keys[:2]].reset_index(drop=True)
-    lost = rows.x.isna() | rows.y.isna()
-    fixations = pd.DataFrame(
-        {
-            "trial": trial,
-            "x": rows.x.mask(lost),
-            "y": rows.y.mask(lost),
-            "duration_ms": _duration_ms(path, rows, header.names[places["duration"]], hints),
-        }
-    )
-    reach = np.maximum(fixations.x.abs(), fixations.y.abs()).median()
+    further = rows.columns.difference(list(_PATTERNS), sort=False)
+    constant = [name for name in further if (rows[name].groupby(trial).nunique() == 1).all()]
+    trials = rows.loc[~trial.duplicated(), [*keys[:2], *constant]].reset_index(drop=True)
+    x, y = eyes.seen(rows.x.to_numpy(float), rows.y.to_numpy(float))
+    duration_ms = _duration_ms(path, rows.duration, names["duration"], hints)
+    fixations = pd.DataFrame({"trial": trial, "x": x, "y": y, "duration_ms": duration_ms})
     return Scanpaths(
         path,
         "fixation-table",
-        trials=trials.assign(
-            answer=_answers(path, rows, trial).reindex(trials.index, fill_value="")
-        ),
-        fixations=fixations.sort_values("trial", kind="stable"),
-        questions=_questions(path, table.rows),
-        position_unit=hints.position_unit or ("fraction" if reach <= 1.5 else "px"),
+        trials.assign(answer=_answers(path, rows, trial).reindex(trials.index, fill_value="")),
+        fixations.sort_values("trial", kind="stable"),
+        questions,
+        position_unit=hints.position_unit or _position_unit(path, fixations, names),
         cut_rows=table.cut_rows,
     )
 
 
-def _duration_ms(path: Path, rows: pd.DataFrame, name: str, hints: Hints) -> pd.Series:
+def _refuse(wrong: pd.Series, path: Path, problem: str) -> None:
+    if wrong.any():
+        raise GazeError(f"{path}, row {wrong.index[wrong].min()}: {problem}")
+
+
+def _position_unit(path: Path, fixations: pd.DataFrame, names: Mapping[str, str]) -> str:
+    if not np.maximum(fixations.x.abs(), fixations.y.abs()).median() <= 1.5:
+        return "px"
+    if key(names["x"]).endswith("px"):
+        raise GazeError(
+            f"{path}: {names['x']} and {names['y']} run from 0 to 1, so they are not pixels. Name "
+            "them x and y if they are fractions of the picture."
+        )
+    return "fraction"
+
+
+def _duration_ms(path: Path, duration: pd.Series, name: str, hints: Hints) -> pd.Series:
+    cure = "Give it in milliseconds as duration_ms, or give gaze import its --time-unit."
     unit = hints.time_unit or clock.unit_named(name)
     if unit is None:
-        raise GazeError(f"{path}: {name!r} does not say its unit. Give it with --time-unit.")
-    duration_ms = rows.duration * (1000 / clock.PER_SECOND[unit])
-    if not _TYPICAL_MS[0] <= duration_ms.median() <= _TYPICAL_MS[1]:
-        raise GazeError(
-            f"{path}: read as {unit}, its fixations typically last {duration_ms.median():g} ms. "
-            f"Give the unit of {name!r} with --time-unit."
-        )
+        raise GazeError(f"{path}: {name!r} does not say its unit. {cure}")
+    duration_ms = duration * (1000 / clock.PER_SECOND[unit])
     wrong = ~duration_ms.between(0, 3_600_000)
-    refuse(wrong, path, f"{name} is negative, or over an hour. Correct or delete the row.")
+    _refuse(wrong, path, f"{name} is negative, or over an hour. Correct or delete the row.")
+    if len(duration) and not _TYPICAL_MS[0] <= duration_ms.median() <= _TYPICAL_MS[1]:
+        raise GazeError(
+            f"{path}: with {name!r} read as {unit}, fixations typically last "
+            f"{duration_ms.median():g} ms. {cure}"
+        )
     return duration_ms
 
 
@@ -93,7 +143,7 @@ def _answers(path: Path, rows: pd.DataFrame, trial: pd.Series) -> pd.Series:
     """The subject's answer by trial, which may stand on one of its rows or on all."""
     given = rows.reindex(columns=["answer"], fill_value="").assign(trial=trial)
     given = given[given.answer != ""].drop_duplicates()
-    refuse(
+    _refuse(
         given.trial.duplicated(),
         path,
         "a second answer of this subject to this question. Give one, or tell the showings apart "
@@ -103,13 +153,7 @@ def _answers(path: Path, rows: pd.DataFrame, trial: pd.Series) -> pd.Series:
 
 
 def _questions(path: Path, rows: pd.DataFrame) -> pd.DataFrame:
-    """For a study that has none. Without ``image_id``, a question is named after its picture."""
     given = rows.filter(["question_id", "image_id"]).drop_duplicates()
     repeated = given.question_id.duplicated()
-    refuse(repeated, path, "its question_id has another image_id above. Give each pair its own id.")
-    return given.assign(
-        image_id=given.get("image_id", given.question_id),
-        question=rows.question[given.index] if "question" in rows else "",
-        answer_type="",
-        answer="",
-    )
+    _refuse(repeated, path, "its question_id has another image_id too. Give each pair its own id.")
+    return given.assign(question=rows.question[given.index]) if "question" in rows else given

@@ -1,4 +1,4 @@
-"""Gazepoint: logs of the Open Gaze API, and the all_gaze exports of Gazepoint Analysis."""
+"""Gazepoint: logs of the Open Gaze API, and the exports of Gazepoint Analysis."""
 
 from gaze_platform.recordings.formats.layout import Layout
 
@@ -20,4 +20,7 @@ GAZEPOINT = Layout(
         "message": "user",
     },
     position_unit="fraction",
+    fixations={"x": "fpogx", "y": "fpogy", "valid": "fpogv", "start": "fpogs", "duration": "fpogd"},
+    duration_unit="s",
+    timed_at_end=True,
 )

@@ -18,6 +18,7 @@ _POSITIONS = {
     ("right_x", "right_y"): "right",
     ("left_pair",): "left",
     ("right_pair",): "right",
+    ("fixation_x", "fixation_y"): "as exported",
 }
 #: How Tobii's programs mark screen pixels. Columns in millimetres or on the media do not match.
 SCREEN_PX = "(a?dcspx|dacspx|rcspx|px)?"
@@ -42,6 +43,15 @@ class Layout:
     has_events: bool = False
     #: Lines that are no rows, as a pattern over bytes.
     remarks: bytes = b""
+    #: Whether messages have rows of their own, as a time and a text, wherever the text stands.
+    bare_messages: bool = False
+    #: Where (0, 0) is; nothing, if the experiment's script decides.
+    origin: str = "top-left"
+    #: For an export with a row per fixation: patterns as in ``columns``, which they replace.
+    fixations: Mapping[str, str] = field(default_factory=dict)
+    #: The unit of those fixations' durations, and whether a row's time is its fixation's end.
+    duration_unit: str = "ms"
+    timed_at_end: bool = False
 
 
 @dataclass(frozen=True)
@@ -94,7 +104,9 @@ def find_layout(
         timed = "time" in named or any(re.fullmatch(p, k) for p in layout.clocks for k in keys)
         if not timed or not re.search(layout.signature, text):
             continue
-        places = places_of(path, header, {"time": " ".join(layout.clocks), **layout.columns}, named)
+        centres = {f"fixation_{a}": layout.fixations[a] for a in "xy" if a in layout.fixations}
+        patterns = {"time": " ".join(layout.clocks), **layout.columns, **centres}
+        places = places_of(path, header, patterns, named)
         usable = (roles for roles in _POSITIONS if places.keys() >= {"time", *roles})
         if roles := next(usable, None):
             require_named(path, header, named, places)

@@ -12,11 +12,12 @@ _POSITION = {
     "trial": "trial",
 }
 
-SAMPLES = Layout("table", {f"time(stamp)?{_UNIT}": ()}, _POSITION, position_unit=None)
+SAMPLES = Layout("table", {f"time(stamp)?{_UNIT}": ()}, _POSITION, position_unit=None, origin="")
 FIXATIONS = Layout(
     "table",
     {f"start{_UNIT}": ()},
     {**_POSITION, "end": f"end{_UNIT}"},
     position_unit=None,
+    origin="",
     signature=rf"\bend{_UNIT}\b",
 )

@@ -34,6 +34,19 @@ PRO_LAB = Layout(
         "picture_top": f"presentedmediapositiony{SCREEN_PX}",
         "picture_width": "presentedmediawidth(px)?",
         "picture_height": "presentedmediaheight(px)?",
+        **{
+            f"{test}_{figure}_{unit}": f"average{test}{pattern}{ending}"
+            for test in ("validation", "calibration")
+            for figure, pattern in {"accuracy": "accuracy", "precision": "precisionrms"}.items()
+            # A degree sign is punctuation, so that nothing is left of it.
+            for unit, ending in {"deg": "(deg|degrees)?", "px": "(px|pixels)"}.items()
+        },
+    },
+    fixations={
+        "x": f"fixationpointx{SCREEN_PX}",
+        "y": f"fixationpointy{SCREEN_PX}",
+        "duration": "(gaze|eyemovement)eventduration(ms)?",
+        "kind": "eyemovementtype",
     },
     validity=CODES,
     has_events=True,

@@ -1,21 +1,30 @@
 """Turning trackers' exports and public data sets into a study's sessions."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.progress import Track, silent
+from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.formats import bids, read_gaze_file
 from gaze_platform.recordings.formats.export import Export, Scanpaths
+from gaze_platform.recordings.importing import plausibility
 from gaze_platform.recordings.importing.data_sets import DataSets
 from gaze_platform.recordings.importing.exports import Exports
 from gaze_platform.recordings.importing.request import Request
 from gaze_platform.recordings.importing.staging import Imported, staging
 from gaze_platform.settings import load_settings
-from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.settings.stimuli import Stimuli
+from gaze_platform.stimuli.image_files import ImageFiles
+from gaze_platform.stimuli.questions import study_questions
 
-_FOR_EXPORTS = ("subject", "screen", "origin", "stimuli", "trials", "between")
+_FOR_EXPORTS = ("subject", "screen", "stimuli", "trials", "between")
+#: A file with fewer trials is judged only together with the others: one trial can go wrong.
+_JUDGED_ALONE = 3
 
 
 @dataclass(frozen=True)
@@ -29,57 +38,78 @@ class Outcome:
 def import_files(
     root: Path, paths: Sequence[Path], request: Request, track: Track = silent
 ) -> Outcome:
-    """Import all of the files, or none."""
+    """Import all of the files and folders, or none."""
     notes: list[str] = []
-    exports, data_sets = Exports(request, notes), None
+    stimuli = _stimuli(root)
+    viewed = (
+        ImageFiles(stimuli.images) if stimuli and stimuli.free_viewing and stimuli.images else None
+    )
+    exports, data_sets = Exports(request, viewed, notes), None
     asked: set[str] = set()
+    read: dict[str | Path, Path] = {}
     paths = _distinct(paths)
-    with staging(root) as stage:
+    with staging(root, request.replace, notes) as stage:
         for path in track(paths, "Files", len(paths)):
             content = read_gaze_file(path, request.hints)
             _check_flags(content, request)
+            # A BIDS file is only one part of its recording, and holds no subject.
+            whole = "" if bids.run_name(path) else stage.digest(path)
+            if (first := read.setdefault(whole or path, path)) != path:
+                notes.append(f"Left out {path}: it is a copy of {first}.")
+                continue
             if content.cut_rows:
                 notes.append(f"{path}: left out its last row, which is cut off.")
             if isinstance(content, Export):
                 sessions = exports.sessions(content)
             else:
                 notes += (f"{path}: {note}" for note in content.notes)
-                data_sets = data_sets or DataSets(root, request.images, notes)
+                if content.fixations.empty:
+                    raise GazeError(f"{path} has no fixations. Fetch it again.")
+                data_sets = data_sets or DataSets(root, request.images, stage, notes)
                 sessions = data_sets.sessions(content)
+            measured = []
             for session in sessions:
-                stage.add(session)
+                measured.append(stage.add(session).trials)
                 asked.update(session.trials.question_id)
+            if sum(map(len, measured)) >= _JUDGED_ALONE:
+                plausibility.check(pd.concat(measured), path)
         notes += exports.source.notes()
         if not stage.sessions:
             raise GazeError("\n".join(["Nothing was imported.", *notes]))
-        if data_sets:
-            data_sets.complete_study()
-        elif unknown := _unknown(root, asked):
-            notes.append(
-                f"The study lacks question {list_first(unknown)}: add it, or it is not scored."
-            )
+        plausibility.check(pd.concat(s.trials for s in stage.sessions), list_first(paths, 3))
         stage.commit()
+    if data_sets:
+        data_sets.complete_study()
+    elif stimuli and (unknown := _unknown(stimuli, asked)):
+        what = "picture" if stimuli.free_viewing else "question"
+        notes.append(f"The study lacks {what} {list_first(unknown)}: add it, or it is not scored.")
     return Outcome(stage.sessions, notes)
 
 
-def _unknown(root: Path, asked: set[str]) -> list[str]:
-    """Those that the study's questions lack. If these cannot be read yet, a run will say so."""
-    try:
-        known = read_questions(load_settings(root).stimuli.questions).question_id
-    except GazeError:
-        return []
-    return sorted(asked.difference(known))
+def _stimuli(root: Path) -> Stimuli | None:
+    """The study's. If they cannot be read yet, a run will say so."""
+    with suppress(GazeError):
+        return load_settings(root).stimuli
+    return None
+
+
+def _unknown(stimuli: Stimuli, asked: set[str]) -> list[str]:
+    with suppress(GazeError):
+        return sorted(asked.difference(study_questions(stimuli, annotated=False).question_id))
+    return []
 
 
 def _distinct(paths: Sequence[Path]) -> list[Path]:
-    """Each file once. In BIDS, either eye's file stands for both."""
+    """Each file once, with block2 before block10. In BIDS, any eye's file stands for its run."""
     firsts = (bids.eye_files(path)[0] if bids.run_name(path) else path for path in paths)
-    return list({path.resolve(): path for path in firsts}.values())
+    once = {path.resolve(): path for path in firsts}.values()
+    return sorted(once, key=lambda path: natural_order(path.as_posix()))
 
 
 def _check_flags(content: Export | Scanpaths, request: Request) -> None:
     tracked = isinstance(content, Export)
-    for flag in ("images",) if tracked else _FOR_EXPORTS:
-        if getattr(request, flag):
-            kind = "a recording on a screen" if tracked else "a data set of fixations on images"
-            raise GazeError(f"{content.path} is {kind}, so --{flag} does not apply. Leave it out.")
+    names = ("images",) if tracked else _FOR_EXPORTS
+    given = [name for name in names if getattr(request, name)]
+    if flags := given + ["origin"] * bool(request.hints.origin and not tracked):
+        kind = "a recording on a screen" if tracked else "a data set of fixations on images"
+        raise GazeError(f"{content.path} is {kind}, so --{flags[0]} does not apply. Leave it out.")

@@ -1,23 +1,23 @@
 """From a public data set to sessions: a clock and a screen for fixations that have neither."""
 
-import json
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError, counted
-from gaze_platform.io.storage import write_csv, write_text
-from gaze_platform.io.tables import read_table
 from gaze_platform.recordings.formats.export import Scanpaths, Size
+from gaze_platform.recordings.formats.on_pictures import check_frame
+from gaze_platform.recordings.importing.pictures import Pictures
 from gaze_platform.recordings.importing.request import NewSession
+from gaze_platform.recordings.importing.staging import Stage
+from gaze_platform.recordings.importing.study_files import add_questions, write_settings
 from gaze_platform.recordings.importing.trials import PICTURE
-from gaze_platform.schemas.input_tables import QUESTIONS
-from gaze_platform.settings import load_settings, template
-from gaze_platform.settings.stimuli import Grid, Stimuli
+from gaze_platform.settings import load_settings
+from gaze_platform.settings.stimuli import DEFAULT_GRID, Stimuli
 from gaze_platform.stimuli.features import index_folder
+from gaze_platform.stimuli.image_files import ImageFiles, image_id_of
 from gaze_platform.stimuli.images import image_size
 from gaze_platform.stimuli.questions import read_questions
 from gaze_platform.stimuli.regions import StimulusFiles
@@ -28,67 +28,105 @@ _SQUARE_PX = 1000.0
 _GAP_MS = 1
 
 
+class _WithNewPictures(StimulusFiles):
+    """The study's regions, as they will be once the import has brought its pictures."""
+
+    def __init__(self, stimuli: Stimuli, cache: Path, pictures: Pictures) -> None:
+        super().__init__(stimuli.model_copy(update={"images": None}), cache)
+        self._new = pictures
+
+    def picture(self, image_id: str) -> Path | None:
+        return self._new.find(image_id)
+
+
 class DataSets:
     """Makes sessions of data sets, and what the study still needs in order to score them."""
 
-    def __init__(self, root: Path, images: Path | None, notes: list[str]) -> None:
+    def __init__(self, root: Path, images: Path | None, stage: Stage, notes: list[str]) -> None:
         self._root, self._notes = root, notes
-        self._stimuli = _stimuli(root, images.resolve() if images else None)
-        self._files = StimulusFiles(self._stimuli, index_folder(root))
-        self._files.open()
+        self._stimuli = stimuli = _stimuli(root)
+        self._given = ImageFiles(images) if images else None
+        self._pictures = Pictures(root, stimuli.images, stage)
+        #: The image of each question that the study has, or is to get.
         self._known: dict[str, str] = {}
-        if self._stimuli.questions.exists():
-            known = read_questions(self._stimuli.questions)
+        if stimuli.questions and stimuli.questions.exists():
+            known = read_questions(stimuli.questions)
             self._known = dict(zip(known.question_id, known.image_id, strict=True))
+        #: A study that has no questions yet takes its kind from the first data set.
+        self._free_viewing = True if stimuli.free_viewing else False if self._known else None
         self._added: list[pd.DataFrame] = []
-        self._had_questions = bool(self._known)
+        self._citations: list[str] = []
+        self._groups: list[str] = []
 
     def sessions(self, scanpaths: Scanpaths) -> Iterator[NewSession]:
         """A session for each subject, with the trials whose picture's size is known."""
+        self._check_kind(scanpaths)
         places = self._places(scanpaths)
         trials = scanpaths.trials.join(places, on="question_id", how="inner").sort_index()
+        if self._free_viewing:
+            trials["question_id"] = trials.question_id.map(self._known)
         fixations = scanpaths.fixations[scanpaths.fixations.trial.isin(trials.index)]
         fixations, off = _on_screen(scanpaths, fixations, trials)
-        if off:
-            self._notes.append(
-                f"{scanpaths.path}: off the picture, so not scored: {counted(off, 'fixation')}."
-            )
+        for count, what in (
+            (off, "off the picture"),
+            (fixations.x.isna().sum(), "with no position"),
+        ):
+            if count:
+                self._notes.append(
+                    f"{scanpaths.path}: {what}, so not scored: {counted(count, 'fixation')}."
+                )
         if scanpaths.position_unit == "fraction":
             self._notes.append(f"{scanpaths.path}: read x and y as 0 to 1 over each picture.")
+        self._citations.append(scanpaths.citation)
+        self._groups += scanpaths.groups
         rows_of = fixations.groupby(trials.subject[fixations.trial].to_numpy()).indices
-        name = scanpaths.path.name.removesuffix(".gz").rpartition(".")[0] or scanpaths.path.name
+        stem = scanpaths.path.name.removesuffix(".gz").rpartition(".")[0] or scanpaths.path.name
+        name = scanpaths.name or (stem if scanpaths.trials.subject.nunique() > 1 else "")
+        parts = {subject: part for part, subject in enumerate(scanpaths.trials.subject.unique())}
         for subject, own in trials.groupby("subject", sort=False):
             if subject not in rows_of:
                 self._notes.append(f"Left out subject {subject!r}, who has no fixation.")
                 continue
             tables = _on_a_clock(own, fixations.iloc[rows_of[subject]])
-            yield NewSession(scanpaths.path, scanpaths.format, subject, name, *tables)
+            yield NewSession(
+                scanpaths.path, scanpaths.format, subject, parts[subject], *tables, name
+            )
+
+    def _check_kind(self, scanpaths: Scanpaths) -> None:
+        if self._free_viewing is None:
+            self._free_viewing = False
+        if self._free_viewing and not scanpaths.free_viewing:
+            raise GazeError(
+                f"{scanpaths.path} has questions, and {self._root} is a study of free viewing. "
+                "Import it into a study of its own."
+            )
 
     def _places(self, scanpaths: Scanpaths) -> pd.DataFrame:
         """For each question that can be used, its picture's place on a screen."""
+        images = self._images(scanpaths)
+        files = _WithNewPictures(self._stimuli, index_folder(self._root), self._pictures)
+        files.open()
         places, lacking, added = {}, {}, []
-        for row, question_id, image_id in scanpaths.questions[
-            ["question_id", "image_id"]
-        ].itertuples():
+        for row, question_id in scanpaths.questions.question_id.items():
             known = question_id in self._known
             try:
-                if not known and self._had_questions and image_id == question_id:
+                if (image_id := images.get(question_id)) is None:
                     raise GazeError(
                         f"Question {question_id} is not in {self._stimuli.questions}. Add it."
                     )
-                if known and scanpaths.position_unit == "fraction":
-                    size = (_SQUARE_PX, _SQUARE_PX)
-                else:
-                    size = self._size(self._known.get(question_id, image_id))
+                square = known and scanpaths.position_unit == "fraction"
+                size = (_SQUARE_PX, _SQUARE_PX) if square else self._size(image_id, files)
             except GazeError as error:
                 lacking[question_id] = str(error)
                 continue
             places[question_id] = _place(scanpaths, size)
             if not known:
                 added.append(row)
-                self._known[question_id] = image_id
-        if added:
-            self._added.append(scanpaths.questions.loc[added])
+                picture = self._pictures.find(image_id) if self._free_viewing else None
+                self._known[question_id] = image_id_of(picture) if picture else image_id
+        if added and not self._free_viewing:
+            new = scanpaths.questions.loc[added]
+            self._added.append(new.assign(image_id=new.question_id.map(images)))
         if lacking:
             count = scanpaths.trials.question_id.isin(lacking).sum()
             note = f"{counted(count, 'trial')} of {counted(len(lacking), 'question')}"
@@ -98,60 +136,57 @@ class DataSets:
             self._notes.append(f"{scanpaths.path}: left out {note}. {cause}")
         return pd.DataFrame.from_dict(places, orient="index")
 
-    def _size(self, image_id: str) -> Size:
+    def _images(self, scanpaths: Scanpaths) -> dict[str, str]:
+        """The image of each question that has one. Its picture is copied, if one comes with it."""
+        questions = scanpaths.questions
+        images = {key: self._known[key] for key in questions.question_id if key in self._known}
+        if "image_id" in questions or self._free_viewing or not self._known:
+            own = questions.get("image_id", questions.question_id)
+            for question_id, image_id in zip(questions.question_id, own, strict=True):
+                listed = images.setdefault(question_id, image_id)
+                picture = self._pictures.find(image_id)
+                if listed != image_id and not (picture and picture == self._pictures.find(listed)):
+                    raise GazeError(
+                        f"{scanpaths.path} has question {question_id} on image {image_id}, and "
+                        f"{self._stimuli.questions} on {listed}. Correct one of them."
+                    )
+        for image_id in dict.fromkeys(images.values()):
+            source = self._given.find(image_id) if self._given else scanpaths.pictures.get(image_id)
+            if source and (callable(source) or source.is_file()):
+                self._pictures.add(image_id, source)
+        return images
+
+    def _size(self, image_id: str, files: StimulusFiles) -> Size:
         """The size in which the study's regions are given."""
-        if self._stimuli.regions is None:
-            return image_size(self._files.required_picture(image_id))
-        regions = self._files.regions(image_id)
-        return regions.width, regions.height
+        picture = self._pictures.find(image_id)
+        if isinstance(self._stimuli.regions, Path) and (picture or not self._free_viewing):
+            regions = files.regions(image_id)
+            return regions.width, regions.height
+        if picture is None:
+            raise GazeError(
+                f"Image {image_id} has no picture. Give the folder of the pictures with --images "
+                f"FOLDER, or put {image_id}.jpg in {self._stimuli.images or 'stimuli.images'}."
+            )
+        return image_size(picture)
 
     def complete_study(self) -> None:
-        """Write ``study.toml`` if there is none, and the questions that the study lacks."""
-        if self._added:
-            self._add_questions(pd.concat(self._added))
-        if not (settings := self._root / "study.toml").exists():
-            images = self._stimuli.images or self._root / "images"
-            with suppress(ValueError):
-                images = images.relative_to(self._root)
-            quoted = json.dumps(images.as_posix(), ensure_ascii=False)
-            write_text(settings, template().replace('images = "images"', f"images = {quoted}", 1))
-            self._notes.append(f"Wrote {settings}, with a grid as the regions and no models yet.")
-
-    def _add_questions(self, added: pd.DataFrame) -> None:
-        """Add to a table like the one that ``gaze init`` writes. Any other file is the user's."""
-        path = self._stimuli.questions
-        ours = path.suffix == ".csv" and (not path.exists() or _has_our_header(path))
-        if not ours:
-            path = self._root / "imported-questions.csv"
-        count = len(added)
-        if path.exists():
-            added = pd.concat([read_table(path, QUESTIONS).whole(), added])
-        write_csv(path, added.drop_duplicates("question_id"), QUESTIONS)
-        advice = "" if ours else " Name it as stimuli.questions in study.toml, or copy its rows."
-        self._notes.append(f"Added {counted(count, 'question')} to {path}.{advice}")
-
-
-def _has_our_header(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.readline(200).rstrip() == ",".join(QUESTIONS.names).encode()
-
-
-def _stimuli(root: Path, images: Path | None) -> Stimuli:
-    if (root / "study.toml").exists():
-        stimuli = load_settings(root).stimuli
-        if images and not (stimuli.images and stimuli.images.resolve() == images):
-            raise GazeError(
-                f"{root / 'study.toml'} exists, and --images is for a new study. Name {images} "
-                "there as stimuli.images, and leave the flag out."
+        """Write what the study lacks of its questions and its settings."""
+        if count := len(self._pictures.added):
+            self._notes.append(f"Copied {counted(count, 'picture')} to {self._stimuli.images}.")
+        if self._added and self._stimuli.questions:
+            self._notes.append(
+                add_questions(self._root, self._stimuli.questions, pd.concat(self._added))
             )
-        return stimuli
-    if images is None and not (root / "images").is_dir():
-        raise GazeError(
-            f"{root} is no study yet. To start one from this data set, give the folder of its "
-            "pictures with --images FOLDER."
+        self._notes += write_settings(
+            self._root, bool(self._free_viewing), self._citations, self._groups
         )
-    questions, images = root / "questions.csv", images or root / "images"
-    return Stimuli.model_construct(questions=questions, images=images, regions=Grid(1, 1))
+
+
+def _stimuli(root: Path) -> Stimuli:
+    """The study's, or those that a new study gets."""
+    if (root / "study.toml").exists():
+        return load_settings(root).stimuli
+    return Stimuli(questions=root / "questions.csv", images=root / "images", regions=DEFAULT_GRID)
 
 
 def _place(scanpaths: Scanpaths, size: Size) -> dict[str, float]:
@@ -177,16 +212,12 @@ def _on_screen(
     """The fixations in pixels of the screen, and how many are off their pictures."""
     x, y = fixations.x, fixations.y
     if scanpaths.position_unit == "fraction":
-        lost = (x == -1) & (y == -1)
-        x, y = ((values.mask(lost) * _SQUARE_PX).round(9) for values in (x, y))
-    left, top, width, height = trials.loc[fixations.trial, PICTURE].to_numpy().T
+        x, y = ((values * _SQUARE_PX).round(9) for values in (x, y))
+    shown = trials.loc[fixations.trial].set_axis(fixations.index)
+    left, top, width, height = (shown[side] for side in PICTURE)
+    if not scanpaths.fitted_to:
+        check_frame(scanpaths.path, x / width, y / height, shown.question_id)
     off = int(((x < left) | (y < top) | (x >= left + width) | (y >= top + height)).sum())
-    if off > len(fixations) / 4 > 4 and not scanpaths.fitted_to:
-        raise GazeError(
-            f"{scanpaths.path}: {off:,} of {len(fixations):,} fixations are off their pictures. "
-            "Give x and y from each picture's top left, in pixels of the study's own file or from "
-            "0 to 1, and not on the screen; check --position-unit."
-        )
     return fixations.assign(x_px=x, y_px=y), off
 
 

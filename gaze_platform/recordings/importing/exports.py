@@ -1,6 +1,5 @@
 """From trackers' recordings to sessions, asking for what the files do not say."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,27 +7,39 @@ import pandas as pd
 
 from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.recordings.formats.bids import run_name
-from gaze_platform.recordings.formats.export import Export, Recording, Size
+from gaze_platform.recordings.formats.export import Export, Recording, Size, in_force
+from gaze_platform.recordings.importing.positions import in_pixels
 from gaze_platform.recordings.importing.request import NewSession, Request
 from gaze_platform.recordings.importing.trials import StimulusTable, TrialsFile, placed, screen_of
 from gaze_platform.recordings.sanity import check_trials
+from gaze_platform.schemas.input_tables import TRIALS
+from gaze_platform.stimuli.image_files import ImageFiles
+
+_ACCURACY = ("accuracy_deg", "accuracy_px")
+#: The sides of any screen that a lab has.
+_SIDES_PX = (100, 20_000)
+#: Two eyes that are stamped alike look closer together than this.
+_APART_PX = 150
 
 
 class Exports:
-    """Makes sessions of one export after another, and keeps ``notes`` on what it leaves out."""
+    """Makes sessions of one export after another, and keeps ``notes`` on what it leaves out.
 
-    def __init__(self, request: Request, notes: list[str]) -> None:
+    ``pictures`` are those of a study of free viewing, in which a picture's showing is a trial.
+    """
+
+    def __init__(self, request: Request, pictures: ImageFiles | None, notes: list[str]) -> None:
         self._request, self._notes = request, notes
         self._named: set[str] = set()
         self.source = (
             TrialsFile(request.trials)
             if request.trials
-            else StimulusTable(request.stimuli, request.between)
+            else StimulusTable(request.stimuli, request.between, pictures)
         )
 
     def sessions(self, export: Export) -> Iterator[NewSession]:
         """A session for each recording that has a trial."""
-        for recording in export.recordings:
+        for part, recording in enumerate(export.recordings):
             several = recording.name and len(export.recordings) > 1
             place = f"{export.path}, recording {recording.name!r}" if several else str(export.path)
             subject = self._subject(export, recording)
@@ -36,19 +47,18 @@ class Exports:
             if trials.empty:
                 self._notes.append(f"Left out {place}: it has no trial.")
                 continue
-            screen = self._screen(export, recording, trials)
-            trials = placed(trials.assign(subject=subject), screen, export)
+            screens = self._screens(export, recording, trials)
+            trials = placed(trials.assign(subject=subject), screens, export, self._request.trials)
             trials = trials.round({"start_s": 6, "end_s": 6})
             check_trials(trials, self._request.trials or export.path)
-            samples = _in_pixels(export, recording.samples, screen, self._request.origin)
+            samples = in_pixels(export, recording.samples, screens[0], self._request.hints)
+            _refuse_two_streams(samples, place)
             self._notes += (f"{place}: {note}" for note in _notes(recording, trials))
-            stem = run_name(export.path) or re.sub(
-                r"(\.\w+)?(\.gz)?$", "", export.path.name, count=1
-            )
-            name = f"{stem}-{recording.name}" if several else stem
-            yield NewSession(
-                export.path, export.format, subject, name, trials, samples, recording.screen
-            )
+            trials, calibration = _validated(self._unnamed(trials, export, recording), recording)
+            # BIDS names a file by the subject's pseudonym, the task and the run.
+            name = "" if self._request.subject else run_name(export.path) or ""
+            facts = (name, recording.screen, calibration)
+            yield NewSession(export.path, export.format, subject, part, trials, samples, *facts)
 
     def _subject(self, export: Export, recording: Recording) -> str:
         self._named |= {recording.subject} - {""}
@@ -64,59 +74,74 @@ class Exports:
             return subject
         raise GazeError(f"{export.path} does not say whose gaze it is. Give --subject ID.")
 
-    def _screen(self, export: Export, recording: Recording, trials: pd.DataFrame) -> Size:
-        own = recording.screen_px
-        screen = self._request.screen or screen_of(trials, self._request.trials) or own
-        if screen is None:
-            raise GazeError(
-                f"{export.path} does not give the screen's size in pixels. Give --screen "
-                "WIDTHxHEIGHT, such as --screen 1920x1080."
-            )
-        if own and own != screen:
+    def _screens(self, export: Export, recording: Recording, trials: pd.DataFrame) -> list[Size]:
+        """Each trial's screen. Whatever gives its size has to agree."""
+        given = {"--screen": self._request.screen}
+        given[str(self._request.trials)] = screen_of(trials, self._request.trials)
+        screens = []
+        for end_s in trials.end_s:
+            sources = {"the file": in_force(recording.screens, end_s), **given}
+            sizes = {source: size for source, size in sources.items() if size}
+            stated = list_first(f"{w:g}x{h:g} by {source}" for source, (w, h) in sizes.items())
+            if not sizes:
+                raise GazeError(
+                    f"{export.path} does not give the screen's size in pixels. Give --screen "
+                    "WIDTHxHEIGHT, such as --screen 1920x1080."
+                )
+            if len(set(sizes.values())) > 1:
+                raise GazeError(
+                    f"{export.path}: the screen is {stated}. Leave out the size that you gave; or, "
+                    "if the file is wrong, correct it there."
+                )
+            screens.append(size := next(iter(sizes.values())))
+            if min(size) < _SIDES_PX[0] or max(size) > _SIDES_PX[1]:
+                raise GazeError(
+                    f"{export.path}: the screen is {stated}, which no lab has. Give it in pixels."
+                )
+        return screens
+
+    def _unnamed(self, trials: pd.DataFrame, export: Export, recording: Recording) -> pd.DataFrame:
+        """Without the trials file's own columns that hold a name which the pseudonym replaces."""
+        names = {export.path.name.partition(".")[0], recording.subject} - {trials.subject.iloc[0]}
+        names = {name.casefold() for name in names if any(map(str.isalpha, name))}
+        telling = [
+            column
+            for column in trials.columns.difference(TRIALS.names)
+            if any(name in str(cell).casefold() for cell in trials[column] for name in names)
+        ]
+        if telling:
             self._notes.append(
-                f"{export.path} has a screen of {own[0]:g}x{own[1]:g}; used the "
-                f"{screen[0]:g}x{screen[1]:g} that was given."
+                f"Left out the column {list_first(telling)} of {self._request.trials}: it holds "
+                f"the name of {export.path} or of its subject."
             )
-        return screen
+        return trials.drop(columns=telling)
 
 
-def _in_pixels(
-    export: Export, samples: pd.DataFrame, screen: Size, origin: str | None
-) -> pd.DataFrame:
-    """The samples as a session has them: in pixels from the screen's top left."""
-    x, y = samples.x.to_numpy(), samples.y.to_numpy()
-    some_x, some_y = (values[~np.isnan(x)][:: 1 + len(x) // 100_000] for values in (x, y))
-    _check_unit(export, np.maximum(np.abs(some_x), np.abs(some_y)))
-    negative = np.count_nonzero((some_x < 0) | (some_y < 0)) > len(some_x) / 2
-    if origin is None and (export.origin is None or negative):
-        cause = "most of its positions are negative" if negative else "it does not say"
+def _validated(trials: pd.DataFrame, recording: Recording) -> tuple[pd.DataFrame, dict[str, float]]:
+    """The validation that was in force for the trials.
+
+    Where there were several, each trial gets its own accuracy and the session the best validation,
+    so that a bad one costs only its own trials. If some trials had none, the session has none.
+    """
+    middles_s = (trials.start_s + trials.end_s) / 2
+    each = [in_force(recording.validations, time_s) or {} for time_s in middles_s]
+    if all(figures == each[0] for figures in each):
+        return trials, each[0]
+    own = pd.DataFrame(each, trials.index).filter(_ACCURACY)
+    best = min(each, key=lambda found: [found.get(name, 0) for name in _ACCURACY])
+    return trials.assign(**{name: own[name] for name in own if name not in trials}), best
+
+
+def _refuse_two_streams(samples: pd.DataFrame, place: str) -> None:
+    """A run keeps the first row of each time stamp, which is sound only if they are one gaze."""
+    steps = samples.iloc[:100_000].diff()
+    again = steps[steps.iloc[:, 0] == 0]
+    apart = np.hypot(again.x_px, again.y_px) > _APART_PX
+    if apart.sum() > max(10, len(steps) / 4):
         raise GazeError(
-            f"{export.path}: where on the screen is (0, 0)? It may not be the top left: {cause}. "
-            "Give --origin top-left, bottom-left or center."
-        )
-    width, height = screen
-    if export.position_unit == "fraction":
-        x, y = x * width, y * height
-    if (origin := origin or export.origin) == "bottom-left":
-        y = height - y
-    elif origin == "center":
-        x, y = x + width / 2, height / 2 - y
-    times = {"time_s": "start_s", "end_s": "end_s"} if "end_s" in samples else {"time_s": "time_s"}
-    columns = {name: samples[own].to_numpy().round(6) for own, name in times.items()}
-    return pd.DataFrame({**columns, "x_px": x.round(4), "y_px": y.round(4)}, copy=False)
-
-
-def _check_unit(export: Export, reach: np.ndarray) -> None:
-    if export.position_unit is None:
-        raise GazeError(
-            f"{export.path} does not say the unit of its positions. Give --position-unit px, or "
-            "--position-unit fraction if they run from 0 to 1 over the screen."
-        )
-    if len(reach) and (small := np.median(reach) <= 2) != (export.position_unit == "fraction"):
-        raise GazeError(
-            f"{export.path}: its positions are typically about {np.median(reach):.3g}, so they are "
-            f"not in the unit {export.position_unit}. Give --position-unit "
-            f"{'fraction' if small else 'px'} if they are that."
+            f"{place}: many rows share a time stamp and lie far apart, so they are not one "
+            "person's gaze. Name the column that tells them apart with --column subject=NAME, or "
+            "split the file."
         )
 
 

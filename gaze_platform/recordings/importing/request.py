@@ -16,21 +16,27 @@ class Request:
     hints: Hints = field(default_factory=Hints)
     subject: str | None = None
     screen: Size | None = None
-    origin: str | None = None
     stimuli: Path | None = None
     trials: Path | None = None
     between: tuple[str, str] | None = None
     images: Path | None = None
+    replace: bool = False
 
 
 @dataclass(frozen=True)
 class NewSession:
-    """A session's tables, with the columns of its files. ``name`` ends its key."""
+    """A session's tables, with the columns of its files.
+
+    ``name`` ends its key. One without a name gets a number, since a file that holds one person's
+    gaze is often named after them. ``part`` says which of the file's recordings it is.
+    """
 
     origin: Path
     source: str
     subject: str
-    name: str
+    part: int
     trials: pd.DataFrame
     samples: pd.DataFrame
+    name: str = ""
     screen: Screen | None = None
+    calibration: dict[str, float] = field(default_factory=dict)

@@ -1,114 +1,209 @@
-"""Adding sessions to a study all at once, and never over a file that is there."""
+"""Adding sessions and pictures to a study all at once, and never over a file that is there."""
 
-import filecmp
 import json
 import re
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from gaze_platform.errors import GazeError, list_first
+from gaze_platform.errors import GazeError, counted
 from gaze_platform.io.storage import replacing, write_csv, write_text
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
+from gaze_platform.recordings.importing.earlier import Stored, digest
+from gaze_platform.recordings.importing.plausibility import measure
 from gaze_platform.recordings.importing.request import NewSession
 from gaze_platform.recordings.names import file_name
-from gaze_platform.recordings.sessions import read_session
+from gaze_platform.recordings.sessions import Session, read_session
 from gaze_platform.schemas.input_tables import FIXATIONS, GAZE, TRIALS
+from gaze_platform.schemas.schema import Column, Schema
+
+_NUMBERED = re.compile(r"(.+)/import([0-9]+)")
 
 
 @dataclass(frozen=True)
 class Imported:
-    """A session in the study. It is not ``new`` if the same files were there already."""
+    """A session in the study. It is not ``new`` if it was there already.
+
+    ``trials`` has a row for each, as ``plausibility.measure`` gives them.
+    """
 
     key: str
-    trials: int
+    origin: Path
+    trials: pd.DataFrame
     samples: int
     kind: str
     new: bool
 
 
 class Stage:
-    """Sessions in a hidden folder, which no run sees."""
+    """Files in a hidden ``folder``, which no run sees. ``replaces`` lets them displace others."""
 
-    def __init__(self, root: Path, folder: Path) -> None:
-        self._root, self._folder = root, folder
-        self._there = {key.casefold(): files for key, files in find_sessions(root)[0].items()}
-        self._taken: set[str] = set()
-        self._waiting: list[Path] = []
+    def __init__(self, root: Path, folder: Path, replaces: bool, notes: list[str]) -> None:
+        self.folder, self.replaces = folder, replaces
         self.sessions: list[Imported] = []
+        self.digest = cache(digest)
+        self._root, self._notes = root, notes
+        self._there = {k.casefold(): Stored(files) for k, files in find_sessions(root)[0].items()}
+        self._unclaimed = dict(self._there)
+        self._taken: set[str] = set()
+        self._arriving: dict[Path, Path] = {}
+        self._leaving: list[Path] = []
 
-    def add(self, session: NewSession) -> None:
+    def add(self, session: NewSession) -> Imported:
         """Write a session, and check that a run will take it."""
-        key = base = f"{file_name(session.subject)}/{file_name(session.name)}"
-        count = 1
-        while key.casefold() in self._taken:
-            count += 1
-            key = f"{base}-{count}"
-        self._taken.add(key.casefold())
-        files = self._write(key, session)
+        new = Stored(self._write(session))
         try:
-            read_session(files)
+            read = read_session(new.files)
         except GazeError as error:
-            cause = re.sub("|".join(re.escape(str(p)) for p in files.paths), key, str(error))
+            files = "|".join(re.escape(str(path)) for path in new.files.paths)
+            cause = re.sub(files, f"Subject {file_name(session.subject)}", str(error))
             raise GazeError(f"{session.origin} gives no usable session. {cause}") from error
-        lacking = self._lacking(files, session)
-        # The trials come last, since a session without them waits and is not scored.
-        self._waiting += reversed(lacking)
-        kind = "fixations" if files.fixations else "samples"
-        counts = (len(session.trials), len(session.samples))
-        self.sessions.append(Imported(key, *counts, kind, new=bool(lacking)))
+        key, arriving = self._place(session, new, read)
+        self._taken.add(key.casefold())
+        for path in reversed(arriving):  # the trials come last: a session without them waits
+            self.put(path, self._root / "recordings" / f"{key}.{path.name}")
+        kind = "fixations" if read.of_fixations else "samples"
+        counts = (measure(read), len(session.samples), kind)
+        self.sessions.append(Imported(key, session.origin, *counts, new=bool(arriving)))
+        return self.sessions[-1]
 
-    def _write(self, key: str, session: NewSession) -> SessionFiles:
+    def put(self, staged: Path, target: Path) -> None:
+        """Have a file of the stage go into the study."""
+        self._arriving[target] = staged
+
+    def set_aside(self, *paths: Path) -> None:
+        """Have files of the study go into ``replaced/``."""
+        self._leaving += [path for path in paths if path not in self._leaving]
+
+    def _write(self, session: NewSession) -> SessionFiles:
         schema = FIXATIONS if "end_s" in session.samples else GAZE
+        folder = self.folder / str(len(self.sessions))
         trials, samples, info = (
-            self._folder / f"{key}.{ending}"
-            for ending in ("trials.csv", f"{schema.name}.csv", "session.json")
+            folder / n for n in ("trials.csv", f"{schema.name}.csv", "session.json")
         )
-        write_csv(trials, session.trials, TRIALS)
+        write_csv(trials, session.trials, with_further(TRIALS, session.trials))
         _write_numbers(samples, session.samples[schema.names])
-        screen = {"screen": session.screen.model_dump()} if session.screen else {}
-        facts = {"format": 1, "source": session.source, "imported_from": session.origin.name}
-        write_text(info, json.dumps(facts | screen, indent=2) + "\n")
+        facts = {
+            "format": 1,
+            "source": session.source,
+            "import_sha256": self.digest(session.origin),
+            "import_part": session.part,
+            **({"screen": session.screen.model_dump()} if session.screen else {}),
+            **({"calibration": session.calibration} if session.calibration else {}),
+        }
+        write_text(info, json.dumps(facts, indent=2) + "\n")
+        key = f"{file_name(session.subject)}/{file_name(session.name)}"
         return SessionFiles(key, (trials,), info=(info,), **{schema.name: (samples,)})
 
-    def _lacking(self, files: SessionFiles, session: NewSession) -> list[Path]:
-        """The files that the study lacks. Those that it has must be the very same."""
-        there = self._there.get(files.key.casefold(), SessionFiles(files.key)).paths
-        staged = {self._target(path): path for path in files.paths}
-        if others := [p for p in there if p not in staged or not filecmp.cmp(p, staged[p], False)]:
-            raise GazeError(
-                f"{session.origin} would replace {list_first(others)}, and recordings are never "
-                "overwritten. To import it afresh, first move all that came from it out of "
-                "recordings/, for each of its subjects. If it is another recording, rename it, or "
-                "correct the subject."
-            )
-        return [path for target, path in staged.items() if target not in there]
+    def _place(self, session: NewSession, new: Stored, read: Session) -> tuple[str, list[Path]]:
+        """The session's key, and those of its files that the study lacks."""
+        old = self._earlier(session, new)
+        if old is None:
+            return self._free_key(session, new), list(new.files.paths)
+        key = old.files.key
+        same_subject = old.folder == new.folder
+        if same_subject and old.is_part_of(new):
+            there = {path.name.casefold()[len(Path(key).name) + 1 :] for path in old.files.paths}
+            return key, [path for path in new.files.paths if path.name not in there]
+        if self.replaces:
+            self.set_aside(*old.files.paths)
+            del self._there[key.casefold()]
+            if not (same_subject and not session.name and _NUMBERED.fullmatch(key)):
+                key = self._free_key(session, new)
+            if key != old.files.key:
+                self._notes.append(f"{old.files.key} is now {key}. Change it in exclusions.csv.")
+            return key, list(new.files.paths)
+        if same_subject and old.reads_as(read):
+            if "imported_from" in old.facts:
+                self._notes.append(
+                    f"{key} has the name of {session.origin}, and none of the tracker's validation "
+                    "figures. Add --replace to import it afresh."
+                )
+            return key, []
+        raise GazeError(
+            f"{session.origin} is in the study as {key}, with another subject, other trials or "
+            "other gaze, and recordings are never overwritten. Add --replace to import it afresh "
+            "and keep the old files aside. If it is another recording, rename it."
+        )
 
-    def _target(self, staged: Path) -> Path:
-        return self._root / "recordings" / staged.relative_to(self._folder)
+    def _earlier(self, session: NewSession, new: Stored) -> Stored | None:
+        """The session that this one would take the place of. Each is claimed only once."""
+        if session.name and new.files.key.casefold() in self._unclaimed:
+            return self._unclaimed.pop(new.files.key.casefold())
+        ranks = {key: old.likeness(new, session) for key, old in self._unclaimed.items()}
+        key = max(ranks, key=ranks.__getitem__, default="")
+        return self._unclaimed.pop(key) if ranks.get(key) else None
+
+    def _free_key(self, session: NewSession, new: Stored) -> str:
+        """Its name, or the number after the subject's last."""
+        used = self._taken | self._there.keys()
+        if session.name:
+            keys = (f"{new.files.key}-{n}" if n > 1 else new.files.key for n in count(1))
+            return next(key for key in keys if key.casefold() not in used)
+        numbers = [int(m[2]) for m in map(_NUMBERED.fullmatch, used) if m and m[1] == new.folder]
+        return f"{file_name(session.subject)}/import{max(numbers, default=0) + 1}"
 
     def commit(self) -> None:
-        """Move the sessions into the study. If that fails, take those that were moved out again."""
-        moved: list[Path] = []
+        """Move the files into the study. If that fails, put back those that were moved."""
+        if self.replaces:
+            digests = {self.digest(session.origin) for session in self.sessions} - {""}
+            for old in self._unclaimed.values():
+                if old.facts.get("import_sha256") in tuple(digests):
+                    self.set_aside(*old.files.paths)
+        aside = next(f for n in count(1) if not (f := self._root / "replaced" / str(n)).exists())
+        moves = [(path, aside / path.relative_to(self._root)) for path in self._leaving]
+        moves += [(staged, target) for target, staged in self._arriving.items()]
+        done: list[tuple[Path, Path]] = []
         with recording_lock(self._root, "/import"):
             try:
-                for staged in self._waiting:
-                    if (target := self._target(staged)).exists():
-                        raise GazeError(f"{target} appeared during the import. Import again.")
-                    with replacing(target) as scratch:
-                        shutil.move(staged, scratch)
-                    moved.append(target)
+                for source, target in moves:
+                    _move(source, target)
+                    done.append((source, target))
             except BaseException:
-                for target in reversed(moved):
-                    target.unlink(missing_ok=True)
+                for source, target in reversed(done):
+                    if source in self._leaving:
+                        _move(target, source)
+                    else:
+                        target.unlink()
                 raise
+        for folder in {path.parent for path in self._leaving} - {self._root / "recordings"}:
+            with suppress(OSError):
+                folder.rmdir()
+        if self._leaving:
+            self._notes.append(f"Kept {counted(len(self._leaving), 'old file')} in {aside}.")
+
+
+def _move(source: Path, target: Path) -> None:
+    if target.exists():
+        raise GazeError(f"{target} appeared during the import. Import again.")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(source, target)
+    except OSError as error:
+        if source.exists():  # a copy to another disk was cut short
+            target.unlink(missing_ok=True)
+        raise GazeError(
+            f"{target} cannot be written: {error.strerror or error}. Check that its folder is "
+            "writable, and that the disk has room."
+        ) from error
+
+
+def with_further(schema: Schema, table: pd.DataFrame) -> Schema:
+    """The schema with a column for each other one that the table has."""
+    further = (
+        Column(name, "number" if table[name].dtype.kind == "f" else "text", "")
+        for name in table.columns.difference(schema.names, sort=False)
+    )
+    return replace(schema, columns=(*schema.columns, *further))
 
 
 def _write_numbers(path: Path, table: pd.DataFrame) -> None:
@@ -120,12 +215,12 @@ def _write_numbers(path: Path, table: pd.DataFrame) -> None:
 
 
 @contextmanager
-def staging(root: Path) -> Iterator[Stage]:
+def staging(root: Path, replaces: bool, notes: list[str]) -> Iterator[Stage]:
     """A stage. What has not been committed at the end is gone, with any folder made for it."""
     folder = root / "recordings" / f".import-{uuid.uuid4().hex[:8]}"
     made = [parent for parent in folder.parents if not parent.exists()]
     try:
-        yield Stage(root, folder)
+        yield Stage(root, folder, replaces, notes)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         with suppress(OSError):

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ from gaze_platform.recordings.formats.showings import between
 from gaze_platform.recordings.sanity import refuse
 from gaze_platform.schemas.input_tables import QUESTION_ID, TRIALS
 from gaze_platform.schemas.schema import Column, Schema
+from gaze_platform.stimuli.image_files import ImageFiles, image_id_of
 
 PICTURE = [f"image_{side}_px" for side in Picture._fields]
 _SCREEN = ["screen_width_px", "screen_height_px"]
@@ -29,6 +31,10 @@ STIMULI = Schema(
         *(_OPTIONAL[name] for name in (*PICTURE, "image_bottom_px")),
     ),
 )
+#: In free viewing a stimulus goes by its picture's name, so the table may give only its place.
+_PLACES = replace(
+    STIMULI, columns=(STIMULI.columns[0], _OPTIONAL["question_id"], *STIMULI.columns[2:])
+)
 GIVEN_TRIALS = replace(
     TRIALS, columns=tuple(c if c.name in _NEEDED else _OPTIONAL[c.name] for c in TRIALS.columns)
 )
@@ -39,17 +45,22 @@ def _plain(name: str) -> str:
 
 
 class StimulusTable:
-    """Turns showings into trials. Without a table, only those that name their question."""
+    """Turns showings into trials. Without a table, only those that name their question.
 
-    def __init__(self, path: Path | None, messages: tuple[str, str] | None) -> None:
-        self._path, self._messages = path, messages
+    In free viewing, to name one of the study's ``pictures`` is to name the question.
+    """
+
+    def __init__(
+        self, path: Path | None, messages: tuple[str, str] | None, pictures: ImageFiles | None
+    ) -> None:
+        self._path, self._messages, self._pictures = path, messages, pictures
         self._rows: dict[str, dict] = {}
         self._used: set[str] = set()
         self._passed_over: Counter[str] = Counter()
         self._unended = 0
         self._blank: list[str] = []
         if path:
-            rows = read_table(path, STIMULI).whole().drop_duplicates()
+            rows = read_table(path, _PLACES if pictures else STIMULI).whole().drop_duplicates()
             names = rows.stimulus.map(_plain)
             refuse(names.duplicated(), path, "this stimulus is listed above too. Keep one row.")
             self._rows = dict(zip(names, rows.to_dict("records"), strict=True))
@@ -60,20 +71,36 @@ class StimulusTable:
         if self._messages:
             showings, unended = between(recording, *self._messages)
             self._unended += unended
+        if self._pictures:
+            showings = [self._of_picture(showing, self._pictures) for showing in showings]
         if not self._path and not any(showing.question_id for showing in showings):
             raise GazeError(_no_trials(export, recording, showings))
         if not showings:
             self._blank.append(_no_trials(export, recording, showings))
         rows = [row for showing in showings if (row := self._trial(export, showing))]
+        for one, other in pairwise(sorted(rows, key=lambda row: row["start_s"])):
+            if other["start_s"] < one["end_s"] - 1e-6:
+                raise GazeError(
+                    f"{export.path}: {one['stimulus']!r} and {other['stimulus']!r} were shown "
+                    f"together, at {other['start_s']:.3f} s, and a trial has one picture. List "
+                    f"only one of them in {self._path or 'a table for --stimuli'}."
+                )
         columns = [*_NEEDED, "stimulus", *PICTURE, "image_bottom_px"]
         return pd.DataFrame(rows, range(1, len(rows) + 1), columns)
+
+    def _of_picture(self, showing: Showing, pictures: ImageFiles) -> Showing:
+        listed = any(name in self._rows for name in map(_plain, showing.names))
+        found = [path for name in showing.names for path in pictures.matches(name)]
+        if found and not showing.question_id and (listed or not self._path):
+            return replace(showing, question_id=image_id_of(found[0]))
+        return showing
 
     def _trial(self, export: Export, showing: Showing) -> dict | None:
         listed = {
             name: self._rows[name] for name in map(_plain, showing.names) if name in self._rows
         }
         self._used |= listed.keys()
-        questions = {row["question_id"] for row in listed.values()} - {""}
+        questions = {row.get("question_id", "") for row in listed.values()} - {""}
         if len(questions) > 1:
             raise GazeError(
                 f"{export.path}: the stimulus at {showing.start_s:.3f} s goes by the names "
@@ -83,6 +110,10 @@ class StimulusTable:
         if not (question_id := questions.pop() if questions else showing.question_id):
             self._passed_over[showing.names[0]] += 1
             return None
+        if showing.doubt:
+            raise GazeError(
+                f"{export.path}, {showing.names[0]!r} at {showing.start_s:.3f} s: {showing.doubt}."
+            )
         row = dict(zip(PICTURE, showing.picture or (), strict=False))
         for entry in listed.values():  # a place that is given replaces the export's as a whole
             row = {k: v for k, v in entry.items() if k.endswith("_px") and pd.notna(v)} or row
@@ -134,7 +165,7 @@ class TrialsFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._rows = read_table(path, GIVEN_TRIALS).whole()
+        self._rows = read_table(path, GIVEN_TRIALS, further=True).whole()
         wrong = self._rows.end_s < self._rows.start_s
         refuse(wrong, path, "the trial ends before it starts. Correct start_s or end_s.")
         self._claimed: dict[int, Path] = {}
@@ -205,14 +236,18 @@ def screen_of(trials: pd.DataFrame, path: Path | None) -> Size | None:
     return tuple(sizes.iloc[0]) if len(sizes) else None
 
 
-def placed(trials: pd.DataFrame, screen: Size, export: Export) -> pd.DataFrame:
-    """The trials in order, with the screen, and each picture's place from the top."""
-    from_bottom = screen[1] - trials.image_bottom_px - trials.image_height_px
+def placed(
+    trials: pd.DataFrame, screens: list[Size], export: Export, file: Path | None
+) -> pd.DataFrame:
+    """The trials in order, with their screens, and each picture's place from the top.
+
+    They come from a trials ``file``, or else from the export's showings.
+    """
+    trials = trials.assign(**dict(zip(_SCREEN, zip(*screens, strict=True), strict=True)))
+    from_bottom = trials.screen_height_px - trials.image_bottom_px - trials.image_height_px
     top = trials.image_top_px.fillna(from_bottom)
     if (unknown := trials.assign(image_top_px=top)[PICTURE].isna().any(axis=1)).any():
-        flag, label = (
-            ("--stimuli", "stimulus") if "stimulus" in trials else ("--trials", "question_id")
-        )
+        flag, label = ("--trials", "question_id") if file else ("--stimuli", "stimulus")
         raise GazeError(
             f"{export.path}: it is not known where on the screen the picture was for {label} "
             f"{list_first(map(repr, trials[label][unknown].unique()))}. Give all of "
@@ -223,5 +258,5 @@ def placed(trials: pd.DataFrame, screen: Size, export: Export) -> pd.DataFrame:
             f"{export.path}: the image_top_px and image_bottom_px given for it disagree. The "
             "bottom is measured up from the screen's bottom; keep the column that is right."
         )
-    sized = trials.assign(image_top_px=top, screen_width_px=screen[0], screen_height_px=screen[1])
-    return sized.drop(columns="image_bottom_px").sort_values(["start_s", "end_s"], kind="stable")
+    trials = trials.drop(columns=["image_bottom_px", *([] if file else ["stimulus"])])
+    return trials.assign(image_top_px=top).sort_values(["start_s", "end_s"], kind="stable")

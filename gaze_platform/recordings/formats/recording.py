@@ -1,0 +1,127 @@
+"""From one sitting's rows of a table, by their roles, to its samples, showings and messages."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.tables.numbers import MISSING
+from gaze_platform.recordings.formats import clock, validation
+from gaze_platform.recordings.formats.export import Message, Recording, Size, Validation
+from gaze_platform.recordings.formats.remarks import Remarks
+from gaze_platform.recordings.formats.showings import changes, from_labels, pixels
+
+_ONSET, _OFFSET = (f"(?:Image|ImageStimulus){edge}" for edge in ("Start", "End"))
+_RESOLUTION = re.compile(r"resolution\W{0,5}([0-9]{3,5}) ?[x×] ?([0-9]{3,5})", re.I)
+_PARTICIPANT = re.compile(r'^"?Participant(?: name)?:"?[\t;, ]+"?([^\t;,"\r\n]+)', re.I | re.M)
+
+
+def recording_of(rows: pd.DataFrame, remarks: Remarks, where: str) -> Recording:
+    """``rows`` are indexed by line, and in seconds. ``where`` names the file and its clock."""
+    rows, restarts = _on_one_clock(rows, remarks.headers)
+    onset, offset = (_events(rows, pattern) for pattern in (_ONSET, _OFFSET))
+    if "stimulus" not in rows and "event_value" in rows:
+        shown = rows.event_value.where(onset).mask(offset, "")
+        rows = rows.assign(stimulus=shown.ffill().fillna(""))
+    rows = rows.assign(stretch=rows.stretch + np.cumsum(onset))
+    samples = rows[rows.is_sample]
+    if "end" not in rows:
+        fine_s = samples.fine_time_us.to_numpy() / 1e6 if "fine_time_us" in rows else None
+        samples = samples.assign(time=clock.unrounded(samples.time.to_numpy(), fine_s))
+        clock.check_rate(samples.time.to_numpy(), where)
+    head = samples.iloc[0]
+    participant = _PARTICIPANT.search(remarks.title)
+    messages = _messages(rows)
+    return Recording(
+        samples.filter(["time", "end", "x", "y"]).rename(
+            columns={"time": "time_s", "end": "end_s"}
+        ),
+        subject=head.get("subject") or (participant[1].strip() if participant else ""),
+        name=head.get("recording", ""),
+        showings=from_labels(samples, rows.time.to_numpy()[onset], rows.time.to_numpy()[offset]),
+        messages=messages,
+        screens=[(-np.inf, size) for size in _screen(samples, remarks, where)],
+        validations=_validations(samples, remarks, messages),
+        restarts=restarts,
+    )
+
+
+def _on_one_clock(rows: pd.DataFrame, headers: list[int]) -> tuple[pd.DataFrame, int]:
+    """Sort the rows, with the ``stretch`` after each restart of the clock put after the last."""
+    if rows.time.hasnans:  # events, where the clock is the tracker's own
+        rows = rows.assign(time=rows.time.bfill().ffill())
+    places = np.flatnonzero(rows.is_sample)
+    start_s = rows.time.to_numpy()[places]
+    end_s = rows.end.to_numpy()[places] if "end" in rows else start_s
+    again = clock.restarts(start_s, end_s, changes(rows[rows.is_sample]))
+    stretch = np.zeros(len(rows), np.intp)
+    if len(again):
+        time_s = rows.time.to_numpy()
+        firsts = clock.first_rows(time_s, places, again, rows.index.searchsorted(headers))
+        stretch[firsts] = 1
+        stretch = np.cumsum(stretch)
+        # A second or more between the samples, and the messages of each stretch in their turn.
+        by_samples = np.ceil(_lead(start_s, end_s, again)) + 1
+        by_all = np.floor(_lead(time_s, time_s, firsts)) + 1
+        shift = np.append(0, np.cumsum(np.maximum(by_samples, by_all)))[stretch]
+        rows = rows.assign(**{r: rows[r] + shift for r in ("time", "end") if r in rows})
+    rows = rows.assign(stretch=stretch)
+    ordered = rows if rows.time.is_monotonic_increasing else rows.sort_values("time", kind="stable")
+    return ordered, len(again)
+
+
+def _lead(start_s: clock.Floats, end_s: clock.Floats, firsts: clock.Rows) -> clock.Floats:
+    """How far the end of each stretch is ahead of the next one's start."""
+    edges = np.append(0, firsts)
+    return np.maximum.reduceat(end_s, edges)[:-1] - np.minimum.reduceat(start_s, edges)[1:]
+
+
+def _events(rows: pd.DataFrame, pattern: str) -> NDArray[np.bool_]:
+    if "event" not in rows:
+        return np.zeros(len(rows), bool)
+    return rows.event.isin([e for e in rows.event.unique() if re.fullmatch(pattern, e)]).to_numpy()
+
+
+def _messages(rows: pd.DataFrame) -> list[Message]:
+    """A marker that stays in force over several samples is one message, and 0 is none."""
+    roles = [role for role in ("event", "event_value", "message") if role in rows]
+    rows = rows.loc[changes(rows, roles) | ~rows.is_sample, ["time", *roles]]
+    logged = rows[~rows[roles].isin([*MISSING, "0"]).all(axis=1)]
+    return [Message(t, " ".join(words).strip()) for t, *words in logged.itertuples(index=False)]
+
+
+def _screen(samples: pd.DataFrame, remarks: Remarks, where: str) -> list[Size]:
+    """Its size in pixels, if the columns or else the remarks give one."""
+    stated = samples.filter(["screen_width", "screen_height", "resolution"]).drop_duplicates()
+    sizes: list[Size] = []
+    for row in stated.to_dict("records"):
+        width, height = (pixels(row.get(role, "")) for role in ("screen_width", "screen_height"))
+        sizes += (
+            [(width, height)] if width and height else _sizes(f"resolution {row.get('resolution')}")
+        )
+    sizes = sizes or _sizes(remarks.title)[:1] + _sizes("\n".join(remarks.texts.values()))
+    if len(distinct := list(dict.fromkeys(sizes))) > 1:
+        raise GazeError(
+            f"{where}: the screen changes its size within a recording: "
+            f"{list_first(f'{w:g}x{h:g}' for w, h in distinct)}. Split the file where it does."
+        )
+    return distinct
+
+
+def _sizes(text: str) -> list[Size]:
+    return [(float(width), float(height)) for width, height in _RESOLUTION.findall(text)]
+
+
+def _validations(
+    samples: pd.DataFrame, remarks: Remarks, messages: list[Message]
+) -> list[Validation]:
+    """A report that stands between the rows holds from the next sample on."""
+    order = np.argsort(samples.index) if remarks.texts else []
+    following = np.append(samples.time.to_numpy()[order], np.inf)
+    times = following[samples.index[order].searchsorted(list(remarks.texts))]
+    lines = [Message(-np.inf, line) for line in remarks.title.splitlines()]
+    lines += [*map(Message, times, remarks.texts.values()), *messages]
+    reports = validation.of_reports(sorted(lines, key=lambda line: line.time_s))
+    return validation.of_columns(samples.iloc[0].to_dict()) or reports

@@ -1,0 +1,96 @@
+"""Finding the session that an earlier import made of the same recording."""
+
+import filecmp
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from gaze_platform.errors import GazeError
+from gaze_platform.io.text import read_json
+from gaze_platform.recordings.files import SessionFiles
+from gaze_platform.recordings.importing.request import NewSession
+from gaze_platform.recordings.sessions import Session, read_session
+
+
+def digest(path: Path) -> str:
+    """What stands for a file in a session, in place of its name. A folder has none."""
+    if path.is_dir():
+        return ""
+    found = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            found.update(block)
+    return found.hexdigest()
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A session's files, in the study or on their way there."""
+
+    files: SessionFiles
+
+    @cached_property
+    def facts(self) -> dict[str, Any]:
+        """Its ``session.json``. A run reports one that cannot be read."""
+        with suppress(GazeError):
+            if self.files.info and isinstance(facts := read_json(self.files.info[0]), dict):
+                return facts
+        return {}
+
+    @cached_property
+    def _first_rows(self) -> set[bytes]:
+        """Of its gaze, those with a position."""
+        with (
+            suppress(OSError, IndexError),
+            (self.files.gaze + self.files.fixations)[0].open("rb") as file,
+        ):
+            return set(islice((row for row in islice(file, 1, None) if b",," not in row), 500))
+        return set()
+
+    @property
+    def folder(self) -> str:
+        """Its subject's folder, without case."""
+        return self.files.key.rpartition("/")[0].casefold()
+
+    def likeness(self, new: "Stored", session: NewSession) -> int:
+        """How surely it is of the recording that a new session is made of; 0 if it is not."""
+        source = [new.facts["import_sha256"], new.facts["import_part"]]
+        if source[0] and source == [self.facts.get("import_sha256"), self.facts.get("import_part")]:
+            return 3
+        # Sessions of the first release have their file's name in place of its digest.
+        named, same_subject = (
+            self.facts.get("imported_from") == session.origin.name,
+            self.folder == new.folder,
+        )
+        if named or (same_subject and not session.name):
+            shared = len(self._first_rows & new._first_rows)
+            if shared > max(len(self._first_rows), len(new._first_rows)) / 2:
+                return 2  # the same gaze, exported once more
+        return int(named and same_subject)
+
+    def is_part_of(self, new: "Stored") -> bool:
+        """Whether each of its files is the same as the new one's. A killed import leaves some."""
+        pairs = (
+            (getattr(self.files, k), getattr(new.files, k))
+            for k in ("trials", "gaze", "fixations", "info")
+        )
+        return all(
+            not own or (len(own) == len(theirs) and filecmp.cmp(own[0], theirs[0], shallow=False))
+            for own, theirs in pairs
+        )
+
+    def reads_as(self, new: Session) -> bool:
+        """Whether a run gets the same gaze and trials from it, whatever else the new one has."""
+        if self.files.lacking:
+            return False
+        try:
+            own = read_session(self.files)
+        except GazeError:
+            return False
+        common = own.trials.columns.intersection(new.trials.columns)
+        same_gaze = own.samples.equals(new.samples) and own.info.screen == new.info.screen
+        return same_gaze and own.trials[common].equals(new.trials[common])
