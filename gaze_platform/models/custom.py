@@ -13,7 +13,7 @@ from gaze_platform.models.base import Prediction
 from gaze_platform.models.custom_code import UserCode
 from gaze_platform.models.custom_files import FilesRead
 from gaze_platform.models.device import choose_device
-from gaze_platform.models.map_geometry import check_frame, to_image_frame
+from gaze_platform.models.map_geometry import to_image_frame
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import PythonSettings
 from gaze_platform.stimuli.images import open_image
@@ -90,9 +90,6 @@ class CustomModel:
             raise ValueError(f"the confidence is {confidence:g}. Give a probability, from 0 to 1.")
         if answer is not None and not isinstance(answer, str):
             raise ValueError(f"the answer is {type(answer).__name__}. Give it as text.")
-        if cells is not None:
-            place = f"{self._settings.path}, question {key}: the map"
-            check_frame(cells, self._settings.frame, *size, place)
         return Prediction(
             key,
             weights=weights,

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gaze_platform.errors import GazeError
 from gaze_platform.models.attention import CENTRES
 from gaze_platform.settings.models import Frame
 
@@ -22,13 +21,3 @@ def to_image_frame(cells: np.ndarray, frame: Frame, width: float, height: float)
     )
     bordered = np.pad(cells, 1)
     return bordered[np.clip(rows, -1, len(cells)) + 1][:, np.clip(columns, -1, cells.shape[1]) + 1]
-
-
-def check_frame(cells: np.ndarray, frame: Frame, width: float, height: float, place: str) -> None:
-    """Refuse a map that is said to cover a square, but has the shape of its oblong image."""
-    of_map, of_image = np.log([cells.shape[1] / cells.shape[0], width / height])
-    if frame != "stretch" and abs(of_image) > 0.1 and abs(of_map - of_image) < 0.05:
-        raise GazeError(
-            f'{place} has the shape of its image, but frame = "{frame}" says that it covers a '
-            "square. Remove that setting, or give the square maps that the model made."
-        )

@@ -15,7 +15,7 @@ from gaze_platform.io.limits import MAX_IMAGE_PIXELS
 from gaze_platform.io.tables import read_table
 from gaze_platform.models.attention import check_values
 from gaze_platform.models.base import Prediction
-from gaze_platform.models.map_geometry import check_frame, to_image_frame
+from gaze_platform.models.map_geometry import to_image_frame
 from gaze_platform.models.table import given_answers
 from gaze_platform.schemas.input_tables import PREDICTIONS
 from gaze_platform.settings.compute import Compute
@@ -51,7 +51,6 @@ class MapsModel:
                 cells = np.array(as_map(_read(path), place), dtype=float)
                 if self._settings.frame != "stretch":
                     image = self._stimuli.regions(image_id)
-                    check_frame(cells, self._settings.frame, image.width, image.height, place)
                     cells = to_image_frame(cells, self._settings.frame, image.width, image.height)
             yield Prediction(question_id, None, cells, *self._answers.get(question_id, ()))
 

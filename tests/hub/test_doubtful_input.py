@@ -63,14 +63,6 @@ def test_maps_by_question_or_by_image(tmp_path, read, image_of, values, by, expe
         assert [None if p.map is None else p.map[0, 0] for p in found] == expected
 
 
-def test_a_map_of_the_images_shape_does_not_cover_a_square(tmp_path):
-    save_picture(tmp_path / "wide.png", (0, 0, 1, 1))
-    np.save(tmp_path / "q0.npy", np.ones((4, 12)))
-    settings = MapsSettings(kind="maps", path=tmp_path, frame="pad")
-    with pytest.raises(GazeError, match='has the shape of its image, but frame = "pad"'):
-        ask(load_model(settings, stimuli(tmp_path), Compute()), "")
-
-
 def test_a_pickle_with_fewer_weights_than_regions_is_of_other_regions(tmp_path):
     save_picture(tmp_path / "wide.png", (0, 0, 1, 1))
     (tmp_path / "a.pkl").write_bytes(pickle.dumps({"q0": [1] * 100}))
