@@ -135,3 +135,13 @@ def test_a_replacement_that_fails_puts_the_old_files_back(study, tmp_path, monke
     with pytest.raises(GazeError, match="No space left"):
         imported(study, path, stimuli=BY_NAME.replace("q1", "q2"), replace=True)
     assert everything(study) == before
+
+
+def test_an_import_of_the_first_release_that_hides_a_bad_validation_is_not_let_be(study, tmp_path):
+    bad = "MSG\t100 !CAL VALIDATION HV9 L LEFT POOR ERROR 4.2 avg. 9.9 max\nSTART"
+    path = saved(tmp_path, exports.eyelink().replace("START", bad))
+    outcome = imported(study, path, stimuli=BY_NAME, subject="p")[0]
+    assert "leave out the trials for which the calibration was 4.2° off" in outcome.notes[1]
+    as_first_release(study, "p/Anna-Meier", path.name)
+    with pytest.raises(GazeError, match=r"as p/Anna-Meier, which lacks .* 4\.2° off.*--replace"):
+        imported(study, path, stimuli=BY_NAME, subject="p")

@@ -78,6 +78,7 @@ def test_taskvis(taskvis, tmp_path):
         ["3-B", "bars", "Which, if any?", "B"],
     ]
     assert image_size(stimuli.images / "bars.png") == (200, 100)
+    assert list(load_settings(moved).groups.by) == ["task", "subject_correct"]
     assert "Polatsek" in stimuli.citation
     marks = [
         pd.read_csv(path).subject_correct[0] for path in sorted(moved.glob("*/*/*.trials.csv"))
@@ -165,3 +166,8 @@ def test_the_real_data_sets_are_read_whole(name, counts):
     found = read_gaze_file(shared("data", name), Hints())
     subjects = found.trials.subject.nunique()
     assert (len(found.questions), len(found.pictures), subjects, len(found.fixations)) == counts
+
+
+def test_salicon_is_known_to_be_a_mouse_and_its_crowd_is_numbered_by_picture(tmp_path):
+    found = read_gaze_file(shutil.copytree(PYSALIENCY / "timed", tmp_path / "SALICON"), Hints())
+    assert (found.format, found.trials.subject.tolist()) == ("mouse", ["s00", "s00", "s01"])

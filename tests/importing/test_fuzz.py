@@ -20,7 +20,7 @@ from gaze_platform.schemas.input_tables import EXCLUSIONS, PREDICTIONS, SELECTIO
 from gaze_platform.settings import load_settings
 from gaze_platform.stimuli.questions import read_questions
 from gaze_platform.stimuli.regions import StimulusFiles
-from tests.support import exports
+from tests.support import DATA, exports
 from tests.support.exports import LAYOUTS, MS, PLACE, STIMULI, X, Y, imported, text
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -118,6 +118,26 @@ def written(folder, files):
 def test_exports(tmp_path, layout):
     _, write, flags = LAYOUTS[layout]
     paths = written(tmp_path, {"export.txt": write()})
+    fuzz(paths, lambda study: inspect_and_import(paths[0], study, **flags))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "message-before-restart/pygaze.tsv",
+        "psychopy-centre-origin/events-after-samples.tsv",
+        "tobii-fixation-rows/prolab.tsv",
+        "gazepoint-fixation-rows/fixations.csv",
+        "asc-screen-changes/two-screens.asc",
+    ],
+)
+@pytest.mark.slow
+def test_unusual_exports(tmp_path, name):
+    case = DATA / "cases" / name
+    flags = {"subject": "s", "stimuli": case.with_name("stimuli.csv").read_text("utf-8")}
+    flags |= {"between": ("show", "hide")} if "show" in case.read_text("utf-8") else {}
+    flags |= {"screen": (1280, 1024)} if "gazepoint" in name else {}
+    paths = written(tmp_path, {"export.txt": case.read_text("utf-8")})
     fuzz(paths, lambda study: inspect_and_import(paths[0], study, **flags))
 
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -63,7 +64,9 @@ def read_file(path: Path) -> Scanpaths:
     if "duration_ms" not in fixations:
         fixations["duration_ms"] = _NOMINAL_MS
         notes.append(f"it has no durations, so each fixation counts as {_NOMINAL_MS} ms.")
-    if trials.subject.nunique() in (1, len(trials)) and trials.image_id.duplicated().any():
+    # These two were gathered from crowds: iSUN gives all one number, and SALICON each scanpath one.
+    crowd = re.search("iSUN|SALICON", "/".join(folder.parts[-2:]))
+    if crowd:
         trials["subject"] = trials.groupby("image_id").cumcount()
         notes.append("it does not tell people apart, so each picture's scanpaths are numbered.")
     trials["subject"] = [f"s{number:02}" for number in trials.subject]
@@ -72,7 +75,7 @@ def read_file(path: Path) -> Scanpaths:
     return Scanpaths(
         path,
         # SALICON's people moved a mouse over blurred pictures.
-        "mouse" if any("SALICON" in part for part in folder.parts[-2:]) else "pysaliency",
+        "mouse" if crowd and crowd[0] == "SALICON" else "pysaliency",
         trials.drop(columns="image_id"),
         fixations,
         trials[["question_id", "image_id"]].drop_duplicates(),

@@ -17,9 +17,9 @@ from gaze_platform.recordings.importing.data_sets import DataSets
 from gaze_platform.recordings.importing.exports import Exports
 from gaze_platform.recordings.importing.request import Request
 from gaze_platform.recordings.importing.staging import Imported, staging
-from gaze_platform.settings import load_settings
+from gaze_platform.settings import Settings, load_settings
 from gaze_platform.settings.stimuli import Stimuli
-from gaze_platform.stimuli.image_files import ImageFiles
+from gaze_platform.stimuli.image_files import ImageFiles as ImageFiles
 from gaze_platform.stimuli.questions import study_questions
 
 _FOR_EXPORTS = ("subject", "screen", "stimuli", "trials", "between")
@@ -40,11 +40,8 @@ def import_files(
 ) -> Outcome:
     """Import all of the files and folders, or none."""
     notes: list[str] = []
-    stimuli = _stimuli(root)
-    viewed = (
-        ImageFiles(stimuli.images) if stimuli and stimuli.free_viewing and stimuli.images else None
-    )
-    exports, data_sets = Exports(request, viewed, notes), None
+    settings = _settings(root)
+    exports, data_sets = Exports(request, settings, notes), None
     asked: set[str] = set()
     read: dict[str | Path, Path] = {}
     paths = _distinct(paths)
@@ -80,16 +77,16 @@ def import_files(
         stage.commit()
     if data_sets:
         data_sets.complete_study()
-    elif stimuli and (unknown := _unknown(stimuli, asked)):
-        what = "picture" if stimuli.free_viewing else "question"
+    elif settings and (unknown := _unknown(settings.stimuli, asked)):
+        what = "picture" if settings.stimuli.free_viewing else "question"
         notes.append(f"The study lacks {what} {list_first(unknown)}: add it, or it is not scored.")
     return Outcome(stage.sessions, notes)
 
 
-def _stimuli(root: Path) -> Stimuli | None:
+def _settings(root: Path) -> Settings | None:
     """The study's. If they cannot be read yet, a run will say so."""
     with suppress(GazeError):
-        return load_settings(root).stimuli
+        return load_settings(root)
     return None
 
 

@@ -6,13 +6,17 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError, counted, list_first
+from gaze_platform.recordings.calibration_limit import unusable_calibration
 from gaze_platform.recordings.formats.bids import run_name
 from gaze_platform.recordings.formats.export import Export, Recording, Size, in_force
 from gaze_platform.recordings.importing.positions import in_pixels
 from gaze_platform.recordings.importing.request import NewSession, Request
 from gaze_platform.recordings.importing.trials import StimulusTable, TrialsFile, placed, screen_of
+from gaze_platform.recordings.info import Calibration
 from gaze_platform.recordings.sanity import check_trials
 from gaze_platform.schemas.input_tables import TRIALS
+from gaze_platform.settings import Settings
+from gaze_platform.settings.checks import Checks
 from gaze_platform.stimuli.image_files import ImageFiles
 
 _ACCURACY = ("accuracy_deg", "accuracy_px")
@@ -23,13 +27,13 @@ _APART_PX = 150
 
 
 class Exports:
-    """Makes sessions of one export after another, and keeps ``notes`` on what it leaves out.
+    """Makes sessions of one export after another, and keeps ``notes`` on what it leaves out."""
 
-    ``pictures`` are those of a study of free viewing, in which a picture's showing is a trial.
-    """
-
-    def __init__(self, request: Request, pictures: ImageFiles | None, notes: list[str]) -> None:
+    def __init__(self, request: Request, settings: Settings | None, notes: list[str]) -> None:
         self._request, self._notes = request, notes
+        self._checks = settings.checks if settings else Checks()
+        viewed = settings.stimuli.images if settings and settings.stimuli.free_viewing else None
+        pictures = ImageFiles(viewed) if viewed else None
         self._named: set[str] = set()
         self.source = (
             TrialsFile(request.trials)
@@ -55,9 +59,13 @@ class Exports:
             _refuse_two_streams(samples, place)
             self._notes += (f"{place}: {note}" for note in _notes(recording, trials))
             trials, calibration = _validated(self._unnamed(trials, export, recording), recording)
+            if unusable := self._unusable(trials, calibration):
+                self._notes.append(
+                    f"{place}: a run will leave out the trials for which {unusable}."
+                )
             # BIDS names a file by the subject's pseudonym, the task and the run.
             name = "" if self._request.subject else run_name(export.path) or ""
-            facts = (name, recording.screen, calibration)
+            facts = (name, recording.screen, calibration, unusable)
             yield NewSession(export.path, export.format, subject, part, trials, samples, *facts)
 
     def _subject(self, export: Export, recording: Recording) -> str:
@@ -99,6 +107,13 @@ class Exports:
                     f"{export.path}: the screen is {stated}, which no lab has. Give it in pixels."
                 )
         return screens
+
+    def _unusable(self, trials: pd.DataFrame, calibration: dict[str, float]) -> str:
+        own = {
+            name: pd.to_numeric(trials[name], "coerce").max() for name in trials.filter(_ACCURACY)
+        }
+        worst = calibration | {name: error for name, error in own.items() if pd.notna(error)}
+        return unusable_calibration(Calibration.model_validate(worst), self._checks)
 
     def _unnamed(self, trials: pd.DataFrame, export: Export, recording: Recording) -> pd.DataFrame:
         """Without the trials file's own columns that hold a name which the pseudonym replaces."""

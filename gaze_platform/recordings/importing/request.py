@@ -29,6 +29,7 @@ class NewSession:
 
     ``name`` ends its key. One without a name gets a number, since a file that holds one person's
     gaze is often named after them. ``part`` says which of the file's recordings it is.
+    ``unusable`` says why the tracker's validation rules out trials of it, if it does.
     """
 
     origin: Path
@@ -40,3 +41,4 @@ class NewSession:
     name: str = ""
     screen: Screen | None = None
     calibration: dict[str, float] = field(default_factory=dict)
+    unusable: str = ""

@@ -123,6 +123,11 @@ class Stage:
                 self._notes.append(f"{old.files.key} is now {key}. Change it in exclusions.csv.")
             return key, list(new.files.paths)
         if same_subject and old.reads_as(read):
+            if session.unusable and not {"calibration", "import_sha256"} & old.facts.keys():
+                raise GazeError(
+                    f"{session.origin} is in the study as {key}, which lacks the tracker's "
+                    f"validation and so is scored, though {session.unusable}. Add --replace."
+                )
             if "imported_from" in old.facts:
                 self._notes.append(
                     f"{key} has the name of {session.origin}, and none of the tracker's validation "

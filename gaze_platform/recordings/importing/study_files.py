@@ -14,7 +14,7 @@ from gaze_platform.io.tables import read_table
 from gaze_platform.io.text import read_text
 from gaze_platform.recordings.importing.staging import with_further
 from gaze_platform.schemas.input_tables import QUESTIONS
-from gaze_platform.settings import Settings, template
+from gaze_platform.settings import template
 
 
 def write_settings(
@@ -34,7 +34,7 @@ def write_settings(
     if new := [text for text in dict.fromkeys(citations) if text not in cited]:
         settings["stimuli"] = _with_key(stimuli, "citation", " ".join([cited, *new]).strip())
         changed.append("the citation")
-    if groups and "groups" not in settings and "groups" in Settings.model_fields:
+    if groups and "groups" not in settings:
         settings["groups"] = {"by": list(dict.fromkeys(groups))}
         changed.append(f"groups by {' and '.join(dict.fromkeys(groups))}")
     if not before:
