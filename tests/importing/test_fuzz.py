@@ -23,7 +23,7 @@ from gaze_platform.stimuli.regions import StimulusFiles
 from tests.support import DATA, exports
 from tests.support.exports import LAYOUTS, MS, PLACE, STIMULI, X, Y, imported, text
 
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::RuntimeWarning")]
 
 #: Set FUZZ_ROUNDS for a longer run.
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "5"))
@@ -131,7 +131,6 @@ def test_exports(tmp_path, layout):
         "asc-screen-changes/two-screens.asc",
     ],
 )
-@pytest.mark.slow
 def test_unusual_exports(tmp_path, name):
     case = DATA / "cases" / name
     flags = {"subject": "s", "stimuli": case.with_name("stimuli.csv").read_text("utf-8")}

@@ -14,6 +14,7 @@ from gaze_platform.recordings.formats.remarks import Remarks
 from gaze_platform.recordings.formats.showings import changes, from_labels, pixels
 
 _ONSET, _OFFSET = (f"(?:Image|ImageStimulus){edge}" for edge in ("Start", "End"))
+_SCREEN = ("screen_width", "screen_height", "resolution")
 _RESOLUTION = re.compile(r"resolution\W{0,5}([0-9]{3,5}) ?[x×] ?([0-9]{3,5})", re.I)
 _PARTICIPANT = re.compile(r'^"?Participant(?: name)?:"?[\t;, ]+"?([^\t;,"\r\n]+)', re.I | re.M)
 
@@ -87,6 +88,8 @@ def _events(rows: pd.DataFrame, pattern: str) -> NDArray[np.bool_]:
 def _messages(rows: pd.DataFrame) -> list[Message]:
     """A marker that stays in force over several samples is one message, and 0 is none."""
     roles = [role for role in ("event", "event_value", "message") if role in rows]
+    if not roles:
+        return []
     rows = rows.loc[changes(rows, roles) | ~rows.is_sample, ["time", *roles]]
     logged = rows[~rows[roles].isin([*MISSING, "0"]).all(axis=1)]
     return [Message(t, " ".join(words).strip()) for t, *words in logged.itertuples(index=False)]
@@ -94,13 +97,11 @@ def _messages(rows: pd.DataFrame) -> list[Message]:
 
 def _screen(samples: pd.DataFrame, remarks: Remarks, where: str) -> list[Size]:
     """Its size in pixels, if the columns or else the remarks give one."""
-    stated = samples.filter(["screen_width", "screen_height", "resolution"]).drop_duplicates()
     sizes: list[Size] = []
-    for row in stated.to_dict("records"):
-        width, height = (pixels(row.get(role, "")) for role in ("screen_width", "screen_height"))
-        sizes += (
-            [(width, height)] if width and height else _sizes(f"resolution {row.get('resolution')}")
-        )
+    for _, row in samples[changes(samples, _SCREEN)].iterrows():
+        width, height = (pixels(row.get(role, "")) for role in _SCREEN[:2])
+        stated = _sizes(f"resolution {row.get('resolution')}")
+        sizes += [(width, height)] if width and height else stated
     sizes = sizes or _sizes(remarks.title)[:1] + _sizes("\n".join(remarks.texts.values()))
     if len(distinct := list(dict.fromkeys(sizes))) > 1:
         raise GazeError(
