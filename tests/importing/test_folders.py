@@ -74,10 +74,10 @@ def test_taskvis(taskvis, tmp_path):
     assert study_questions(stimuli).drop(
         columns=["answer_type", "answers"]
     ).to_numpy().tolist() == [
-        ["3-A", "bars", "How tall?", "A"],
-        ["3-B", "bars", "Which, if any?", "B"],
+        ["3-A", "3", "How tall?", "A"],
+        ["3-B", "3", "Which, if any?", "B"],
     ]
-    assert image_size(stimuli.images / "bars.png") == (200, 100)
+    assert image_size(stimuli.images / "3.png") == (200, 100)
     assert list(load_settings(moved).groups.by) == ["task", "subject_correct"]
     assert "Polatsek" in stimuli.citation
     marks = [

@@ -13,7 +13,6 @@ from gaze_platform.io.text import read_text
 from gaze_platform.recordings.formats.clock import Floats
 from gaze_platform.recordings.formats.export import Scanpaths
 from gaze_platform.schemas.schema import Column, Schema
-from gaze_platform.stimuli.image_files import image_id_of
 
 #: The file by which its folder is known.
 SIGN = "tasktypes.txt"
@@ -34,10 +33,8 @@ def read(folder: Path) -> Scanpaths:
     pictures = {chart: folder / "images" / Path(name).name for chart, name in charts.items()}
     asked = _table(folder / "tasks.txt", "imageID", "task", "question")
     asked = asked[asked.index.isin(charts.index)]
-    questions = asked.assign(
-        question_id=asked.index + "-" + asked.task,
-        image_id=[image_id_of(pictures[chart]) for chart in asked.index],
-    ).reset_index(drop=True)
+    questions = asked.assign(question_id=asked.index + "-" + asked.task, image_id=asked.index)
+    questions = questions.reset_index(drop=True)
     known = set(questions.question_id)
     tasks, right = (_table(folder / name, "user") for name in (SIGN, "answers.txt"))
     right = right.reindex_like(tasks).replace({"1": "right", "0": "wrong"}).fillna("")
@@ -61,7 +58,7 @@ def read(folder: Path) -> Scanpaths:
         pd.DataFrame(fixations, columns=["trial", "x", "y", "duration_ms"]),
         questions,
         name="taskvis",
-        pictures={image_id_of(picture): picture for picture in pictures.values()},
+        pictures=pictures,
         citation=_CITATION,
         groups=("task", "subject_correct"),
         notes=tuple(f"left out {what}: {count:,}." for what, count in left_out.items() if count),

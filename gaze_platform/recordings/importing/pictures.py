@@ -32,6 +32,8 @@ class Pictures:
                 return
             own = image_id in (source.name, source.stem, image_id_of(source))
             name = source.name if own else image_id + source.suffix
+        if Path(name).name != name:
+            raise GazeError(f"Image {image_id!r} cannot be a file's name. Give it a plainer id.")
         with replacing(staged := self._staged / str(len(self.added)) / name) as scratch:
             if isinstance(source, Path):
                 shutil.copyfile(source, scratch)
