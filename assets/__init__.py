@@ -1,1 +1,1 @@
-"""Thin Dagster assets: each brings one step of the pipeline up to date, and describes it."""
+"""Each asset by name. Its dependencies, description, columns and checks come from its step."""

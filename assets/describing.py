@@ -1,18 +1,28 @@
-"""What the UI shows of an asset: columns, their lineage, counts, previews and paths."""
+"""What the UI shows of an asset: columns, their lineage, figures, previews and links."""
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
-import pandas as pd
 
-from gaze_platform.pipeline.run import Run
-from gaze_platform.pipeline.steps import STEPS
 from gaze_platform.schemas.schema import Schema
+from gaze_platform.store.fingerprints import fingerprint
+from gaze_platform.store.outputs import OutputStore
+from gaze_platform.store.runner import Runner
+from gaze_platform.store.step import Step
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _TYPES = {"text": "string", "number": "float", "integer": "int", "boolean": "bool"}
 _PREVIEW_ROWS = 50
+
+
+def kinds(step: Step, mcan: bool | None, checked: bool) -> set[str]:
+    stored_as = "html" if any(name.endswith(".html") for name in step.files) else "parquet"
+    stored_as = "json" if step.files and not step.tables and stored_as != "html" else stored_as
+    return {stored_as, *["pytorch"] * bool(mcan), *["greatexpectations"] * checked}
 
 
 def _table_schema(schema: Schema) -> dg.TableSchema:
@@ -21,8 +31,10 @@ def _table_schema(schema: Schema) -> dg.TableSchema:
     )
 
 
-def columns(schema: Schema, **sources: str) -> dict[str, Any]:
-    """An asset's main table. Each of ``sources`` lists the ``asset.column`` behind a column."""
+def columns(schema: Schema | None = None, /, **sources: str) -> dict[str, Any]:
+    """An asset's main table. Each of ``sources`` lists the ``asset.column``s behind a column."""
+    if schema is None:
+        return {}
     lineage = {
         name: [dg.TableColumnDep(*source.split(".")) for source in listed.split()]
         for name, listed in sources.items()
@@ -33,7 +45,7 @@ def columns(schema: Schema, **sources: str) -> dict[str, Any]:
     )
 
 
-def preview(table: pd.DataFrame, schema: Schema) -> dg.MetadataValue:
+def _preview(table: "pd.DataFrame", schema: Schema) -> dg.MetadataValue:
     """A table's first rows. Not Markdown, so that users' text stays text."""
     rows = table[schema.names].head(_PREVIEW_ROWS).round(3).astype(object)
     records = rows.where(rows.notna(), None).to_dict("records")
@@ -42,29 +54,37 @@ def preview(table: pd.DataFrame, schema: Schema) -> dg.MetadataValue:
 
 def numbers(facts: Mapping[str, Any]) -> dict[str, Any]:
     """The facts that are figures, which the UI plots over time."""
-    return {
-        name: value
-        for name, value in facts.items()
-        if type(value) in (int, float) and math.isfinite(value)
-    }
+    return {name: v for name, v in facts.items() if type(v) in (int, float) and math.isfinite(v)}
 
 
-def described(pipeline: Run, step: str, *previews: Schema) -> dict[str, Any]:
-    """A study-wide step's figures, messages and files. The first preview is its main table."""
-    manifest = pipeline.ledger.manifest(step)
-    metadata = numbers(manifest.facts)
-    if previews:
-        metadata["dagster/row_count"] = manifest.rows[previews[0].name]
-    for kind in ("faults", "warnings"):
-        if messages := manifest.facts.get(kind):
-            metadata[kind] = dg.MetadataValue.text("\n".join(messages[:_PREVIEW_ROWS]))
-    for schema in previews:
-        metadata[f"{schema.name}.csv"] = preview(pipeline.stored.table(step, schema.name), schema)
-    for name in STEPS[step].files:
-        if name in manifest.results:
-            metadata[name] = dg.MetadataValue.path(pipeline.study.results / name)
-    return metadata | {
-        "results": dg.MetadataValue.path(pipeline.study.results),
-        "fingerprint": pipeline.ledger.entry(step).key,
-        "reused": (step, "") not in pipeline.built,
-    }
+def data_version(store: OutputStore, step: Step, parts: list[str]) -> str:
+    versions = [store.version(step.name, part) for part in parts]
+    return versions[0] if step.per == "study" else fingerprint(versions)
+
+
+def described(runner: Runner, step: Step, parts: list[str]) -> dict[str, Any]:
+    """The figures, messages and files of an asset that has no partitions."""
+    manifests = {part: runner.store.manifest(step.name, part) for part in parts}
+    built = {part: m.facts for part, m in manifests.items() if (step.name, part) in runner.built}
+    metadata: dict[str, Any] = {"reused": not built}
+    if step.tables:
+        metadata["dagster/row_count"] = sum(
+            m.rows.get(step.tables[0].name, 0) for m in manifests.values()
+        )
+    if step.per == "model":
+        metadata["models"] = {name: m.facts.get("fault", "ok") for name, m in manifests.items()}
+    if "gpu" in step.keywords and step.per == "model":
+        devices = {m.facts.get("device", "") for m in manifests.values()} - {""}
+        metadata["device"] = ", ".join(sorted(devices)) or "none"
+        metadata["questions computed"] = sum(facts.get("computed", 0) for facts in built.values())
+    if step.per != "study":
+        return metadata
+    manifest, tables = manifests[""], runner.store.tables(step.name)
+    for kind in filter(manifest.facts.get, ("faults", "warnings")):
+        metadata[kind] = dg.MetadataValue.text("\n".join(manifest.facts[kind][:_PREVIEW_ROWS]))
+    for schema in step.tables[:3]:
+        metadata[f"{schema.name}.csv"] = _preview(tables[schema.name], schema)
+    for name in step.files:  # gaze ui serves results/ on its own port
+        for path in filter(manifest.results.__contains__, (name, f"{name}/index.html")):
+            metadata[path] = dg.MetadataValue.url(f"/results/{path}")
+    return numbers(manifest.facts) | metadata

@@ -1,51 +1,71 @@
-"""What the study is given. Dagster does not make these, but shows what rests on them."""
+"""What the study is given. Dagster does not make these, but shows their files."""
+
+import inspect
+from contextlib import suppress
+from weakref import WeakKeyDictionary
 
 import dagster as dg
 
 from assets.describing import columns
+from assets.partitions import DATA_VERSION
 from gaze_platform.schemas import input_tables
+from gaze_platform.schemas.schema import Schema
+from gaze_platform.steps import sources
+from gaze_platform.store.fingerprints import fingerprint
+from gaze_platform.store.outputs import OutOfDate, OutputStore
+from gaze_platform.store.step import SOURCES
+
+_LISTED = 300
 
 
-def _given(
-    name: str, group: str, description: str, metadata: dict[str, object] | None = None
+def _external(
+    source: object, group: str, schema: Schema | None = None, key: str = ""
 ) -> dg.AssetSpec:
-    return dg.AssetSpec(name, description=description, group_name=group, metadata=metadata)
+    name = key or getattr(source, "__name__", "")
+    return dg.AssetSpec(
+        name, description=inspect.getdoc(source), group_name=group, metadata=columns(schema)
+    )
 
 
-recordings = _given(
-    "recordings",
-    "gaze",
-    "`recordings/`: a trials file and a gaze or fixations file for each session.",
-    columns(input_tables.GAZE),
-)
-questions = _given(
-    "questions",
-    "stimuli",
-    "`stimuli.questions` and `stimuli.annotations`: each question, its image and its answers.",
-    columns(input_tables.QUESTIONS),
-)
-images = _given("images", "stimuli", "`stimuli.images`: the pictures.")
-regions = _given(
-    "regions",
-    "stimuli",
-    "`stimuli.regions`: boxes, a grid or bottom-up features. A `[detector]` may take their place.",
-    columns(input_tables.REGIONS),
-)
-checkpoints = _given(
-    "checkpoints", "models", "The checkpoint, vocabulary and answers of each MCAN."
-)
-model_files = _given("model_files", "models", "The other models' tables, maps, weights and code.")
-selection = _given(
-    "selection",
-    "stimuli",
-    "`selection.csv`: the questions that people are shown. Only `gaze select` writes it.",
-    columns(input_tables.SELECTION),
-)
-exclusions = _given(
-    "exclusions",
-    "ground_truth",
-    "`exclusions.csv`: the sessions and trials to leave out.",
-    columns(input_tables.EXCLUSIONS),
-)
+EXTERNAL = [
+    _external(sources.recordings, "gaze", input_tables.GAZE),
+    _external(sources.questions, "stimuli", input_tables.QUESTIONS),
+    _external(sources.selection, "stimuli", input_tables.SELECTION),
+    _external(sources.images, "stimuli"),
+    _external(sources.regions, "stimuli", input_tables.REGIONS),
+    _external(sources.exclusions, "ground_truth", input_tables.EXCLUSIONS),
+    _external(sources.model_files, "models", key="checkpoints"),
+    _external(sources.model_files, "models"),
+]
+SHOWN = [spec.key.path[0] for spec in EXTERNAL]
+_reported: WeakKeyDictionary[OutputStore, set[str]] = WeakKeyDictionary()
 
-EXTERNAL = [recordings, questions, images, regions, checkpoints, model_files, selection, exclusions]
+
+def report(instance: dg.DagsterInstance, store: OutputStore) -> None:
+    """Tell Dagster of each input that has changed, as soon as a run knows its files."""
+    study, done = store.study, _reported.setdefault(store, set())
+    for key in [key for key in SHOWN if key not in done]:
+        name = "model_files" if key == "checkpoints" else key
+        parts = store.parts(SOURCES[name].per)
+        if name == "model_files":
+            parts = [p for p in parts if (study.settings.models[p].kind == "mcan") == (key != name)]
+        with suppress(OutOfDate):
+            given = [store.input(name, part) for part in parts]
+            version = fingerprint([each.key for each in given])
+            if latest_version(instance, key) != version:
+                paths = dict.fromkeys(path for each in given for path in each.files if path)
+                files = {study.plain(p, redacted=True): study.digest(p) for p in paths}
+                files = {path: digest for path, digest in files.items() if digest != "missing"}
+                metadata = {"files": len(files), "digests": dict(list(files.items())[:_LISTED])}
+                event = dg.AssetMaterialization(
+                    key, metadata=metadata, tags={DATA_VERSION: version}
+                )
+                instance.report_runless_asset_event(event)
+            done.add(key)
+
+
+def latest_version(instance: dg.DagsterInstance, key: str) -> str | None:
+    """The data version that the UI shows for an asset."""
+    latest = instance.get_latest_materialization_event(dg.AssetKey(key))
+    event = latest and latest.asset_materialization
+    return (event.tags or {}).get(DATA_VERSION) if event else None

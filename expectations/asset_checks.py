@@ -1,22 +1,17 @@
 """The checks as Dagster shows them. They warn, and never block an asset."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
-import pandas as pd
 
-from expectations.judge import judge
 from expectations.suites import SUITES, Check
 from gaze_platform.errors import list_first
-from gaze_platform.pipeline.run import Validate
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SHOWN = 200
-
-
-@dg.resource(description="Great Expectations, with the limits in the study's [checks] table.")
-def checks() -> Iterator[Validate]:
-    with judge() as validate:
-        yield validate
 
 
 def _checks(group: str) -> list[Check]:
@@ -30,17 +25,20 @@ def check_specs(group: str, asset: str) -> list[dg.AssetCheckSpec]:
     ]
 
 
-def check_results(group: str, rows: pd.DataFrame) -> Iterator[dg.AssetCheckResult]:
-    """Each check's result, from the group's rows of ``checks.csv``."""
+def check_results(group: str, rows: "pd.DataFrame") -> Iterator[dg.AssetCheckResult]:
+    """Each check's result, from the group's rows of ``checks.csv``.
+
+    One that applies to nothing in this study gives no result, and the UI shows it as skipped.
+    """
     for check in _checks(group):
         judged = rows[rows.check == check.name]
-        failed = judged[~judged.passed]
-        metadata: dict[str, dg.MetadataValue] = {
-            "judged": dg.MetadataValue.int(len(judged)),
-            "failed": dg.MetadataValue.int(len(failed)),
-        }
-        if len(judged):
-            metadata["expected"] = dg.MetadataValue.text(judged.expected.iloc[0])
+        if judged.empty:
+            continue
+        failed, figures = judged[~judged.passed], judged.observed.dropna()
+        metadata: dict[str, Any] = {"judged": len(judged), "failed": len(failed)}
+        if len(figures):
+            metadata |= {name: float(figures.agg(name)) for name in ("mean", "min", "max")}
+        metadata["expected"] = judged.expected.iloc[0]
         if len(failed):
             faults = (
                 f"{row.target}: {round(row.observed, 3):g}"
@@ -52,14 +50,8 @@ def check_results(group: str, rows: pd.DataFrame) -> Iterator[dg.AssetCheckResul
             check_name=check.name,
             passed=failed.empty,
             severity=dg.AssetCheckSeverity.WARN,
-            description=_summary(judged, failed),
+            description=f"Fails for {list_first(failed.target, 20)}."
+            if len(failed)
+            else f"Holds for all {len(judged)}.",
             metadata=metadata,
         )
-
-
-def _summary(judged: pd.DataFrame, failed: pd.DataFrame) -> str:
-    if len(failed):
-        return f"Fails for {list_first(failed.target, 20)}."
-    return (
-        f"Holds for all {len(judged)}." if len(judged) else "It applies to nothing in this study."
-    )

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from gaze_platform.errors import GazeError
 
 if TYPE_CHECKING:
-    from gaze_platform.pipeline.run import Validate
+    from gaze_platform.steps.checks import Validate
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Running the suites through Great Expectations, and turning its verdicts into rows."""
 
 import importlib
+import json
 import os
 import warnings
 from collections.abc import Iterator
@@ -14,26 +15,37 @@ from gaze_platform.schemas.result_tables import CHECKS
 from gaze_platform.settings.checks import Checks
 
 
-def validate(group: str, figures: dict[str, pd.DataFrame], limits: Checks) -> pd.DataFrame:
-    """One row per check and target that it applies to, with ``description`` and ``about``."""
-    rows = [row for suite in SUITES[group] for row in _rows(suite, figures[suite.table], limits)]
+def validate(
+    group: str, figures: dict[str, pd.DataFrame], limits: Checks
+) -> tuple[pd.DataFrame, list[str]]:
+    """One row per check and target that it applies to, with ``description`` and ``about``; and
+    the ``record`` of each suite that had something to judge."""
+    rows, records = [], []
+    for suite in SUITES[group]:
+        table = figures[suite.table].reset_index(drop=True)
+        if expectations := list(_expectations(suite, table, limits)):
+            judged = table[list(dict.fromkeys(check.figure for check in suite.checks))].astype(
+                float
+            )
+            judged.insert(0, "target", table.target.astype(str))
+            result, record = run_suite(f"{group}.{suite.table}", expectations, judged, "target")
+            rows += _rows(suite, table, limits, _failed(result))
+            records.append(record)
     table = pd.DataFrame(rows, columns=[*CHECKS.names, "description", "about"])
-    return table.astype({"passed": bool, "observed": float})
+    return table.astype({"passed": bool, "observed": float}), records
 
 
-def _rows(suite: Suite, table: pd.DataFrame, limits: Checks) -> Iterator[tuple[object, ...]]:
-    if table.empty:
-        return
-    table = table.reset_index(drop=True)
-    failed = _failed_rows(suite, table, limits)
+def _rows(
+    suite: Suite, table: pd.DataFrame, limits: Checks, failed: set[tuple[str, str]]
+) -> Iterator[tuple[object, ...]]:
     for check in suite.checks:
         details = table.get(f"{check.figure}_detail", pd.Series("", table.index))
         expected = check.expected(limits)
         found = zip(table.target, table[check.figure], details, strict=True)
-        for row, (target, observed, detail) in enumerate(found):
+        for target, observed, detail in found:
             if check.always or not pd.isna(observed):
                 named = "" if pd.isna(detail) else detail
-                verdict = (row not in failed[check.name], observed, expected, named)
+                verdict = ((check.name, target) not in failed, observed, expected, named)
                 yield check.name, target, *verdict, check.description, suite.about
 
 
@@ -45,32 +57,58 @@ def great_expectations() -> Any:
         return importlib.import_module("great_expectations")
 
 
-def _failed_rows(suite: Suite, table: pd.DataFrame, limits: Checks) -> dict[str, set[int]]:
-    gx = great_expectations()
-    expectations: list[Any] = []
-    for check in suite.checks:
-        low, high = check.bounds(limits)
-        about = {"column": check.figure, "meta": {"check": check.name}}
+def _expectations(suite: Suite, table: pd.DataFrame, limits: Checks) -> Iterator[Any]:
+    for check in suite.checks if len(table) else ():
+        kinds, (low, high) = great_expectations().expectations, check.bounds(limits)
+        about = {"column": check.figure, "meta": {"check": check.name}, "notes": check.description}
         if table[check.figure].notna().any():
-            between = gx.expectations.ExpectColumnValuesToBeBetween
-            expectations.append(between(min_value=low, max_value=high, **about))
-        if check.always:  # "between" passes over empty cells
-            expectations.append(gx.expectations.ExpectColumnValuesToNotBeNull(**about))
-    failed: dict[str, set[int]] = {check.name: set() for check in suite.checks}
-    if not expectations:
-        return failed
+            yield kinds.ExpectColumnValuesToBeBetween(min_value=low, max_value=high, **about)
+        if check.always and table[check.figure].hasnans:  # "between" passes over empty cells
+            yield kinds.ExpectColumnValuesToNotBeNull(**about)
 
-    # A context that is kept in files is not safe between processes.
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = gx.data_context.types.base.ProgressBarsConfig(globally=False)
-    source = context.data_sources.add_pandas("study").add_dataframe_asset(suite.table)
-    figures = table[list(dict.fromkeys(check.figure for check in suite.checks))].astype(float)
-    batch = source.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": figures})
-    suite_of_gx = gx.ExpectationSuite(name=suite.table, expectations=expectations)
-    for result in batch.validate(suite_of_gx, result_format="COMPLETE").results:
+
+def _failed(validation: Any) -> set[tuple[str, str]]:
+    """Pairs of a check and a target."""
+    failed = set()
+    for result in validation.results:
         name = result.expectation_config.meta["check"]
         rows = result.result.get("unexpected_index_list", [])
         if not result.success and not rows:
             raise GazeError(f"Great Expectations could not run {name}: {result.exception_info}")
-        failed[name].update(rows)
+        failed |= {(name, row["target"]) for row in rows}
     return failed
+
+
+def run_suite(
+    name: str, expectations: list[Any], table: pd.DataFrame, *ids: str
+) -> tuple[Any, str]:
+    """Validate a table. Gives the result, and a record for the Data Docs.
+
+    The record is JSON: the ``suite``, the ``result``, and the ``page`` that Great Expectations
+    writes of them. The columns ``ids`` name the rows that fail.
+    """
+    gx = great_expectations()
+    from great_expectations.render.renderer import ValidationResultsPageRenderer
+
+    # A context that is kept in files is not safe between processes.
+    kinds = gx.data_context.types.base
+    configuration = kinds.DataContextConfig(
+        store_backend_defaults=kinds.InMemoryStoreBackendDefaults(),
+        progress_bars=kinds.ProgressBarsConfig(globally=False),
+        analytics_enabled=False,
+    )
+    context = gx.get_context(project_config=configuration, mode="ephemeral")
+    source = context.data_sources.add_pandas("study").add_dataframe_asset(name)
+    batch = source.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": table})
+    suite = gx.ExpectationSuite(name=name, expectations=expectations)
+    form = {
+        "result_format": "COMPLETE" if ids else "SUMMARY",
+        "return_unexpected_index_query": False,
+    }
+    form |= {"unexpected_index_column_names": list(ids)} if ids else {}
+    result = batch.validate(suite, result_format=form)
+    del result.meta["batch_markers"]["ge_load_time"]  # so that the same inputs give the same files
+    result.results.sort(key=lambda one: json.dumps(one.expectation_config.to_json_dict()))
+    page = ValidationResultsPageRenderer().render(result)
+    parts = {"suite": suite, "result": result, "page": page}
+    return result, json.dumps({key: part.to_json_dict() for key, part in parts.items()})

@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING
 
 from gaze_platform.errors import GazeError
 
-__all__ = ["GazeError", "evaluate", "grid_regions", "read_results"]
+__all__ = ["GazeError", "evaluate", "expectation_check", "grid_regions", "read_results"]
 
 if TYPE_CHECKING:
+    from expectations.lab import expectation_check
     from gaze_platform.notebook import evaluate, grid_regions, read_results
 else:
-    # They need pandas, for which the gaze command must not wait.
+    # They need pandas or Dagster, for which the gaze command must not wait.
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("gaze_platform.notebook"), name)
+        module = "definitions" if name == "expectation_check" else "notebook"
+        return getattr(import_module(f"gaze_platform.{module}"), name)
 
     def __dir__() -> list[str]:
         return __all__

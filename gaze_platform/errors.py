@@ -18,9 +18,9 @@ def list_first(items: Iterable[object], limit: int = 5, last: str = ", ") -> str
     return last.join([", ".join(names[:-1]), names[-1]]) if names[1:] else "".join(names)
 
 
-def printable(text: str) -> str:
-    """Users' text with a space for each control character, for a terminal or a figure."""
-    return "".join(c if c.isprintable() else " " for c in text)
+def printable(text: str, escape: bool = False) -> str:
+    """Users' text with a space for each control character, or else with its escape code."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] if escape else " " for c in text)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

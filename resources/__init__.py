@@ -1,1 +1,1 @@
-"""Dagster's view of the study folder, the GPU and the compute cluster, and its own instance."""
+"""The study folder, the GPU, the cluster, the runner, the IO manager, and Dagster's instance."""

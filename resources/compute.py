@@ -1,27 +1,36 @@
 """Where a run's work is done."""
 
-from collections.abc import Iterator
-from contextlib import closing
-
 import dagster as dg
+from pydantic import Field, ValidationError
 
-from gaze_platform.pipeline.cluster import Cluster
-from gaze_platform.pipeline.gpu import Gpu
-
-
-@dg.resource(
-    required_resource_keys={"study"},
-    description="CUDA, MPS or the CPU, by compute.device, with one model on a card at a time.",
-)
-def gpu(context: dg.InitResourceContext) -> Gpu:
-    return Gpu(context.resources.study.study.settings.compute)
+from gaze_platform.errors import GazeError
+from gaze_platform.settings.compute import Compute
+from gaze_platform.store.cluster import Cluster
+from gaze_platform.store.gpu import Gpu
+from gaze_platform.store.study import Study
 
 
-@dg.resource(
-    required_resource_keys={"study"},
-    description="This process, or the Dask cluster at compute.scheduler.",
-)
-def cluster(context: dg.InitResourceContext) -> Iterator[Cluster]:
-    study = context.resources.study.study
-    with closing(Cluster(study.root, study.settings.compute.scheduler)) as connection:
-        yield connection
+class GpuResource(dg.ConfigurableResource):
+    """The device on which networks run, with one model on a card at a time."""
+
+    device: str | None = Field(
+        default=None, description="auto, cpu, mps, cuda or cuda:1. By default, compute.device."
+    )
+
+    def of(self, study: Study) -> Gpu:
+        compute = study.settings.compute
+        try:
+            return Gpu(Compute(**dict(compute) | {"device": self.device or compute.device}))
+        except ValidationError as error:
+            raise GazeError(f"The resource gpu: {error.errors()[0]['msg']}.") from None
+
+
+class ClusterResource(dg.ConfigurableResource):
+    """The Dask cluster over which sessions and networks are spread, if there is one."""
+
+    scheduler: str | None = Field(
+        default=None, description="The scheduler's address. By default, compute.scheduler."
+    )
+
+    def of(self, study: Study) -> Cluster:
+        return Cluster(study.root, self.scheduler or study.settings.compute.scheduler)

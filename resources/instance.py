@@ -9,7 +9,8 @@ from filelock import FileLock
 from gaze_platform.io.storage import write_text
 
 _CONFIGURATION = """\
-# Written by Gaze Platform. This folder holds the run history, and no results.
+# Written by Gaze Platform, which undoes any change.
+# This folder holds the run history, and no results.
 telemetry:
   enabled: false
 nux:
@@ -21,7 +22,6 @@ run_coordinator:
   module: dagster
   class: QueuedRunCoordinator
   config:
-    max_concurrent_runs: 1
     dequeue_interval_seconds: 1
 """
 
@@ -37,10 +37,13 @@ def open_instance(root: Path) -> dg.DagsterInstance:
     with FileLock(root / ".locks" / "instance.lock"):
         if unfinished.exists():
             shutil.rmtree(home)
-        if (home / "dagster.yaml").exists():
+        if (configuration := home / "dagster.yaml").exists():
+            # It can name any class to run, and the study may be someone else's.
+            if configuration.read_bytes() != _CONFIGURATION.encode():
+                write_text(configuration, _CONFIGURATION)
             return dg.DagsterInstance.from_config(str(home))
         write_text(unfinished, "")
-        write_text(home / "dagster.yaml", _CONFIGURATION)
+        write_text(configuration, _CONFIGURATION)
         instance = dg.DagsterInstance.from_config(str(home))
         # Each store makes its tables when it is first used.
         _ = instance.run_storage, instance.event_log_storage, instance.schedule_storage

@@ -3,60 +3,78 @@
 It uses no run keys: Dagster drops a key that it has seen, and a file can change back.
 """
 
+from typing import Any
+
 import dagster as dg
 
-from assets.job import prepare, score_study, unknown_sessions
+from assets.job import JOB, is_behind, prepare
+from assets.lab import Lab
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.pipeline.ledger import Ledger
-from gaze_platform.pipeline.plan import plan
-from gaze_platform.pipeline.settling import hold_unsettled, inputs_are_quiet
-from gaze_platform.pipeline.study import Busy, opened
+from gaze_platform.store.outputs import OutputStore
+from gaze_platform.store.plan import plan
+from gaze_platform.store.results import why_stopped
+from gaze_platform.store.runner import ResultsInUse
+from gaze_platform.store.settling import hold_unsettled, inputs_are_quiet
+from gaze_platform.store.study import Busy, open_study
 from resources.runs import fail_dead_runs
-from resources.study import study_root
+from resources.study import StudyResource
 
 MAX_TRIES = 3
 
 
-@dg.sensor(
-    job=score_study,
-    minimum_interval_seconds=2,
-    default_status=dg.DefaultSensorStatus.RUNNING,
-    description="Follows the recordings, study.toml, exclusions, stimuli and models by content.",
-)
-def study_changes(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-    try:
-        with opened(study_root()) as study:
-            return _decide(context, Ledger(study))
-    except Busy:
-        return dg.SkipReason("A run is under way.")
-    except (GazeError, OSError) as error:
-        context.log.error(str(error))
-        return dg.SkipReason(f"The results are not being updated. {error}")
+def study_changes(job: Any, study: StudyResource, lab: Lab) -> dg.SensorDefinition:
+    @dg.sensor(
+        name="study_changes",
+        job=job,
+        minimum_interval_seconds=2,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Follows the contents of the recordings, settings, stimuli and models.",
+    )
+    def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        try:
+            with open_study(study.root) as opened:
+                return _decide(context, OutputStore(opened), lab)
+        except Busy:
+            return dg.SkipReason("A run is under way.")
+        except (GazeError, OSError) as error:  # which makes the tick red
+            raise dg.Failure(f"Scoring has stopped. {error}") from None
+
+    return sensor
 
 
-def _decide(context: dg.SensorEvaluationContext, ledger: Ledger) -> dg.RunRequest | dg.SkipReason:
-    instance, study = context.instance, ledger.study
-    if fail_dead_runs(instance):
+def _decide(
+    context: dg.SensorEvaluationContext, store: OutputStore, lab: Lab
+) -> dg.RunRequest | dg.SkipReason:
+    instance, study = context.instance, store.study
+    live = fail_dead_runs(instance)
+    # A lab's other jobs may run for hours, and need no lock unless they build our assets.
+    if any(run.job_name == JOB or run.job_name.startswith("__ASSET_JOB") for run in live):
         return dg.SkipReason("A run is queued or starting.")
-    unsettled = hold_unsettled(ledger)
-    work = plan(ledger, eager=False)
+    unsettled = hold_unsettled(store)
+    lab.collect_checks(instance, store)
+    work = plan(store, eager=False)
     waiting = f" Waiting for {list_first(study.waiting)}." if study.waiting else ""
-    if not work and not unknown_sessions(instance, study):
+    known = set(instance.get_dynamic_partitions("sessions"))
+    if not work and not is_behind(instance, store, lab):
         context.update_cursor("")
-        return dg.SkipReason(f"The results are up to date.{waiting}")
+        state = ResultsInUse(work.in_use) if work.in_use else "The results are up to date."
+        return dg.SkipReason(f"{state}{waiting}")
     # A run now would take a session out of the results, only to put it back a moment later.
-    rewritten = any(instance.has_dynamic_partition("sessions", key) for key in unsettled)
-    if (rewritten and not unknown_sessions(instance, study)) or not inputs_are_quiet(ledger):
+    if (known.intersection(unsettled) and known.issuperset(study.sessions)) or not inputs_are_quiet(
+        store
+    ):
         return dg.SkipReason(f"Files are still being written.{waiting}")
 
     digest, _, count = (context.cursor or "").partition(" ")
     tries = int(count) if digest == work.digest else 0
     if tries >= MAX_TRIES:
-        return dg.SkipReason(
-            f"{MAX_TRIES} runs have failed to bring the results up to date; the last one says why. "
-            "The sensor tries again when an input changes. To try now, use gaze run. After an "
-            "upgrade, restart gaze ui."
+        raise GazeError(
+            f"{why_stopped(study.results) or 'The last run says why.'} {MAX_TRIES} runs have "
+            "failed, so the sensor tries again only when an input changes. To try now, use gaze "
+            "run. After an upgrade, restart gaze ui."
         )
-    launch = prepare(instance, study, work)
+    launch = prepare(instance, store, work, lab)
     context.update_cursor(f"{work.digest} {tries + 1}")
-    return dg.RunRequest(tags=launch.tags, asset_selection=launch.asset_selection)
+    return dg.RunRequest(
+        tags=launch.tags, asset_selection=launch.assets, asset_check_keys=launch.checks
+    )

@@ -24,6 +24,14 @@ def small(tmp_path):
     return SmallStudy.make(tmp_path / "study")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_configuration(tmp_path_factory):
+    """No test reads or writes what the user has trusted."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GAZE_CONFIG_DIR", str(tmp_path_factory.mktemp("configuration")))
+        yield
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("torch") and not importlib.util.find_spec("torch"):
         pytest.skip("needs PyTorch")

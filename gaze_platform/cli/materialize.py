@@ -3,52 +3,73 @@
 import atexit
 import gc
 import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import click
 import dagster as dg
 from sqlalchemy.exc import SQLAlchemyError
 
-from assets.job import prepare, score_study
+# isort: split  (the definitions have seen to it that these are ours)
+from assets.job import ASSETS, JOB, prepare
+from assets.lab import load_lab
 from gaze_platform.cli.terminal import track
-from gaze_platform.definitions import with_resources
+from gaze_platform.definitions import ClusterResource, GpuResource, StudyResource, definitions
 from gaze_platform.errors import GazeError
-from gaze_platform.pipeline.ledger import Ledger
-from gaze_platform.pipeline.plan import Plan
-from gaze_platform.pipeline.run import Validate
+from gaze_platform.store.outputs import OutputStore
+from gaze_platform.store.plan import Plan, plan
+from gaze_platform.store.runner import Runner
 from resources.instance import open_instance
-from resources.runs import fail_dead_runs, process_tags
+from resources.runs import fail_dead_runs
 
+_OURS = {asset.op.name for asset in ASSETS}
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
-def materialize(ledger: Ledger, work: Plan, validate: Validate) -> None:
-    """Run the job on a study whose lock this process holds."""
+def materialize(
+    store: OutputStore, work: Plan, validate: object, lab_file: Path | None
+) -> list[str]:
+    """Run the job on a study whose lock this process holds. Gives the lab's own failures."""
     atexit.register(gc.freeze)  # collecting Dagster's objects at exit would take seconds
-    root = ledger.study.root
-    definitions = with_resources(study=ledger, progress=track, checks=validate)
-    job = definitions.resolve_job_def(score_study.name)
+    study, lab = store.study, load_lab(lab_file)
+    theirs = lab.defs.resources or {}
+    gpu, cluster = theirs.get("gpu", GpuResource()), theirs.get("cluster", ClusterResource())
+    runner = Runner(store, gpu.of(study), cluster.of(study), track, validate)
+    given = {
+        "study": StudyResource(path=str(study.root)),
+        "runner": dg.ResourceDefinition.hardcoded_resource(runner),
+    }
+    job = definitions(lab, **given).resolve_job_def(JOB)
+
+    def execute(instance: dg.DagsterInstance, work: Plan) -> list[str]:
+        launch = prepare(instance, store, work, lab)
+        subset = job.get_subset(
+            asset_selection=set(launch.assets), asset_check_selection=set(launch.checks)
+        )
+        result = subset.execute_in_process(_QUIET, instance, tags=launch.tags, raise_on_error=False)
+        failed = {event.step_key for event in result.get_step_failure_events()}
+        messages = [] if result.success else _messages(result)
+        if messages and (not failed or failed & _OURS or runner.stopped):
+            raise GazeError("\n".join(messages))
+        lab.collect_checks(instance, store, ran=result.success)
+        return messages
+
     try:
-        with open_instance(root) as instance:
+        with closing(runner), open_instance(study.root) as instance:
             fail_dead_runs(instance)
-            launch = prepare(instance, ledger.study, work)
-            result = job.execute_in_process(
-                run_config=_QUIET,
-                instance=instance,
-                asset_selection=launch.asset_selection,
-                tags=launch.tags | process_tags(),
-                raise_on_error=False,
-            )
+            failures = execute(instance, work)
+            if lab.digest and (late := plan(store, eager=False)):  # its checks ran after the page
+                failures += execute(instance, late)
     except (SQLAlchemyError, sqlite3.Error, OSError) as error:
         cause = getattr(error, "orig", error)
         raise GazeError(
-            f"{root / '.dagster'}, the run history, cannot be used: {cause}. "
+            f"{study.root / '.dagster'}, the run history, cannot be used: {cause}. "
             "Check that the disk has room. If it has, delete that folder: it holds no results."
         ) from error
-    if not result.success:
-        raise _failure(result)
+    return list(dict.fromkeys(failures))
 
 
-def _failure(result: dg.ExecuteInProcessResult) -> Exception:
+def _messages(result: dg.ExecuteInProcessResult) -> list[str]:
     messages = []
     for event in result.get_step_failure_events() or result.all_events:
         error = getattr(event.event_specific_data, "error", None)
@@ -57,12 +78,14 @@ def _failure(result: dg.ExecuteInProcessResult) -> Exception:
         if error is None:
             continue
         if error.cls_name in ("DagsterExecutionInterruptedError", "KeyboardInterrupt"):
-            return click.Abort()
+            raise click.Abort
         if failure := getattr(event.event_specific_data, "user_failure_data", None):
             messages.append(failure.description)
         else:
+            cure = "If the disk and the memory have room, please report this"
+            cure = cure if event.step_key in (None, *_OURS) else "Mend the lab's definitions"
             messages.append(
-                f"{event.step_key or 'The run'} failed: {error.message.strip()}. If the disk and "
-                "the memory have room, please report this; gaze ui shows the details under Runs."
+                f"{event.step_key or 'The run'} failed: {error.message.strip()}. {cure}; gaze ui "
+                "shows the details under Runs."
             )
-    return GazeError("\n".join(dict.fromkeys(messages)) or "The run failed. See Runs in gaze ui.")
+    return list(dict.fromkeys(messages)) or ["The run failed. See Runs in gaze ui."]

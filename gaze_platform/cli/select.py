@@ -34,8 +34,8 @@ def select(study: Path, model: str, per_group: int, random: int, seed: int, repl
     """
     from gaze_platform.io.storage import write_csv
     from gaze_platform.models.selection import select_questions
-    from gaze_platform.pipeline.predictions import all_answers
     from gaze_platform.schemas.input_tables import SELECTION
+    from gaze_platform.steps.answers import all_answers
 
     if not (per_group or random):
         raise click.UsageError("--per-group 0 selects nothing unless --random is above 0.")

@@ -11,22 +11,22 @@ from rich.table import Table
 from gaze_platform.cli.terminal import console
 from gaze_platform.errors import printable
 from gaze_platform.io.text import from_cell
-from gaze_platform.pipeline.ledger import Ledger
-from gaze_platform.pipeline.steps import STEPS
+from gaze_platform.store.outputs import OutputStore
+from gaze_platform.store.step import STEPS, with_upstream
 
 Row = dict[str, str]
 _MOST_ROWS = 40
 _MOST_MESSAGES = 20
 
 
-def show_results(ledger: Ledger) -> list[str]:
+def show_results(store: OutputStore) -> list[str]:
     """Print the tables, the warnings and the faults. Return the faults."""
-    out, errors, results = console(), console(stderr=True), ledger.study.results
-    counts = ledger.facts("session_quality")
+    out, errors, results = console(), console(stderr=True), store.study.results
+    counts = store.facts("session_quality")
     out.print(
         f"Sessions: {counts['sessions']:,}. Subjects: {counts['subjects']:,}. Used trials: "
         f"{counts['used_trials']:,} of {counts['trials']:,}. Questions with a ground truth: "
-        f"{ledger.facts('ground_truth')['questions_with_ground_truth']:,}."
+        f"{store.facts('ground_truth')['questions_with_ground_truth']:,}."
         if counts["sessions"]
         else "No session can be scored yet. Record one with gaze record, or use gaze import."
     )
@@ -37,7 +37,7 @@ def show_results(ledger: Ledger) -> list[str]:
         if table.row_count:
             out.print()
             out.print(table, soft_wrap=False)
-    facts = [ledger.facts(name) for name, step in STEPS.items() if step.per == "study"]
+    facts = [store.facts(name) for name in with_upstream(STEPS) if STEPS[name].per == "study"]
     warnings, faults = (
         [m for f in facts for m in f.get(kind, [])] for kind in ("warnings", "faults")
     )

@@ -15,6 +15,11 @@ _FIRST_LINE_S, _NEXT_LINE_S = 1, 10
 study_argument = click.argument(
     "study", type=click.Path(file_okay=False, resolve_path=True, path_type=Path)
 )
+definitions_option = click.option(
+    "--definitions",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path),
+    help="A Python file whose Dagster defs join the graph: a lab's own assets and checks.",
+)
 
 
 def console(stderr: bool = False) -> Console:

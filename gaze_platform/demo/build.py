@@ -19,10 +19,10 @@ from gaze_platform.io.storage import write_csv, write_text
 from gaze_platform.models.answers import is_correct
 from gaze_platform.models.device import choose_device
 from gaze_platform.models.selection import select_questions
-from gaze_platform.pipeline.predictions import all_answers
 from gaze_platform.progress import Track
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.schemas.input_tables import GAZE, SELECTION, TRIALS
+from gaze_platform.steps.answers import all_answers
 from gaze_platform.stimuli.questions import read_questions
 from gaze_platform.stimuli.selection import read_selection
 

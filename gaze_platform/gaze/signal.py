@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.gaze.filtering import Filtered, step_sizes
+from gaze_platform.gaze.trials import SLACK_MS
+from gaze_platform.recordings.sessions import Session, numbers_in
 
+_LOOK_AT_KEYS_S = 1
 DESCRIBED = ("count", "mean", "std", "min", "q25", "q50", "q75", "max")
 SIGNAL = ("rate_hz", "signal_lost", "irregular_intervals", "frozen_ms")
 
@@ -27,29 +30,69 @@ def step_distances(filtered: Filtered) -> list[dict[str, float | str]]:
     return [{"stage": "before", **describe(steps)}, {"stage": "after", **describe(after)}]
 
 
-def signal_figures(filtered: Filtered) -> dict[str, float]:
-    """How whole, steady and alive the raw samples within trials are.
+def measure(
+    session: Session, samples: pd.DataFrame, max_frozen_ms: float
+) -> tuple[dict[str, np.ndarray], dict[str, float]]:
+    """How whole, steady and alive the raw ``samples`` within trials are.
 
+    Gives each trial's ``judged_ms``, ``lost_ms`` and ``frozen_ms``, and the session's ``SIGNAL``.
     Loss is measured against elapsed time, because some trackers write no row for a lost sample.
-    An interval is irregular if it is more than half the median interval away from that median.
+    A fixations file says nothing of the time between its rows, so only its rows are judged.
     """
-    samples, trials = filtered.samples, filtered.trials
-    elapsed_ms = float((trials.end_s - trials.start_s).sum()) * 1000
-    interval_ms = float(samples.duration_ms.iloc[0]) if len(samples) else 0.0
-    if not elapsed_ms or not interval_ms:
-        return {}
-    trial, time_s, x, y = (samples[n].to_numpy() for n in ("trial", "time_s", "x_px", "y_px"))
-    seen = ~np.isnan(x)
+    trials = session.trials
+    trial, time_s, x, y, duration_ms = (
+        samples[name].to_numpy() for name in ("trial", "time_s", "x_px", "y_px", "duration_ms")
+    )
+
+    def total(rows: np.ndarray | slice) -> np.ndarray:
+        return np.bincount(trial[rows] - 1, duration_ms[rows], len(trials)).astype(float)
+
+    seen = np.flatnonzero(~np.isnan(x))
+    if session.of_fixations:
+        judged_ms = total(slice(None))
+        return {
+            "judged_ms": judged_ms,
+            "lost_ms": judged_ms - total(seen),
+            "frozen_ms": 0 * judged_ms,
+        }, {}
+
+    until_s = _until_typing_s(trials, trial[seen], time_s[seen])
+    judged_ms = (until_s - trials.start_s.to_numpy()) * 1000
+    interval_ms = float(duration_ms[0]) if len(samples) else 0.0
+    moved = np.flatnonzero((np.diff(x[seen]) != 0) | (np.diff(y[seen]) != 0))
+    still = np.diff(moved, prepend=-1, append=len(seen) - 1)  # the samples on each position
+    is_mouse = session.info.source == "mouse"  # which does stand still
+    frozen = np.repeat(still * interval_ms > max_frozen_ms + SLACK_MS, still) & (not is_mouse)
+    judged = time_s[seen] <= until_s[trial[seen] - 1]
+    seen_ms = total(seen[judged])
+    per_trial = {
+        "judged_ms": judged_ms,
+        "lost_ms": np.maximum(judged_ms - seen_ms, 0),
+        "frozen_ms": total(seen[judged & frozen]),
+    }
+    if not judged_ms.sum() or not interval_ms:
+        return per_trial, {"signal_lost": 1.0}
     intervals_ms = np.diff(time_s)[trial[1:] == trial[:-1]] * 1000
     irregular = np.abs(intervals_ms - interval_ms) > interval_ms / 2
-    moved = np.flatnonzero((np.diff(x[seen]) != 0) | (np.diff(y[seen]) != 0))
-    longest_still = np.diff(moved, prepend=-1, append=seen.sum() - 1).max()
-    return {
+    return per_trial, {
         "rate_hz": 1000 / interval_ms,
-        "signal_lost": max(0.0, 1 - int(seen.sum()) * interval_ms / elapsed_ms),
+        "signal_lost": max(0.0, float(1 - seen_ms.sum() / judged_ms.sum())),
         "irregular_intervals": float(irregular.mean()) if len(irregular) else 0.0,
-        "frozen_ms": float(longest_still * interval_ms),
+        "frozen_ms": np.nan if is_mouse else float(still.max() * interval_ms),
     }
+
+
+def _until_typing_s(trials: pd.DataFrame, trial: np.ndarray, seen_s: np.ndarray) -> np.ndarray:
+    """When each trial's subject began to type, and so may have looked at the keys; else its end."""
+    start_s, end_s = trials.start_s.to_numpy(), trials.end_s.to_numpy()
+    until_s = np.clip(np.fmin(numbers_in(trials, "typing_s").to_numpy(), end_s), start_s, end_s)
+    if "typing_s" not in trials:
+        # A trial that ends with its answer ends in typing: take its last long loss to be that.
+        for row in np.flatnonzero(numbers_in(trials, "answered_s") == end_s):
+            own = np.append(seen_s[slice(*trial.searchsorted([row + 1, row + 2]))], end_s[row])
+            if len(gaps := np.flatnonzero(np.diff(own) > _LOOK_AT_KEYS_S)):
+                until_s[row] = own[gaps[-1]]
+    return until_s
 
 
 def gaze_counts(trials: pd.DataFrame) -> pd.DataFrame:

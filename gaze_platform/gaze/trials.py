@@ -1,17 +1,15 @@
 """Cutting a session into trials, and choosing the trials that vote."""
 
-from collections.abc import Collection, Mapping
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.gaze.blocks import rows_of
 from gaze_platform.recordings.durations import elapsed_ms
-from gaze_platform.schemas.ids import among
 
 #: Durations are sums of floats: 18 samples of 1/90 s must count as 200 ms.
 SLACK_MS = 1e-6
+REPEAT = "repeat: an earlier trial of this subject and question is used"
 
 
 def cut_into_trials(
@@ -42,43 +40,17 @@ def trial_edges(samples: pd.DataFrame, count: int) -> NDArray[np.intp]:
     return np.searchsorted(samples["trial"].to_numpy(), np.arange(1, count + 2))
 
 
-def excluded_by(trials: pd.DataFrame, exclusions: pd.DataFrame) -> pd.DataFrame:
-    """Pairs of a ``line`` of ``exclusions``, with its ``reason``, and a ``row`` of ``trials``."""
-    pairs = exclusions.assign(line=exclusions.index).merge(
-        trials[["session", "question_id", "trial"]].assign(row=trials.index),
-        on="session",
-        suffixes=("_named", ""),
-    )
-    same_question = (pairs.question_id_named == "") | (pairs.question_id_named == pairs.question_id)
-    same_trial = pairs.trial_named.fillna(pairs.trial) == pairs.trial
-    return pairs.loc[same_question & same_trial, ["line", "row", "reason"]]
-
-
-def choose_trials(
-    trials: pd.DataFrame,
-    known: Collection[str],
-    min_gaze_ms: float,
-    excluded: Mapping[int, str] | None = None,
-    faults: Mapping[str, str] | None = None,
-) -> pd.DataFrame:
+def choose_trials(trials: pd.DataFrame, min_gaze_ms: float) -> pd.DataFrame:
     """Add ``used`` and ``reason`` to a study's trials, which are in order of session and time.
 
-    ``known`` holds the ids of the study's questions. ``excluded`` has the reason for each row left
-    out on purpose, and ``faults`` says why a known question has no regions.
+    Their column ``barred`` has the reasons that do not depend on the filter.
     """
-    notes = {row: f"excluded: {why or 'no reason given'}" for row, why in (excluded or {}).items()}
-    unknown = ~among(trials.question_id, known)
-    short = trials.kept_ms < min_gaze_ms - SLACK_MS
-    reason = pd.Series("", trials.index, dtype=object)
+    reason = trials.barred.astype(object)
+    short = (reason == "") & (trials.kept_ms < min_gaze_ms - SLACK_MS)
     reason[short] = [
         f"too little gaze: {int(ms)} ms kept, {min_gaze_ms:g} needed"
         for ms in trials.kept_ms[short]
     ]
-    reason.update(
-        trials.question_id.map({q: f"no regions: {f}" for q, f in (faults or {}).items()})
-    )
-    reason.update(pd.Series(notes, dtype=object))
-    reason[unknown] = "unknown question"
     repeats = trials[reason == ""].duplicated(["subject", "question_id"])
-    reason[repeats.index[repeats]] = "repeat: an earlier trial of this subject and question is used"
+    reason[repeats.index[repeats]] = REPEAT
     return trials.assign(used=reason == "", reason=reason.astype(str))

@@ -1,12 +1,13 @@
 """Writing files so that a reader never sees half of one."""
 
 import os
-import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.text import as_cell
@@ -38,14 +39,14 @@ def replacing(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
+# Windows refuses while a reader or a virus scanner has the file open, usually not for long.
+@retry(
+    retry=retry_if_exception_type(PermissionError),
+    stop=stop_after_delay(1),
+    wait=wait_fixed(0.1),
+    reraise=True,
+)
 def _replace(scratch: Path, path: Path) -> None:
-    # Windows refuses while a reader or a virus scanner has the file open, usually not for long.
-    for _ in range(10):
-        try:
-            scratch.replace(path)
-            return
-        except PermissionError:
-            time.sleep(0.1)
     scratch.replace(path)
 
 
@@ -56,7 +57,11 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_csv(path: Path, table: "pd.DataFrame", schema: Schema) -> None:
-    """Write the schema's columns in its order, with text that no spreadsheet will run."""
+    write_text(path, as_csv(table, schema))
+
+
+def as_csv(table: "pd.DataFrame", schema: Schema) -> str:
+    """The schema's columns in its order, with text that no spreadsheet will run."""
     columns = [column for column in schema.columns if column.name in table or not column.optional]
     cells = table[[column.name for column in columns]].copy()
     for column in columns:
@@ -66,5 +71,4 @@ def write_csv(path: Path, table: "pd.DataFrame", schema: Schema) -> None:
             cells[column.name] = values.map(escaped)
         elif column.kind == "integer":
             cells[column.name] = values.astype("Int64")
-    with replacing(path) as scratch:
-        cells.to_csv(scratch, index=False, lineterminator="\n", encoding="utf-8")
+    return cells.to_csv(index=False, lineterminator="\n")

@@ -1,4 +1,4 @@
-"""All of the verdict's tables for one study. The pipeline and the notebook both come here."""
+"""All of the verdict's tables for one study."""
 
 from collections.abc import Iterable
 

@@ -1,34 +1,31 @@
 """The whole method on DataFrames, through the steps that ``gaze run`` takes."""
 
 import warnings
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 from pydantic import ValidationError
 
 from gaze_platform.errors import GazeError
-from gaze_platform.gaze.filtering import filter_session
-from gaze_platform.gaze.quantize import quantize
-from gaze_platform.gaze.signal import gaze_counts
-from gaze_platform.gaze.trials import choose_trials
-from gaze_platform.gaze.voting import consensus, vote
-from gaze_platform.metrics.agreement import pair_agreement, region_agreement
-from gaze_platform.metrics.assessment import assess
-from gaze_platform.metrics.inputs import ScoringInputs
-from gaze_platform.metrics.scores import ModelOutput, score_models
-from gaze_platform.metrics.sensitivity import sweep
-from gaze_platform.metrics.variants import tallies
-from gaze_platform.models.attention import attention_table
-from gaze_platform.models.base import answer_table
+from gaze_platform.models.base import Prediction
 from gaze_platform.notebook.attention import Attention, read_models
 from gaze_platform.notebook.fixations import as_session, read_fixations
-from gaze_platform.notebook.results import SCHEMAS
 from gaze_platform.notebook.stimulus_tables import checked_questions, checked_regions
 from gaze_platform.schemas.dataframes import as_table
+from gaze_platform.settings import Settings
 from gaze_platform.settings.method import Method
+from gaze_platform.settings.models import By
+from gaze_platform.steps import STEPS
+from gaze_platform.steps.reading import session_output
+from gaze_platform.steps.regions import regions_output
+from gaze_platform.store.memory import run_in_memory
+from gaze_platform.store.tables import Output, Parts, Tables
 
+_STEPS = ("session_quality", "ground_truth", "metric_tables", "verdict", "sensitivity")
+#: Tables on files and devices, of which there are none here.
+_LEFT_OUT = ("sessions", "step_distances", "fixations", "models")
 _SESSION = "fixations"
 
 
@@ -40,6 +37,7 @@ def evaluate(
     questions: pd.DataFrame | None = None,
     predictions: Mapping[str, pd.DataFrame] | None = None,
     method: Mapping[str, Any] | None = None,
+    by: By | None = None,
 ) -> dict[str, pd.DataFrame]:
     """Score models' attention against people's gaze. Nothing is written, and no input is changed.
 
@@ -62,6 +60,8 @@ def evaluate(
         By model name: ``question_id``, ``answer`` and optionally ``confidence``.
     method
         Settings of ``study.toml``'s ``[method]``, such as ``{"min_dwell_ms": 100}``.
+    by
+        ``"question"`` or ``"image"``: which ids the maps have, where they could be either.
 
     Returns
     -------
@@ -72,7 +72,7 @@ def evaluate(
     GazeError
         For input that cannot be scored. The message names the row, counted from 1, and the cure.
     """
-    settings = _method(method)
+    chosen = _method(method)
     rows = read_fixations(fixations)
     asked = checked_questions(questions, rows)
     by_image = checked_regions(regions, asked.image_id)
@@ -80,40 +80,43 @@ def evaluate(
         zip(asked.question_id, map(by_image.__getitem__, asked.image_id), strict=True)
     )
     session = as_session(rows, by_question)
-    shown = [by_question.get(key) for key in session.trials.question_id]
-    filtered = filter_session(session, settings, None)
-    choose = partial(choose_trials, known=list(by_question), min_gaze_ms=settings.min_gaze_ms)
-    trials = choose(filtered.trials.assign(session=_SESSION, seen_before=False))
-    _notice_losses(trials)
-    dwell = quantize(filtered.kept, shown, settings.quantize).assign(session=_SESSION)
-    ground = vote(trials, dwell, settings)
-
-    given = read_models(models, {} if predictions is None else predictions, asked, by_question)
-    outputs = {
-        name: ModelOutput(
-            attention_table(each.values(), by_question, settings.quantize),
-            answer_table(each.values()),
-        )
-        for name, each in sorted(given.items())
-    }
-    evidence = ScoringInputs(
-        asked, by_image, settings, outputs, lambda name, q: [given[name][k] for k in q.question_id]
+    given = read_models(models, {} if predictions is None else predictions, asked, by_question, by)
+    settings = Settings.model_construct(
+        method=chosen, models=dict.fromkeys(sorted(given)), stimuli=None
     )
-    counts = pd.Series({key: len(found) for key, found in by_question.items()}, dtype=int)
-    tables = {
-        "trials": trials,
-        "gaze_counts": gaze_counts(trials),
-        "ground_truth": ground.truth,
-        "consensus": consensus(ground, dwell),
-        "agreement": region_agreement(ground, counts),
-        "pair_agreement": pair_agreement(ground, counts),
-        **score_models(outputs, ground, asked, settings.attended),
-        **assess(evidence, ground, lambda: [(_SESSION, filtered.kept)]),
-        "sensitivity": sweep(
-            evidence, trials, lambda: {_SESSION: tallies(session, shown, settings, None)}, choose
-        ),
+    images = dict(zip(asked.question_id, asked.image_id, strict=True))
+    facts = {"images": images, "recorded": list(images), "selected": []}
+    shown = Tables.of(Output({"questions": asked.assign(question="")}, facts))
+    raw = Tables.of(
+        session_output(replace(session, trials=session.trials.assign(seen_before=False)))
+    )
+    found = {
+        "question_bank": shown,
+        "shown_questions": shown,
+        "raw_sessions": Parts({_SESSION: raw}, "session"),
+        "image_regions": Tables.of(regions_output(by_image, {}, [])),
+        "exclusions": None,
+        "model_files": {name: _GivenModel(each) for name, each in given.items()},
     }
-    return {name: as_table(table, SCHEMAS[name]) for name, table in tables.items()}
+    found = run_in_memory(["session_quality"], found, settings, [_SESSION])
+    _notice_losses(found["session_quality"]["trials"])
+    found = run_in_memory(_STEPS, found, settings, [_SESSION])
+    schemas = [(name, s) for name in _STEPS for s in STEPS[name].results if s.name not in _LEFT_OUT]
+    return {schema.name: as_table(found[name][schema.name], schema) for name, schema in schemas}
+
+
+@dataclass(frozen=True)
+class _GivenModel:
+    """Stands in for ``ModelFiles``."""
+
+    by_question: Mapping[str, Prediction]
+    settings = None
+
+    def prepare(self, *_: object) -> dict[str, Any]:
+        return {"device": "", "notes": []}
+
+    def predictions(self, questions: pd.DataFrame, _: object) -> Iterator[Prediction]:
+        return map(self.by_question.__getitem__, questions.question_id)
 
 
 def _method(given: Mapping[str, Any] | None) -> Method:

@@ -1,15 +1,18 @@
 """Reading a study's results back."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.stamps import stamp
 from gaze_platform.io.text import from_cell
-from gaze_platform.pipeline.steps import STEPS
 from gaze_platform.schemas.dataframes import WITH_GAPS, as_table
 from gaze_platform.schemas.schema import Schema
+from gaze_platform.steps import STEPS
+from gaze_platform.store.results import PROVENANCE, STOPPED, why_stopped
 
 SCHEMAS = {schema.name: schema for step in STEPS.values() for schema in step.results}
 
@@ -21,10 +24,21 @@ def read_results(study: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
     ``=1+1`` loses the apostrophe that guards it from spreadsheets.
     """
     folder = Path(study).expanduser() / "results"
-    paths = {name: folder / f"{name}.csv" for name in SCHEMAS}
-    tables = {name: _read(path, SCHEMAS[name]) for name, path in paths.items() if path.is_file()}
-    if not tables:
+    paths = {name: path for name in SCHEMAS if (path := folder / f"{name}.csv").is_file()}
+    if reason := why_stopped(folder):
+        raise GazeError(
+            f"{folder} is out of date, because scoring has stopped. {reason} Mend that and use "
+            f'"gaze run"; or delete {STOPPED} there to read the results of the earlier inputs.'
+        )
+    if not paths:
         raise GazeError(f'{folder} holds no results. Name a study folder, after "gaze run".')
+    written = stamp(folder / PROVENANCE)
+    tables = {name: _read(path, SCHEMAS[name]) for name, path in paths.items() if written}
+    if not written or written != stamp(folder / PROVENANCE):
+        raise GazeError(
+            f"{folder} has no {PROVENANCE}: a run is under way or was stopped, so old and new "
+            'tables may be mixed. Let it finish, or use "gaze run".'
+        )
     return tables
 
 
@@ -33,7 +47,7 @@ def _read(path: Path, schema: Schema) -> pd.DataFrame:
     try:
         table = pd.read_csv(
             path,
-            usecols=schema.names.__contains__,  # an earlier release may have written fewer
+            usecols=schema.names.__contains__,
             dtype={column.name: WITH_GAPS[column.kind] for column in schema.columns},
             keep_default_na=False,
             na_values={name: [""] for name in schema.names if name not in texts},
@@ -47,4 +61,6 @@ def _read(path: Path, schema: Schema) -> pd.DataFrame:
         ) from error
     for name in table.columns.intersection(texts):
         table[name] = table[name].map({cell: from_cell(cell) for cell in table[name].unique()})
-    return as_table(table, schema)
+    return as_table(
+        table, replace(schema, columns=tuple(c for c in schema.columns if c.name in table))
+    )

@@ -5,8 +5,9 @@ from gaze_platform.settings.checks import Checks
 
 
 def unusable_error(checks: Checks, in_degrees: bool) -> float:
-    """Twice the accuracy at which the check warns, in degrees or in pixels."""
-    return 2 * (checks.max_accuracy_deg if in_degrees else checks.max_accuracy_px)
+    """A multiple of the accuracy at which the check warns, in degrees or in pixels."""
+    warning = checks.max_accuracy_deg if in_degrees else checks.max_accuracy_px
+    return checks.unusable_accuracy_factor * warning
 
 
 def unusable_calibration(calibration: Calibration | None, checks: Checks) -> str:

@@ -8,6 +8,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from gaze_platform.errors import printable
+from gaze_platform.io.conflicts import without_conflict_mark
+from gaze_platform.io.folders import visible_files
+
 _PART = re.compile(
     r"(?P<name>.+)\.(?:(?P<table>trials|gaze|fixations)\.[ct]sv(?:\.gz)?|session\.json)", re.I
 )
@@ -15,7 +19,7 @@ _PART = re.compile(
 
 @dataclass(frozen=True)
 class SessionFiles:
-    """The files of one key. More than one of a kind is a fault that the reader reports."""
+    """The files of one key. The reader refuses two of a kind that differ."""
 
     key: str
     trials: tuple[Path, ...] = ()
@@ -47,39 +51,35 @@ def find_sessions(root: Path) -> tuple[dict[str, SessionFiles], list[str]]:
     found: dict[str, dict[str, tuple[Path, ...]]] = {}
     strays = []
 
+    def key_of(path: Path) -> str:
+        """Escaped, so that it can be stored even if its bytes are in no known encoding."""
+        return printable(path.relative_to(recordings).as_posix(), escape=True)
+
     def unreachable(path: Path) -> None:
         """It may hold sessions, so it stands as one, which its reader then rejects."""
         if os.path.lexists(path) and path.name != "lost+found":
-            found[_name(path.relative_to(recordings))] = {"trials": (path,), "gaze": (path,)}
+            found[key_of(path)] = {"trials": (path,), "gaze": (path,)}
 
-    walk = os.walk(recordings, onerror=lambda e: unreachable(Path(e.filename)), followlinks=True)
-    for parent, folders, names in walk:
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        folder = Path(parent).relative_to(recordings)
-        for name in sorted(names):
-            if name.startswith((".", "~$")):  # scratch files of editors and copy programs
-                continue
-            if part := _PART.fullmatch(name):
-                kinds = found.setdefault(_name(folder / part["name"]), {})
-                kind = (part["table"] or "info").lower()
-                kinds[kind] = (*kinds.get(kind, ()), Path(parent, name))
-            elif not os.path.exists(Path(parent, name)):  # noqa: PTH110 (a link to nowhere)
-                unreachable(Path(parent, name))
-            elif name.lower().endswith((".csv", ".tsv", ".gz", ".xlsx", ".asc", ".txt")):
-                strays.append(_name(folder / name))
+    for parent, name in visible_files(recordings, lambda error: unreachable(Path(error.filename))):
+        path = Path(parent, name)
+        if part := _PART.fullmatch(name) or _PART.fullmatch(without_conflict_mark(name)):
+            kinds = found.setdefault(key_of(Path(parent, part["name"])), {})
+            kind = (part["table"] or "info").lower()
+            kinds[kind] = (*kinds.get(kind, ()), path)
+        elif not os.path.exists(path):  # noqa: PTH110 (a link to nowhere)
+            unreachable(path)
+        elif name.lower().endswith((".csv", ".tsv", ".gz", ".xlsx", ".asc", ".txt")):
+            strays.append(key_of(path))
     keys = sorted(found, key=natural_order)
     return {key: SessionFiles(key, **found[key]) for key in keys}, sorted(strays)
-
-
-def _name(path: Path) -> str:
-    """A path as text that can be stored and shown, even if its bytes are in no known encoding."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in path.as_posix())
 
 
 def recording_lock(root: Path, key: str) -> FileLock:
     """The OS lock that the recorder holds while it writes a session. A crash frees it."""
     name = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]
-    return FileLock(root / ".locks" / f"{name}.lock", thread_local=False)
+    # The file stays, on Windows too: it tells the sensor that the recorder wrote this session.
+    path = root / ".locks" / f"{name}.lock"
+    return FileLock(path, thread_local=False, preserve_lock_file=os.name == "nt")
 
 
 def is_being_recorded(root: Path, key: str) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.recordings.names import subject_key
 
 #: Units of time, by how many make a second.
 _UNITS = {1: "seconds", 10**3: "milliseconds", 10**6: "microseconds", 10**9: "nanoseconds"}
@@ -18,6 +19,9 @@ _ENOUGH = 20
 _LONGEST_INTERVAL_S = 0.45
 _SHORTEST_INTERVAL_MS = 0.05
 _ROUNDED_INTERVAL_MS = 99
+#: How far apart fixations typically start. The slowest trackers, webcams, are quicker than this.
+_FIXATIONS_APART_MS = (125, 1000)
+_ENOUGH_FIXATIONS = 6
 _LONGEST_FIXATION_S = 30
 _LONGEST_TRIAL_S = 100
 #: One file is taken to be in another unit only if it also runs this many times longer.
@@ -48,7 +52,7 @@ def check_trials(trials: pd.DataFrame, path: Path) -> None:
             f"{path}, rows {list_first(pairs)}: the trials overlap. Correct their start_s and "
             "end_s, or delete a repeated row."
         )
-    subjects = trials.subject.drop_duplicates()
+    subjects = trials.subject[~trials.subject.map(subject_key).duplicated()]
     if len(subjects) > 1:
         found = list_first(f"{subject!r} (row {row})" for row, subject in subjects.items())
         raise GazeError(
@@ -128,6 +132,17 @@ def check_stamps(samples: pd.DataFrame, rows: int, path: Path) -> None:
             f"{path}: its samples are typically {interval_ms:.2g} ms apart, which no tracker "
             "reaches. Give the tracker's own stamps, in seconds, not the times at which batches "
             "of samples arrived."
+        )
+
+
+def check_rate(samples: pd.DataFrame, path: Path) -> None:
+    """Check that a gaze file's rows are a tracker's samples."""
+    interval_ms, (least, most) = samples.duration_ms.iloc[0], _FIXATIONS_APART_MS
+    if len(samples) >= _ENOUGH_FIXATIONS and least < interval_ms < most:
+        raise GazeError(
+            f"{path}: its rows are typically {interval_ms:.0f} ms apart, so they are fixations, "
+            "which the filter would drop as saccades. Name the file NAME.fixations.csv, with the "
+            "columns start_s, end_s, x_px and y_px."
         )
 
 

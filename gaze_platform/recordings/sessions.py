@@ -1,5 +1,6 @@
 """Reading a session's pair of files into tables that make sense."""
 
+import filecmp
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,22 +10,28 @@ import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.tables import read_table
+from gaze_platform.io.tables.header import key
 from gaze_platform.recordings import sanity
 from gaze_platform.recordings.durations import elapsed_ms, median_interval_ms
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.info import SessionInfo, read_info
+from gaze_platform.schemas import result_tables
 from gaze_platform.schemas.input_tables import FIXATIONS, GAZE, TRIALS
 
 #: What trackers write as both x and y for eyes that they have lost. The last two are EyeLink's.
 _LOST_MARKERS = (0, -1, -32768, 1e8)
+_ADDED = ("barred", "kept_ms", "judged_ms", "lost_ms", "frozen_ms")
+#: Columns that scoring adds to the trials. A file's own column of such a name is ``own_<name>``.
+_OURS = {key(name) for name in (*result_tables.TRIALS.names, *_ADDED) if name not in TRIALS.names}
 
 
 @dataclass(frozen=True)
 class Session:
     """One sitting of one subject.
 
-    ``trials`` is in time order, with ``trial`` from 1 and ``image_top_px``. ``samples`` has
-    ``time_s``, ``x_px``, ``y_px`` and ``duration_ms``, in time order with distinct stamps.
+    ``trials`` is in time order, with ``trial`` from 1 and ``image_top_px``, and the file's further
+    columns as text. ``samples`` has ``time_s``,
+    ``x_px``, ``y_px`` and ``duration_ms``, in time order with distinct stamps.
     """
 
     trials: pd.DataFrame
@@ -38,7 +45,7 @@ class Session:
 def read_session(files: SessionFiles) -> Session:
     """Read a complete pair, or say why it cannot be scored."""
     for rivals in (files.trials, files.gaze + files.fixations, files.info):
-        if len(rivals) > 1:
+        if not all(filecmp.cmp(rivals[0], other, shallow=False) for other in rivals[1:]):
             raise GazeError(
                 f"{list_first(rivals)} compete for one session. Keep one, or rename one."
             )
@@ -48,7 +55,7 @@ def read_session(files: SessionFiles) -> Session:
         reading = beside.submit(
             read_table, (files.gaze + files.fixations)[0], FIXATIONS if of_fixations else GAZE
         )
-        trial_table = read_table(files.trials[0], TRIALS)
+        trial_table = read_table(files.trials[0], TRIALS, further=True)
         trials = _ordered_trials(trial_table.rows, trial_table.path)
         table = reading.result()
     sanity.check_times(table.rows, table.path)
@@ -60,6 +67,8 @@ def read_session(files: SessionFiles) -> Session:
         if not of_fixations:
             sanity.check_stamps(samples, len(table.rows), table.path)
         sanity.check_clocks(samples, trials, table.path, of_fixations)
+        if not of_fixations:
+            sanity.check_rate(samples, table.path)
         sanity.check_units(samples, table.path)
     return Session(
         trials,
@@ -71,9 +80,18 @@ def read_session(files: SessionFiles) -> Session:
     )
 
 
+def numbers_in(trials: pd.DataFrame, name: str) -> pd.Series:
+    """A further column of the trials, as numbers. What is no number, or not there, is NaN."""
+    if name not in trials:
+        return pd.Series(np.nan, trials.index)
+    text = trials[name].astype(str).str.replace(",", ".", regex=False)
+    return pd.to_numeric(text, errors="coerce").astype(float)
+
+
 def _ordered_trials(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     sanity.check_times(rows, path)
     trials = rows.sort_values(["start_s", "end_s"], kind="stable")
+    trials.columns = [f"own_{key(name)}" if key(name) in _OURS else name for name in trials]
     if "image_bottom_px" in trials:
         top = trials.screen_height_px - trials.image_bottom_px - trials.image_height_px
         if "image_top_px" in trials:

@@ -32,6 +32,16 @@ TRIALS = Schema(
         Column("image_height_px", "number", "Its height as drawn"),
         Column("screen_width_px", "number", "The screen's width"),
         Column("screen_height_px", "number", "The screen's height"),
+        *(
+            Column(
+                f"dot_offset_{axis}_px",
+                "number",
+                "Gaze less the dot before it",
+                optional=True,
+                blank=True,
+            )
+            for axis in "xy"
+        ),
         # Text, because a crash can cut the recorder's last cell down to "Tr".
         Column("seen_before", "text", "True if shown before", optional=True, blank=True),
     ),
@@ -68,7 +78,7 @@ EXCLUSIONS = Schema(
     "exclusions",
     "A session, or some of its trials, to leave out",
     (
-        Column("session", "text", "The session's key"),
+        Column("session", "text", "A session's key, a folder of sessions, or a subject"),
         Column("question_id", "text", "The question; empty for all", optional=True, blank=True),
         Column("reason", "text", "Why", optional=True, blank=True),
         Column("trial", "integer", "The trial's number; empty for all", optional=True, blank=True),

@@ -101,6 +101,8 @@ FIXATIONS = Schema(
         Column("end_s", "number", "Its last sample"),
         Column("x_px", "number", "Mean position in the original image; empty if that is unknown"),
         Column("y_px", "number", "The same, from the top"),
+        SUBJECT,
+        QUESTION_ID,
     ),
 )
 GAZE_COUNTS = Schema(
@@ -205,7 +207,7 @@ CHECKS = Schema(
     (
         Column("check", "text", "The check's name"),
         Column("target", "text", "What it judged"),
-        Column("passed", "boolean", "False is a warning; it changes no number"),
+        Column("passed", "boolean", "Whether the figure is within its limit"),
         Column("observed", "number", "The figure that was judged"),
         Column("expected", "text", "The limit, and its setting"),
         Column("detail", "text", "The trials or questions at fault"),

@@ -1,4 +1,4 @@
-"""``[checks]``: the limits beyond which the data-quality checks warn."""
+"""``[checks]``: the limits beyond which a check warns, or a measurement is unusable."""
 
 from pydantic import Field
 
@@ -6,8 +6,11 @@ from gaze_platform.settings.base import Section
 
 
 class Checks(Section):
-    """No limit here changes a result."""
+    """Only the first two, and the limits of accuracy and frozen time on which they rest, leave
+    trials out. The others change no result."""
 
+    max_trial_loss: float = Field(default=0.5, ge=0, le=1)
+    unusable_accuracy_factor: float = Field(default=2, ge=1)
     min_kept_samples: int = Field(default=20, ge=0)
     max_thin_trials: float = Field(default=0.2, ge=0, le=1)
     max_signal_lost: float = Field(default=0.3, ge=0, le=1)

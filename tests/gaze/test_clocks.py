@@ -6,11 +6,18 @@ from pytest import approx
 
 from gaze_platform.errors import GazeError
 from gaze_platform.gaze.filtering import filter_session
-from gaze_platform.gaze.signal import signal_figures
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.sessions import read_session
 from gaze_platform.settings.method import Method
-from tests.support.session_files import dwell_ms, fates, filtered, read, sampled, trial
+from tests.support.session_files import (
+    dwell_ms,
+    fates,
+    filtered,
+    read,
+    sampled,
+    signal_figures,
+    trial,
+)
 
 EPOCH_S = 1_700_000_000
 LEFT, RIGHT = (400, 500), (1400, 600)
@@ -94,7 +101,7 @@ def test_durations_do_not_depend_on_when_the_clock_started(tmp_path, start_s):
         ([trial(5, 6), trial(0, 2), trial(1.5, 3)], "rows 3 and 4: the trials overlap"),
         ([trial(0, 2), trial(0, 2)], "rows 2 and 3: the trials overlap"),
         ([trial(0, 1), trial(3, 2)], "row 3: the trial ends before it starts"),
-        ([trial(0, 1), trial(1, 2, subject="P01")], r"'p01' \(row 2\), 'P01' \(row 3\)"),
+        ([trial(0, 1), trial(1, 2, subject="p02")], r"'p01' \(row 2\), 'p02' \(row 3\)"),
     ],
 )
 def test_impossible_trials_are_refused_with_their_rows(tmp_path, trials, message):

@@ -5,17 +5,16 @@ import pandas as pd
 from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
 from gaze_platform.gaze.signal import gaze_counts, step_distances
-from gaze_platform.gaze.trials import choose_trials, excluded_by
 from gaze_platform.gaze.voting import consensus, vote
-from gaze_platform.io.tables import read_table
 from gaze_platform.io.text import read_json
+from gaze_platform.recordings.exclusions import read_exclusions
 from gaze_platform.recordings.files import find_sessions
 from gaze_platform.recordings.sessions import read_session
-from gaze_platform.schemas.input_tables import EXCLUSIONS
 from gaze_platform.settings.method import Method
 from gaze_platform.settings.stimuli import Stimuli
 from gaze_platform.stimuli.regions import StimulusFiles
 from tests.support import DATA
+from tests.support.session_files import chosen_trials
 
 STUDY = DATA / "example-study"
 
@@ -48,9 +47,9 @@ def test_the_steps_give_the_expected_tables(tmp_path):
         dwell.append(quantize(result.kept, shown, "smallest").assign(session=key))
         steps += [{"session": key, **stage} for stage in step_distances(result)]
     trials, dwell = (pd.concat(each, ignore_index=True) for each in (trials, dwell))
-    exclusions = read_table(STUDY / "exclusions.csv", EXCLUSIONS).rows.assign(trial=float("nan"))
-    excluded = excluded_by(trials, exclusions).set_index("row").reason.to_dict()
-    trials = choose_trials(trials, regions.keys(), 200, excluded)
+    sessions = trials[["session", "subject"]].drop_duplicates().assign(status="ok")
+    excluded = read_exclusions(STUDY / "exclusions.csv").match(trials, sessions, {}).reasons
+    trials = chosen_trials(trials, regions.keys(), 200, excluded)
     ground = vote(trials, dwell, Method())
 
     assert_expected("trials", trials)

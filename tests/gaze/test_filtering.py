@@ -9,14 +9,22 @@ from pytest import approx
 from gaze_platform.errors import GazeError
 from gaze_platform.gaze.filtering import FATES, filter_session
 from gaze_platform.gaze.signal import step_distances
-from gaze_platform.gaze.trials import choose_trials
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.settings.method import Method, Screen
 from gaze_platform.settings.stimuli import Grid
 from gaze_platform.stimuli.regions import grid_cells
 from tests.support import plain_rules
 from tests.support.scanpaths import SCREEN, scanpath, to_pixels
-from tests.support.session_files import NAN, dwell_ms, fates, filtered, read, sampled, trial
+from tests.support.session_files import (
+    NAN,
+    chosen_trials,
+    dwell_ms,
+    fates,
+    filtered,
+    read,
+    sampled,
+    trial,
+)
 
 TWO_SPOTS = sampled([(400.25, 300.5)] * 20 + [(1400.75, 800)] * 20, 90)
 
@@ -54,7 +62,7 @@ def test_one_scanpath_gives_the_same_regions_at_every_rate(tmp_path, kind, rate_
 def test_trials_of_none_one_and_two_samples_are_unused_with_a_reason(tmp_path, kind):
     trials = [trial(0.001, 0.009), trial(0.01, 0.015), trial(0.02, 0.035), trial(0.04, 1)]
     result = filtered(tmp_path, sampled([(400, 500)] * 50), trials, kind)
-    chosen = choose_trials(result.trials, {"q"}, 200)
+    chosen = chosen_trials(result.trials, {"q"}, 200)
     assert chosen["samples"].tolist() == [0, 1, 2, 46]
     assert chosen.used.tolist() == [False, False, False, True]
     assert chosen.reason[:3].str.startswith("too little gaze").all()

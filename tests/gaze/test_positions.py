@@ -5,9 +5,17 @@ import pytest
 from pytest import approx
 
 from gaze_platform.errors import GazeError
-from gaze_platform.gaze.signal import signal_figures
 from gaze_platform.stimuli.regions import Regions
-from tests.support.session_files import NAN, dwell_ms, fates, filtered, read, sampled, trial
+from tests.support.session_files import (
+    NAN,
+    dwell_ms,
+    fates,
+    filtered,
+    read,
+    sampled,
+    signal_figures,
+    trial,
+)
 
 PICTURE = {"image_left_px": 100, "image_width_px": 800, "image_height_px": 600}
 

@@ -8,12 +8,11 @@ import pytest
 from pytest import approx
 
 from gaze_platform.gaze.quantize import quantize
-from gaze_platform.gaze.trials import choose_trials
 from gaze_platform.gaze.voting import consensus, vote, why_no_truth
 from gaze_platform.settings.method import Method
 from gaze_platform.stimuli.regions import Regions
 from tests.support import plain_rules
-from tests.support.session_files import HALVES, filtered, sampled, trial
+from tests.support.session_files import HALVES, chosen_trials, filtered, sampled, trial
 
 LEFT, RIGHT = (400, 500), (1400, 600)
 
@@ -41,7 +40,7 @@ def test_007_and_7_and_na_are_three_votes_and_a_repeat_or_unknown_question_is_no
             "NA": [("01", left)],
         },
     )
-    trials = choose_trials(trials, {"01"}, 200)
+    trials = chosen_trials(trials, {"01"}, 200)
     assert trials.subject[trials.used].tolist() == ["007", "7", "NA"]
     assert trials.reason[~trials.used].str.split(":").str[0].tolist() == [
         "repeat",
@@ -56,7 +55,7 @@ def test_the_first_trial_that_is_fit_for_use_is_used():
     trials = pd.DataFrame(
         {"subject": "a", "question_id": [*"qqqqr"], "kept_ms": [199.99, 900, 200 - 1e-7, 900, 900]}
     )
-    chosen = choose_trials(trials, {"q", "r"}, 200, {1: "sneezed"}, {"r": "the file is missing"})
+    chosen = chosen_trials(trials, {"q", "r"}, 200, {1: "sneezed"}, {"r": "the file is missing"})
     assert chosen.used.tolist() == [False, False, True, False, False]
     assert chosen.reason.tolist() == [
         "too little gaze: 199 ms kept, 200 needed",
@@ -71,7 +70,7 @@ def test_the_first_trial_that_is_fit_for_use_is_used():
 def test_exactly_the_least_gaze_and_dwell_are_enough(tmp_path, samples, regions):
     shown = [("q", [LEFT] * (20 - samples) + [RIGHT] * samples)]
     trials, dwell = study(tmp_path, {"a": shown, "b": shown})
-    truth = vote(choose_trials(trials, {"q"}, 200), dwell, Method()).truth
+    truth = vote(chosen_trials(trials, {"q"}, 200), dwell, Method()).truth
     assert truth.region.tolist() == regions
 
 
@@ -80,7 +79,7 @@ def test_relevance_and_consensus_by_hand(tmp_path):
     counts = {"a": (40, 0), "b": (10, 30), "c": (2, 18)}
     looks = {s: [("q", [LEFT] * left + [RIGHT] * right)] for s, (left, right) in counts.items()}
     trials, dwell = study(tmp_path, looks)
-    ground = vote(choose_trials(trials, {"q"}, 200), dwell, Method())
+    ground = vote(chosen_trials(trials, {"q"}, 200), dwell, Method())
     assert ground.truth.votes.tolist() == [2, 2]
     assert ground.truth.relevance.tolist() == approx([(1 + 0.25 + 0.1) / 3, (0.75 + 0.9) / 3])
     assert consensus(ground, dwell).to_dict("records") == [
@@ -93,7 +92,7 @@ def test_each_way_to_have_no_ground_truth_has_its_own_reason(tmp_path):
     looks = {"a": [("split", left), ("alone", left), ("none", [LEFT])], "b": [("split", right)]}
     trials, dwell = study(tmp_path, looks)
     questions = pd.Series(["split", "alone", "none"])
-    ground = vote(choose_trials(trials, set(questions), 200), dwell, Method())
+    ground = vote(chosen_trials(trials, set(questions), 200), dwell, Method())
     assert ground.truth.empty
     assert consensus(ground, dwell).empty
     reasons = why_no_truth(ground, questions)
@@ -136,7 +135,7 @@ def test_any_study_equals_the_plain_rules(seed):
 
     trials = pd.DataFrame(rows, columns=["session", "trial", "subject", "question_id", "kept_ms"])
     dwell = pd.concat(dwell, ignore_index=True)
-    ground = vote(choose_trials(trials, set("abcd"), 200), dwell, method)
+    ground = vote(chosen_trials(trials, set("abcd"), 200), dwell, method)
     assert {
         (row.question_id, row.region): (row.votes, row.relevance, row.subjects)
         for row in ground.truth.itertuples()

@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -13,13 +12,9 @@ pytest.importorskip("torch")
 
 from gaze_platform.cli import main
 from gaze_platform.models.mcan.model import McanModel
-from gaze_platform.pipeline.cluster import Cluster
-from gaze_platform.pipeline.gpu import Gpu
-from gaze_platform.pipeline.ledger import Ledger
-from gaze_platform.pipeline.run import Run
-from gaze_platform.pipeline.study import opened
 from gaze_platform.stimuli.questions import read_questions
 from tests.support.mcan import golden_json
+from tests.support.small_study import run_steps
 
 pytestmark = pytest.mark.torch
 
@@ -47,8 +42,7 @@ def selection(root):
 
 def run_mcan(root):
     """The step of ``gaze run`` that runs MCAN."""
-    with opened(root, print) as study, closing(Cluster(root, None)) as cluster:
-        Run(Ledger(study), Gpu(study.settings.compute), cluster).ensure("attention", ["mcan"])
+    run_steps(root, "attention")
 
 
 @pytest.fixture

@@ -8,10 +8,9 @@ import pandas as pd
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from gaze_platform import read_results
 from tests.support import REPOSITORY, shared
 from tests.support.judged_study import overall
-from tests.support.small_study import run_steps
+from tests.support.small_study import run_steps, tables_so_far
 
 
 def test_a_central_blob_gains_nothing_and_other_peoples_gaze_gains_much(tmp_path):
@@ -35,7 +34,7 @@ def test_a_central_blob_gains_nothing_and_other_peoples_gaze_gains_much(tmp_path
     (tmp_path / "study.toml").write_text(settings, encoding="utf-8")
     run_steps(tmp_path, "verdict")
 
-    rows = overall(read_results(tmp_path)["verdict"])
+    rows = overall(tables_so_far(tmp_path)["verdict"])
     assert set(rows.index[rows.better_than_blind]) == {"others", "people"}
     assert rows.gain["blob"] == pytest.approx(0, abs=0.02)
     assert rows.gain["others"] == pytest.approx(0.19, abs=0.015)

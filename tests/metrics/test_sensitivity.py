@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gaze_platform import grid_regions, read_results
+from gaze_platform import grid_regions
 from gaze_platform.schemas.verdict_tables import SENSITIVITY_TABLES, VERDICT_TABLES
 from tests.support import DATA
 from tests.support.judged_study import (
@@ -16,7 +16,7 @@ from tests.support.judged_study import (
     overall,
     random_study,
 )
-from tests.support.small_study import LOOKS, SmallStudy, run_steps
+from tests.support.small_study import LOOKS, SmallStudy, run_steps, tables_so_far
 
 STUDY = random_study(1)
 SCREEN = "[screen]\nwidth_cm = 53\nheight_cm = 30\ndistance_cm = 60\n"
@@ -107,7 +107,7 @@ def test_a_variant_that_cannot_run_is_listed_with_its_reason():
 def run(root, settings):
     (root / "study.toml").write_text(settings, encoding="utf-8")
     run_steps(root, "sensitivity")
-    return read_results(root)
+    return tables_so_far(root)
 
 
 def test_the_example_study_and_its_other_filters(example):

@@ -60,9 +60,9 @@ def write_study(root):
 
 def test_it_gives_the_tables_of_a_run(tables, tmp_path):
     write_study(tmp_path)
-    run_steps(tmp_path, "sensitivity")
+    run_steps(tmp_path)
     written = read_results(tmp_path)
-    about_files = {"sessions", "models", "regions", "fixations", "step_distances"}
+    about_files = {"checks", "sessions", "models", "regions", "fixations", "step_distances"}
     assert written.keys() - tables.keys() == about_files
     assert "=1+1" in set(written["question_scores"].answer)
     assert set(written["agreement"].subject) == set(NAMES.values())

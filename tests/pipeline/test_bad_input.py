@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 
 from gaze_platform.errors import GazeError
+from gaze_platform.gaze import signal
 from gaze_platform.io.storage import WriteError
-from gaze_platform.pipeline import ground, sessions
+from gaze_platform.recordings import sessions
 from gaze_platform.recordings.files import recording_lock
 from tests.support.small_study import LOOKS, QUESTIONS, SmallStudy, contents, run_steps
 
@@ -71,13 +72,13 @@ def test_a_session_that_grows_while_it_is_read_waits(small, monkeypatch):
 
 
 def test_nothing_is_stored_of_an_input_that_changed_during_the_step(small, monkeypatch):
-    real = ground.gaze_counts
+    real = signal.gaze_counts
 
     def exclude_meanwhile(trials):
         small.write("exclusions.csv", [("a",)], "session")
         return real(trials)
 
-    monkeypatch.setattr(ground, "gaze_counts", exclude_meanwhile)
+    monkeypatch.setattr(signal, "gaze_counts", exclude_meanwhile)
     with pytest.raises(GazeError, match=r"exclusions\.csv changed during the run"):
         small.run("session_quality")
     assert not (small.root / "results" / "trials.csv").exists()
@@ -111,23 +112,26 @@ def test_subjects_that_look_like_numbers_stay_apart(tmp_path):
     assert repeat.startswith("repeat") and unknown == "unknown question"
 
 
-def test_exclusions_apply_and_one_that_matches_nothing_is_reported(small):
+def test_exclusions_apply_and_a_stray_file_is_reported(small):
     rows = [("a", "", "pilot", None), ("b", "q1", "sneezed", None), ("c", "", "", 6)]
-    small.write("exclusions.csv", [*rows, ("B", "", "", None)], "session question_id reason trial")
+    small.write("exclusions.csv", rows, "session question_id reason trial")
     (small.root / "recordings" / "export.tsv").touch()
-    warnings = " ".join(small.run("session_quality").ledger.facts("session_quality")["warnings"])
+    warnings = " ".join(small.run("session_quality").store.facts("session_quality")["warnings"])
     unused = small.result("trials").query("not used")
     assert len(unused) == 8
     assert unused.query("session != 'a'").question_id.tolist() == ["q1", "q5"]
     assert "excluded: sneezed" in set(unused.reason)
-    assert "exclusions.csv, line 5" in warnings and "export.tsv" in warnings
+    assert (
+        "line 4: trial 6, counted from 1 in order of time, is question q5" in warnings
+        and "export.tsv" in warnings
+    )
 
 
 def test_an_image_without_regions_leaves_its_questions_unscored(small):
     path = small.root / "regions.csv"
     pd.read_csv(path).query("image_id != 'i2'").to_csv(path, index=False)
     run = small.run("verdict", "quality_report")
-    assert "image i2 has no regions" in run.ledger.facts("image_regions")["faults"][0]
+    assert "image i2 has no regions" in run.store.facts("image_regions")["faults"][0]
     assert small.result("unscored").question_id.tolist() == ["q4", "q5"]
     assert small.result("trials").query("not used").reason.str.startswith("no regions").all()
     assert small.result("question_scores").question_id.tolist() == QUESTIONS[:4]
@@ -174,14 +178,17 @@ def test_a_folder_of_maps_is_followed_file_by_file(small):
 def test_a_full_disk_rejects_nothing_and_leaves_the_results_whole(small, monkeypatch):
     small.run("metric_tables")
     before = contents(small.root / "results")
-    small.record("d")
+    small.record("d", seed=3)
 
-    def half(table, path, **options):
-        path.write_text("session,", encoding="utf-8")
-        raise OSError(28, "No space left on device")
+    def half(path, content):
+        if "results" in path.parts:
+            write_bytes(path, content[:5])
+            raise OSError(28, "No space left on device")
+        write_bytes(path, content)
 
+    write_bytes = Path.write_bytes
     with monkeypatch.context() as patch:
-        patch.setattr(pd.DataFrame, "to_csv", half)
+        patch.setattr(Path, "write_bytes", half)
         with pytest.raises(WriteError, match="No space left"):
             small.run("metric_tables")
     assert contents(small.root / "results") == before
@@ -206,7 +213,7 @@ def test_provenance_has_the_hash_of_each_input(small):
 def test_a_repeated_showing_is_used_and_marked(small):
     path = small.path("b", "trials")
     pd.read_csv(path).assign(seen_before=[False, True, *[False] * 4]).to_csv(path, index=False)
-    warnings = small.run("session_quality").ledger.facts("session_quality")["warnings"]
+    warnings = small.run("session_quality").store.facts("session_quality")["warnings"]
     marked = small.result("trials").query("seen_before")
     assert marked[["session", "trial", "used"]].to_numpy().tolist() == [["b", 2, True]]
     assert "b trial 2" in warnings[0]
@@ -219,10 +226,10 @@ def test_a_question_never_gets_the_map_of_an_image_with_its_id(small):
     small.configure('[models.maps]\nkind = "maps"\npath = "maps"')
     (small.root / "maps").mkdir()
     for image_id in ("i0", "i1", "i2", "q0"):
-        np.save(small.root / "maps" / f"{image_id}.npy", np.eye(4))
+        np.save(small.root / "maps" / f"{image_id}.npy", np.eye(4) + (image_id == "q0"))
     small.run("metric_tables")
     status, message = statuses(small, "models").loc["maps", ["status", "message"]]
-    assert status == "rejected" and "the id q0 is a question's" in message
+    assert status == "rejected" and "q0" in message and 'by = "image"' in message
 
 
 @pytest.mark.parametrize("column", ["trial_id", "qid", "Trial Number"])
@@ -266,7 +273,7 @@ def test_regions_that_were_damaged_count_again_once_mended(example):
     whole = path.read_bytes()
     at = whole.index(b"bbox.npy") + 200
     path.write_bytes(whole[:at] + bytes([whole[at] ^ 255]) + whole[at + 1 :])
-    assert run_steps(example, "ground_truth").ledger.facts("image_regions")["faults"]
+    assert run_steps(example, "ground_truth").store.facts("image_regions")["faults"]
     path.write_bytes(whole)
     run_steps(example, "ground_truth")
     assert contents(example / "results") == wanted

@@ -100,7 +100,7 @@ def test_good_data_passes_every_check_and_a_limit_changes_no_number(small):
     assert set(checks.check) == {name for name in GROUP if not name.startswith("calibration")}
     before = contents(small.root / "results")
     small.configure("[checks]\nmin_subjects = 4")
-    warnings = small.run("quality_report").ledger.facts("agreement_checks")["warnings"]
+    warnings = small.run("quality_report").store.facts("agreement_checks")["warnings"]
     assert warnings == [f"Check enough_subjects fails for question {', '.join(QUESTIONS)}."]
     assert small.result("checks").query("not passed").check.tolist() == ["enough_subjects"]
     after = contents(small.root / "results")
@@ -112,7 +112,7 @@ def test_a_check_fails_on_its_fault(small, name):
     spoil, targets, observed, detail = FAULTS[name]
     spoil(small)
     step = STEP[GROUP[name]]
-    rows = small.run(step).stored.table(step, "checks")
+    rows = small.run(step).store.tables(step)["checks"]
     failed = rows[(rows.check == name) & ~rows.passed]
     assert ", ".join(failed.target) == targets
     assert failed.observed.tolist() == pytest.approx([observed] * len(failed))
@@ -122,12 +122,12 @@ def test_a_check_fails_on_its_fault(small, name):
 def test_an_excluded_session_is_not_judged(small):
     small.record("c", change=lambda gaze: gaze.assign(x_px=300, y_px=700))
     small.write("exclusions.csv", [("c", "frozen")], "session reason")
-    rows = small.run("gaze_checks").stored.table("gaze_checks", "checks")
+    rows = small.run("gaze_checks").store.tables("gaze_checks")["checks"]
     assert set(rows.target) == {"a", "b"}
 
 
 def test_a_figure_that_must_be_there_fails_when_empty():
     names = ["valid", "flat_questions", "coverage", "similarity"]
     figures = pd.DataFrame({"target": ["m"], **dict.fromkeys(names, np.nan)})
-    rows = validate("models", {"models": figures}, Checks())
+    rows, _ = validate("models", {"models": figures}, Checks())
     assert rows[["check", "passed"]].to_numpy().tolist() == [["model_weights", False]]

@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from gaze_platform.errors import GazeError
-from gaze_platform.pipeline import cluster
+from gaze_platform.store import cluster
 from tests.support.small_study import contents, read_result, run_steps
 
 distributed = pytest.importorskip("distributed")
@@ -73,7 +73,7 @@ def test_a_network_runs_on_the_workers(example, workers, monkeypatch):
 
 
 def test_a_worker_with_other_code_is_refused(small, workers, monkeypatch):
-    monkeypatch.setattr(cluster, "code_version", lambda: "another release")
+    monkeypatch.setattr(cluster, "package_version", lambda: "another release")
     with pytest.raises(GazeError, match="another version"):
         run_steps(on_cluster(small.root, workers.scheduler.address), "raw_sessions")
 

@@ -26,7 +26,7 @@ def test_the_default_checks_catch_the_one_odd_subject_of_relational_scenes(monke
 def test_lund_is_read_at_its_measured_rates_with_its_lost_samples(monkeypatch, tmp_path):
     convert(monkeypatch, "lund2013.py", "lund2013", tmp_path)
     run = run_steps(tmp_path, "metric_tables", "gaze_checks")
-    sessions = run.stored.table("gaze_checks", "sessions").set_index("subject")
+    sessions = run.store.tables("gaze_checks")["sessions"].set_index("subject")
     assert sessions.rate_hz.round(-1).value_counts().to_dict() == {500: 8, 200: 2}
     assert read_result(tmp_path, "trials").set_index("subject").lost["UL31"] == 608
     assert read_result(tmp_path, "unscored").question_id.tolist() == ["Rome"]  # one viewer

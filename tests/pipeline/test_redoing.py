@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from gaze_platform.errors import GazeError
-from gaze_platform.pipeline import fingerprints, ledger
+from gaze_platform.steps import STEPS
+from gaze_platform.store import fingerprints
 from tests.support.small_study import LOOKS, QUESTIONS, contents, run_steps
 
 PER_SESSION = {"raw_sessions", "filtered_gaze", "quantized_gaze"}
@@ -31,7 +32,7 @@ def test_a_new_session_redoes_no_other_session_and_no_model(small):
     assert small.plan().sessions == ["d"]
     run = small.run("metric_tables")
     study_wide = {(step, "") for step in ("session_quality", "ground_truth", "metric_tables")}
-    assert run.built == {(step, "d") for step in PER_SESSION} | study_wide
+    assert run.built == {(s, "d") for s in PER_SESSION} | study_wide | {("model_scores", "planted")}
     assert set(small.result("ground_truth").subjects) == {4}
 
 
@@ -48,7 +49,7 @@ def test_a_new_session_redoes_no_other_session_and_no_model(small):
 def test_a_setting_redoes_only_what_reads_it(small, setting, first):
     small.run("metric_tables")
     small.configure(f"[method]\n{setting}")
-    assert steps_of(small.run("metric_tables")) == first | {"metric_tables"}
+    assert steps_of(small.run("metric_tables")) == first | {"model_scores", "metric_tables"}
 
 
 def test_the_sweep_filters_only_the_new_session(small):
@@ -61,10 +62,11 @@ def test_the_sweep_filters_only_the_new_session(small):
 @pytest.mark.torch
 def test_a_network_runs_once_per_question(example):
     def computed():
-        return run_steps(example, "metric_tables").ledger.facts("attention", "mcan")["computed"]
+        return run_steps(example, "metric_tables").store.facts("attention", "mcan")["computed"]
 
     aside = shutil.move(example / "recordings", example / "aside")
     (example / "recordings").mkdir()
+    (example / "exclusions.csv").unlink()
     (example / "selection.csv").write_text("question_id\n42000\n139000\n", encoding="utf-8")
     assert computed() == 2
     shutil.copytree(aside, example / "recordings", dirs_exist_ok=True)
@@ -104,9 +106,13 @@ def test_missing_or_edited_results_are_written_again(small):
 def test_derived_files_of_other_code_are_rebuilt_and_removed(small, monkeypatch):
     first = small.run("metric_tables").built
     before = contents(small.root / "derived")
-    monkeypatch.setattr(ledger, "code_version", lambda: "another release")
+    for step in STEPS.values():
+        monkeypatch.setitem(vars(step), "code_version", "another release")
+    (small.root / "derived" / "predictions" / "0a1b").mkdir(parents=True)
     assert small.run("metric_tables").built == first
-    assert not [name for name in before if "/" in name and (small.root / "derived" / name).exists()]
+    left = before.keys() & contents(small.root / "derived").keys()
+    assert not [name for name in left if "/" in name and not name.endswith("latest")]
+    assert not (small.root / "derived" / "predictions").exists()
 
 
 def test_damaged_derived_files_are_never_read(small):
@@ -132,15 +138,13 @@ def _change(small, rng):
     looks = {str(q): rng.choice(4, 2, replace=False) for q in rng.permutation(QUESTIONS)[:4]}
     action = rng.integers(9)
     if action < 2:
-        small.record(key, looks, seed=rng.integers(99))
+        small.record(key, looks, seed=rng.integers(9, 999))
     elif action == 2:
         small.record(key, change=lambda gaze: gaze.assign(time_s=gaze.time_s + 1e6))
-    elif action == 3 and (paths := sorted((small.root / "recordings").rglob("*.csv"))):
+    elif action == 3 and (paths := sorted((small.root / "recordings").rglob("[!a]*.csv"))):
         paths[rng.integers(len(paths))].unlink()
     elif action == 4:
-        small.write(
-            "exclusions.csv", [(rng.choice(list("abc")), next(iter(looks)))], "session question_id"
-        )
+        small.write("exclusions.csv", [("a", next(iter(looks)))], "session question_id")
     elif action == 5:
         small.plant(LOOKS | looks, weight=rng.choice([1, 1, -1]))
     elif action == 6:
@@ -184,7 +188,7 @@ def test_any_history_ends_as_a_run_from_nothing(small, tmp_path, seed):
 def test_digests_are_remembered_by_one_who_did_not_need_them(small, monkeypatch):
     monkeypatch.setattr(fingerprints, "_CLOCK_TICK_S", -1)
     small.run("raw_sessions")
-    small.run("selection")
+    small.run("question_bank")
     monkeypatch.setattr(fingerprints, "sha256", lambda path: pytest.fail(f"read {path} again"))
     assert small.run("raw_sessions").built == set()
 
@@ -192,7 +196,7 @@ def test_digests_are_remembered_by_one_who_did_not_need_them(small, monkeypatch)
 @pytest.mark.torch
 def test_a_networks_lost_outputs_are_computed_again(example):
     run_steps(example, "metric_tables")
-    shutil.rmtree(example / "derived" / "predictions")
+    shutil.rmtree(example / "derived" / "networks")
     with pytest.raises(GazeError, match="Run again"):
         run_steps(example, "verdict")
     assert ("attention", "mcan") in run_steps(example, "verdict").built

@@ -12,10 +12,11 @@ def test_the_lineage_runs_from_recordings_to_the_report():
     specs = {spec.key.path[0]: spec for spec in defs.resolve_all_asset_specs()}
     parents = {name: {dep.asset_key.path[0] for dep in s.deps} for name, s in specs.items()}
     chain = ["recordings", "raw_sessions", "filtered_gaze", "quantized_gaze", "session_quality"]
-    chain += ["ground_truth", "metric_tables", "verdict", "report"]
+    chain += ["ground_truth", "model_scores", "metric_tables", "report", "provenance"]
     assert all(parent in parents[child] for parent, child in pairwise(chain))
     assert {"mcan_attention", "other_attention"} <= parents["metric_tables"]
-    assert {"raw_sessions", "checkpoints", "selection", "questions"} <= parents["mcan_attention"]
+    assert {"shown_questions", "checkpoints"} <= parents["mcan_attention"]
+    assert {"raw_sessions", "selection", "question_bank"} == parents["shown_questions"]
     assert {name for name, spec in specs.items() if spec.partitions_def} == set(chain[1:4])
     assert all(spec.description and spec.group_name != "default" for spec in specs.values())
 

@@ -13,9 +13,9 @@ import pandas as pd
 import gaze_platform
 from expectations.suites import SUITES
 from gaze_platform.cli import main
-from gaze_platform.pipeline.steps import STEPS
 from gaze_platform.settings import Settings
 from gaze_platform.settings.base import Section
+from gaze_platform.steps import STEPS
 from tests.support import DATA
 
 
@@ -85,10 +85,11 @@ def test_nothing_is_public_without_being_listed():
 
 def test_results_of_format_1_can_be_read(tmp_path):
     shutil.copytree(DATA / "format-1" / "expected", tmp_path / "results")
+    (tmp_path / "results" / "provenance.json").write_text("{}", encoding="utf-8")
     tables = gaze_platform.read_results(tmp_path)
-    for path in (tmp_path / "results").iterdir():
+    for path in (tmp_path / "results").glob("*.csv"):
         written = pd.read_csv(path)
-        assert len(tables[path.stem]) == len(written)
+        assert tables[path.stem].shape == written.shape
         figures = written.dropna(axis=1, how="all").select_dtypes(float)
         pd.testing.assert_frame_equal(tables[path.stem][list(figures)].astype(float), figures)
 

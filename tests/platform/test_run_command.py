@@ -46,7 +46,7 @@ def test_what_stops_a_run_is_said_once_and_plainly(small, tmp_path):
 
 
 def test_an_unforeseen_fault_is_not_taken_for_a_rejected_session(small, tmp_path, monkeypatch):
-    monkeypatch.setattr("gaze_platform.pipeline.plan.plan", lambda ledger: 1 / 0)
+    monkeypatch.setattr("gaze_platform.store.plan.plan", lambda store: 1 / 0)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     done = gaze_here("run", small.root)
     assert done.exit_code == 2 and "ZeroDivisionError" in done.stderr
@@ -68,15 +68,22 @@ def test_a_study_through_its_changes(small):
     imported = {line.rpartition("|")[2].strip() for line in idle.stderr.splitlines()}
     assert "click" in imported and not imported & {"dagster", "pandas", "numpy", "torch"}
 
-    small.delete("[bold]d")
+    small.record("[bold]d")
     small.record("a", seed=7)
-    small.record("c", seed=8)
     assert gaze_here("run", small.root).exit_code == 0
     with open_instance(small.root) as instance:
-        assert instance.get_dynamic_partitions("sessions") == ["b", "a", "c"]
-        assert [run.status for run in instance.get_runs()] == [dg.DagsterRunStatus.SUCCESS] * 2
+        assert instance.get_dynamic_partitions("sessions") == ["[bold]d", "a", "b", "c"]
+        statuses = [run.status.value for run in instance.get_runs()]
+        assert statuses == [
+            "SUCCESS",
+            "FAILURE",
+            "SUCCESS",
+        ]  # the failure is the rejected session's
         history = instance.fetch_materializations(dg.AssetKey("filtered_gaze"), 99).records
-        assert sorted(r.partition_key for r in history) == ["[bold]d", "a", "a", "b", "c", "c"]
+        described = [
+            r.partition_key for r in history if "status" in r.asset_materialization.metadata
+        ]
+        assert sorted(described) == ["[bold]d", "[bold]d", "a", "a", "b", "c"]
         latest = instance.get_latest_materialization_event(dg.AssetKey("metric_tables"))
         metadata = latest.asset_materialization.metadata
         assert metadata["precision of planted"].value == 1

@@ -1,22 +1,23 @@
 """The sensor's decisions, tick by tick. A requested run's steps are built without the daemon."""
 
-import json
 import os
-import socket
+import subprocess
+import sys
 
 import dagster as dg
 import pytest
 
-from assets.job import score_study
+from assets.job import JOB
 from gaze_platform.definitions import defs
-from gaze_platform.pipeline import settling
-from gaze_platform.pipeline.steps import STEPS
-from gaze_platform.pipeline.study import opened
 from gaze_platform.recordings.files import recording_lock
+from gaze_platform.steps import STEPS
+from gaze_platform.store import settling
+from gaze_platform.store.step import with_upstream
+from gaze_platform.store.study import open_study
 from resources import runs
-from sensors.study_changes import study_changes
 from tests.support.small_study import LOOKS
 
+study_changes = defs.resolve_sensor_def("study_changes")
 START, END = (f"dagster/asset_partition_range_{end}" for end in ("start", "end"))
 
 
@@ -41,9 +42,12 @@ class Sensor:
         return ranges
 
     def execute(self, request):
-        return defs.resolve_job_def(score_study.name).execute_in_process(
+        job = defs.resolve_job_def(JOB).get_subset(
+            asset_selection=set(request.asset_selection),
+            asset_check_selection=set(request.asset_check_keys),
+        )
+        return job.execute_in_process(
             instance=self.instance,
-            asset_selection=request.asset_selection,
             tags={**request.tags, "dagster/sensor_name": study_changes.name},
         )
 
@@ -59,12 +63,8 @@ def sensor(small, monkeypatch):
 @pytest.fixture
 def tables_only(monkeypatch):
     """Plan and build no further than the thesis's tables, where the rest would only take time."""
-    names = list(STEPS)
-    for name in (*names[names.index("metric_tables") + 1 :], "gaze_checks", "agreement_checks"):
+    for name in STEPS.keys() - set(with_upstream(["metric_tables"])):
         monkeypatch.delitem(STEPS, name)
-    yield
-    monkeypatch.undo()
-    STEPS.update({name: STEPS.pop(name) for name in names})  # back in their order
 
 
 def test_a_file_through_its_life(small, sensor, tables_only):
@@ -85,7 +85,7 @@ def test_a_file_through_its_life(small, sensor, tables_only):
     path.write_bytes(whole)
     assert sensor.runs() == [("d", "d")]
     small.delete("d")
-    assert sensor.runs() == [(None, None)]
+    assert sensor.runs() == [("a", "c")]  # the history, which named d, is begun anew
     assert set(small.result("ground_truth").votes) == {3}
     assert sensor.instance.get_dynamic_partitions("sessions") == ["a", "b", "c"]
 
@@ -134,56 +134,61 @@ def test_a_file_that_stays_short_is_taken_in_the_end(small, sensor, monkeypatch)
 
 
 def test_after_three_failures_it_waits_for_a_change(small, sensor):
-    assert [bool(sensor.tick()) for _ in range(5)] == [True, True, True, False, False]
-    assert "3 runs have failed" in sensor.said
+    assert [bool(sensor.tick()) for _ in range(3)] == [True] * 3
+    with pytest.raises(dg.Failure, match="3 runs have failed"):
+        sensor.tick()
     small.record("d")
     assert sensor.tick()
-
-
-def test_it_says_what_is_wrong_with_the_settings(small, sensor):
-    small.configure("[method]\nfilter = 3")
-    assert not sensor.tick()
-    assert "method.filter" in sensor.said
 
 
 def test_it_leaves_live_runs_alone_and_fails_dead_ones(small, sensor, monkeypatch):
     instance, status = sensor.instance, dg.DagsterRunStatus
 
-    def add(state, tags=None):
-        return instance.add_run(dg.DagsterRun("score_study", status=state, tags=tags)).run_id
+    def add(job, pid=None):
+        run_id = instance.add_run(dg.DagsterRun(job, status=status.STARTING)).run_id
+        if pid:
+            start = dg.DagsterEvent(dg.DagsterEventType.RUN_START.value, job, pid=pid)
+            instance.report_dagster_event(start, run_id)
+        return run_id
 
-    with opened(small.root):
+    with open_study(small.root):
         assert not sensor.tick()
-    for state, tags in ((status.STARTED, runs.process_tags()), (status.STARTING, None)):
-        live = add(state, tags)
+    for pid in (os.getpid(), None):
+        live = add(JOB, pid)
         assert not sensor.tick()
         assert instance.get_dynamic_partitions("sessions") == []
         instance.delete_run(live)
 
-    (tag,) = runs.process_tags()
-    killed = add(status.STARTED, {tag: json.dumps([socket.gethostname(), os.getpid(), 1.0])})
-    stuck = add(status.STARTING)
+    with subprocess.Popen([sys.executable, "-c", ""]) as ended:
+        pass
+    killed, stuck, labs_own = add(JOB, ended.pid), add(JOB), add("long_training", os.getpid())
     monkeypatch.setattr(runs, "STARTING_S", -1)
     assert sensor.tick()
     assert {instance.get_run_by_id(run).status for run in (killed, stuck)} == {status.FAILURE}
+    assert instance.get_run_by_id(labs_own).status == status.STARTED
 
 
 def test_slow_work_gives_way_to_a_new_session(small, sensor, monkeypatch):
-    from gaze_platform.pipeline import provenance
+    from gaze_platform.report import quality
 
-    real = provenance.provenance
-    monkeypatch.setattr(provenance, "provenance", lambda run: (small.record("d"), real(run))[1])
+    real = quality.quality_page
+    monkeypatch.setattr(quality, "quality_page", lambda page: (small.record("d"), real(page))[1])
     result = sensor.execute(sensor.tick())
     made = {event.asset_key.path[0] for event in result.get_asset_materialization_events()}
     assert {"metric_tables", "quality_report"} <= made
-    assert not made & {"verdict", "sensitivity", "report"}
+    assert not made & {"verdict", "sensitivity", "report", "provenance"}
     assert sensor.tick().tags[START] == "d"
 
 
 def test_checks_are_renewed_after_a_deletion_and_name_the_questions(small, sensor):
-    sensor.runs()
     small.delete("c")
-    result = sensor.execute(sensor.tick())
+    small.record("c/first", {q: LOOKS[q] for q in ("q0", "q1")})
+    small.record("c/second", {q: LOOKS[q] for q in ("q2", "q3", "q4", "q5")})
+    sensor.execute(sensor.tick())
+    small.delete("c/first")
+    request = sensor.tick()
+    assert START not in request.tags
+    result = sensor.execute(request)
     (failed,) = [check for check in result.get_asset_check_evaluations() if not check.passed]
     assert (failed.check_name, failed.severity) == ("enough_subjects", dg.AssetCheckSeverity.WARN)
     assert "q0, q1" in failed.metadata["at fault"].value

@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from gaze_platform.pipeline.steps import STEPS
 from gaze_platform.report.figures import sensitivity_figure, verdict_figure
+from gaze_platform.steps import STEPS
 from tests.support.page_study import (
     ODD_MODEL,
     run_pages,
@@ -101,5 +101,5 @@ def test_a_study_reads_well_from_its_first_day(tmp_path):
 
 
 def test_the_quality_step_does_not_import_matplotlib():
-    code = "import sys, gaze_platform.pipeline.report; sys.exit('matplotlib' in sys.modules)"
+    code = "import sys, gaze_platform.report.quality; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -6,18 +6,15 @@ subjects look at the two boxes in ``targets(n)``. Per trial they give 60 samples
 """
 
 import json
+import zlib
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
-from expectations.validation import validate
-from gaze_platform.pipeline.cluster import Cluster
-from gaze_platform.pipeline.gpu import Gpu
-from gaze_platform.pipeline.ledger import Ledger
-from gaze_platform.pipeline.report import results
-from gaze_platform.pipeline.run import Run
-from gaze_platform.pipeline.study import opened
+from gaze_platform.report import report
+from tests.support.small_study import run_steps
 
 WIDTH, HEIGHT = 600, 450
 BOXES = [(x + 20, y + 15, x + 180, y + 135) for y in (0, 150, 300) for x in (0, 200, 400)]
@@ -59,7 +56,7 @@ def write_stimuli(root, questions, texts=None):
 
 
 def write_session(root, key, subject, questions, source="simulated", answer="yes"):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(zlib.crc32(key.encode()))
     gaze, trials = [], []
     for number, question in enumerate(questions):
         centres = [
@@ -121,7 +118,6 @@ def write_awkward_study(root):
 
 def run_pages(root):
     """Bring both pages up to date, and give what the report was made of."""
-    with opened(root) as study:
-        run = Run(Ledger(study), Gpu(study.settings.compute), Cluster(root), validate=validate)
-        run.ensure("report")
-        return results(run)
+    with mock.patch.object(report, "report_files", wraps=report.report_files) as made:
+        run_steps(root, "quality_report", "report")
+    return made.call_args and made.call_args.args[0]

@@ -5,8 +5,13 @@ import pandas as pd
 
 from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
+from gaze_platform.gaze.signal import measure
+from gaze_platform.gaze.trials import choose_trials
+from gaze_platform.gaze.unusable import barred_trials
 from gaze_platform.recordings.files import SessionFiles
-from gaze_platform.recordings.sessions import read_session
+from gaze_platform.recordings.info import SessionInfo
+from gaze_platform.recordings.sessions import Session, read_session
+from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.method import Method
 from gaze_platform.stimuli.regions import Regions
 from tests.support.scanpaths import SCREEN
@@ -62,3 +67,19 @@ def dwell_ms(result, regions=HALVES, rule="smallest"):
     """Time by trial and region, where every trial shows the same regions."""
     table = quantize(result.kept, [regions] * len(result.trials), rule)
     return table.groupby(["trial", "region"]).dwell_ms.sum().to_dict()
+
+
+def signal_figures(result):
+    """Of a filtered gaze session."""
+    session = Session(result.trials, result.samples, False, SessionInfo())
+    return measure(session, result.samples, 1000)[1]
+
+
+def chosen_trials(trials, known, min_gaze_ms, excluded=None, faults=None):
+    """Rule 4, for trials whose signal is whole."""
+    whole = {"session": "s", "judged_ms": 1.0, "lost_ms": 0.0, "frozen_ms": 0.0}
+    trials = trials.assign(**{name: value for name, value in whole.items() if name not in trials})
+    infos = {key: SessionInfo().model_dump() for key in trials.session}
+    questions = dict.fromkeys(known, "") | (faults or {})
+    barred = barred_trials(trials, infos, excluded or {}, {}, questions, Checks())
+    return choose_trials(trials.assign(barred=barred), min_gaze_ms)

@@ -1,5 +1,6 @@
 """A small simulated study that tests can change, and ways to run it in their own process."""
 
+import zlib
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +10,15 @@ import pandas as pd
 from click.testing import CliRunner
 
 from expectations.validation import validate
+from gaze_platform import read_results
 from gaze_platform.cli import main
-from gaze_platform.pipeline.cluster import Cluster
-from gaze_platform.pipeline.gpu import Gpu
-from gaze_platform.pipeline.ledger import Ledger
-from gaze_platform.pipeline.plan import plan
-from gaze_platform.pipeline.run import Run
-from gaze_platform.pipeline.steps import STEPS
-from gaze_platform.pipeline.study import opened
+from gaze_platform.steps import STEPS
+from gaze_platform.store.cluster import Cluster
+from gaze_platform.store.gpu import Gpu
+from gaze_platform.store.outputs import OutputStore
+from gaze_platform.store.plan import plan
+from gaze_platform.store.runner import Runner
+from gaze_platform.store.study import open_study
 
 #: Two questions on each of three images. Each image is 400 × 300, with four boxes in a row.
 QUESTIONS = [f"q{number}" for number in range(6)]
@@ -96,8 +98,9 @@ class SmallStudy:
     def path(self, key, kind="gaze"):
         return self.root / "recordings" / f"{key}.{kind}.csv"
 
-    def record(self, key, looks=LOOKS, seed=0, change=lambda gaze: gaze):
+    def record(self, key, looks=LOOKS, seed=None, change=lambda gaze: gaze):
         """Write a session, whose subject is the first part of its key."""
+        seed = zlib.crc32(key.encode()) if seed is None else seed
         trials, gaze = session_tables(key.partition("/")[0], looks, seed)
         self.path(key).parent.mkdir(parents=True, exist_ok=True)
         change(gaze).to_csv(self.path(key), index=False)
@@ -111,23 +114,23 @@ class SmallStudy:
         return run_steps(self.root, *steps)
 
     def plan(self):
-        with opened(self.root) as study:
-            return plan(Ledger(study))
+        with open_study(self.root) as study:
+            return plan(OutputStore(study))
 
     def result(self, name):
         return read_result(self.root, name)
 
 
 def run_steps(root, *steps):
-    """Bring some steps up to date, or all, without Dagster. Gives the ``Run``."""
-    with opened(root) as study:
+    """Bring some steps up to date, or all, without Dagster. Gives the ``Runner``."""
+    with open_study(root, print) as study:
         compute = study.settings.compute
-        with closing(Cluster(study.root, compute.scheduler)) as cluster:
-            run = Run(Ledger(study), Gpu(compute), cluster, validate=validate)
-            for step in steps or STEPS:
-                run.ensure(step)
-            run.tidy()
-    return run
+        cluster = Cluster(study.root, compute.scheduler)
+        with closing(
+            Runner(OutputStore(study), Gpu(compute), cluster, validate=validate)
+        ) as runner:
+            runner.build_with_upstream(*steps or STEPS)
+    return runner
 
 
 def gaze_here(*arguments):
@@ -163,3 +166,9 @@ def assert_as_expected(root, expected):
         pd.testing.assert_frame_equal(
             found, wanted, check_dtype=False, rtol=1e-4, atol=2e-5, obj=name
         )
+
+
+def tables_so_far(root):
+    """``read_results``, for a study of which only some steps have run."""
+    (root / "results" / "provenance.json").write_text("{}", encoding="utf-8")
+    return read_results(root)

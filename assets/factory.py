@@ -1,0 +1,147 @@
+"""Making an asset of a step."""
+
+import inspect
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import dagster as dg
+
+from assets import describing, external, partitions
+from expectations.asset_checks import check_results, check_specs
+from gaze_platform.errors import GazeError
+from gaze_platform.steps import STEPS
+from gaze_platform.store.fingerprints import InputChanged
+from gaze_platform.store.outputs import OutOfDate
+from gaze_platform.store.plan import PARTITIONED
+from gaze_platform.store.rejection import Superseded
+from gaze_platform.store.runner import ResultsInUse, Runner
+from gaze_platform.store.settling import cancel_on_change
+from gaze_platform.store.step import SOURCES, Step
+from resources import io_manager
+from resources.runs import from_sensor
+
+
+def keys_of(name: str, mcan: bool | None = None) -> list[str]:
+    """The assets that stand for a step or a source; for one kind of model, if ``mcan`` says so."""
+    pair = {
+        "attention": ["mcan_attention", "other_attention"],
+        "model_files": ["checkpoints", "model_files"],
+    }.get(name)
+    if pair:
+        return pair if mcan is None else [pair[not mcan]]
+    if name in SOURCES:
+        return [name] if name in external.SHOWN else []
+    return STEPS[name].upstream[:1] if STEPS[name].checks else [name]
+
+
+def step_asset(
+    name: str,
+    group: str,
+    *,
+    mcan: bool | None = None,
+    urgent: bool = False,
+    patience_s: float | None = None,
+    lineage: Mapping[str, str] | None = None,
+) -> dg.AssetsDefinition:
+    """The asset that builds this step alone, and then runs the step's checks.
+
+    ``mcan`` takes the models of that kind, or the others. Of the assets that are ready, the
+    ``urgent`` go first: a subject may be waiting for them. In the sensor's runs, work that has
+    taken ``patience_s`` stops if the study changes. ``lineage`` names the ``asset.column``s behind
+    each column of its main table.
+    """
+    step = STEPS[name]
+    (key,) = keys_of(step.name, mcan)
+    checks = [other for other in STEPS.values() if other.checks and other.upstream[0] == step.name]
+    named = [other for each in (step, *checks) for other in each.positional]
+    partitioned = step.name in PARTITIONED
+    spec = dg.AssetSpec(
+        key,
+        deps=sorted({dep for other in named for dep in keys_of(other, mcan)} - {key}),
+        description=inspect.getdoc(step.function),
+        group_name=group,
+        code_version=step.code_version,
+        partitions_def=partitions.sessions if partitioned else None,
+        kinds=describing.kinds(step, mcan, bool(checks)),
+        metadata={
+            io_manager.STEP: step.name,
+            **describing.columns(*step.tables[:1], **lineage or {}),
+        },
+        skippable=True,
+    )
+
+    def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
+        runner: Runner = context.resources.runner
+        store, models = runner.store, runner.store.study.settings.models
+        parts = context.partition_keys if partitioned else store.parts(step.per)
+        parts = [p for p in parts if mcan is None or (models[p].kind == "mcan") == mcan]
+        if step.name == "quality_report":
+            context.resources.lab.collect_checks(context.instance, store)
+        if not _build(context, runner, step, parts, patience_s):
+            return
+        external.report(context.instance, store)
+        if partitioned:
+            yield dg.Output(None, key)
+            partitions.report(context, runner, step, parts)
+            return
+        if dg.AssetKey(key) in context.selected_asset_keys:
+            version = dg.DataVersion(describing.data_version(store, step, parts))
+            yield dg.Output(None, key, describing.described(runner, step, parts), version)
+        if step.name == "session_quality":
+            partitions.report_rejections(context, runner)
+        for check in checks:
+            if _build(context, runner, check, [""], None):
+                results = check_results(check.checks, store.tables(check.name)["checks"])
+                chosen = {selected.name for selected in context.selected_asset_check_keys}
+                yield from (result for result in results if result.check_name in chosen)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", dg.BetaWarning)  # backfill policies
+        return dg.multi_asset(
+            name=key,
+            outs={
+                key: dg.AssetOut.from_spec(
+                    spec.replace_attributes(deps=[]),
+                    dagster_type=Any,
+                    is_required=False,
+                    io_manager_key=io_manager.KEY,
+                )
+            },
+            deps=spec.deps,
+            check_specs=[spec for check in checks for spec in check_specs(check.checks, key)],
+            can_subset=bool(checks),
+            partitions_def=spec.partitions_def,
+            backfill_policy=dg.BackfillPolicy.single_run() if partitioned else None,
+            required_resource_keys={
+                "runner",
+                "lab",
+                *{"gpu", "cluster"}.intersection(step.keywords),
+            },
+            op_tags={"dagster/priority": "1" if urgent else "0"},
+        )(materialize)
+
+
+def _build(
+    context: dg.AssetExecutionContext,
+    runner: Runner,
+    step: Step,
+    parts: list[str],
+    patience_s: float | None,
+) -> bool:
+    """False if the next run is to do it. A fault that the user can mend fails in plain words."""
+    progress, watched = runner.progress, from_sensor(context.run)
+    try:
+        if watched and patience_s is not None:
+            runner.progress = cancel_on_change(progress, runner.store.study, patience_s)
+        runner.build(step.name, parts)
+    except (GazeError, Superseded) as error:
+        changed = watched and isinstance(error, InputChanged | OutOfDate)
+        if not (changed or isinstance(error, Superseded | ResultsInUse)):
+            raise dg.Failure(str(error), allow_retries=False) from None
+        why = error if isinstance(error, ResultsInUse) else "The study has changed."
+        context.log.warning(f"{why} The next run makes {step.name}.")
+        return False
+    finally:
+        runner.progress = progress
+    return True

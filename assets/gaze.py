@@ -1,0 +1,55 @@
+"""From the recordings to the ground truth."""
+
+from assets.factory import step_asset
+
+question_bank = step_asset("question_bank", "stimuli", urgent=True)
+shown_questions = step_asset("shown_questions", "stimuli", urgent=True)
+image_regions = step_asset("image_regions", "stimuli", urgent=True)
+
+raw_sessions = step_asset(
+    "raw_sessions",
+    "gaze",
+    urgent=True,
+    lineage={name: f"recordings.{name}" for name in ("time_s", "x_px", "y_px")},
+)
+filtered_gaze = step_asset(
+    "filtered_gaze",
+    "gaze",
+    urgent=True,
+    lineage={
+        "trial": "raw_sessions.time_s",
+        "time_s": "raw_sessions.time_s",
+        "duration_ms": "raw_sessions.duration_ms",
+        "x_rel": "raw_sessions.x_px",
+        "y_rel": "raw_sessions.y_px",
+    },
+)
+quantized_gaze = step_asset(
+    "quantized_gaze",
+    "gaze",
+    urgent=True,
+    lineage={
+        "trial": "filtered_gaze.trial",
+        "region": "filtered_gaze.x_rel filtered_gaze.y_rel image_regions.region",
+        "dwell_ms": "filtered_gaze.duration_ms",
+    },
+)
+
+session_quality = step_asset(
+    "session_quality",
+    "ground_truth",
+    urgent=True,
+    lineage={"trial": "quantized_gaze.trial", "used": "exclusions.session"},
+)
+ground_truth = step_asset(
+    "ground_truth",
+    "ground_truth",
+    urgent=True,
+    lineage={
+        "question_id": "session_quality.question_id",
+        "region": "quantized_gaze.region",
+        "votes": "quantized_gaze.dwell_ms session_quality.used",
+        "subjects": "session_quality.subject session_quality.used",
+        "relevance": "quantized_gaze.dwell_ms",
+    },
+)

@@ -1,0 +1,65 @@
+"""A lab's own definitions: loading them, and bringing their checks to the quality page."""
+
+import json
+import runpy
+import traceback
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import dagster as dg
+
+from expectations.lab import latest_results
+from gaze_platform.errors import GazeError
+from gaze_platform.io.storage import write_text
+from gaze_platform.packages import imports_from
+from gaze_platform.store.fingerprints import sha256
+from gaze_platform.store.outputs import OutputStore
+
+
+@dataclass(frozen=True)
+class Lab:
+    defs: dg.Definitions = field(default_factory=dg.Definitions)
+    #: The SHA-256 of their file; empty if there is none.
+    digest: str = ""
+
+    @property
+    def assets(self) -> list[dg.AssetsDefinition]:
+        """Their assets and asset checks."""
+        given = [*(self.defs.assets or ()), *(self.defs.asset_checks or ())]
+        return [asset for asset in given if isinstance(asset, dg.AssetsDefinition)]
+
+    def collect_checks(
+        self, instance: dg.DagsterInstance, store: OutputStore, ran: bool = False
+    ) -> None:
+        """Store their checks' latest results. ``ran`` says that all of their assets have run."""
+        study, specs = store.study, [spec for asset in self.assets for spec in asset.check_specs]
+        now = {"definitions": self.digest if ran or not self.digest else study.lab["definitions"]}
+        rows = [
+            row | {"detail": study.redact(row["detail"])} for row in latest_results(instance, specs)
+        ]
+        if (state := now | {"checks": rows}) != study.lab:
+            write_text(study.derived / "lab.json", json.dumps(state))
+            study.lab = state
+            store.forget()
+
+
+def load_lab(path: Path | None) -> Lab:
+    """Run the file, which may import the modules beside it, and take its ``defs``."""
+    if path is None:
+        return Lab()
+    try:
+        with imports_from(path.parent):
+            defs = runpy.run_path(str(path), run_name="lab_definitions").get("defs")
+    except Exception as error:
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)
+        ]
+        place = f"{path}, line {lines[-1]}" if lines else path
+        raise GazeError(
+            f"{place}: {type(error).__name__}: {error}. Mend the code, and run again."
+        ) from error
+    if not isinstance(defs, dg.Definitions):
+        raise GazeError(
+            f"{path} has no defs. End it with: defs = dagster.Definitions(assets=[...])"
+        )
+    return Lab(defs, sha256(path))

@@ -1,0 +1,75 @@
+"""The trials that may not vote, whatever the filter leaves of them, each with its reason."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gaze_platform.recordings.calibration_limit import unusable_calibration
+from gaze_platform.recordings.info import NOT_GAZE, Calibration
+from gaze_platform.recordings.sessions import numbers_in
+from gaze_platform.settings.checks import Checks
+
+_ERRORS = ("accuracy_deg", "accuracy_px")
+
+
+def barred_trials(
+    trials: pd.DataFrame,
+    infos: Mapping[str, Mapping[str, Any]],
+    excluded: Mapping[int, str],
+    copies: Mapping[str, str],
+    image_faults: Mapping[str, str],
+    limits: Checks,
+) -> pd.Series:
+    """For each of a study's trials, why it is not used; empty if nothing bars it.
+
+    ``infos`` has each session's ``session.json``, ``excluded`` the user's reason by row, ``copies``
+    each copy's original, and ``image_faults`` has every known question, with its image's fault.
+    """
+    reason = pd.Series("", trials.index, dtype=object)
+
+    def bar(kind: str, why: pd.Series) -> None:
+        """The first reason that applies to a trial stands."""
+        why = why.reindex(trials.index).astype(object)
+        applies = (reason == "") & why.notna() & (why != "")
+        reason[applies] = [f"{kind}{text}" for text in why[applies]]
+
+    fault = trials.question_id.map(image_faults)
+    bar("", pd.Series("unknown question", trials.index[fault.isna()]))
+    bar(
+        "excluded: ",
+        pd.Series({row: why or "no reason given" for row, why in excluded.items()}, dtype=object),
+    )
+    bar("copy: of session ", trials.session.map(copies))
+    tryouts = {key: info["source"] for key, info in infos.items() if info["source"] in NOT_GAZE}
+    if (~trials.session[reason == ""].isin(list(tryouts))).any():
+        bar("tryout: the study has people's gaze, and this is ", trials.session.map(tryouts))
+    bar("no regions: ", fault)
+    for name, errors in zip(_ERRORS, calibration_errors(trials, infos), strict=True):
+        figures = {
+            error: Calibration.model_validate({name: error}) for error in errors.dropna().unique()
+        }
+        bar(
+            "unusable: ",
+            errors.map({e: unusable_calibration(c, limits) for e, c in figures.items()}),
+        )
+    share = (trials.lost_ms + trials.frozen_ms) / trials.judged_ms.where(trials.judged_ms > 0)
+    bar(
+        "unusable: ",
+        share[share > limits.max_trial_loss + 1e-9].map(
+            "{:.0%} of its time is lost or frozen".format
+        ),
+    )
+    return reason.astype(str)
+
+
+def calibration_errors(
+    trials: pd.DataFrame, infos: Mapping[str, Mapping[str, Any]]
+) -> tuple[pd.Series, pd.Series]:
+    """Each trial's mean error in degrees, or else in pixels: its own figure, or its session's."""
+    errors = []
+    for name in _ERRORS:
+        of_session = {key: (info["calibration"] or {}).get(name) for key, info in infos.items()}
+        errors.append(numbers_in(trials, name).fillna(trials.session.map(of_session).astype(float)))
+    return errors[0], errors[1].where(errors[0].isna(), np.nan)

@@ -1,0 +1,1 @@
+"""What the sessions, subjects and models of a study are like: listings, warnings and figures."""

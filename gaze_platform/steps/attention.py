@@ -1,0 +1,64 @@
+"""Each model's attention on the regions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gaze_platform.progress import Track
+from gaze_platform.schemas.result_tables import ATTENTION
+from gaze_platform.settings.mcan import McanSettings
+from gaze_platform.settings.method import Quantize
+from gaze_platform.settings.models import MapsSettings
+from gaze_platform.steps.regions import regions_by_image
+from gaze_platform.store.cluster import Cluster
+from gaze_platform.store.gpu import Gpu
+from gaze_platform.store.model_files import ModelFiles
+from gaze_platform.store.step import step
+from gaze_platform.store.tables import Output, Tables
+
+
+@step(per="model", tables=(ATTENTION,), rejects=True)
+def attention(
+    question_bank: Tables,
+    shown_questions: Tables,
+    image_regions: Tables,
+    model_files: ModelFiles,
+    *,
+    quantize: Quantize,
+    gpu: Gpu,
+    cluster: Cluster,
+    progress: Track,
+) -> Output:
+    """A model's answers and attention. A network is run only on questions that are new to it."""
+    from gaze_platform.models.attention import check_shapes, region_weights, weight_table
+    from gaze_platform.models.base import Prediction, answer_table, training_notes
+    from gaze_platform.models.maps import check_map_ids
+    from gaze_platform.models.question_following import question_similarity
+    from gaze_platform.schemas.ids import among
+
+    asked, regions = shown_questions["questions"], regions_by_image(image_regions)
+    asked = asked[among(asked.image_id, regions)]
+    recorded = asked[among(asked.question_id, shown_questions.facts["recorded"])]
+    if isinstance(model_files.settings, MapsSettings):
+        check_map_ids(model_files.settings, recorded, question_bank.facts["images"])
+    facts = model_files.prepare(asked, recorded, gpu, cluster, progress)
+    answers, weights, shapes = [], {}, []
+
+    def read() -> Iterator[Prediction]:
+        """Maps are large, so each is read once and let go."""
+        for p in model_files.predictions(recorded, regions):
+            own = regions[shown_questions.facts["images"][p.question_id]]
+            weights[p.question_id] = region_weights(p, own, quantize)
+            answers.append(replace(p, weights=None, map=None))
+            if p.map is not None:
+                shapes.append((p.map.shape, own))
+            yield p
+
+    similarity = question_similarity(read(), recorded)
+    check_shapes(shapes)
+    tables = {"attention": weight_table(weights), "answers": answer_table(answers)}
+    facts["notes"] += training_notes(tables["answers"])
+    return Output(
+        tables | {"similarity": similarity},
+        facts
+        | {"gives_maps": bool(shapes), "is_mcan": isinstance(model_files.settings, McanSettings)},
+    )

@@ -1,0 +1,89 @@
+"""The data-quality checks. Each step measures figures, and Great Expectations judges them."""
+
+from typing import TYPE_CHECKING, Protocol
+
+from gaze_platform.errors import list_first
+from gaze_platform.settings.checks import Checks
+from gaze_platform.store.step import step
+from gaze_platform.store.tables import Output, Parts, Tables
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Validate(Protocol):
+    """Gives a group's rows of ``checks.csv``, and each suite with its result as JSON."""
+
+    def __call__(
+        self, group: str, figures: dict[str, "pd.DataFrame"], limits: Checks
+    ) -> tuple["pd.DataFrame", list[str]]: ...
+
+
+def _output(judged: tuple["pd.DataFrame", list[str]], **others: "pd.DataFrame") -> Output:
+    import pandas as pd
+
+    checks, validations = judged
+    at_fault = checks.target.where(checks.about != "study", checks.detail)
+    failed = at_fault[~checks.passed].groupby(checks.check, sort=False)
+    warnings = [f"Check {name} fails for {list_first(targets)}." for name, targets in failed]
+    stored = pd.DataFrame({"validation": validations}, dtype=str)
+    return Output({"checks": checks, "validations": stored, **others}, {"warnings": warnings})
+
+
+@step(checks="gaze")
+def gaze_checks(
+    session_quality: Tables,
+    raw_sessions: Parts,
+    filtered_gaze: Parts,
+    *,
+    checks: Checks,
+    min_gaze_ms: float,
+    validate: Validate,
+) -> Output:
+    """Each session's signal. One that is excluded, a copy or a tryout is not judged."""
+    from gaze_platform.quality import figures
+
+    facts = {
+        key: {**raw_sessions.parts[key].facts, **s.facts} for key, s in filtered_gaze.parts.items()
+    }
+    excluded, faults = session_quality.facts["excluded"], session_quality.facts["rejected"]
+    sessions = figures.of_sessions(session_quality["trials"], facts, checks, min_gaze_ms)
+    files = figures.of_files({key: faults.get(key, "") for key in facts if key not in excluded})
+    judged = {"files": files, "sessions": sessions[~sessions.excluded]}
+    return _output(validate("gaze", judged, checks), sessions=sessions)
+
+
+@step(checks="agreement")
+def agreement_checks(
+    ground_truth: Tables, session_quality: Tables, *, checks: Checks, validate: Validate
+) -> Output:
+    """The subjects against the vote and each other, and the questions that have too few."""
+    from gaze_platform.quality import figures
+
+    judged = figures.of_agreement(ground_truth, session_quality["questions"].question_id, checks)
+    return _output(validate("agreement", judged, checks))
+
+
+@step(checks="models")
+def model_checks(
+    metric_tables: Tables,
+    attention: Parts,
+    session_quality: Tables,
+    *,
+    checks: Checks,
+    validate: Validate,
+) -> Output:
+    """Each model's weights, its coverage, and whether it follows the question."""
+    from gaze_platform.quality import figures
+
+    ids = session_quality["questions"].question_id
+    models = figures.of_models(metric_tables["models"], attention.ok, ids, checks)
+    return _output(validate("models", {"models": models}, checks))
+
+
+def all_checks(*groups: Tables) -> "pd.DataFrame":
+    """The rows of ``checks.csv``, with each check's ``description`` and what it is ``about``."""
+    from gaze_platform.schemas.dataframes import stacked
+
+    rows = [group["checks"] for group in groups]
+    return stacked(rows, rows[0].dtypes.to_dict())

@@ -1,0 +1,61 @@
+"""The thesis's tables: each model against the ground truth."""
+
+from typing import TYPE_CHECKING
+
+from gaze_platform.schemas import result_tables as tables
+from gaze_platform.steps.voting import as_ground_truth
+from gaze_platform.store.step import step
+from gaze_platform.store.tables import Output, Parts, Tables
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gaze_platform.metrics.scores import ModelOutput
+
+
+def as_model_output(attention: Tables, questions: "pd.DataFrame") -> "ModelOutput":
+    """What one model said about these questions."""
+    from gaze_platform.metrics.scores import ModelOutput
+    from gaze_platform.schemas.ids import among
+
+    both = attention["attention"], attention["answers"]
+    return ModelOutput(
+        *(t[among(t.question_id, questions.question_id)].reset_index(drop=True) for t in both)
+    )
+
+
+@step(per="model", tables=tuple(dict.fromkeys((tables.QUESTION_SCORES, *tables.SCORE_TABLES))))
+def model_scores(
+    attention: Tables, session_quality: Tables, ground_truth: Tables, *, attended: str
+) -> Output:
+    """One model's IoU on each question, with its precision, CPIG and agreement."""
+    from gaze_platform.metrics.scores import score_model
+
+    questions, ground = session_quality["questions"], ground_truth.converted(as_ground_truth)
+    return Output(score_model(as_model_output(attention, questions), ground, questions, attended))
+
+
+_SHOWN_FIRST = (tables.PRECISION, tables.CPIG, tables.MODELS)
+
+
+@step(tables=tuple(dict.fromkeys((*_SHOWN_FIRST, *tables.SCORE_TABLES))))
+def metric_tables(model_scores: Parts, attention: Parts) -> Output:
+    """The thesis's tables for all models, and each model's status."""
+    from gaze_platform.metrics.scores import THRESHOLDS
+    from gaze_platform.schemas.dataframes import as_table
+
+    found = {schema.name: model_scores[schema.name] for schema in tables.SCORE_TABLES}
+    rows, faults, warnings = [], [], []
+    for name, model in attention.parts.items():
+        notes, device = model.facts.get("notes", []), model.facts.get("device", "")
+        rows.append(
+            (name, "rejected" if model.fault else "ok", device, model.fault or " ".join(notes))
+        )
+        faults += [f"Model {name} is rejected. {model.fault}"] if model.fault else []
+        warnings += [f"Model {name}: {note}" for note in notes]
+    overall = found["precision"].query(
+        f"answers == answer_type == 'all' and iou_threshold == {THRESHOLDS[0]}"
+    )
+    facts = {f"precision of {row.model}": row.precision for row in overall.itertuples()}
+    facts |= {"faults": faults, "warnings": warnings, "models": len(attention.ok)}
+    return Output(found | {"models": as_table(rows, tables.MODELS)}, facts)

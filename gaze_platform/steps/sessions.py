@@ -1,0 +1,97 @@
+"""Deciding, for the whole study, which sessions and trials count."""
+
+from pathlib import Path
+
+from gaze_platform.schemas import result_tables as tables
+from gaze_platform.settings.checks import Checks
+from gaze_platform.steps.reading import as_session
+from gaze_platform.steps.regions import regions_by_image
+from gaze_platform.store.step import step
+from gaze_platform.store.tables import Output, Parts, Tables
+
+
+@step(
+    tables=(
+        tables.TRIALS,
+        tables.SESSIONS,
+        tables.GAZE_COUNTS,
+        tables.STEP_DISTANCES,
+        tables.FIXATIONS,
+    )
+)
+def session_quality(
+    raw_sessions: Parts,
+    filtered_gaze: Parts,
+    quantized_gaze: Parts,
+    shown_questions: Tables,
+    image_regions: Tables,
+    exclusions: Path | None,
+    *,
+    min_gaze_ms: float,
+    max_trial_loss: float,
+    max_accuracy_deg: float,
+    max_accuracy_px: float,
+    unusable_accuracy_factor: float,
+    unscored_files: dict[str, str],
+) -> Output:
+    """Each session's status, where each trial's samples went, and which trials vote."""
+    from gaze_platform.gaze import signal, unusable
+    from gaze_platform.gaze.trials import choose_trials
+    from gaze_platform.quality import sessions as listing
+    from gaze_platform.recordings.copies import find_copies
+    from gaze_platform.recordings.exclusions import read_exclusions
+    from gaze_platform.schemas.dataframes import as_table
+    from gaze_platform.schemas.ids import among
+
+    read = {
+        key: {**raw_sessions.parts[key].facts, **s.facts} for key, s in filtered_gaze.parts.items()
+    }
+    firsts = {key: raw.facts["first_positions"] for key, raw in raw_sessions.ok.items()}
+    copies, contradictions = find_copies(firsts, lambda key: as_session(raw_sessions.parts[key]))
+    faults = {key: s.fault for key, s in quantized_gaze.parts.items() if s.fault} | contradictions
+    sessions = listing.session_table(read, faults, copies, unscored_files)
+    ok = {key: filtered_gaze.parts[key] for key in read if key not in faults}
+
+    trials = listing.all_trials({key: session["trials"] for key, session in ok.items()}, copies)
+    excluded = read_exclusions(exclusions).match(trials, sessions, copies)
+    image_of, faulty = shown_questions.facts["images"], image_regions.facts["faulty_images"]
+    barred = unusable.barred_trials(
+        trials,
+        {key: read[key]["info"] for key in ok},
+        excluded.reasons,
+        copies,
+        {question: faulty.get(image, "") for question, image in image_of.items()},
+        Checks(
+            max_trial_loss=max_trial_loss,
+            max_accuracy_deg=max_accuracy_deg,
+            max_accuracy_px=max_accuracy_px,
+            unusable_accuracy_factor=unusable_accuracy_factor,
+        ),
+    )
+    trials = choose_trials(trials.assign(barred=barred), min_gaze_ms)
+    asked, regions = shown_questions["questions"], regions_by_image(image_regions)
+    by_question = {question: regions.get(image) for question, image in image_of.items()}
+    steps = [{"session": key, **row} for key in ok for row in read[key]["steps"]]
+    fixations = {key: session["fixations"] for key, session in ok.items() if "fixations" in session}
+    return Output(
+        {
+            "sessions": sessions,
+            "trials": trials,
+            "questions": asked[among(asked.question_id, trials.question_id)].reset_index(drop=True),
+            "step_distances": as_table(steps, tables.STEP_DISTANCES),
+            "fixations": listing.fixation_table(fixations, trials, by_question),
+            "gaze_counts": signal.gaze_counts(trials),
+        },
+        {
+            **listing.counts(sessions, trials, [read[key] for key in ok]),
+            "rejected": faults,
+            "excluded": excluded.sessions,
+            "faults": [
+                f"Session {key} is rejected. {faults[key]}" for key in read if key in faults
+            ],
+            "warnings": [
+                *excluded.warnings,
+                *listing.warnings(sessions, trials, unscored_files, shown_questions.facts),
+            ],
+        },
+    )

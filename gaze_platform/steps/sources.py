@@ -1,0 +1,111 @@
+"""What a study is given. Each source lists its files, whose contents go into the fingerprints."""
+
+from functools import partial
+from pathlib import Path
+
+from gaze_platform.io.conflicts import conflicted_copies
+from gaze_platform.settings.hub import PythonSettings
+from gaze_platform.settings.trust import is_trusted
+from gaze_platform.store.code import LIBRARIES, package_version, versions
+from gaze_platform.store.fingerprints import sha256
+from gaze_platform.store.model_files import ModelFiles
+from gaze_platform.store.outputs import OutputStore
+from gaze_platform.store.step import SOURCES, Input, source
+from gaze_platform.store.study import Study
+from gaze_platform.store.study_stimuli import StudyStimuli
+
+
+def shown_images(store: OutputStore, _: str = "") -> list[str]:
+    """The ids of the images that are recorded or selected."""
+    return sorted(set(store.facts("shown_questions")["images"].values()))
+
+
+@source(per="session")
+def recordings(store: OutputStore, session: str) -> Input:
+    """`recordings/`: a trials file and a gaze or fixations file for each session."""
+    files = store.study.sessions[session]
+    return Input(files, files.paths)
+
+
+@source()
+def questions(store: OutputStore, _: str) -> Input:
+    """`stimuli.questions` and `stimuli.annotations`: each question, its image and its answers."""
+    stimuli = store.study.settings.stimuli
+    # In free viewing each picture stands for a question.
+    pictures = None if stimuli.questions else store.study.image_ids()
+    return Input(stimuli, [stimuli.questions, stimuli.annotations], pictures)
+
+
+@source()
+def selection(store: OutputStore, _: str) -> Input:
+    """`selection.csv`: the questions that people are shown. `gaze select` writes it."""
+    path = store.study.root / "selection.csv"
+    return Input(path, [path])
+
+
+@source()
+def exclusions(store: OutputStore, _: str) -> Input:
+    """`exclusions.csv`: the subjects, sessions and trials to leave out."""
+    path = store.study.root / "exclusions.csv"
+    return Input(path, [path, *conflicted_copies(path)])
+
+
+@source()
+def images(store: OutputStore, _: str) -> Input:
+    """`stimuli.images`: the pictures."""
+    study = store.study
+    return Input(StudyStimuli(study), study.files_of_images(["picture"], shown_images(store)))
+
+
+@source()
+def regions(store: OutputStore, _: str) -> Input:
+    """`stimuli.regions`: boxes, a grid or bottom-up features. A `[detector]` may find them."""
+    study, stimuli = store.study, StudyStimuli(store.study)
+    files = study.files_of_images(["regions"], shown_images(store))
+    files += study.settings.detector.files() if study.settings.detector else []
+    if isinstance(table := study.settings.stimuli.regions, Path) and not table.is_dir():
+        files.append(table)
+    return Input(stimuli, files, stimuli.regions_key)
+
+
+@source(per="model")
+def model_files(store: OutputStore, name: str) -> Input:
+    """A model's checkpoint, table, maps or code."""
+    study, asked = store.study, store.facts("shown_questions")["images"]
+    model = ModelFiles(study, name, lambda: store.entry("attention", name).discard())
+    settings = model.settings
+    files = settings.files() + [path for pair in asked.items() for path in settings.files_of(*pair)]
+    files += study.files_of_images(settings.reads, shown_images(store))
+    folders = [value.is_dir() for _, value in settings if isinstance(value, Path)]
+    trusted = isinstance(settings, PythonSettings) and is_trusted(study.root, settings.path)
+    return Input(
+        model, files, [study.plain(model.folder), model.stimuli.regions_key, folders, trusted]
+    )
+
+
+@source()
+def lab_checks(store: OutputStore, _: str) -> Input:
+    """The latest results of the checks in a lab's own definitions."""
+    return Input(store.study.lab["checks"], key=store.study.lab["checks"])
+
+
+@source()
+def study_files(store: OutputStore, _: str) -> Input:
+    """`study.toml`, and the files of all other sources. A step gets ``_describe``."""
+    others = {name: given.per for name, given in SOURCES.items() if name != "study_files"}
+    inputs = [store.input(name, part) for name, per in others.items() for part in store.parts(per)]
+    files = {store.study.root / "study.toml", *(f for given in inputs for f in given.files if f)}
+    software = package_version(), versions(*LIBRARIES), store.study.plain(store.study.settings)
+    return Input(partial(_describe, store.study, sorted(files)), sorted(files), software)
+
+
+def _describe(study: Study, files: list[Path]) -> dict[str, object]:
+    """The ``settings`` and the hashes of the ``inputs``, without what may not be shared."""
+    hashes: dict[str, str] = {}
+    for path in files:
+        if (digest := study.digest(path)) not in ("missing", "unreadable"):
+            name = study.plain(path, redacted=True)
+            name += f" ({len(hashes)})" if name in hashes else ""  # from two outside folders
+            # A fingerprint knows an .npz file by its inner checksums, which sha256sum cannot check.
+            hashes[name] = sha256(path) if path.suffix == ".npz" else digest
+    return {"settings": study.plain(study.settings, redacted=True), "inputs": hashes}

@@ -1,0 +1,105 @@
+"""One step's output in ``derived/``: Parquet tables and a manifest, named by their fingerprint."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gaze_platform.errors import GazeError
+from gaze_platform.io.storage import replacing, write_text
+from gaze_platform.store.tables import Output, Tables
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Damaged(GazeError):
+    """A stored output cannot be read. It has been discarded, so the next run rebuilds it."""
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Written last, so an entry without one is not there."""
+
+    facts: dict[str, Any]
+    #: The size in bytes of each table's file.
+    sizes: dict[str, int]
+    rows: dict[str, int]
+    #: The SHA-256 of each file that was written to ``results/``.
+    results: dict[str, str]
+    #: The ``Study.unscored_files`` that those results list.
+    unscored_files: dict[str, str]
+    transient_error: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The place of one output. It can be sent to another machine that shares the folder."""
+
+    folder: Path
+    key: str
+
+    def path(self, table: str) -> Path:
+        return self.folder / f"{self.key}.{table}.parquet"
+
+    @property
+    def _manifest_path(self) -> Path:
+        return self.folder / f"{self.key}.json"
+
+    def manifest(self) -> Manifest | None:
+        """The manifest, if the entry is there and whole."""
+        with suppress(OSError, ValueError, TypeError, AttributeError):
+            manifest = Manifest(**json.loads(self._manifest_path.read_bytes()))
+            if all(self.path(name).stat().st_size == size for name, size in manifest.sizes.items()):
+                return manifest
+        return None
+
+    def write(
+        self,
+        output: Output,
+        results: dict[str, str] | None = None,
+        unscored_files: dict[str, str] | None = None,
+    ) -> None:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        self.discard()
+        for name, table in output.tables.items():
+            columns = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
+            with replacing(self.path(name)) as scratch:
+                pq.write_table(
+                    columns,
+                    scratch,
+                    use_dictionary=False,
+                    write_statistics=False,
+                    write_page_checksum=True,
+                )
+        manifest = Manifest(
+            facts=dict(output.facts),
+            sizes={name: self.path(name).stat().st_size for name in output.tables},
+            rows={name: len(table) for name, table in output.tables.items()},
+            results=results or {},
+            unscored_files=unscored_files or {},
+            transient_error=output.transient_error,
+        )
+        write_text(self._manifest_path, json.dumps(vars(manifest)))
+
+    def tables(self, manifest: Manifest) -> Tables:
+        return Tables(manifest.rows, self.read, manifest.facts)
+
+    def read(self, table: str) -> "pd.DataFrame":
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        try:
+            with pq.ParquetFile(self.path(table), page_checksum_verification=True) as file:
+                return file.read(use_threads=False).to_pandas(use_threads=False)
+        except (OSError, ValueError, pa.ArrowException) as error:
+            self.discard()
+            raise Damaged(f"{self.path(table)} is damaged. Run again to rebuild it.") from error
+
+    def discard(self) -> None:
+        """Make the entry count as not there."""
+        with suppress(OSError):
+            self._manifest_path.unlink()

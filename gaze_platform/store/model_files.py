@@ -1,0 +1,117 @@
+"""One model as a step gets it: a network's predictions are computed once, and then read back."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gaze_platform.errors import GazeError
+from gaze_platform.progress import Track
+from gaze_platform.store.cluster import Cluster
+from gaze_platform.store.entries import Damaged
+from gaze_platform.store.fingerprints import Stamp, fingerprint
+from gaze_platform.store.gpu import Gpu
+from gaze_platform.store.networks import network_folder, prune_versions
+from gaze_platform.store.rejection import fault_of
+from gaze_platform.store.study_stimuli import StudyStimuli
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from gaze_platform.models.base import Prediction
+    from gaze_platform.stimuli.regions import Regions
+    from gaze_platform.store.predictions import Pieces
+    from gaze_platform.store.study import Study
+
+
+class ModelFiles:
+    """``on_damage`` is called if stored predictions turn out to be gone."""
+
+    def __init__(self, study: "Study", name: str, on_damage: Callable[[], object] = int) -> None:
+        self._study, self._name, self._on_damage = study, name, on_damage
+        self.settings, self.stimuli = study.settings.models[name], StudyStimuli(study)
+
+    @cached_property
+    def folder(self) -> Path:
+        """Named for what decides all of its predictions. Its name and the device do not."""
+        study, model = self._study, self.settings
+        deciding = {key: value for key, value in model if key not in model.incidental}
+        deciding["precision"] = study.settings.compute.precision if model.network else None
+        code = model.implementation.partition(":")[0], "gaze_platform.store.inference"
+        return network_folder(study, deciding, model.files(), *code)
+
+    def question_key(self, question_id: str, image_id: str) -> list[object]:
+        """What, beside its wording, decides the prediction for one question."""
+        own = self._study.digests(*self.settings.files_of(question_id, image_id))
+        return [
+            question_id,
+            own,
+            *(self.stimuli.key(w, image_id) for w in sorted(self.settings.reads)),
+        ]
+
+    def _keys(self, questions: "pd.DataFrame") -> list[str]:
+        rows = questions[["question_id", "image_id", "question"]].to_numpy().tolist()
+        return [fingerprint(self.question_key(key, image), text) for key, image, text in rows]
+
+    def prepare(
+        self, asked: "pd.DataFrame", recorded: "pd.DataFrame", *resources: Any
+    ) -> dict[str, Any]:
+        """Run a network ahead on all ``asked`` questions, with the resources of ``compute``.
+
+        Gives its ``device``, its ``notes``, and how many questions it ``computed``. A fault on a
+        question that is not ``recorded`` yet rejects nothing.
+        """
+        if not self.settings.network:
+            return {"device": "", "notes": [], "computed": 0}
+        notes = []
+        try:
+            pieces, computed = self.compute(asked, *resources)
+        except GazeError as error:
+            fault = fault_of(error, self._study.redact)
+            if len(recorded) in (0, len(asked)):
+                raise
+            pieces, computed = self.compute(recorded, *resources)
+            notes.append(f"It fails on a selected question that is not recorded yet. {fault}")
+        notes[:0] = map(self._study.redact, sorted(pieces.notes))
+        return {"device": ", ".join(sorted(pieces.devices)), "notes": notes, "computed": computed}
+
+    def compute(
+        self, questions: "pd.DataFrame", gpu: Gpu, cluster: Cluster, progress: Track
+    ) -> tuple["Pieces", int]:
+        """A network's pieces for questions in order of image, and how many had to be computed."""
+        from gaze_platform.store.inference import predict_missing
+
+        found = predict_missing(
+            self, questions.assign(key=self._keys(questions)), self._name, gpu, cluster, progress
+        )
+        prune_versions(self.folder)
+        return found
+
+    def stamps(self, image_ids: Iterable[str]) -> dict[Path, Stamp]:
+        """Of the files that it reads for these images."""
+        study = self._study
+        own = [study.root / path for path, _ in study.digests(*self.settings.files())]
+        return study.digest.stamps_of(
+            [*own, *study.files_of_images(self.settings.reads, image_ids)]
+        )
+
+    def predictions(
+        self, questions: "pd.DataFrame", regions: Mapping[str, "Regions"]
+    ) -> Iterator["Prediction"]:
+        """The prediction for each row, in their order. ``regions`` are those read already."""
+        from gaze_platform.models.base import load_model
+        from gaze_platform.store.predictions import Pieces, in_order
+
+        try:
+            if self.settings.network:
+                keys = self._keys(questions)
+                given = Pieces(self.folder, keys).predictions(keys)
+            else:
+                files = self.stimuli.files(questions.image_id.unique()).with_regions(regions)
+                given = load_model(self.settings, files, self._study.settings.compute).predict(
+                    questions
+                )
+            yield from in_order(given, questions.question_id)
+        except Damaged:
+            self._on_damage()
+            raise

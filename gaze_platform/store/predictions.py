@@ -1,0 +1,112 @@
+"""A network's predictions, stored in pieces and found again question by question.
+
+A model that only reads files is read again instead.
+"""
+
+import io
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gaze_platform.models.attention import LATTICE, on_lattice
+from gaze_platform.models.base import Model, Prediction, answer_table
+from gaze_platform.schemas.ids import among
+from gaze_platform.store.entries import Damaged, Entry
+from gaze_platform.store.fingerprints import fingerprint
+from gaze_platform.store.tables import Output
+
+
+def write_piece(
+    folder: Path, piece: pd.DataFrame, predictions: Iterable[Prediction], model: Model
+) -> None:
+    """Store the predictions for rows of ``question_id`` and ``key``."""
+    ordered = list(in_order(predictions, piece.question_id))
+    keys = piece.key.tolist()
+    tables = {
+        "answers": answer_table(ordered).assign(key=keys),
+        "attention": pd.DataFrame(
+            {
+                "weights": [_packed(p.weights) for p in ordered],
+                "map": [_packed(_no_finer_than_read(p.map)) for p in ordered],
+            }
+        ),
+    }
+    facts = {"keys": keys, "device": model.device, "notes": list(model.notes)}
+    Entry(folder, fingerprint(keys)).write(Output(tables, facts))
+
+
+def _no_finer_than_read(cells: np.ndarray | None) -> np.ndarray | None:
+    return on_lattice(cells) if cells is not None and cells.size > LATTICE**2 else cells
+
+
+def _packed(values: np.ndarray | None) -> bytes:
+    content = io.BytesIO()
+    if values is not None:
+        np.save(content, values, allow_pickle=False)
+    return content.getvalue()
+
+
+def _unpacked(content: bytes) -> np.ndarray | None:
+    return np.load(io.BytesIO(content)).astype(float) if content else None
+
+
+class Pieces:
+    """The stored predictions for some keys."""
+
+    def __init__(self, folder: Path, keys: Iterable[str]) -> None:
+        wanted = set(keys)
+        #: The piece and the row of each key that is stored.
+        self.places: dict[str, tuple[Entry, int]] = {}
+        self.devices: set[str] = set()
+        self.notes: set[str] = set()
+        for path in sorted(folder.glob("*.json")):
+            entry = Entry(folder, path.stem)
+            if manifest := entry.manifest():
+                facts = manifest.facts
+                found = {
+                    key: (entry, row) for row, key in enumerate(facts["keys"]) if key in wanted
+                }
+                self.places |= found
+                if found or not facts["keys"]:
+                    self.devices.add(facts["device"])
+                    self.notes.update(facts["notes"])
+
+    def answers(self) -> pd.DataFrame:
+        """``answer_table``'s rows, without reading any attention."""
+        entries = dict.fromkeys(entry for entry, _ in self.places.values())
+        rows = pd.concat([answer_table([]).assign(key=""), *(e.read("answers") for e in entries)])
+        rows = rows[among(rows.key, self.places)].drop_duplicates("key", keep="last")
+        return rows.drop(columns="key").reset_index(drop=True)
+
+    def predictions(self, keys: Iterable[str]) -> Iterator[Prediction]:
+        @lru_cache(maxsize=16)
+        def rows(entry: Entry) -> list[dict[str, Any]]:
+            table = (
+                entry.read("answers")
+                .drop(columns="key")
+                .join(entry.read("attention"))
+                .astype(object)
+            )
+            return table.where(table.notna(), None).to_dict("records")
+
+        for key in keys:
+            if key not in self.places:
+                raise Damaged("A network's stored outputs are gone. Run again to compute them.")
+            entry, row = self.places[key]
+            stored = rows(entry)[row]
+            yield Prediction(
+                **stored | {name: _unpacked(stored[name]) for name in ("weights", "map")}
+            )
+
+
+def in_order(predictions: Iterable[Prediction], ids: Iterable[str]) -> Iterator[Prediction]:
+    """Each question's prediction, found by its id. One that a model leaves out is empty."""
+    given, early = iter(predictions), dict[str, Prediction]()
+    for key in ids:
+        while key not in early and (prediction := next(given, None)):
+            early[prediction.question_id] = prediction
+        yield early.pop(key, Prediction(key))

@@ -1,0 +1,46 @@
+"""Turning an error into the rejection of one session, image or model, while the others go on."""
+
+import errno
+from collections.abc import Callable
+
+from gaze_platform.errors import GazeError
+from gaze_platform.io.storage import WriteError
+from gaze_platform.store.cluster import ClusterError
+from gaze_platform.store.entries import Damaged
+from gaze_platform.store.fingerprints import InputChanged
+
+_LASTING = (None, errno.ENOENT, errno.ENOTDIR, errno.EISDIR)
+
+
+class Superseded(Exception):
+    """The study has changed, and its next run should not wait for this work."""
+
+
+def fault_of(error: Exception, redact: Callable[[object], str]) -> str:
+    """The words for a rejection. An error of the run itself, such as a full disk, is raised."""
+    of_the_run = (ClusterError, Damaged, InputChanged, MemoryError, Superseded, WriteError)
+    if isinstance(error, of_the_run):
+        raise error
+    if isinstance(error, GazeError):
+        return redact(error)
+    return (
+        f"Gaze Platform failed on it unexpectedly ({type(error).__name__}: {redact(error)}). Check "
+        "its files, and please report this."
+    )
+
+
+def is_transient(error: BaseException | None) -> bool:
+    """Whether the same fingerprint could succeed later.
+
+    So it is for a locked file or a hiccup of a share, and for damage inside an ``.npz`` file,
+    whose fingerprint is only that of its directory.
+    """
+    from gaze_platform.stimuli.features import DamagedArchive
+
+    while error:
+        if isinstance(error, MemoryError | DamagedArchive):
+            return True
+        if isinstance(error, OSError) and error.errno not in _LASTING:
+            return True
+        error = error.__cause__
+    return False

@@ -1,0 +1,138 @@
+"""Declaring the graph. A step's signature says all that it gets, and so all that it depends on.
+
+A positional parameter names an upstream step, or a source: an input that the study is given. A
+keyword parameter names a setting, a resource, or ``part``: the session or model at hand.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from gaze_platform.schemas.schema import Schema
+from gaze_platform.store.code import code_version
+from gaze_platform.store.tables import Output, Tables
+
+if TYPE_CHECKING:
+    from gaze_platform.settings import Settings
+    from gaze_platform.store.outputs import OutputStore
+
+Per = Literal["study", "session", "model"]
+F = TypeVar("F", bound=Callable[..., Any])
+#: Keyword parameters that change no number, and so are no part of a fingerprint.
+RESOURCES = ("progress", "gpu", "cluster", "validate", "unscored_files")
+
+
+@dataclass(frozen=True)
+class Input:
+    """What a step gets for a source, with the files and the plain data that decide it."""
+
+    value: object
+    files: Iterable[Path | None] = ()
+    key: object = None
+
+
+@dataclass(frozen=True)
+class Source:
+    function: Callable[["OutputStore", str], Input]
+    per: Per
+
+
+@dataclass(frozen=True)
+class Step:
+    """One function of the graph, with the options of its decorator."""
+
+    function: Callable[..., Output]
+    #: Its tables, the main one first. A study-wide step writes each to ``results/``.
+    tables: tuple[Schema, ...] = ()
+    #: The other files and folders in ``results/`` that it owns. What it no longer makes is deleted.
+    files: tuple[str, ...] = ()
+    #: A step that is split runs once for each session or model, and gets that one's upstream.
+    per: Per = "study"
+    #: For an upstream step of which it uses only a part: what is hashed in place of the whole.
+    key: Mapping[str, Callable[["OutputStore", str], object]] = field(default_factory=dict)
+    #: Whether an error rejects only the session or model at hand, and the others go on.
+    rejects: bool = False
+    #: The group of expectations that it runs, as checks of its first upstream step.
+    checks: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @cached_property
+    def positional(self) -> list[str]:
+        return inspect.getfullargspec(self.function).args
+
+    @cached_property
+    def keywords(self) -> list[str]:
+        return inspect.getfullargspec(self.function).kwonlyargs
+
+    @property
+    def upstream(self) -> list[str]:
+        return [name for name in self.positional if name not in SOURCES]
+
+    @property
+    def results(self) -> tuple[Schema, ...]:
+        return self.tables if self.per == "study" else ()
+
+    @cached_property
+    def code_version(self) -> str:
+        judge = ["expectations.validation"] if "validate" in self.keywords else []
+        return code_version(self.function.__module__, "gaze_platform.store.entries", *judge)
+
+    def settings(self, settings: "Settings", part: str) -> dict[str, object]:
+        """Its keyword arguments but for the resources: a table of ``study.toml``, or one key."""
+        named: dict[str, object] = {"settings": settings, "part": part}
+        named = dict(settings.checks) | dict(settings.method) | dict(settings) | named
+        return {name: named[name] for name in self.keywords if name not in RESOURCES}
+
+
+def call(function: Callable[..., Output], given: list[object], keywords: dict[str, Any]) -> Output:
+    """Run a step, unless its session or model was rejected upstream."""
+    for upstream in given:
+        if isinstance(upstream, Tables) and upstream.fault:
+            return Output(facts={"fault": upstream.fault})
+    return function(*given, **keywords)
+
+
+#: Both are filled as ``gaze_platform.steps`` is imported.
+STEPS: dict[str, Step] = {}
+SOURCES: dict[str, Source] = {}
+
+
+def step(**options: Any) -> Callable[[F], F]:
+    """Add a function to the graph. The options are the fields of ``Step``."""
+
+    def add(function: F) -> F:
+        STEPS[function.__name__] = Step(function, **options)
+        return function
+
+    return add
+
+
+def source(per: Per = "study") -> Callable[[F], F]:
+    """Add an input to the graph: a function of the ``OutputStore`` and the session or model."""
+
+    def add(function: F) -> F:
+        SOURCES[function.__name__] = Source(function, per)
+        return function
+
+    return add
+
+
+def with_upstream(names: Iterable[str], given: Iterable[str] = ()) -> list[str]:
+    """These steps and all that they rest on, each after its upstream, down to the ``given``."""
+    order: list[str] = []
+
+    def visit(name: str) -> None:
+        if name not in order and name not in given:
+            for other in STEPS[name].upstream:
+                visit(other)
+            order.append(name)
+
+    for name in names:
+        visit(name)
+    return order
