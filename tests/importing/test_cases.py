@@ -140,6 +140,11 @@ def test_psychopy_measures_from_the_centre(case, name, hints):
     assert (spans(session), len(session.samples)) == ([["qa", -0.004, 0.99]], 60)
 
 
+def test_psychopys_second_table_with_other_line_ends(case):
+    session = case("psychopy-centre-origin/events-after-samples.tsv", ("\n", "\r"), **SHOW)
+    assert spans(session) == [["qa", -0.004, 0.99]]
+
+
 def test_psychopys_norm_units(case):
     session = case(
         "psychopy-centre-origin/height-units.tsv", hints={"position_unit": "norm"}, **SHOW

@@ -158,10 +158,11 @@ def test_real_coco_search18_scanpaths_end_on_their_target(tmp_path):
 
 def test_free_viewing_needs_no_flag_and_other_columns_stay_with_their_trials(study):
     rows = "subject,image_id,x,y,duration_ms,age,pupil\n"
-    rows += "a,43.png,50,450,250,young,1\na,43.png,0,0,90,young,2\nb,43.png,50,150,250,old,3\n"
+    rows += "a,43.png,50,450,250,young,1\na,43.png,0,0,90,,2\nb,43.png,50,150,250,old,3\n"
     outcome, sessions = load(study, rows)
     assert kept(sessions["a/data"]) == [[1, 0.25, 0.75, 250]]
-    assert outcome.notes[0].endswith("with no position, so not scored: 1 fixation.")
+    assert outcome.notes[0].endswith("the columns that differ within a trial: pupil.")
+    assert outcome.notes[1].endswith("with no position, so not scored: 1 fixation.")
     trials = pd.read_csv(study / "recordings" / "b" / "data.trials.csv", dtype=str)
     assert (trials.age[0], "pupil" in trials) == ("old", False)
 

@@ -107,6 +107,7 @@ REFUSED = {
     "time_s;x_px;y_px\n4.144.889.907;960.0;5\n": "time_s = '4.144.889.907' is not a number",
     CLEAN.replace("y_px\n", "y_px\nms,px,px\n"): "line 2: time_s = 'ms' is not a number",
     CLEAN.replace("1001", "1001 ms"): "line 4: time_s = '1001 ms' is not a number",
+    "n,time_s,x_px,y_px\n1,1,2,3\n2,2,2,3\nTotal,3,4,6\n": "last row is a row of totals",
     "PK\x03\x04": "workbook",
 }
 

@@ -93,12 +93,25 @@ def parse_rows(
     path: Path, content: bytes, header: Header, wanted: dict[int, Column], ragged: bool = False
 ) -> Table:
     """The columns at given places under a header. If ``ragged``, any row may stop early."""
+    if 0 not in wanted or wanted[0].kind != "text":
+        _refuse_totals(path, content, header)
     body = Body(path, content, header, wanted, ragged)
     columns, commas = list(wanted.values()), header.separator == ","
     if cells := body.typed():
         with suppress(GazeError):  # found again below, where the cell can be quoted as written
             return _table(path, cells, columns, commas, "line")
     return _table(path, without_units(body.text(), columns), columns, commas, "line")
+
+
+def _refuse_totals(path: Path, content: bytes, header: Header) -> None:
+    """Under a first column of numbers, a word such as Total labels a row that is no data."""
+    tail = content[max(header.end, len(content) - (1 << 14)) :].rstrip(b" \t\r\n,;")
+    above, last = (
+        line.decode(errors="replace").partition(header.separator)[0].strip(' ":')
+        for line in [b"", b"", *tail.splitlines()][-2:]
+    )
+    if above[:1].isdigit() and _TOTALS.fullmatch(last):
+        raise GazeError(f"{path}: its last row is a row of totals ({last!r}). Delete it.")
 
 
 def _table(path: Path, cells: Cells, columns: list[Column], commas: bool, unit: str) -> Table:

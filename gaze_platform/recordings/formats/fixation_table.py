@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.tables import Table, parse_rows
 from gaze_platform.io.tables.header import Header, further_columns, key
 from gaze_platform.recordings.files import natural_order
@@ -90,12 +90,17 @@ def scanpaths_of(table: Table, names: Mapping[str, str], hints: Hints) -> Scanpa
         order = sorted(rows.trial.unique(), key=natural_order)
         rows = rows.iloc[np.argsort(pd.Index(order).get_indexer(rows.trial), kind="stable")]
     trial = rows.groupby(keys, sort=False).ngroup()
-    further = rows.columns.difference(list(_PATTERNS), sort=False)
-    constant = [name for name in further if (rows[name].groupby(trial).nunique() == 1).all()]
-    trials = rows.loc[~trial.duplicated(), [*keys[:2], *constant]].reset_index(drop=True)
+    trials = rows.loc[~trial.duplicated(), keys[:2]].reset_index(drop=True)
+    further = rows[rows.columns.difference(list(_PATTERNS), sort=False)]
+    each = further.mask(further == "").groupby(trial)
+    varying = [name for name in further if each[name].nunique().max() > 1]
+    trials = trials.assign(
+        **{name: each[name].first().fillna("") for name in further if name not in varying}
+    )
     x, y = eyes.seen(rows.x.to_numpy(float), rows.y.to_numpy(float))
     duration_ms = _duration_ms(path, rows.duration, names["duration"], hints)
     fixations = pd.DataFrame({"trial": trial, "x": x, "y": y, "duration_ms": duration_ms})
+    note = f"left out the columns that differ within a trial: {list_first(varying)}."
     return Scanpaths(
         path,
         "fixation-table",
@@ -104,6 +109,7 @@ def scanpaths_of(table: Table, names: Mapping[str, str], hints: Hints) -> Scanpa
         questions,
         position_unit=hints.position_unit or _position_unit(path, fixations, names),
         cut_rows=table.cut_rows,
+        notes=(note,) if varying else (),
     )
 
 

@@ -19,7 +19,7 @@ PYGAZE = Layout(
     signature="pygaze|pupilvalidityleft|validityright gazepointx gazepointy event$",
     has_events=True,
     # A calibration's report can come between the samples.
-    remarks=rb'(?m)^"?[A-Za-z][^\r\n]*',
+    remarks=rb'(?m)^ *"?[A-Za-z][^\r\n]*',
     origin="",
 )
 #: Positions are in the unit of the experiment's window.

@@ -26,6 +26,7 @@ def set_apart(content: bytes, found: Found) -> tuple[bytes, Found, Remarks]:
     headers: list[int] = []
     if layout.remarks or content.find(line, header.end) >= 0:
         body = content[header.end :]
+        body = body if b"\n" in body else body.replace(b"\r", b"\n")
         headers = list(_by_line(re.finditer(re.escape(line), body), body, header.line))
         body = body.replace(line, b"")
         if layout.remarks:
@@ -40,10 +41,9 @@ def set_apart(content: bytes, found: Found) -> tuple[bytes, Found, Remarks]:
 
 
 def _by_line(matches: Iterable[re.Match[bytes]], body: bytes, above: int) -> dict[int, str]:
-    line_end = b"\n" if b"\n" in body else b"\r"
     found, line, counted = {}, above + 1, 0
     for match in matches:
-        line += body.count(line_end, counted, match.start())
+        line += body.count(b"\n", counted, match.start())
         counted = match.start()
         found[line] = match[0].decode(errors="replace")
     return found
