@@ -5,7 +5,7 @@
 
 The data are free viewing of photos, recorded in Lund (Larsson, Nyström and Stridh 2013; Andersson
 et al. 2017; github.com/richardandersson/EyeMovementDetectorEvaluation). DATA holds the folders img
-and stimuli. There are no questions, so each photo is one, and no model, so a central blob is.
+and stimuli. They come with no model, so a central blob stands in for one.
 """
 
 import argparse
@@ -19,8 +19,7 @@ from scipy.io import loadmat
 SETTINGS = """\
 format = 1
 
-[stimuli]
-questions = "questions.csv"
+[stimuli]  # no questions, so it is free viewing
 images = "images"
 regions = "grid:8x6"
 
@@ -81,10 +80,6 @@ def main() -> None:
         picture = data / "stimuli" / f"{photo}{WIDTH}x{HEIGHT}.png"
         shutil.copyfile(picture, study / "images" / f"{photo}.png")
         np.save(study / "blob" / f"{photo}.npy", np.outer(bell, bell))
-    questions = pd.DataFrame(
-        {"question_id": photos, "image_id": photos, "question": "Look freely."}
-    )
-    questions.to_csv(study / "questions.csv", index=False)
     (study / "study.toml").write_text(SETTINGS, encoding="utf-8")
     print(f"{len(recordings)} sessions, {len(photos)} photos. Now run: gaze run {study}")
 

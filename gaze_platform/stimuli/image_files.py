@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.folders import visible_files
 from gaze_platform.io.text import plain_text
 
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
@@ -35,11 +36,9 @@ class ImageFiles:
         self._named: dict[str, list[str]] = {}
         self._numbered: dict[str, list[str]] = {}
         self._ids: set[str] = set()
-        for parent, folders, names in os.walk(folder, followlinks=True):
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            for name in names:
-                if name.lower().endswith(endings) and not name.startswith("."):
-                    self._add(plain_text(name).removesuffix(".npz"), f"{parent}{os.sep}{name}")
+        for parent, name in visible_files(folder):
+            if name.lower().endswith(endings):
+                self._add(plain_text(name).removesuffix(".npz"), f"{parent}{os.sep}{name}")
 
     def _add(self, name: str, path: str) -> None:
         stem = name.rpartition(".")[0] if name.lower().endswith(PICTURES) else name

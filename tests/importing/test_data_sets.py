@@ -19,7 +19,7 @@ from gaze_platform.settings.stimuli import Grid
 from gaze_platform.stimuli.questions import read_questions, study_questions
 from gaze_platform.stimuli.regions import grid_cells
 from tests.support import shared
-from tests.support.exports import coco_search18, imported
+from tests.support.exports import coco_search18, imported, pro_lab
 
 HEADER = "subject,question_id,x,y,duration_ms\n"
 
@@ -165,6 +165,26 @@ def test_free_viewing_needs_no_flag_and_other_columns_stay_with_their_trials(stu
     assert outcome.notes[1].endswith("with no position, so not scored: 1 fixation.")
     trials = pd.read_csv(study / "recordings" / "b" / "data.trials.csv", dtype=str)
     assert (trials.age[0], "pupil" in trials) == ("old", False)
+    assert (trials.question_id[0], load_settings(study).stimuli.free_viewing) == ("43", True)
+    with pytest.raises(GazeError, match=r"has questions, and .* is a study of free viewing"):
+        load(study, coco_search18(), "a.json")
+
+
+def test_in_free_viewing_an_export_that_names_its_pictures_needs_no_table(study):
+    (study / "study.toml").write_text('[stimuli]\nimages = "images"\n', encoding="utf-8")
+    (session,) = load(study, pro_lab().replace("cat.jpg", "43.png"))[1].values()
+    assert session.trials[["question_id", "start_s"]].to_numpy().tolist() == [["43", 0.5]]
+
+
+def test_a_study_with_regions_and_no_pictures_lists_its_images_as_questions(tmp_path):
+    settings = '[stimuli]\nquestions = "q.csv"\nregions = "r.csv"\n'
+    regions = "image_id,x1,y1,x2,y2,image_width,image_height\ncat,0,0,9,9,200,600\n"
+    (tmp_path / "s").mkdir()
+    for name, content in {"study.toml": settings, "r.csv": regions}.items():
+        (tmp_path / "s" / name).write_text(content, encoding="utf-8")
+    session = load(tmp_path / "s", HEADER + "p,cat,50,450,250\n")[1]["p/import1"]
+    assert kept(session) == [[1, 0.25, 0.75, 250]]
+    assert read_questions(tmp_path / "s" / "q.csv").image_id.tolist() == ["cat"]
 
 
 @pytest.mark.parametrize(

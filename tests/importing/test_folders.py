@@ -17,6 +17,7 @@ from gaze_platform.stimuli.images import image_size
 from gaze_platform.stimuli.questions import study_questions
 from tests.support import DATA, shared
 from tests.support.exports import imported
+from tests.support.small_study import read_result, run_steps
 
 PYSALIENCY = DATA / "pysaliency"
 
@@ -108,6 +109,7 @@ def test_osie_counts_from_1_and_may_have_a_single_fixation(tmp_path):
     }
     assert "left out 3 trials of 1 question. The first reason: Image 1002" in outcome.notes[0]
     assert "Left out subject 's03', who has no fixation." in outcome.notes
+    assert load_settings(tmp_path / "study").stimuli.free_viewing
 
 
 @pytest.mark.parametrize(
@@ -171,3 +173,21 @@ def test_the_real_data_sets_are_read_whole(name, counts):
 def test_salicon_is_known_to_be_a_mouse_and_its_crowd_is_numbered_by_picture(tmp_path):
     found = read_gaze_file(shutil.copytree(PYSALIENCY / "timed", tmp_path / "SALICON"), Hints())
     assert (found.format, found.trials.subject.tolist()) == ("mouse", ["s00", "s00", "s01"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "questions", "fixations"), [("taskvis", 72, 83766 + 499 - 2), ("osie", 100, 13785)]
+)
+def test_the_real_data_sets_are_scored_wherever_the_study_is(tmp_path, name, questions, fixations):
+    folder = shutil.copytree(shared("data", name), tmp_path / "data", copy_function=shutil.copyfile)
+    imported(tmp_path / "study", folder)
+    folder.rename(tmp_path / "gone")
+    moved = (tmp_path / "study").rename(tmp_path / "moved")
+    run_steps(moved, "ground_truth")
+    trials = read_result(moved, "trials")
+    assert (trials[trials.used].question_id.nunique(), trials.samples.sum()) == (
+        questions,
+        fixations,
+    )
+    assert all(trials.reason[~trials.used].str.startswith("too little gaze"))

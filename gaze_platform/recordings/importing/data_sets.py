@@ -53,7 +53,9 @@ class DataSets:
             known = read_questions(stimuli.questions)
             self._known = dict(zip(known.question_id, known.image_id, strict=True))
         #: A study that has no questions yet takes its kind from the first data set.
-        self._free_viewing = True if stimuli.free_viewing else False if self._known else None
+        self._free_viewing: bool | None = None
+        if stimuli.free_viewing or self._known or stimuli.annotations:
+            self._free_viewing = stimuli.free_viewing
         self._added: list[pd.DataFrame] = []
         self._citations: list[str] = []
         self._groups: list[str] = []
@@ -94,7 +96,9 @@ class DataSets:
 
     def _check_kind(self, scanpaths: Scanpaths) -> None:
         if self._free_viewing is None:
-            self._free_viewing = False
+            # A study may have regions and no pictures. Then only its questions can list its images.
+            pictured = bool(self._given or scanpaths.pictures or self._pictures.there_are_any)
+            self._free_viewing = scanpaths.free_viewing and pictured
         if self._free_viewing and not scanpaths.free_viewing:
             raise GazeError(
                 f"{scanpaths.path} has questions, and {self._root} is a study of free viewing. "

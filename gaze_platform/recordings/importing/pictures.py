@@ -17,6 +17,7 @@ class Pictures:
     def __init__(self, root: Path, folder: Path | None, stage: Stage) -> None:
         self._root, self._folder, self._stage = root, folder, stage
         self._there = ImageFiles(folder) if folder and folder.is_dir() else None
+        self.there_are_any = bool(self._there and self._there.ids())
         self._staged = stage.folder / "images"
         self.added: dict[str, Path] = {}
 
