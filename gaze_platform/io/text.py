@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import webencodings
-from chardetng_py import EncodingDetector
+from chardetng_py import EncodingDetector  # type: ignore[import-untyped]
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.limits import check_bytes

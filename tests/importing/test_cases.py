@@ -187,6 +187,11 @@ def test_imgload_is_not_the_onset(case, changes):
     assert spans(case(LATE, *changes)) == [["qa", 10.2, 10.992], ["qb", 20.2, 20.992]]
 
 
+def test_a_picture_of_instructions_and_a_last_trial_without_one_shift_nothing(case):
+    instructions = ("MSG\t9950", "MSG\t9000 !V IMGLOAD FILL intro.png\nMSG\t9950")
+    assert spans(case(LATE, instructions, (LOAD_B, ""))) == [["qa", 10.2, 10.992]]
+
+
 def test_a_late_imgload_with_no_onset_is_refused_and_messages_cure_it(case):
     with pytest.raises(GazeError, match=r"'a.png'.*0\.092 s before the end.*--between"):
         case(LATE, ("SYNCTIME", "go"))

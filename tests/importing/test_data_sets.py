@@ -13,6 +13,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.notebook.fixations import as_session, read_fixations
 from gaze_platform.recordings.formats.on_pictures import check_frame
+from gaze_platform.recordings.importing.study_files import write_settings
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.method import Method
 from gaze_platform.settings.stimuli import Grid
@@ -241,3 +242,21 @@ def test_the_citation_is_added_and_the_users_settings_stay(study):
     after = (study / "study.toml").read_text(encoding="utf-8").splitlines()
     assert after.pop(after.index("[stimuli]") + 1).startswith('citation = "COCO-Search18: Chen')
     assert after == before.splitlines()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        'stimuli = { questions = "questions.csv", images = "images" }  # mine\n',
+        'stimuli.questions = "questions.csv"\nformat = 1\nstimuli.images = "images"  # mine\n',
+        'stimuli.questions = "questions.csv"\nstimuli.images = "images"  # mine\nformat = 1\n',
+        '[stimuli]  # mine\r\nquestions = "questions.csv"\r\nimages = "images"',
+    ],
+)
+def test_any_way_of_writing_the_settings_can_be_added_to(tmp_path, settings):
+    (tmp_path / "study.toml").write_bytes(settings.encode())
+    write_settings(tmp_path, True, ['A "paper".'], ["task"])
+    found = load_settings(tmp_path)
+    assert (found.stimuli.citation, found.groups.by) == ('A "paper".', ["task"])
+    assert (found.stimuli.free_viewing, found.stimuli.images.name) == (True, "images")
+    assert "# mine" in (tmp_path / "study.toml").read_text("utf-8")

@@ -9,6 +9,7 @@ from pathlib import PureWindowsPath
 import numpy as np
 import pandas as pd
 
+from gaze_platform.recordings.formats.clock import Floats
 from gaze_platform.recordings.formats.export import (
     Message,
     Picture,
@@ -17,6 +18,10 @@ from gaze_platform.recordings.formats.export import (
     Size,
     in_force,
 )
+
+Span = tuple[float, float]
+#: When an IMGLOAD was sent, and its parts.
+Load = tuple[float, re.Match[str]]
 
 NUMBER = r"-?[0-9]{1,13}(?:\.[0-9]*)?"
 _IMAGE = re.compile(rf"!V IMGLOAD (FILL|TOP_LEFT|CENTER) (.+?\.[A-Za-z]{{3,4}})((?: {NUMBER})*)")
@@ -41,29 +46,48 @@ def showings(
     time_s = samples.time_s.to_numpy()
     end_s = samples.end_s.to_numpy() if "end_s" in samples else time_s
     trials = [messages[first:stop] for first, stop in pairwise([*firsts, len(messages)])]
-    # An experiment may send each picture ahead of its trial. Then the last trial has none after it.
-    ahead = _loads(messages[: firsts[0]])[-1:] if trials and not _loads(trials[-1]) else []
-    sends_ahead, found = bool(ahead), []
-    for own, following in zip_longest(trials, trials[1:], fillvalue=[]):
-        results = [message.time_s for message in own if message.text.startswith("TRIAL_RESULT")]
-        until = min([*results, *(message.time_s for message in following[:1]), np.inf])
-        a, b = np.searchsorted(time_s, [own[0].time_s, until])
-        loads = _loads(own)
-        if sends_ahead:
-            loads, ahead = ahead, loads
-        if a < b:
-            screen = in_force(screens, time_s[b - 1])
-            found += _of_trial(own, loads, time_s[a], min(end_s[b - 1], until), screen)
-    return found
+    spans = [_span(own, after, time_s, end_s) for own, after in pairwise([*trials, []])]
+    loads = [_loads(own) for own in trials]
+    if trials and (ahead := _loads(messages[: firsts[0]])) and _sent_ahead(trials, loads, spans):
+        loads = [ahead[-1:], *loads[:-1]]
+    return [
+        showing
+        for own, pictures, span in zip(trials, loads, spans, strict=True)
+        if span
+        for showing in _of_trial(own, pictures, *span, in_force(screens, sum(span) / 2))
+    ]
 
 
-def _loads(messages: list[Message]) -> list[tuple[float, re.Match[str]]]:
+def _span(own: list[Message], after: list[Message], time_s: Floats, end_s: Floats) -> Span | None:
+    """From a trial's first sample to its last, if it has any."""
+    until = min([_result_s(own), *(message.time_s for message in after[:1])])
+    a, b = np.searchsorted(time_s, [own[0].time_s, until])
+    return (time_s[a], min(end_s[b - 1], until)) if a < b else None
+
+
+def _result_s(own: list[Message]) -> float:
+    return min((m.time_s for m in own if m.text.startswith("TRIAL_RESULT")), default=np.inf)
+
+
+def _sent_ahead(
+    trials: list[list[Message]], loads: list[list[Load]], spans: list[Span | None]
+) -> bool:
+    """Whether the pictures all come between the trials, and none after the last."""
+    ends = (
+        _result_s(own) if np.isfinite(_result_s(own)) or not span else span[1] - _TOGETHER_S
+        for own, span in zip(trials, spans, strict=True)
+    )
+    between = all(t >= end_s for own, end_s in zip(loads, ends, strict=True) for t, _ in own)
+    return between and bool(spans[-1]) and not loads[-1]
+
+
+def _loads(messages: list[Message]) -> list[Load]:
     return [(m.time_s, image) for m in messages if (image := _IMAGE.fullmatch(m.text))]
 
 
 def _of_trial(
     own: list[Message],
-    loads: list[tuple[float, re.Match[str]]],
+    loads: list[Load],
     start_s: float,
     end_s: float,
     screen: Size | None,

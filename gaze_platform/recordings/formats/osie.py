@@ -21,7 +21,8 @@ def read(folder: Path) -> Scanpaths:
     """The data name nobody, so a scanpath's place among its photo's is taken for its subject."""
     from scipy.io import loadmat
 
-    path, trials, fixations, pictures = folder / SIGN, [], [], {}
+    path, fixations, pictures = folder / SIGN, [], {}
+    trials: list[tuple[str, str]] = []
     try:
         for photo in np.atleast_1d(loadmat(path, simplify_cells=True)["fixations"]):
             picture = folder / "stimuli" / Path(photo["img"]).name

@@ -119,7 +119,7 @@ def _validations(
     samples: pd.DataFrame, remarks: Remarks, messages: list[Message]
 ) -> list[Validation]:
     """A report that stands between the rows holds from the next sample on."""
-    order = np.argsort(samples.index) if remarks.texts else []
+    order = np.argsort(samples.index) if remarks.texts else np.empty(0, np.intp)
     following = np.append(samples.time.to_numpy()[order], np.inf)
     times = following[samples.index[order].searchsorted(list(remarks.texts))]
     lines = [Message(-np.inf, line) for line in remarks.title.splitlines()]

@@ -39,7 +39,8 @@ def read(folder: Path) -> Scanpaths:
     tasks, right = (_table(folder / name, "user") for name in (SIGN, "answers.txt"))
     right = right.reindex_like(tasks).replace({"1": "right", "0": "wrong"}).fillna("")
     files = {path.name.lower(): path for path in (folder / "fixations").glob("rec_*.tsv")}
-    trials, fixations, left_out = [], [], Counter[str]()
+    trials: list[tuple[str, str, str]] = []
+    fixations, left_out = [], Counter[str]()
     for (subject, chart), task in tasks.stack().items():
         if f"{chart}-{task}" not in known:
             continue

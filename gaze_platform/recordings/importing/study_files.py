@@ -50,6 +50,7 @@ def _with_key(table: Any, key: str, value: str) -> Any:
         table[key] = value
         return table
     new = tomlkit.table().add(key, value)
+    new.trivia.comment, new.trivia.comment_ws = table.trivia.comment, table.trivia.comment_ws
     for name, item in table.value.body:
         new.raw_append(name, item)
     return new
