@@ -6,6 +6,7 @@ from assets.factory import step_asset
 _PATIENCE_S = 30
 _LINEAGE = {"question_id": "questions.question_id", "region": "image_regions.region"}
 
+region_features = step_asset("region_features", "stimuli", patience_s=_PATIENCE_S)
 mcan_attention = step_asset(
     "attention", "models", mcan=True, patience_s=_PATIENCE_S, lineage=_LINEAGE
 )

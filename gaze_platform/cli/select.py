@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from gaze_platform.cli.terminal import study_argument, track
+from gaze_platform.cli.trust import ask_for_trust
 from gaze_platform.errors import GazeError
 
 
@@ -41,6 +42,7 @@ def select(study: Path, model: str, per_group: int, random: int, seed: int, repl
         raise click.UsageError("--per-group 0 selects nothing unless --random is above 0.")
     path = study / "selection.csv"
     _protect(path, replace)
+    ask_for_trust(study, model)
     answers, caveats = all_answers(study, model, track)
     selection, shortfalls = select_questions(answers, model, per_group, random, seed)
     _protect(path, replace)  # the run may have taken hours

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from pathlib import Path
 from typing import TypeVar
 
@@ -33,10 +34,13 @@ def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
 
     errors = Console(stderr=True)
     if not errors.is_terminal:
-        due = time.monotonic() + _FIRST_LINE_S
+        start = time.monotonic()
+        due = start + _FIRST_LINE_S
         for done, item in enumerate(items):
             if time.monotonic() > due:
-                click.echo(f"{label}: {done:,} of {total:,}", err=True)
+                left_s = round((time.monotonic() - start) * (total - done) / max(done, 1))
+                left = f", about {timedelta(seconds=left_s)} left" if done else ""
+                click.echo(f"{label}: {done:,} of {total:,}{left}", err=True)
                 due = time.monotonic() + _NEXT_LINE_S
             yield item
         return

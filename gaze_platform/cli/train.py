@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from gaze_platform.cli.terminal import study_argument, track
+from gaze_platform.cli.trust import ask_for_trust
 
 
 @click.command()
@@ -20,5 +21,7 @@ def train(study: Path, model: str) -> None:
 
     choose_device("cpu")  # says so plainly if torch is missing
     from gaze_platform.models.mcan import training
+    from gaze_platform.steps.features import pool_for_training
 
-    training.train(study, model, track, click.echo)
+    ask_for_trust(study, model)
+    training.train(study, model, track, click.echo, pool_for_training(study, track))

@@ -23,6 +23,7 @@ from gaze_platform.progress import Track
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.schemas.input_tables import GAZE, SELECTION, TRIALS
 from gaze_platform.steps.answers import all_answers
+from gaze_platform.steps.features import pool_for_training
 from gaze_platform.stimuli.questions import read_questions
 from gaze_platform.stimuli.selection import read_selection
 
@@ -44,8 +45,8 @@ class DemoSize:
 def build_demo(root: Path, size: DemoSize, track: Track, say: Callable[[str], None]) -> None:
     """Generate the stimuli, train MCAN, select the questions and simulate the sessions."""
     choose_device("cpu")  # without torch, stop before anything is written
-    _claim(root)
-    asked = _questions(range(1, size.study_scenes + 1))
+    claim(root)
+    asked = questions_on(range(1, size.study_scenes + 1))
     if not (root / "study.toml").exists():
         say("Generating scenes and questions.")
         _write_stimuli(root, asked, size, track)
@@ -64,7 +65,8 @@ def build_demo(root: Path, size: DemoSize, track: Track, say: Callable[[str], No
         say(f"Simulated {written} sessions. None of this gaze is a person's.")
 
 
-def _claim(root: Path) -> None:
+def claim(root: Path) -> None:
+    """Mark a folder as the demo's, unless it holds other files."""
     if (root / _MARKER).exists():
         return
     if root.exists() and any(root.iterdir()):
@@ -76,7 +78,8 @@ def _claim(root: Path) -> None:
     (root / _MARKER).touch()
 
 
-def _questions(numbers: range) -> list[Question]:
+def questions_on(numbers: range) -> list[Question]:
+    """The questions on the scenes with these numbers, which are always the same."""
     questions = []
     for number in numbers:
         rng = np.random.default_rng(number)
@@ -87,7 +90,7 @@ def _questions(numbers: range) -> list[Question]:
 def _write_stimuli(root: Path, asked: Sequence[Question], size: DemoSize, track: Track) -> None:
     rng = np.random.default_rng(0)
     first = size.study_scenes + 1
-    _write_split(root / "training", _questions(range(first, first + size.training_scenes)), rng)
+    _write_split(root / "training", questions_on(range(first, first + size.training_scenes)), rng)
     scenes = _write_split(root, asked, rng)
     (root / "images").mkdir(exist_ok=True)
     for scene in track(scenes, "Painting scenes", len(scenes)):
@@ -121,7 +124,7 @@ def _train(root: Path, track: Track, say: Callable[[str], None]) -> None:
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        train(root, MODEL, track, say)
+        train(root, MODEL, track, say, pool_for_training(root, track))
     finally:
         torch.set_num_threads(threads)
 

@@ -30,6 +30,8 @@ class Prediction:
     answer: str | None = None
     confidence: float | None = None
     trained_on: bool = False
+    #: The shape in which the model gave its map, where that is kept in another.
+    given_shape: tuple[int, ...] | None = None
 
 
 def answer_table(predictions: Iterable[Prediction]) -> pd.DataFrame:

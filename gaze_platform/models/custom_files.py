@@ -21,7 +21,7 @@ from gaze_platform.io.stamps import Stamp, stamp
 
 _NOT_THE_USERS = tuple(
     os.path.join(folder, "")  # noqa: PTH118 (adds the separator)
-    for folder in (Path(__file__).parents[1], sysconfig.get_path("stdlib"), "/proc", "/sys", "/dev")
+    for folder in (Path(__file__).parents[1], sysconfig.get_path("stdlib"), "/proc", "/sys")
 )
 _WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 #: Libraries build the paths inside a folder that they were given with these.

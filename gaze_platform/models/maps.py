@@ -1,7 +1,7 @@
 """A model given as a folder of saliency or attention maps."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -97,24 +97,6 @@ def refuse_ambiguous_ids(
                 f'question {key} is in doubt. Say how the maps are named: by = "question" or '
                 'by = "image".'
             )
-
-
-def check_shared_ids(
-    questions: pd.DataFrame, image_ids: Iterable[str], has_map: Callable[[str], bool], source: str
-) -> list[str]:
-    """Refuse maps by image where a question's id would take another image's map, or else note it.
-
-    That happens where both are numbered from 0, and in VQA v2: 42000 is a question and an image.
-    """
-    pairs = list(zip(questions.question_id.tolist(), questions.image_id.tolist(), strict=True))
-    images = set(image_ids)
-    shared = [key for key, image in pairs if key != image and key in images and has_map(key)]
-    if not shared:
-        return []
-    problem = f"{source}: the id {shared[0]} is a question's, and another question's image's."
-    if any(has_map(image) and not has_map(key) for key, image in pairs):
-        raise GazeError(f"{problem} Give a map for each question id, or make the ids differ.")
-    return [f"{problem} Its maps are taken to be by question id."]
 
 
 def as_map(cells: np.ndarray, place: str) -> np.ndarray:

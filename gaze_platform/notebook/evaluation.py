@@ -95,6 +95,7 @@ def evaluate(
         "shown_questions": shown,
         "raw_sessions": Parts({_SESSION: raw}, "session"),
         "image_regions": Tables.of(regions_output(by_image, {}, [])),
+        "region_features": None,
         "exclusions": None,
         "model_files": {name: _GivenModel(each) for name, each in given.items()},
     }

@@ -108,3 +108,9 @@ class Features(Pretrained):
     name: Name = "facebook/dinov2-small"
     #: The longer side of a picture as the backbone gets it, in pixels.
     size: int = Field(default=448, ge=32, le=2048)
+
+    def origin(self, digest: str) -> str:
+        """What a checkpoint records of these features. A folder is known by its files' digest."""
+        named = f"{self.name} at revision {self.revision}"
+        backbone = f"the backbone with the checksum {digest}" if self.files() else named
+        return f"the features of {backbone}, at size {self.size}"

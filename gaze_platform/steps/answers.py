@@ -35,7 +35,7 @@ def all_answers(root: Path, name: str, track: Track) -> tuple["pd.DataFrame", li
                 model.stimuli.detect(questions.image_id.unique(), gpu, track)
             if model.settings.network:
                 pieces, _ = model.compute(questions, gpu, runner.cluster, track)
-                answers, notes = pieces.answers(), sorted(pieces.notes)
+                answers, notes = pieces.answers(), sorted(map(study.redact, pieces.notes))
             else:
                 each = track(model.predictions(questions, {}), f"Reading {name}", len(questions))
                 answers, notes = answer_table(each), []

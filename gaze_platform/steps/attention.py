@@ -16,11 +16,13 @@ from gaze_platform.store.step import step
 from gaze_platform.store.tables import Output, Tables
 
 
-@step(per="model", tables=(ATTENTION,), rejects=True)
+# A network's own key holds the features that it gets, so other models do not depend on them.
+@step(per="model", tables=(ATTENTION,), rejects=True, key={"region_features": lambda *_: None})
 def attention(
     question_bank: Tables,
     shown_questions: Tables,
     image_regions: Tables,
+    region_features: Tables,
     model_files: ModelFiles,
     *,
     quantize: Quantize,
@@ -50,7 +52,7 @@ def attention(
             weights[p.question_id] = region_weights(p, own, quantize)
             answers.append(replace(p, weights=None, map=None))
             if p.map is not None:
-                shapes.append((p.map.shape, own))
+                shapes.append((p.given_shape or p.map.shape, own))
             yield p
 
     similarity = question_similarity(read(), recorded)

@@ -1,10 +1,12 @@
 """The regions of the images that people see."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from gaze_platform.errors import GazeError
 from gaze_platform.progress import Track
 from gaze_platform.schemas.result_tables import REGIONS
+from gaze_platform.steps.sources import first_images, region_images, shown_images
 from gaze_platform.store.gpu import Gpu
 from gaze_platform.store.rejection import is_transient
 from gaze_platform.store.step import step
@@ -15,15 +17,9 @@ if TYPE_CHECKING:
     from gaze_platform.stimuli.regions import Regions
 
 
-def _image_ids(shown_questions: Tables) -> list[str]:
-    return sorted(set(shown_questions.facts["images"].values()))
-
-
-@step(
-    tables=(REGIONS,),
-    key={"shown_questions": lambda store, _: _image_ids(store.tables("shown_questions"))},
-)
+@step(tables=(REGIONS,), key={"question_bank": region_images, "shown_questions": shown_images})
 def image_regions(
+    question_bank: Tables,
     shown_questions: Tables,
     regions: StudyStimuli,
     images: StudyStimuli,
@@ -31,8 +27,12 @@ def image_regions(
     gpu: Gpu,
     progress: Track,
 ) -> Output:
-    """The boxes of each recorded or selected image. One image's fault stops no other."""
-    image_ids = _image_ids(shown_questions)
+    """The boxes of each recorded or selected image, or until there is one, of the first images.
+
+    One image's fault stops no other.
+    """
+    shown = sorted(set(shown_questions.facts["images"].values()))
+    image_ids = shown or first_images(question_bank.facts)
     files = regions.files(image_ids)
     files.open()
     regions.detect(image_ids, gpu, progress)
@@ -43,7 +43,10 @@ def image_regions(
         except GazeError as fault:
             faults[image_id] = regions.redact(fault)
             retried += [image_id] if is_transient(fault) else []
-    return regions_output(found, faults, retried)
+    output = regions_output(found, faults, retried)
+    # While nobody is to see an image, its fault costs no number.
+    told = {} if shown else {"faults": [], "warnings": list(faults.values())}
+    return replace(output, facts={**output.facts, **told})
 
 
 def regions_output(

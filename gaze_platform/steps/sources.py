@@ -1,9 +1,13 @@
 """What a study is given. Each source lists its files, whose contents go into the fingerprints."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from gaze_platform.io.conflicts import conflicted_copies
+from gaze_platform.recordings.files import natural_order
+from gaze_platform.settings import revisions
 from gaze_platform.settings.hub import PythonSettings
 from gaze_platform.settings.trust import is_trusted
 from gaze_platform.store.code import LIBRARIES, package_version, versions
@@ -14,10 +18,22 @@ from gaze_platform.store.step import SOURCES, Input, source
 from gaze_platform.store.study import Study
 from gaze_platform.store.study_stimuli import StudyStimuli
 
+#: How many images have their regions shown while nothing is recorded or selected.
+_PREVIEWED = 100
+
 
 def shown_images(store: OutputStore, _: str = "") -> list[str]:
     """The ids of the images that are recorded or selected."""
     return sorted(set(store.facts("shown_questions")["images"].values()))
+
+
+def region_images(store: OutputStore, _: str = "") -> list[str]:
+    """Those ids, or until there are any, the first of the study's."""
+    return shown_images(store) or first_images(store.facts("question_bank"))
+
+
+def first_images(question_bank: Mapping[str, Any]) -> list[str]:
+    return sorted(set(question_bank["images"].values()), key=natural_order)[:_PREVIEWED]
 
 
 @source(per="session")
@@ -54,18 +70,25 @@ def exclusions(store: OutputStore, _: str) -> Input:
 def images(store: OutputStore, _: str) -> Input:
     """`stimuli.images`: the pictures."""
     study = store.study
-    return Input(StudyStimuli(study), study.files_of_images(["picture"], shown_images(store)))
+    return Input(StudyStimuli(study), study.files_of_images(["picture"], region_images(store)))
 
 
 @source()
 def regions(store: OutputStore, _: str) -> Input:
     """`stimuli.regions`: boxes, a grid or bottom-up features. A `[detector]` may find them."""
     study, stimuli = store.study, StudyStimuli(store.study)
-    files = study.files_of_images(["regions"], shown_images(store))
+    files = study.files_of_images(["regions"], region_images(store))
     files += study.settings.detector.files() if study.settings.detector else []
     if isinstance(table := study.settings.stimuli.regions, Path) and not table.is_dir():
         files.append(table)
     return Input(stimuli, files, stimuli.regions_key)
+
+
+@source()
+def backbone(store: OutputStore, _: str) -> Input:
+    """`[features]`: the pretrained network that gives MCAN its features."""
+    features, stimuli = store.study.settings.features, StudyStimuli(store.study)
+    return Input(stimuli, features.files() if features else [], store.study.plain(stimuli.pooled))
 
 
 @source(per="model")
@@ -78,9 +101,8 @@ def model_files(store: OutputStore, name: str) -> Input:
     files += study.files_of_images(settings.reads, shown_images(store))
     folders = [value.is_dir() for _, value in settings if isinstance(value, Path)]
     trusted = isinstance(settings, PythonSettings) and is_trusted(study.root, settings.path)
-    return Input(
-        model, files, [study.plain(model.folder), model.stimuli.regions_key, folders, trusted]
-    )
+    version = study.plain(model.folder), model.followed().generation()
+    return Input(model, files, [version, model.stimuli.regions_key, folders, trusted])
 
 
 @source()
@@ -95,6 +117,9 @@ def study_files(store: OutputStore, _: str) -> Input:
     others = {name: given.per for name, given in SOURCES.items() if name != "study_files"}
     inputs = [store.input(name, part) for name, per in others.items() for part in store.parts(per)]
     files = {store.study.root / "study.toml", *(f for given in inputs for f in given.files if f)}
+    models = [store.input("model_files", name).value for name in store.parts("model")]
+    files |= {path for m in models if isinstance(m, ModelFiles) for path in m.followed().files()}
+    files.add(store.study.root / revisions.FILE)
     software = package_version(), versions(*LIBRARIES), store.study.plain(store.study.settings)
     return Input(partial(_describe, store.study, sorted(files)), sorted(files), software)
 

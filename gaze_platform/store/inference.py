@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.models.base import Model, load_model
-from gaze_platform.progress import Track, silent
+from gaze_platform.models.custom_files import Search
+from gaze_platform.models.followed import Followed
+from gaze_platform.progress import Track
 from gaze_platform.schemas.ids import among
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.models import ModelSettings
@@ -18,13 +19,11 @@ from gaze_platform.stimuli.regions import StimulusFiles
 from gaze_platform.store.cluster import Cluster
 from gaze_platform.store.fingerprints import Stamp, refuse_changes
 from gaze_platform.store.gpu import Gpu
+from gaze_platform.store.networks import run_batches
 from gaze_platform.store.predictions import Pieces, write_piece
 
 if TYPE_CHECKING:
     from gaze_platform.store.model_files import ModelFiles
-
-#: On a cluster, a lost worker costs little and progress shows if each gets several batches.
-_BATCHES_PER_WORKER = 4
 
 
 @dataclass(frozen=True)
@@ -37,20 +36,35 @@ class _Batch:
     folder: Path
     pieces: list[tuple[pd.DataFrame, dict[Path, Stamp]]]
     track: Track
+    followed: Followed
+    #: Whether it runs on a worker, whose files outside the study may not be the runner's.
+    remote: bool
 
-    def __call__(self, compute: Compute) -> None:
+    def __call__(self, compute: Compute) -> list[Path | Search]:
+        """Gives what the model's code read that is left for the runner to note."""
         model = load_model(self.settings, self.stimuli, compute)
-        label = f"Running {self.name} on {model.device}"
-        for _ in self.track(self._predicted(model), label, sum(len(p) for p, _ in self.pieces)):
+        label, read = f"Running {self.name} on {model.device}", set[Path | Search]()
+        total = sum(len(piece) for piece, _ in self.pieces)
+        for _ in self.track(self._predicted(model, read), label, total):
             pass
+        return [one for one in read if not self._may_note(one)]
 
-    def _predicted(self, model: Model) -> Iterator[None]:
+    def _may_note(self, one: Path | Search) -> bool:
+        path = one if isinstance(one, Path) else one.folder
+        return not self.remote or path.is_relative_to(self.followed.root)
+
+    def _predicted(self, model: Model, read: set[Path | Search]) -> Iterator[None]:
         for piece, stamps in self.pieces:
             predictions = []
             asked = piece[["question_id", "image_id", "question"]].reset_index(drop=True)
             for prediction in model.predict(asked) if len(asked) else ():
                 predictions.append(prediction)
                 yield
+            if files := getattr(model, "read", None):
+                refuse_changes(files.stamps)
+                read |= (new := {*files.stamps, *files.searches()} - read)
+                self.followed.note(filter(self._may_note, new))
+                stamps = stamps | files.stamps
             refuse_changes(stamps)
             write_piece(self.folder, piece, predictions, model)
 
@@ -70,17 +84,25 @@ def predict_missing(
     pieces = [
         (p, model.stamps(p.image_id.unique())) for p in _pieces(missing, model.settings.piece)
     ]
-    remote = bool(cluster.address)
-    count = min(len(pieces), cluster.workers() * _BATCHES_PER_WORKER if remote else 1)
-    jobs = []
-    for batch in (pieces[start::count] for start in range(count)):
-        files = model.stimuli.files(i for piece, _ in batch for i in piece.image_id.unique())
-        track = silent if remote else progress
-        jobs.append(
-            partial(gpu.run, _Batch(name, model.settings, files, model.folder, batch, track))
+    features = model.features(missing.image_id.unique(), gpu, cluster, progress)
+
+    def job(batch: list[tuple[pd.DataFrame, dict[Path, Stamp]]], track: Track) -> _Batch:
+        images = [image_id for piece, _ in batch for image_id in piece.image_id.unique()]
+        files = model.stimuli.files(images, features and features.of(images))
+        remote = bool(cluster.address)
+        return _Batch(
+            name,
+            model.settings,
+            files,
+            model.folder,
+            batch,
+            track,
+            model.followed(fresh=True),
+            remote,
         )
-    done = cluster.map(jobs)
-    list(progress(done, f"Running {name} on the cluster", count) if remote else done)
+
+    for read in run_batches(job, pieces, f"Running {name}", gpu, cluster, progress):
+        model.followed().note(read)
     return Pieces(model.folder, rows.key), len(missing)
 
 

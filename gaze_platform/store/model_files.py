@@ -6,10 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gaze_platform.errors import GazeError
+from gaze_platform.models.followed import Followed
+from gaze_platform.models.hub.pinning import require_pin
 from gaze_platform.progress import Track
+from gaze_platform.settings.hub import Pretrained, PythonSettings
+from gaze_platform.settings.mcan import McanSettings
+from gaze_platform.settings.trust import require_trust
 from gaze_platform.store.cluster import Cluster
 from gaze_platform.store.entries import Damaged
-from gaze_platform.store.fingerprints import Stamp, fingerprint
+from gaze_platform.store.fingerprints import FileDigests, Stamp, fingerprint
 from gaze_platform.store.gpu import Gpu
 from gaze_platform.store.networks import network_folder, prune_versions
 from gaze_platform.store.rejection import fault_of
@@ -20,6 +25,7 @@ if TYPE_CHECKING:
 
     from gaze_platform.models.base import Prediction
     from gaze_platform.stimuli.regions import Regions
+    from gaze_platform.store.pooling import PooledFeatures
     from gaze_platform.store.predictions import Pieces
     from gaze_platform.store.study import Study
 
@@ -37,8 +43,20 @@ class ModelFiles:
         study, model = self._study, self.settings
         deciding = {key: value for key, value in model if key not in model.incidental}
         deciding["precision"] = study.settings.compute.precision if model.network else None
+        deciding["features"] = self.stimuli.pooled if isinstance(model, McanSettings) else None
         code = model.implementation.partition(":")[0], "gaze_platform.store.inference"
         return network_folder(study, deciding, model.files(), *code)
+
+    def followed(self, fresh: bool = False) -> Followed:
+        """The files that its own code has read: as this run first saw them, or ``fresh``."""
+        study = self._study
+        digest = FileDigests(study.derived / "digests.json") if fresh else study.digest
+        return Followed(self.folder, study.root, digest)
+
+    def features(self, image_ids: Iterable[str], *resources: Any) -> "PooledFeatures | None":
+        """The backbone's features, if it takes those."""
+        wanted = isinstance(self.settings, McanSettings) and self.stimuli.pooled
+        return self.stimuli.pool(image_ids, *resources) if wanted else None
 
     def question_key(self, question_id: str, image_id: str) -> list[object]:
         """What, beside its wording, decides the prediction for one question."""
@@ -73,7 +91,8 @@ class ModelFiles:
             pieces, computed = self.compute(recorded, *resources)
             notes.append(f"It fails on a selected question that is not recorded yet. {fault}")
         notes[:0] = map(self._study.redact, sorted(pieces.notes))
-        return {"device": ", ".join(sorted(pieces.devices)), "notes": notes, "computed": computed}
+        facts = {"notes": notes, "computed": computed, "held_out": pieces.held_out}
+        return facts | {"device": ", ".join(sorted(pieces.devices))}
 
     def compute(
         self, questions: "pd.DataFrame", gpu: Gpu, cluster: Cluster, progress: Track
@@ -81,6 +100,11 @@ class ModelFiles:
         """A network's pieces for questions in order of image, and how many had to be computed."""
         from gaze_platform.store.inference import predict_missing
 
+        if isinstance(self.settings, PythonSettings) and self.settings.path.is_file():
+            require_trust(self._study.root, self.settings.path)
+        if isinstance(self.settings, Pretrained):
+            require_pin(self.settings)
+        self.followed().renew()
         found = predict_missing(
             self, questions.assign(key=self._keys(questions)), self._name, gpu, cluster, progress
         )

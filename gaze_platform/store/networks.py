@@ -5,14 +5,25 @@ or taken out and put back, finds them again. Those of other weights or other cod
 """
 
 import shutil
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+from gaze_platform.progress import Track, silent
 from gaze_platform.store.code import code_version
 from gaze_platform.store.fingerprints import fingerprint
 
 if TYPE_CHECKING:
+    from gaze_platform.settings.compute import Compute
+    from gaze_platform.store.cluster import Cluster
+    from gaze_platform.store.gpu import Gpu
     from gaze_platform.store.study import Study
+
+T = TypeVar("T")
+R = TypeVar("R")
+#: On a cluster, a lost worker costs little and progress shows if each gets several batches.
+_BATCHES_PER_WORKER = 4
 
 
 def network_folder(study: "Study", settings: object, files: list[Path], *modules: str) -> Path:
@@ -26,3 +37,19 @@ def prune_versions(folder: Path) -> None:
     for other in folder.parent.glob("*"):
         if other != folder:
             shutil.rmtree(other, ignore_errors=True)
+
+
+def run_batches(
+    job: Callable[[list[T], Track], Callable[["Compute"], R]],
+    items: list[T],
+    label: str,
+    gpu: "Gpu",
+    cluster: "Cluster",
+    progress: Track,
+) -> Iterable[R]:
+    """Deal out work for which a network must be loaded: one job here, or a few to each worker."""
+    if not (cluster.address and items):
+        return [gpu.run(job(items, progress))] if items else []
+    count = min(len(items), cluster.workers() * _BATCHES_PER_WORKER)
+    jobs = [partial(gpu.run, job(items[start::count], silent)) for start in range(count)]
+    return progress(cluster.map(jobs), f"{label} on the cluster", count)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from gaze_platform.models.attention import LATTICE, on_lattice
 from gaze_platform.models.base import Model, Prediction, answer_table
@@ -32,10 +33,12 @@ def write_piece(
             {
                 "weights": [_packed(p.weights) for p in ordered],
                 "map": [_packed(_no_finer_than_read(p.map)) for p in ordered],
+                "given_shape": [_packed(None if p.map is None else p.map.shape) for p in ordered],
             }
         ),
     }
-    facts = {"keys": keys, "device": model.device, "notes": list(model.notes)}
+    facts: dict[str, Any] = {"keys": keys, "device": model.device, "notes": list(model.notes)}
+    facts["held_out"] = getattr(model, "held_out", None)
     Entry(folder, fingerprint(keys)).write(Output(tables, facts))
 
 
@@ -43,7 +46,7 @@ def _no_finer_than_read(cells: np.ndarray | None) -> np.ndarray | None:
     return on_lattice(cells) if cells is not None and cells.size > LATTICE**2 else cells
 
 
-def _packed(values: np.ndarray | None) -> bytes:
+def _packed(values: ArrayLike | None) -> bytes:
     content = io.BytesIO()
     if values is not None:
         np.save(content, values, allow_pickle=False)
@@ -63,6 +66,7 @@ class Pieces:
         self.places: dict[str, tuple[Entry, int]] = {}
         self.devices: set[str] = set()
         self.notes: set[str] = set()
+        self.held_out: list[float] | None = None
         for path in sorted(folder.glob("*.json")):
             entry = Entry(folder, path.stem)
             if manifest := entry.manifest():
@@ -74,6 +78,7 @@ class Pieces:
                 if found or not facts["keys"]:
                     self.devices.add(facts["device"])
                     self.notes.update(facts["notes"])
+                    self.held_out = facts["held_out"]
 
     def answers(self) -> pd.DataFrame:
         """``answer_table``'s rows, without reading any attention."""
@@ -98,9 +103,12 @@ class Pieces:
                 raise Damaged("A network's stored outputs are gone. Run again to compute them.")
             entry, row = self.places[key]
             stored = rows(entry)[row]
-            yield Prediction(
-                **stored | {name: _unpacked(stored[name]) for name in ("weights", "map")}
-            )
+            arrays: dict[str, Any] = {
+                n: _unpacked(stored[n]) for n in ("weights", "map", "given_shape")
+            }
+            if arrays["given_shape"] is not None:
+                arrays["given_shape"] = tuple(map(int, arrays["given_shape"]))
+            yield Prediction(**stored | arrays)
 
 
 def in_order(predictions: Iterable[Prediction], ids: Iterable[str]) -> Iterator[Prediction]:

@@ -1,5 +1,6 @@
 """A study as one run sees it: settings read and files listed once, under the study's lock."""
 
+import copy
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +19,7 @@ from gaze_platform.io.locks import lock_or_raise, lock_or_wait
 from gaze_platform.models.hub.pinning import pin_revisions
 from gaze_platform.recordings.files import SessionFiles, find_sessions, is_being_recorded
 from gaze_platform.settings import load_settings
+from gaze_platform.settings.stimuli import Stimuli
 from gaze_platform.stimuli.image_files import ImageFiles
 from gaze_platform.store.fingerprints import FileDigests
 from gaze_platform.store.redaction import Redactor
@@ -50,6 +52,14 @@ class Study:
         with suppress(OSError, ValueError, TypeError):
             self.lab |= json.loads((self.derived / "lab.json").read_bytes())
         self._image_files: dict[tuple[str, str], list[Path]] = {}
+
+    def with_stimuli(self, stimuli: Stimuli) -> "Study":
+        """The same study with other pictures or regions, such as those for training."""
+        other, detector = copy.copy(self), None if stimuli.regions else self.settings.detector
+        other.settings = self.settings.model_copy(update={"stimuli": stimuli, "detector": detector})
+        other._image_files = {}
+        vars(other).pop("_listings", None)
+        return other
 
     def hold(self, key: str, reason: str) -> None:
         """Leave a session out of this run."""

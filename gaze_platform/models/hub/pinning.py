@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gaze_platform.errors import GazeError
 from gaze_platform.settings import load_settings
-from gaze_platform.settings.hub import is_commit
+from gaze_platform.settings.hub import Pretrained, is_commit
 from gaze_platform.settings.revisions import write_pin
 
 
@@ -18,3 +18,12 @@ def pin_revisions(root: Path) -> None:
             with suppress(GazeError):  # loading the model will tell the fault, and reject it alone
                 commit = find_config(model.name, model.revision).parent.name
                 write_pin(root, model.name, model.revision or "main", commit)
+
+
+def require_pin(model: Pretrained) -> None:
+    """Raise unless its commit is fixed. Otherwise a worker could fetch any."""
+    if isinstance(model.name, str) and not is_commit(model.revision):
+        from gaze_platform.models.hub.source import find_config
+
+        find_config(model.name, model.revision)  # which names the cause
+        raise GazeError(f"{model.name} could not be pinned in revisions.toml. Run again.")

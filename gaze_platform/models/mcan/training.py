@@ -38,13 +38,14 @@ from gaze_platform.progress import Track
 from gaze_platform.schemas.schema import Column, Schema
 from gaze_platform.settings import Settings, load_settings
 from gaze_platform.settings.mcan import PUBLISHED_HEADS, McanSettings, Training
+from gaze_platform.settings.stimuli import Stimuli
 from gaze_platform.stimuli.features import RegionFeatures, index_folder, is_bottom_up, open_features
 from gaze_platform.stimuli.questions import study_questions
 
 #: The most work that a kill can lose.
 SAVE_EVERY_S = 300
-#: Gives a backbone's features for the images of these settings that have these ids.
-Pool = Callable[[Settings, list[str]], RegionFeatures]
+#: Gives a backbone's features for those of these stimuli's images that have these ids.
+Pool = Callable[[Stimuli, list[str]], RegionFeatures]
 
 _TYPES = {"yes/no": "accuracy_yes_no", "number": "accuracy_number", "other": "accuracy_other"}
 TRAINING = Schema(
@@ -111,16 +112,13 @@ def _trainable(settings: Settings, name: str) -> tuple[McanSettings, Training]:
     return model, model.train
 
 
-def _training_images(settings: Settings, training: Training) -> Settings:
-    """The study's settings, with the pictures and the regions of the training questions."""
+def _training_images(stimuli: Stimuli, training: Training) -> Stimuli:
     given = {"images": training.images, "regions": training.regions}
-    stimuli = settings.stimuli.model_copy(update={key: path for key, path in given.items() if path})
-    detector = None if training.regions else settings.detector
-    return settings.model_copy(update={"stimuli": stimuli, "detector": detector})
+    return stimuli.model_copy(update={key: path for key, path in given.items() if path})
 
 
-def _from_files(root: Path, settings: Settings, image_ids: list[str]) -> RegionFeatures:
-    source = settings.stimuli.regions
+def _from_files(root: Path, stimuli: Stimuli, image_ids: list[str]) -> RegionFeatures:
+    source = stimuli.regions
     if not isinstance(source, Path) or (source.exists() and not is_bottom_up(source)):
         raise GazeError(NO_FEATURES)
     return open_features(source, index_folder(root))
@@ -141,7 +139,7 @@ class _Run:
         features_of = pool if pool and settings.features else partial(_from_files, root)
         self._study = study_questions(settings.stimuli)
         self._examples = Examples(
-            training, partial(features_of, _training_images(settings, training))
+            training, partial(features_of, _training_images(settings.stimuli, training))
         )
         if len(self._examples) < training.batch_size:
             raise GazeError(
@@ -151,7 +149,9 @@ class _Run:
         judged = usable(self._study)
         keys = question_hashes(judged.image_id, judged.question)
         self._held_out = judged[~np.isin(keys, self._examples.split.keys)]
-        self._features = features = features_of(settings, self._held_out.image_id.unique().tolist())
+        self._features = features = features_of(
+            settings.stimuli, self._held_out.image_id.unique().tolist()
+        )
         require_features(features, self._held_out.image_id, "stimuli.regions")
         for image_id in self._held_out.image_id[:1]:  # another kind of features than in training?
             read_seen(features, image_id, self._examples.feature_width)

@@ -1,0 +1,54 @@
+"""A backbone's features for each region: in the graph, and for ``gaze train``."""
+
+import logging
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gaze_platform.errors import GazeError, counted
+from gaze_platform.progress import Track
+from gaze_platform.settings.stimuli import Stimuli
+from gaze_platform.store.cluster import Cluster
+from gaze_platform.store.gpu import Gpu
+from gaze_platform.store.rejection import fault_of
+from gaze_platform.store.step import step
+from gaze_platform.store.study import open_study
+from gaze_platform.store.study_stimuli import StudyStimuli
+from gaze_platform.store.tables import Output, Tables
+
+if TYPE_CHECKING:
+    from gaze_platform.store.pooling import PooledFeatures
+
+
+@step()
+def region_features(
+    image_regions: Tables, backbone: StudyStimuli, *, gpu: Gpu, cluster: Cluster, progress: Track
+) -> Output:
+    """With a `[features]` table: a pretrained backbone's features for each region, for MCAN."""
+    if not backbone.pooled:
+        return Output()
+    try:
+        found = backbone.pool(image_regions["regions"].image_id.unique(), gpu, cluster, progress)
+    except GazeError as error:  # MCAN meets it again, and is rejected alone
+        fault = fault_of(error, backbone.redact)
+        return Output(facts={"error": fault}, transient_error=fault)
+    return Output(facts={"images": len(found.stored.keys() - found.faults.keys())})
+
+
+def pool_for_training(root: Path, track: Track) -> Callable[[Stimuli, list[str]], "PooledFeatures"]:
+    """Gives the features of any pictures. The study is locked only while they are made."""
+
+    def pool(stimuli: Stimuli, image_ids: list[str]) -> "PooledFeatures":
+        with open_study(root, logging.getLogger(__name__).warning) as study:
+            compute, pictures = study.settings.compute, StudyStimuli(study.with_stimuli(stimuli))
+            with closing(Cluster(study.root, compute.scheduler)) as cluster:
+                found = pictures.pool(image_ids, Gpu(compute), cluster, track)
+        if faults := list(found.faults.values()):
+            raise GazeError(
+                f"{faults[0]} In all, {counted(len(faults), 'image')} cannot be used. Mend "
+                "them, or take their questions out."
+            )
+        return found
+
+    return pool
