@@ -190,4 +190,4 @@ def test_the_real_data_sets_are_scored_wherever_the_study_is(tmp_path, name, que
         questions,
         fixations,
     )
-    assert all(trials.reason[~trials.used].str.startswith("too little gaze"))
+    assert all(reason.startswith("too little gaze") for reason in trials.reason[~trials.used])
