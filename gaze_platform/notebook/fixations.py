@@ -28,7 +28,7 @@ def read_fixations(fixations: pd.DataFrame) -> pd.DataFrame:
     They are in order of subject and trial, with ``trial`` counted from 1 over all.
     """
     table, names = _checked(fixations)
-    # The order of the rows decides nothing.
+    # The order of the trials decides nothing.
     rows = table.sort_values(
         list(table.filter(["subject", "question_id", "image_id"])), kind="stable"
     )

@@ -210,6 +210,13 @@ def test_an_import_and_a_notebook_read_a_table_alike(study, rows):
     assert kept(as_session(fixations, regions)) == [[1, 0.25, 0.1, 300], [2, 0.25, 0.75, 250]]
 
 
+@pytest.mark.parametrize("name", ["FixationIndex", "start_s", "onset_ms", "CURRENT_FIX_START"])
+def test_a_column_of_onsets_or_numbers_orders_a_trials_fixations(study, name):
+    rows = f"subject,image_id,x,y,duration_ms,{name}\np,43,9,9,300,10\np,43,9,9,200,9\n"
+    assert load(study, rows)[1]["p/import1"].samples.duration_ms.tolist() == [200, 300]
+    assert read_fixations(pd.read_csv(study.parent / "data.csv")).duration_ms.tolist() == [200, 300]
+
+
 def test_a_question_on_another_picture_than_the_studys_is_refused(study):
     with pytest.raises(GazeError, match=r"question a on image 43, and .* on 42"):
         load(with_questions(study), HEADER[:-1] + ",image_id\np,a,9,9,100,43\n")

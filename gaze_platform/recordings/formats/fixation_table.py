@@ -16,6 +16,7 @@ from gaze_platform.recordings.formats.layout import places_of, require_named
 from gaze_platform.schemas.input_tables import TRIALS
 from gaze_platform.schemas.schema import Column
 
+_FIXATION = "(fixation|(current)?fix)"
 _PATTERNS = {
     "subject": "subject (subject|participant)(id)?",
     "question_id": "questionid",
@@ -23,6 +24,7 @@ _PATTERNS = {
     "x": "x xpx",
     "y": "y ypx",
     "duration": "durationms duration([uμ]?s)?",
+    "order": f"{_FIXATION}(index|number|nr) {_FIXATION}?(start|onset)(time)?(ms|s)? time(ms|s)?",
     **{name: name for name in ("trial", "question", "answer")},
 }
 #: Each role that is needed, by its usual name. In free viewing ``image_id`` is the question.
@@ -53,7 +55,7 @@ def columns_at(names: list[str], places: Mapping[str, int]) -> dict[int, Column]
     wanted = {
         place: Column(names[place], "number", "", blank=role != "duration")
         if role in _NUMBERS
-        else Column(role, "text", "", blank=role in ("trial", "question", "answer"))
+        else Column(role, "text", "", blank=role in ("trial", "question", "answer", "order"))
         for role, place in places.items()
         if role in _PATTERNS
     }
@@ -105,12 +107,19 @@ def scanpaths_of(table: Table, names: Mapping[str, str], hints: Hints) -> Scanpa
         path,
         "fixation-table",
         trials.assign(answer=_answers(path, rows, trial).reindex(trials.index, fill_value="")),
-        fixations.sort_values("trial", kind="stable"),
+        fixations.iloc[np.lexsort((_order(rows), trial))],
         questions,
         position_unit=hints.position_unit or _position_unit(path, fixations, names),
         cut_rows=table.cut_rows,
         notes=(note,) if varying else (),
     )
+
+
+def _order(rows: pd.DataFrame) -> np.ndarray:
+    """What puts a trial's fixations in order of time: their numbers or onsets, else their rows."""
+    given = rows.order.str.replace(",", ".") if "order" in rows else pd.Series(np.nan, rows.index)
+    numbers = pd.to_numeric(given, "coerce").to_numpy(float)
+    return np.zeros(len(rows)) if np.isnan(numbers).any() else numbers
 
 
 def _refuse(wrong: pd.Series, path: Path, problem: str) -> None:
