@@ -64,8 +64,8 @@ def report(instance: dg.DagsterInstance, store: OutputStore) -> None:
             done.add(key)
 
 
-def latest_version(instance: dg.DagsterInstance, key: str) -> str | None:
+def latest_version(instance: dg.DagsterInstance, key: str) -> str:
     """The data version that the UI shows for an asset."""
     latest = instance.get_latest_materialization_event(dg.AssetKey(key))
     event = latest and latest.asset_materialization
-    return (event.tags or {}).get(DATA_VERSION) if event else None
+    return (event.tags or {}).get(DATA_VERSION, "") if event else ""

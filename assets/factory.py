@@ -87,7 +87,15 @@ def step_asset(
             return
         if dg.AssetKey(key) in context.selected_asset_keys:
             version = dg.DataVersion(describing.data_version(store, step, parts))
-            yield dg.Output(None, key, describing.described(runner, step, parts), version)
+            # Dagster looked up its inputs' versions before this run had reported them.
+            given = {dep.asset_key.path[0] for dep in spec.deps}.intersection(external.SHOWN)
+            tags = {
+                f"dagster/input_data_version/{n}": external.latest_version(context.instance, n)
+                for n in given
+            }
+            yield dg.Output(
+                None, key, describing.described(runner, step, parts), version, tags=tags
+            )
         if step.name == "session_quality":
             partitions.report_rejections(context, runner)
         for check in checks:

@@ -28,19 +28,23 @@ class Lab:
         given = [*(self.defs.assets or ()), *(self.defs.asset_checks or ())]
         return [asset for asset in given if isinstance(asset, dg.AssetsDefinition)]
 
-    def collect_checks(
-        self, instance: dg.DagsterInstance, store: OutputStore, ran: bool = False
-    ) -> None:
-        """Store their checks' latest results. ``ran`` says that all of their assets have run."""
-        study, specs = store.study, [spec for asset in self.assets for spec in asset.check_specs]
-        now = {"definitions": self.digest if ran or not self.digest else study.lab["definitions"]}
-        rows = [
-            row | {"detail": study.redact(row["detail"])} for row in latest_results(instance, specs)
-        ]
-        if (state := now | {"checks": rows}) != study.lab:
-            write_text(study.derived / "lab.json", json.dumps(state))
-            study.lab = state
-            store.forget()
+    def collect_checks(self, instance: dg.DagsterInstance, store: OutputStore) -> None:
+        """Store their checks' latest results, for the quality page."""
+        rows = latest_results(
+            instance, [spec for asset in self.assets for spec in asset.check_specs]
+        )
+        _store(store, checks=[row | {"detail": store.study.redact(row["detail"])} for row in rows])
+
+    def mark(self, store: OutputStore, has_run: bool) -> None:
+        """Note whether these definitions have had their run, or still need one."""
+        _store(store, definitions=self.digest if has_run else "")
+
+
+def _store(store: OutputStore, **state: object) -> None:
+    if (study := store.study).lab != study.lab | state:
+        study.lab = study.lab | state
+        write_text(study.derived / "lab.json", json.dumps(study.lab))
+        store.forget()
 
 
 def load_lab(path: Path | None) -> Lab:

@@ -59,7 +59,7 @@ def latest_results(
             continue
         row = {"check": spec.name, "target": spec.asset_key.to_user_string(), "about": "asset"}
         row |= {"description": spec.description or "", "expected": "", "validation": ""}
-        if evaluation := record.evaluation:
+        if isinstance(evaluation := record.evaluation, dg.AssetCheckEvaluation):
             said = {name: value.value for name, value in evaluation.metadata.items()}
             observed = said.get("observed")
             rows.append(

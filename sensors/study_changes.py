@@ -74,6 +74,7 @@ def _decide(
             "run. After an upgrade, restart gaze ui."
         )
     launch = prepare(instance, store, work, lab)
+    lab.mark(store, True)
     context.update_cursor(f"{work.digest} {tries + 1}")
     return dg.RunRequest(
         tags=launch.tags, asset_selection=launch.assets, asset_check_keys=launch.checks

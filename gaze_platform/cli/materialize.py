@@ -51,15 +51,17 @@ def materialize(
         messages = [] if result.success else _messages(result)
         if messages and (not failed or failed & _OURS or runner.stopped):
             raise GazeError("\n".join(messages))
-        lab.collect_checks(instance, store, ran=result.success)
+        lab.collect_checks(instance, store)
         return messages
 
     try:
         with closing(runner), open_instance(study.root) as instance:
             fail_dead_runs(instance)
             failures = execute(instance, work)
+            lab.mark(store, True)
             if lab.digest and (late := plan(store, eager=False)):  # its checks ran after the page
                 failures += execute(instance, late)
+            lab.mark(store, not failures)
     except (SQLAlchemyError, sqlite3.Error, OSError) as error:
         cause = getattr(error, "orig", error)
         raise GazeError(

@@ -1,4 +1,4 @@
-"""Dagster's own command, which stops when its standard input closes.
+"""``dagster dev`` with our web server and daemon, which stops when its standard input closes.
 
 That happens however ``gaze ui`` ends, ``kill -9`` included, and on every system.
 """
@@ -8,6 +8,19 @@ import os
 import runpy
 import signal
 import threading
+from typing import Any
+
+from dagster._cli import dev
+
+_OURS = {
+    "dagster_webserver": "gaze_platform.cli.webserver",
+    "dagster._daemon": "gaze_platform.cli.daemon",
+}
+_start = dev.open_ipc_subprocess
+
+
+def _start_ours(command: list[str], **options: Any) -> Any:
+    return _start([_OURS.get(word, word) for word in command], **options)
 
 
 def _interrupt_at_end(pipe: int) -> None:
@@ -24,4 +37,5 @@ if __name__ == "__main__":
     tether = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # Dagster's own children must not share it
     threading.Thread(target=_interrupt_at_end, args=(tether,), daemon=True).start()
+    vars(dev)[_start.__name__] = _start_ours
     runpy.run_module("dagster", run_name="__main__")

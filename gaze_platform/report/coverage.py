@@ -53,6 +53,8 @@ def coverage(trials: pd.DataFrame, selected: Iterable[str], min_subjects: int) -
     place = pd.Index(questions).get_indexer(trials.question_id)
     sizes = np.bincount(np.arange(len(questions)) // per_column)
     used = trials.used.to_numpy(bool)
+    # Why someone is excluded stays in the tables, since a page is soon passed on.
+    reasons = trials.reason.mask(trials.reason.str.startswith("excluded"), "excluded")
 
     def per_cell(places: NDArray[np.intp]) -> NDArray[np.intp]:
         return np.bincount(places // per_column, minlength=len(sizes))
@@ -74,7 +76,7 @@ def coverage(trials: pd.DataFrame, selected: Iterable[str], min_subjects: int) -
         told = wasted[: _MAX_HINTS // len(drawn)]
         hints = [
             (place[row] // per_column, f"Question {questions[place[row]]}: {reason}")
-            for row, reason in zip(told, trials.reason.iloc[told], strict=True)
+            for row, reason in zip(told, reasons.iloc[told], strict=True)
         ]
         subjects.append(strip(name, good, place[wasted], hints))
     viewers = np.bincount(place[used], minlength=len(questions))

@@ -47,7 +47,9 @@ def gallery(results: Results, kept: Callable[[str], pd.DataFrame], track: Track)
     """``kept`` gives a session's kept samples."""
     drawable = results.questions[among(results.questions.image_id, list(results.regions))]
     questions, of_scored = _chosen_questions(results, drawable)
-    trials = results["trials"][among(results["trials"].question_id, questions.question_id)]
+    # Whoever is excluded may have withdrawn, so none of their gaze is drawn.
+    drawn = results["trials"][~results["trials"].reason.str.startswith(("excluded", "copy"))]
+    trials = drawn[among(drawn.question_id, questions.question_id)]
     trials = trials.assign(traced=trials.index.isin(_chosen_trials(trials)))
     traces = trace(trials, kept, track)
     images = {image: results.regions[image] for image in questions.image_id}
@@ -62,7 +64,7 @@ def gallery(results: Results, kept: Callable[[str], pd.DataFrame], track: Track)
         ],
         "scanpaths": list(_scanpaths(results, questions, trials[trials.traced], traces)),
     }
-    unseen = results["trials"].subject.nunique() - trials.subject[trials.traced].nunique()
+    unseen = drawn.subject.nunique() - trials.subject[trials.traced].nunique()
     return Gallery(data, images, len(drawable), of_scored, len(trials), unseen)
 
 

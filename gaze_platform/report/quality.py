@@ -11,18 +11,25 @@ from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.accounting import FATES, fates, unused_reasons
 from gaze_platform.report.coverage import coverage
+from gaze_platform.report.drift import drift_plots
 from gaze_platform.report.page import render
 from gaze_platform.report.sources import sources_of
+from gaze_platform.report.trends import trends
 from gaze_platform.report.wording import listed
+from gaze_platform.settings.checks import Checks
 
 #: A session's possible verdicts, the most urgent first, as the headline says them of one and many.
 _VERDICTS = {
     "rejected": ("is rejected", "are rejected"),
+    "unusable": ("is unusable", "are unusable"),
     "warning": ("fails a check", "fail a check"),
     "waiting": ("is waiting", "are waiting"),
     "empty": ("has no trials", "have no trials"),
     "excluded": ("is excluded", "are excluded"),
+    "copy": ("is a copy", "are copies"),
+    "tryout": ("is a tryout", "are tryouts"),
 }
+_DRIFT = ["session", "start_s", "dot_offset_x_px", "dot_offset_y_px"]
 
 
 @dataclass(frozen=True)
@@ -34,11 +41,12 @@ class Quality:
     agreement: pd.DataFrame
     #: With ``description``, and ``about``: what kind of thing the target is.
     checks: pd.DataFrame
-    #: Per session with trials: ``target``, ``subject``, ``excluded`` and the figures judged.
+    #: Per session with trials: ``target``, ``subject``, ``date``, ``left_out`` and its figures.
     signals: pd.DataFrame
     #: The ids in ``selection.csv``.
     selected: Sequence[str]
-    min_subjects: int
+    limits: Checks
+    corrects_drift: bool
     faults: Sequence[str]
     warnings: Sequence[str]
 
@@ -50,13 +58,20 @@ def quality_page(quality: Quality) -> bytes:
     counts = fates(quality.sessions, trials)
     sessions = _sessions(quality, counts, failed)
     verdicts = Counter(session["verdict"] for session in sessions)
+    ok = quality.sessions[quality.sessions.status == "ok"]
+    voting = ok[ok.session.isin(trials.session[trials.used].unique())]
+    shown = trials[~trials.reason.str.startswith(("excluded", "copy"))]
     return render(
         "quality",
         quality=quality,
-        sources=sources_of(quality.sessions[quality.sessions.status == "ok"]),
+        sources=sources_of(voting if len(voting) else ok),
+        trends=trends(quality.signals, quality.agreement, quality.limits),
+        drift=drift_plots(shown.reindex(columns=_DRIFT), quality.corrects_drift),
         headline=_headline(verdicts),
         sessions=sessions,
-        flagged=[session for session in sessions if session["verdict"] == "warning"],
+        flagged=[
+            session for session in sessions if session["failed"] and session["status"] == "ok"
+        ],
         subjects=_subjects(quality, failed),
         checks=_checks(checks),
         fates=FATES,
@@ -64,7 +79,7 @@ def quality_page(quality: Quality) -> bytes:
         totals=counts.sum().to_dict(),
         cut_rows=int(quality.sessions.cut_rows.astype(float).sum()),
         reasons=unused_reasons(trials),
-        coverage=coverage(trials, quality.selected, quality.min_subjects),
+        coverage=coverage(trials, quality.selected, quality.limits.min_subjects),
     )
 
 
@@ -92,9 +107,7 @@ def _verdict(session: dict[str, Any]) -> str:
         return session["status"]
     if session["signal"] is None:
         return "empty"
-    if session["signal"]["excluded"]:
-        return "excluded"
-    return "warning" if session["failed"] else "passed"
+    return session["signal"]["left_out"] or ("warning" if session["failed"] else "passed")
 
 
 def _headline(verdicts: Counter[str]) -> str:
