@@ -2,55 +2,68 @@
 
 python -m benchmarks.bits_simulation [STUDIES]
 
-All gaze is simulated, and the subjects differ. A rung's truth is its mean over all the studies of
-one size: what such a study finds on average, since a fit to few images is itself a little worse.
+All gaze is simulated, and the subjects differ. The truth is what a study's fits explain on new
+images and subjects. A harder target is given too: the mean result of all studies of that size. An
+interval misses that more often, because it leaves out the luck of the fits themselves.
 """
 
 import sys
+from functools import cache
+from typing import Any
 
 import numpy as np
 
-from gaze_platform.metrics.bits.estimates import Estimate
 from gaze_platform.metrics.bits.groups import WHOLE, mean_of
-from gaze_platform.metrics.bits.rungs import RUNGS, model_bits
+from gaze_platform.metrics.bits.rungs import RUNGS, model_bits, model_fits, rung_bits
 from tests.support.bits_study import UNEARNED, simulate
 
 SIZES = ((5, 3), (5, 10), (12, 5), (24, 10))
 
 
-def _study(seed: int, images: int, subjects: int) -> dict[tuple[str, str], Estimate | None]:
-    views, layers, boxes = simulate(seed, images, subjects)
-    found = {}
-    for name, own in layers.items():
-        rungs = model_bits(views, own, boxes if name in ("boxes", "question") else None)
-        found |= {(name, rung): mean_of(views, WHOLE.bits(bits)) for rung, bits in rungs.items()}
-    return found
+@cache
+def _population() -> Any:
+    views, layers, boxes = simulate(10**6, images=150, subjects=2, alike=True)
+    return views, model_fits(views, layers["question"], boxes)
 
 
-def rates(studies: int, images: int, subjects: int) -> tuple[list[float], list[float]]:
-    """Per rung: how often an informed model's interval holds, and an uninformed model is shown."""
-    found = [_study(seed, images, subjects) for seed in range(studies)]
-    held = []
-    for rung in RUNGS:
-        own = [each["question", rung] for each in found]
-        bits, margins = np.array([(e.bits, e.margin()) for e in own if e]).T
-        held.append(float((abs(bits - bits.mean()) <= margins).mean()))
-    shown = [
-        np.mean([bool(e and e.shown) for e in (f[key] for f in found)]) for key in UNEARNED.items()
-    ]
-    return held, list(map(float, shown))
+def coverage(studies: int, images: int, subjects: int) -> np.ndarray:
+    """Per rung, how often an informed model's interval holds the truth; and the mean result."""
+    found, (fresh, designs) = [], _population()
+    for seed in range(studies):
+        views, layers, boxes = simulate(seed, images, subjects)
+        fits = model_fits(views, layers["question"], boxes)
+        moved = {n: own._replace(coefficients=fits[n].coefficients) for n, own in designs.items()}
+        bits, truth = rung_bits(views, fits), rung_bits(fresh, moved)
+        for rung in RUNGS:
+            estimate = mean_of(views, WHOLE.bits(bits[rung]))
+            assert estimate
+            found.append((estimate.bits, estimate.margin(), truth[rung].to_numpy().mean()))
+    means, margins, truths = np.reshape(found, (studies, len(RUNGS), 3)).transpose(2, 0, 1)
+    return np.array(
+        [(abs(means - t) <= margins).mean(axis=0) for t in (truths, means.mean(axis=0))]
+    )
+
+
+def unearned(studies: int, images: int, subjects: int) -> np.ndarray:
+    """Per rung, how often it is shown for a model that knows only what lies below it."""
+    shown = []
+    for seed in range(studies):
+        views, layers, boxes = simulate(seed, images, subjects)
+        for name, rung in UNEARNED.items():
+            bits = model_bits(views, layers[name], boxes if rung == "regions" else None)[rung]
+            estimate = mean_of(views, WHOLE.bits(bits))
+            shown.append(bool(estimate and estimate.shown))
+    return np.reshape(shown, (studies, -1)).mean(axis=0)
 
 
 def main() -> None:
-    studies = int(sys.argv[1]) if sys.argv[1:] else 300
+    studies = int(sys.argv[1]) if sys.argv[1:] else 200
     print(f"{studies} simulated studies of each size. Rungs: {', '.join(RUNGS)}.")
-    for images, subjects in SIZES:
-        held, shown = (
-            [f"{rate:.1%}" for rate in each] for each in rates(studies, images, subjects)
-        )
-        print(
-            f"{images} images × {subjects} subjects: holds", *held, "; unearned", *shown, flush=True
-        )
+    for size in SIZES:
+        print("{} images × {} subjects".format(*size))
+        rates = *coverage(studies, *size), unearned(studies, *size)
+        for label, each in zip(("holds the truth", "the mean", "unearned"), rates, strict=True):
+            print(f"{label:>18}", *(f"{rate:6.1%}" for rate in each), flush=True)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
-from expectations.suites import SUITES, Check
 from gaze_platform.errors import list_first
+from gaze_platform.quality.suites import SUITES, Check
 
 if TYPE_CHECKING:
     import pandas as pd

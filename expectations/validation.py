@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from expectations.suites import SUITES, Suite
 from gaze_platform.errors import GazeError
-from gaze_platform.schemas.result_tables import CHECKS
+from gaze_platform.quality.suites import SUITES, Suite
+from gaze_platform.quality.verdicts import check_rows, check_table
 from gaze_platform.settings.checks import Checks
 
 
@@ -20,7 +20,8 @@ def validate(
 ) -> tuple[pd.DataFrame, list[str]]:
     """One row per check and target that it applies to, with ``description`` and ``about``; and
     the ``record`` of each suite that had something to judge."""
-    rows, records = [], []
+    rows: list[tuple[object, ...]] = []
+    records = []
     for suite in SUITES[group]:
         table = figures[suite.table].reset_index(drop=True)
         if expectations := list(_expectations(suite, table, limits)):
@@ -29,24 +30,9 @@ def validate(
             )
             judged.insert(0, "target", table.target.astype(str))
             result, record = run_suite(f"{group}.{suite.table}", expectations, judged, "target")
-            rows += _rows(suite, table, limits, _failed(result))
+            rows += check_rows(suite, table, limits, _failed(result))
             records.append(record)
-    table = pd.DataFrame(rows, columns=[*CHECKS.names, "description", "about"])
-    return table.astype({"passed": bool, "observed": float}), records
-
-
-def _rows(
-    suite: Suite, table: pd.DataFrame, limits: Checks, failed: set[tuple[str, str]]
-) -> Iterator[tuple[object, ...]]:
-    for check in suite.checks:
-        details = table.get(f"{check.figure}_detail", pd.Series("", table.index))
-        expected = check.expected(limits)
-        found = zip(table.target, table[check.figure], details, strict=True)
-        for target, observed, detail in found:
-            if check.always or not pd.isna(observed):
-                named = "" if pd.isna(detail) else detail
-                verdict = ((check.name, target) not in failed, observed, expected, named)
-                yield check.name, target, *verdict, check.description, suite.about
+    return check_table(rows), records
 
 
 def great_expectations() -> Any:

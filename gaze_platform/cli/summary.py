@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 
 from rich import box
+from rich.console import Console
 from rich.table import Table
 
 from gaze_platform.cli.terminal import console
@@ -33,10 +34,13 @@ def show_results(store: OutputStore) -> list[str]:
     for row in _read(results, "models"):
         if row["device"]:
             out.print(f"{row['model']} ran on {row['device']}.")
-    for table in _tables(results):
-        if table.row_count:
-            out.print()
-            out.print(table, soft_wrap=False)
+    verdict, *findings = _read(results, "findings")
+    if counts["sessions"]:
+        out.print(f"\n{verdict['sentence']}", style="bold")
+    _show(out, [_bits(_read(results, "bits"))])
+    if enough := [row["sentence"] for row in findings if row["topic"] == "enough"]:
+        out.print(f"\n{' '.join(enough)}")
+    _show(out, _tables(results))
     facts = [store.facts(name) for name in with_upstream(STEPS) if STEPS[name].per == "study"]
     warnings, faults = (
         [m for f in facts for m in f.get(kind, [])] for kind in ("warnings", "faults")
@@ -48,6 +52,13 @@ def show_results(store: OutputStore) -> list[str]:
         errors.print(line, style="red")
     out.print(f"Report: {results / 'report.html'}\nData quality: {results / 'quality.html'}")
     return faults
+
+
+def _show(out: Console, tables: Iterable[Table]) -> None:
+    for table in tables:
+        if table.row_count:
+            out.print()
+            out.print(table, soft_wrap=False)
 
 
 def _listed(kind: str, messages: list[str]) -> Iterator[str]:
@@ -65,19 +76,44 @@ def _read(results: Path, name: str) -> list[Row]:
 def _table(title: str, names: list[str], figures: list[str], rows: Iterable[list[str]]) -> Table:
     table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
     table.show_edge, table.pad_edge, table.min_width = False, False, len(title)
-    for name in (*names, *figures):
-        table.add_column(name, justify="left" if name in names else "right", overflow="fold")
+    for place, name in enumerate((*names, *figures)):
+        table.add_column(name, justify="left" if place < len(names) else "right", overflow="fold")
     for row in rows:
         table.add_row(*row)
     return table
 
 
 def _figure(cell: str, form: str = ".2f") -> str:
-    return format(float(cell), form) if cell else "-"
+    return format(round(float(cell), 2) + 0.0, form) if cell else "-"
 
 
 def _rate(row: Row, rate: str, count: str, total: str) -> str:
     return f"{_figure(row[rate])} ({row[count]}/{row[total]})"
+
+
+def _bits(rows: list[Row]) -> Table:
+    def cells(row: Row) -> list[str]:
+        share = row["share_of_people"] if row["kind"] != "people" else ""
+        shown = _is(row["shown"])
+        return [
+            row["model"] + (" alone" if row["kind"] == "baseline" else ""),
+            row["beyond"] + ("*" if _is(row["deciding"]) else ""),
+            _figure(row["bits"]),
+            f"{_figure(row['bits_low'])} to {_figure(row['bits_high'])}",
+            _figure(share if shown else "", ".0%"),
+            "yes" if shown else "no",
+        ]
+
+    return _table(
+        "Explained gaze, and its share of people's (* the rung that decides)",
+        ["", "beyond"],
+        ["bits", "95% interval", "share", "shown"],
+        (cells(row) for row in rows if row["group"] == "all"),
+    )
+
+
+def _is(cell: str) -> bool:
+    return cell.lower() == "true"
 
 
 def _tables(results: Path) -> Iterator[Table]:
@@ -95,11 +131,12 @@ def _tables(results: Path) -> Iterator[Table]:
     thresholds = ["IoU 0.5", "IoU 0.75", "IoU 0.95"]
     yield _table(
         "Precision (hits/questions)",
-        ["model", "answers", "type"],
+        ["model", "answers"],
         thresholds,
         (
-            [*group, *(_rate(row, "precision", "hits", "questions") for row in rows)]
+            [*group[:2], *(_rate(row, "precision", "hits", "questions") for row in rows)]
             for group, rows in groupby(_read(results, "precision"), _group)
+            if group[2] == "all"
         ),
     )
     yield _table(
@@ -112,7 +149,7 @@ def _tables(results: Path) -> Iterator[Table]:
         ),
     )
     yield _table(
-        "Verdict: IoU, and its gain over chance and a blind map",
+        "Scores on regions: IoU, and its gain over chance and a blind map",
         [""],
         ["questions", "IoU", "chance", "blind", "gain", "95% interval"],
         (_verdict(row) for row in _read(results, "verdict") if _group(row)[1:] == ("all", "all")),

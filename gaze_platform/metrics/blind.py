@@ -6,8 +6,7 @@ as its signed corners, and its weight is their sum in a table of the map's runni
 in whole microseconds, which makes that exact in any order.
 """
 
-from collections.abc import Iterable
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -37,19 +36,8 @@ def cell_times(kept: pd.DataFrame, trials: int) -> Sparse:
     return sparse.csr_array((time_us, (trial[runs], cell[runs])), shape=(trials, CELLS**2))
 
 
-def viewer_cells(viewers: pd.DataFrame, kept: Iterable[tuple[str, pd.DataFrame]]) -> Sparse:
-    """``cell_times`` with a row for each of ``viewers``, from the kept samples of its sessions."""
-    rows_of, trial = viewers.groupby("session").indices, viewers.trial.to_numpy(np.intp)
-    rows, parts = [], []
-    for session, samples in kept:
-        rows.append(rows_of[session])
-        trials = samples.trial.to_numpy().max(initial=trial[rows[-1]].max())
-        parts.append(cell_times(samples, trials)[trial[rows[-1]] - 1])
-    return sparse.vstack(parts, "csr")[np.argsort(np.concatenate(rows))]
-
-
 class BlindMaps:
-    """The blind map of each image, from ``viewer_cells`` and the image of each of its rows."""
+    """The blind map of each image, from ``cell_times`` and the image of each of its rows."""
 
     def __init__(self, cells: Sparse, image: NDArray[np.intp], images: int) -> None:
         entries = (np.ones(len(image), np.int64), (image, np.arange(len(image))))
@@ -57,6 +45,16 @@ class BlindMaps:
         self.total = self._by_image.sum(axis=0).reshape(CELLS, CELLS)
         #: Per image, the time on it.
         self.own_us = self._by_image.sum(axis=1)
+
+    @cached_property
+    def _even(self) -> NDArray[np.int64]:
+        return self._by_image[::2].sum(axis=0).reshape(CELLS, CELLS)
+
+    def halves(self, image: int) -> list[NDArray[np.int64]]:
+        """This image's blind map in two parts: that of every second image, and the rest."""
+        halves = [self._even, self.total - self._even]
+        halves[image % 2] = halves[image % 2] - self.own(image)
+        return halves
 
     def own(self, image: int) -> NDArray[np.int64]:
         """The time in each cell on this image, which its blind map leaves out."""

@@ -1,6 +1,7 @@
 """The regions of all questions laid end to end, so that one array holds a value for each."""
 
 from collections.abc import Mapping
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -34,8 +35,8 @@ class Layout:
         self.questions = placed.sort_values("question_id", ignore_index=True)
         self.ids = pd.Index(self.questions.question_id)
         #: Per question: its image's place in ``regions``, how many slots it has, and its first.
-        self.image, image_ids = pd.factorize(self.questions.image_id, sort=True)
-        self.regions = [regions[image_id] for image_id in image_ids]
+        self.image, self.image_ids = pd.factorize(self.questions.image_id, sort=True)
+        self.regions = [regions[image_id] for image_id in self.image_ids]
         boxes = np.array([len(found) for found in self.regions], dtype=np.intp)
         self.counts = boxes[self.image]
         self.first = np.cumsum(self.counts) - self.counts
@@ -48,6 +49,22 @@ class Layout:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @cached_property
+    def grid(self) -> Grid | None:
+        """The grid that all images' regions are, if they are one."""
+        grids = set(map(grid_of, self.regions))
+        return grids.pop() if len(grids) == 1 else None
+
+    def on_grid(self, grid: Grid) -> "Layout":
+        """The same questions, with a grid's cells as their regions."""
+        cells = cache(lambda width, height: grid_cells(width, height, grid))
+        sizes = zip(self.image_ids, self.regions, strict=True)
+        return Layout(self.questions, {key: cells(own.width, own.height) for key, own in sizes})
+
+    def by_image(self) -> pd.DataFrame:
+        """The questions with those of one image together, as their maps are best read."""
+        return self.questions.iloc[np.argsort(self.image, kind="stable")]
 
     def slots(self, rows: pd.DataFrame) -> NDArray[np.intp]:
         """The slot of each row of ``question_id`` and ``region``."""

@@ -111,21 +111,53 @@ def roc_area(
     return float(shares.mean(axis=0) @ weights / weights.sum())
 
 
-class HumanMap:
-    """The gaze on one question: ``weights`` at flat ``pixels`` of a grid, and their blur.
+class Fixations:
+    """Gaze as ``weights`` at flat ``pixels`` of a grid, and the scores that need no blur of it."""
+
+    def __init__(self, pixels: np.ndarray, weights: np.ndarray, shape: Shape) -> None:
+        pixels, merged = np.unique(pixels, return_inverse=True)
+        self.weights = np.bincount(merged, weights) / weights.sum(dtype=float)
+        self.shape, self.points = shape, np.divmod(pixels, shape[1])
+
+    def score(self, cells: np.ndarray, elsewhere: np.ndarray | None = None) -> dict[str, float]:
+        """NSS and the two AUCs of a map over the whole image.
+
+        ``elsewhere`` is the gaze on other images, as time in cells, for the shuffled AUC.
+        """
+        model = _Stretched(np.asarray(cells, dtype=float), self.shape)
+        seen, mean, nss = model.at(*self.points), model.mean(model.cells), 0.0
+        if np.ptp(model.cells):
+            values = np.divide(
+                model.cells - mean, mean, out=np.empty(model.cells.shape, np.float32)
+            )
+            deviation = np.sqrt(model.mean(np.square(values, out=values)))
+            nss = float(self.weights @ (seen - mean) / mean / deviation)
+        auc = roc_area(seen, self.weights, model.cells.ravel(), model.areas())
+        return {"nss": nss, "auc": auc, "shuffled_auc": self.shuffled_auc(model.cells, elsewhere)}
+
+    def shuffled_auc(self, cells: np.ndarray, elsewhere: np.ndarray | None) -> float:
+        """The ROC area of a map's values under this gaze, against those ``elsewhere``."""
+        if elsewhere is None or not elsewhere.any():
+            return np.nan
+        model = _Stretched(cells, self.shape)
+        rows, columns = map(_cell_of, elsewhere.shape, self.shape)
+        negatives = model.at(rows[:, None], columns).ravel()
+        return roc_area(model.at(*self.points), self.weights, negatives, elsewhere.ravel())
+
+
+class HumanMap(Fixations):
+    """The gaze on one question with its blur, for the scores that compare two maps.
 
     Both maps are scaled to a mean of 1, and are in single precision wherever no order is at stake.
     """
 
     def __init__(self, pixels: np.ndarray, weights: np.ndarray, shape: Shape) -> None:
-        pixels, merged = np.unique(pixels, return_inverse=True)
-        self._weights = np.bincount(merged, weights) / weights.sum(dtype=float)
-        self._shape, self._points = shape, np.divmod(pixels, shape[1])
+        super().__init__(pixels, weights, shape)
         # Gaze touches few rows and columns, so only those are blurred.
-        rows, starts = np.unique(self._points[0], return_index=True)
-        columns, column = np.unique(self._points[1], return_inverse=True)
-        masses = (self._weights * shape[0] * shape[1]).astype(np.float32)
-        counts = sparse.csr_array((masses, column, np.append(starts, len(pixels))))
+        rows, starts = np.unique(self.points[0], return_index=True)
+        columns, column = np.unique(self.points[1], return_inverse=True)
+        masses = (self.weights * shape[0] * shape[1]).astype(np.float32)
+        counts = sparse.csr_array((masses, column, np.append(starts, len(masses))))
         sigma = BLUR * max(shape)
         across = counts @ spreading(columns, shape[1], sigma)
         self._map = spreading(rows, shape[0], sigma).T @ across
@@ -136,22 +168,21 @@ class HumanMap:
         self._coarse = _Stretched(self._map, shape).coarse()
 
     def score(self, cells: np.ndarray, elsewhere: np.ndarray | None = None) -> dict[str, float]:
-        """The scores of a map over the whole image. One of all zeros is scored as a flat one.
+        """All scores of a map over the whole image."""
+        return super().score(cells, elsewhere) | self.likeness(cells)
 
-        ``elsewhere`` is the gaze on other images, as time in cells, for the shuffled AUC.
-        """
-        model = _Stretched(np.asarray(cells, dtype=float), self._shape)
+    def likeness(self, cells: np.ndarray) -> dict[str, float]:
+        """CC, KL, SIM and the rank correlation. A map of all zeros is scored as a flat one."""
+        model = _Stretched(np.asarray(cells, dtype=float), self.shape)
         mean = model.mean(model.cells)
         if not mean:
-            return self.score(np.ones((1, 1)), elsewhere)
-        seen = model.at(*self._points)
-        nss, cc, ranks = 0.0, 0.0, 0.0
+            return self.likeness(np.ones((1, 1)))
+        cc = ranks = 0.0
         values = np.empty(model.cells.shape, np.float32)
         if np.ptp(model.cells):
             np.divide(model.cells - mean, mean, out=values)
             covariance = _mean_product(self._map, model.per_pixel(values, self._scratch))
             deviation = np.sqrt(model.mean(np.square(values, out=values)))
-            nss = float(self._weights @ (seen - mean) / mean / deviation)
             cc = covariance / (deviation * self._deviation or np.nan)
             ranks = spearman(model.coarse(), self._coarse)
         np.divide(model.cells, mean, out=values)
@@ -160,23 +191,11 @@ class HumanMap:
         np.log(np.add(values, _EPSILON * self._map.size, out=values), out=values)
         kl = self._information - _mean_product(self._map, model.per_pixel(values, self._scratch))
         return {
-            "nss": nss,
-            "auc": roc_area(seen, self._weights, model.cells.ravel(), model.areas()),
-            "shuffled_auc": self._shuffled_auc(model, seen, elsewhere),
             "cc": float(np.clip(cc, -1, 1)),
             "kl": max(kl, 0.0),
             "sim": min(sim, 1.0),
             "rank_correlation_14": ranks,
         }
-
-    def _shuffled_auc(
-        self, model: _Stretched, seen: np.ndarray, elsewhere: np.ndarray | None
-    ) -> float:
-        if elsewhere is None or not elsewhere.any():
-            return np.nan
-        rows, columns = map(_cell_of, elsewhere.shape, self._shape)
-        negatives = model.at(rows[:, None], columns).ravel()
-        return roc_area(seen, self._weights, negatives, elsewhere.ravel())
 
 
 def _mean_product(first: np.ndarray, second: np.ndarray) -> float:

@@ -1,6 +1,6 @@
 """Scoring a model's attention against the ground truth: IoU, precision and CPIG."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +12,7 @@ from gaze_platform.metrics.agreement import hit_agreement
 from gaze_platform.metrics.overlap import overlap
 from gaze_platform.metrics.ranking import attended, ranked
 from gaze_platform.models.answers import is_correct
-from gaze_platform.schemas.dataframes import stacked
 from gaze_platform.schemas.ids import among
-from gaze_platform.schemas.result_tables import SCORE_TABLES
 
 THRESHOLDS = (0.5, 0.75, 0.95)
 _Z_95 = 1.959963984540054
@@ -36,23 +34,10 @@ def correctness(answers: pd.DataFrame, questions: pd.DataFrame) -> pd.Series:
 
     One that the model was trained on is neither right nor wrong: it may be mere recall.
     """
-    unseen = answers[~answers.trained_on] if "trained_on" in answers else answers
+    unseen = answers[~answers.trained_on]
     answer_of = dict(zip(unseen.question_id, unseen.answer, strict=True))
     marks = map(is_correct, map(answer_of.get, questions.question_id), questions.answers)
     return pd.Series(list(marks), questions.index, "boolean")
-
-
-def score_models(
-    outputs: Mapping[str, ModelOutput], ground: GroundTruth, questions: pd.DataFrame, rule: str
-) -> dict[str, pd.DataFrame]:
-    """The ``SCORE_TABLES`` by name, with the rows of each model in turn."""
-    scored = {
-        name: score_model(output, ground, questions, rule) for name, output in outputs.items()
-    }
-    return {
-        schema.name: stacked((t[schema.name].assign(model=n) for n, t in scored.items()), schema)
-        for schema in SCORE_TABLES
-    }
 
 
 def score_model(

@@ -1,8 +1,8 @@
-"""The other reasonable choices, and what each makes of a session's gaze and a model's attention."""
+"""The other reasonable choices, and what each makes of the gaze."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -10,18 +10,20 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from gaze_platform.errors import list_first
+from gaze_platform.gaze.drift import has_dots
 from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
+from gaze_platform.gaze.trials import choose_trials
 from gaze_platform.io.limits import MAX_REGIONS
+from gaze_platform.metrics.bits.views import third_shares
 from gaze_platform.metrics.blind import Sparse, cell_times
-from gaze_platform.metrics.inputs import ScoringInputs
-from gaze_platform.metrics.layout import Layout
-from gaze_platform.models.attention import LATTICE, MapReader, on_lattice
-from gaze_platform.progress import Track
+from gaze_platform.metrics.packing import packed, unpacked
+from gaze_platform.models.answers import is_correct
 from gaze_platform.recordings.sessions import Session
 from gaze_platform.settings.method import Method, Quantize, Screen
 from gaze_platform.settings.stimuli import Grid
-from gaze_platform.stimuli.regions import Regions, grid_cells
+from gaze_platform.stimuli.regions import Regions
 
 
 class Variant(NamedTuple):
@@ -31,40 +33,36 @@ class Variant(NamedTuple):
     value: str
 
 
-_GRID = Grid(8, 6)
-_DWELLS_MS = (0, 60, 100, 200)
-_FILTERS = get_args(Method.model_fields["filter"].annotation)
+class CannotRun(Exception):
+    """A variant needs something that the study lacks. The message is the table's ``reason``."""
+
+
 STUDY = Variant("study", "")
-GRID = Variant("regions", f"grid:{_GRID.columns}x{_GRID.rows}")
+GRIDS = {Variant("regions", f"grid:{c}x{r}"): Grid(c, r) for c, r in ((4, 3), (8, 6), (16, 12))}
 SHARPER, FLATTER = Variant("maps", "sharper"), Variant("maps", "flatter")
 NOT_WRONG = Variant("trials", "not-wrong")
+#: The choices under which a session is filtered again.
+REFILTERED = ("filter", "drift")
+_OPTIONS = {
+    "quantize": get_args(Quantize),
+    "min_dwell_ms": (0, 60, 100, 200),
+    **{choice: get_args(Method.model_fields[choice].annotation) for choice in REFILTERED},
+}
 
 
 def variants(method: Method) -> dict[Variant, Method]:
     """The study and each variant of it, with its method."""
-    options = {"quantize": get_args(Quantize), "min_dwell_ms": _DWELLS_MS, "filter": _FILTERS}
     changed = {
         Variant(choice, str(value)): method.model_copy(update={choice: value})
-        for choice, values in options.items()
+        for choice, values in _OPTIONS.items()
         for value in values
         if value != getattr(method, choice)
     }
-    return {STUDY: method} | changed | dict.fromkeys((GRID, SHARPER, FLATTER, NOT_WRONG), method)
+    return {STUDY: method} | changed | dict.fromkeys((*GRIDS, SHARPER, FLATTER, NOT_WRONG), method)
 
 
-def _other_rule(method: Method) -> Quantize:
-    return "all" if method.quantize == "smallest" else "smallest"
-
-
-@lru_cache(maxsize=1024)
-def _grid(width: float, height: float) -> Regions:
-    return grid_cells(width, height, _GRID)
-
-
-def grid_layout(inputs: ScoringInputs) -> Layout:
-    """The study's questions, with the grid's cells as their regions."""
-    cells = {key: _grid(found.width, found.height) for key, found in inputs.regions.items()}
-    return Layout(inputs.questions, cells)
+def other_rule(rule: Quantize) -> Quantize:
+    return "all" if rule == "smallest" else "smallest"
 
 
 @dataclass(frozen=True)
@@ -75,6 +73,8 @@ class Tally:
     #: A row per trial: its milliseconds on each region, and its ``cell_times``.
     dwell_ms: Sparse
     cells: Sparse
+    #: Under ``STUDY`` only: its ``third_shares``.
+    thirds: Sparse | None = None
 
 
 #: A session's tally under the variants that change it; None for one that it lacks the screen for.
@@ -87,18 +87,20 @@ def tallies(
     """Filter and quantize a session under each variant. ``shown`` has each trial's regions."""
     filtered = filter_session(session, method, screen)
     kept, kept_ms = filtered.kept, filtered.trials.kept_ms.to_numpy()
-    cells, other = cell_times(kept, len(shown)), _other_rule(method)
-    grids = [regions and _grid(regions.width, regions.height) for regions in shown]
+    cells, other = cell_times(kept, len(shown)), other_rule(method.quantize)
     found: Tallies = {
-        STUDY: Tally(kept_ms, _dwell(kept, shown, method.quantize), cells),
+        STUDY: Tally(
+            kept_ms, _dwell(kept, shown, method.quantize), cells, third_shares(kept, len(shown))
+        ),
         Variant("quantize", other): Tally(kept_ms, _dwell(kept, shown, other), cells),
-        GRID: Tally(kept_ms, _dwell(kept, grids, method.quantize), cells),
+        **{v: Tally(kept_ms, _on_grid(kept, len(shown), g), cells) for v, g in GRIDS.items()},
     }
+    matters = {"filter": not session.of_fixations, "drift": has_dots(session.trials)}
     for variant, changed in variants(method).items():
-        if variant.choice != "filter" or session.of_fixations:
+        if not matters.get(variant.choice):
             continue
         found[variant] = None
-        if changed.fixation_filter is None or session.info.screen or screen:
+        if session.of_fixations or changed.fixation_filter is None or session.info.screen or screen:
             again = filter_session(session, changed, screen)
             found[variant] = Tally(
                 again.trials.kept_ms.to_numpy(),
@@ -108,6 +110,26 @@ def tallies(
     return found
 
 
+def tally_table(found: Tallies) -> pd.DataFrame:
+    """A session's tallies, to be stored."""
+    rows = [
+        (*variant, t.kept_ms, *map(packed, (t.dwell_ms, t.cells, t.thirds)))
+        if t
+        else (*variant, [], b"", b"", b"")
+        for variant, t in found.items()
+    ]
+    return pd.DataFrame(rows, columns=["choice", "value", "kept_ms", "dwell_ms", "cells", "thirds"])
+
+
+def read_tallies(table: pd.DataFrame) -> Tallies:
+    """The inverse of ``tally_table``."""
+    once = cache(unpacked)  # variants share cells
+    return {
+        Variant(choice, value): Tally(kept_ms, *map(once, matrices)) if matrices[0] else None
+        for choice, value, kept_ms, *matrices in table.to_numpy().tolist()
+    }
+
+
 def _dwell(kept: pd.DataFrame, shown: Sequence[Regions | None], rule: Quantize) -> Sparse:
     patches = quantize(kept, shown, rule)
     places = patches.trial.to_numpy(np.int32) - 1, patches.region.to_numpy(np.int32)
@@ -115,59 +137,58 @@ def _dwell(kept: pd.DataFrame, shown: Sequence[Regions | None], rule: Quantize) 
     return dwell.copy()  # which lets go of the room that the patches took
 
 
-def model_variants(
-    inputs: ScoringInputs, grid: Layout, track: Track
-) -> dict[Variant, dict[str, NDArray[np.float64]]]:
-    """Each model's weights per slot, under the variants that change any.
-
-    A map is read again: by the other rule, over the grid, squared, and as its square root. Weights
-    per region change only for the grid, where each is spread evenly over its box.
-    """
-    layout, rule, other = inputs.layout, inputs.method.quantize, _other_rule(inputs.method)
-    requantized = Variant("quantize", other)
-    found = {GRID: _spread_over_grid(inputs)}
-    image = -1
-    for question, maps in inputs.maps(track, "Reading maps under other choices"):
-        if image < 0:
-            for variant in (requantized, SHARPER, FLATTER):
-                found[variant] = {name: w.copy() for name, w in inputs.weights.items()}
-        if image != layout.image[question]:
-            image = layout.image[question]
-            by_rule, by_other = (MapReader(layout.regions[image], r) for r in (rule, other))
-            by_grid = MapReader(grid.regions[image], "all")
-        for name, cells in maps.items():
-            if cells.size > LATTICE**2:
-                cells = on_lattice(cells)
-            cells = cells / (float(cells.max()) or 1)
-            for variant, weights in (
-                (requantized, by_other.weights(cells)),
-                (GRID, by_grid.weights(cells)),
-                (SHARPER, by_rule.weights(cells * cells)),
-                (FLATTER, by_rule.weights(np.sqrt(cells))),
-            ):
-                slots = (grid if variant == GRID else layout).slots_of(question)
-                found[variant][name][slots] = weights
-    return found
+def _on_grid(kept: pd.DataFrame, trials: int, grid: Grid) -> Sparse:
+    column, row = (
+        np.minimum((kept[name].to_numpy() * count).round(9).astype(np.int32), count - 1)
+        for name, count in zip(("x_rel", "y_rel"), grid, strict=True)
+    )
+    places = kept.trial.to_numpy(np.int32) - 1, row * grid.columns + column
+    dwell = sparse.csr_array((kept.duration_ms.to_numpy(), places), shape=(trials, MAX_REGIONS))
+    return dwell.copy()
 
 
-def _spread_over_grid(inputs: ScoringInputs) -> dict[str, NDArray[np.float64]]:
-    layout = inputs.layout
-    shares = [_shares_of_cells(regions) for regions in layout.regions]
-    spread = {}
-    for name, weights in inputs.weights.items():
-        cells = []
-        for question, image in enumerate(layout.image):
-            across, down = shares[image]
-            cells.append((down.T * weights[layout.slots_of(question)]) @ across)
-        spread[name] = np.ravel(cells)
-    return spread
+@dataclass(frozen=True)
+class VariantGaze:
+    """A study's trials under each variant."""
 
+    #: All trials in order, with ``used``; and the known questions, with their ``answers``.
+    trials: pd.DataFrame
+    questions: pd.DataFrame
+    #: By session, in the order of the trials.
+    sessions: Mapping[str, Tallies]
+    min_gaze_ms: float
 
-def _shares_of_cells(regions: Regions) -> list[NDArray[np.float64]]:
-    """The share of each box, as far as it is on the image, in each column and in each row."""
-    shares = []
-    for axis, (size, count) in enumerate(zip((regions.width, regions.height), _GRID, strict=True)):
-        low, high = np.clip(regions.boxes[:, axis::2] * count / size, 0, count).T[:, :, None]
-        before = np.clip((np.arange(count + 1) - low) / np.maximum(high - low, 1e-12), 0, 1)
-        shares.append(np.diff(before))
-    return shares
+    def can_differ(self, variant: Variant) -> bool:
+        """No filter changes fixations, and no correction changes a session without dots."""
+        tallied = any(variant in own for own in self.sessions.values())
+        return tallied or variant.choice not in REFILTERED
+
+    def under(self, variant: Variant) -> tuple[NDArray[np.intp], Sparse, Sparse]:
+        """The rows of the trials that are used, and their ``dwell_ms`` and ``cells``."""
+        given = {key: own.get(variant, own[STUDY]) for key, own in self.sessions.items()}
+        if lacking := [key for key, tally in given.items() if tally is None]:
+            raise CannotRun(
+                "this filter works in degrees, and there is no screen for "
+                f"{list_first(lacking, 3)}: add a [screen] table to study.toml"
+            )
+        found, trials = [tally for tally in given.values() if tally], self.trials
+        if variant.choice in REFILTERED:
+            kept_ms = np.concatenate([tally.kept_ms for tally in found])
+            trials = choose_trials(trials.assign(kept_ms=kept_ms), self.min_gaze_ms)
+        used = trials.used.to_numpy(bool)
+        rows = np.flatnonzero(used & ~self._answered_wrongly() if variant == NOT_WRONG else used)
+        dwell_ms = sparse.vstack([tally.dwell_ms for tally in found], "csr")
+        return rows, dwell_ms[rows], sparse.vstack([tally.cells for tally in found], "csr")[rows]
+
+    def _answered_wrongly(self) -> NDArray[np.bool_]:
+        """Per trial. One without an answer, or a right answer to compare it with, is not wrong."""
+        questions, trials = self.questions, self.trials
+        right = dict(zip(questions.question_id, questions.answers, strict=True))
+        given = list(zip(trials.question_id.tolist(), trials.answer.tolist(), strict=True))
+        marks = {
+            (q, answer): is_correct(answer or None, right.get(q, ())) for q, answer in set(given)
+        }
+        correct = pd.array([marks[pair] for pair in given], dtype="boolean")
+        if correct[trials.used.to_numpy(bool)].isna().all():
+            raise CannotRun("no used trial has both the subject's answer and a right answer")
+        return ~correct.to_numpy(bool, na_value=True)

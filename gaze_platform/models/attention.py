@@ -58,7 +58,7 @@ class MapReader:
         return sums[:-1].astype(float, copy=False)
 
 
-def check_shapes(shapes: Iterable[tuple[tuple[int, ...], Regions]]) -> list[str]:
+def check_shapes(shapes: Iterable[tuple[tuple[int, ...], Regions]]) -> None:
     """Refuse maps that are transposed: those with the shape of their image on its side.
 
     Where the maps' shapes follow their images, one such map is enough. A model that stretches every
@@ -80,7 +80,6 @@ def check_shapes(shapes: Iterable[tuple[tuple[int, ...], Regions]]) -> list[str]
             f"image {height[at]:g} high and {width[at]:g} wide. Index maps [y, x]. If the model "
             "really saw its images stretched to that shape, resize its maps to a square."
         )
-    return []
 
 
 def check_values(values: np.ndarray, place: str) -> None:

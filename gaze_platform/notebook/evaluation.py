@@ -1,32 +1,43 @@
 """The whole method on DataFrames, through the steps that ``gaze run`` takes."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 from pydantic import ValidationError
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.tables.header import key
 from gaze_platform.models.base import Prediction
 from gaze_platform.notebook.attention import Attention, read_models
 from gaze_platform.notebook.fixations import as_session, read_fixations
 from gaze_platform.notebook.stimulus_tables import checked_questions, checked_regions
+from gaze_platform.notebook.validation import checked_frame
+from gaze_platform.quality.verdicts import validate_plainly
 from gaze_platform.schemas.dataframes import as_table
+from gaze_platform.schemas.input_tables import QUESTION_ID
+from gaze_platform.schemas.result_tables import CHECKS
+from gaze_platform.schemas.schema import Column, Schema
 from gaze_platform.settings import Settings
+from gaze_platform.settings.base import Section
+from gaze_platform.settings.groups import Groups
 from gaze_platform.settings.method import Method
 from gaze_platform.settings.models import By
 from gaze_platform.steps import STEPS
+from gaze_platform.steps.checks import all_checks
 from gaze_platform.steps.reading import session_output
 from gaze_platform.steps.regions import regions_output
 from gaze_platform.store.memory import run_in_memory
 from gaze_platform.store.tables import Output, Parts, Tables
 
-_STEPS = ("session_quality", "ground_truth", "metric_tables", "verdict", "sensitivity")
+_CHECKS = ("gaze_checks", "agreement_checks", "model_checks")
+_STEPS = ("bits", "verdict", "sensitivity", "metric_tables", "ground_truth", "session_quality")
 #: Tables on files and devices, of which there are none here.
 _LEFT_OUT = ("sessions", "step_distances", "fixations", "models")
 _SESSION = "fixations"
+S = TypeVar("S", bound=Section)
 
 
 def evaluate(
@@ -38,6 +49,7 @@ def evaluate(
     predictions: Mapping[str, pd.DataFrame] | None = None,
     method: Mapping[str, Any] | None = None,
     by: By | None = None,
+    groups: Sequence[str] = (),
 ) -> dict[str, pd.DataFrame]:
     """Score models' attention against people's gaze. Nothing is written, and no input is changed.
 
@@ -63,18 +75,26 @@ def evaluate(
     by
         ``"question"`` or ``"image"``: which ids the maps have, where they could be either.
 
+    groups
+        Further columns of ``questions`` or ``fixations`` by which to split the bits.
+
     Returns
     -------
-    The tables of ``results/`` by name, such as ``"verdict"``, ``"precision"`` and ``"trials"``.
+    The tables of ``results/`` by name, such as ``"findings"``, ``"bits"`` and ``"precision"``.
+
+    Warns
+    -----
+    UserWarning
+        For each note that ``gaze run`` would print, such as a check that fails.
 
     Raises
     ------
     GazeError
         For input that cannot be scored. The message names the row, counted from 1, and the cure.
     """
-    chosen = _method(method)
+    chosen, split = _checked(Method, method, "method"), _checked(Groups, {"by": groups}, "groups")
     rows = read_fixations(fixations)
-    asked = checked_questions(questions, rows)
+    asked = _with_own_columns(checked_questions(questions, rows), questions)
     by_image = checked_regions(regions, asked.image_id)
     by_question = dict(
         zip(asked.question_id, map(by_image.__getitem__, asked.image_id), strict=True)
@@ -82,11 +102,11 @@ def evaluate(
     session = as_session(rows, by_question)
     given = read_models(models, {} if predictions is None else predictions, asked, by_question, by)
     settings = Settings.model_construct(
-        method=chosen, models=dict.fromkeys(sorted(given)), stimuli=None
+        method=chosen, groups=split, models=dict.fromkeys(sorted(given)), stimuli=None
     )
     images = dict(zip(asked.question_id, asked.image_id, strict=True))
     facts = {"images": images, "recorded": list(images), "selected": []}
-    shown = Tables.of(Output({"questions": asked.assign(question="")}, facts))
+    shown = Tables.of(Output({"questions": asked}, facts))
     raw = Tables.of(
         session_output(replace(session, trials=session.trials.assign(seen_before=False)))
     )
@@ -97,13 +117,39 @@ def evaluate(
         "image_regions": Tables.of(regions_output(by_image, {}, [])),
         "region_features": None,
         "exclusions": None,
+        "validate": validate_plainly,
         "model_files": {name: _GivenModel(each) for name, each in given.items()},
     }
     found = run_in_memory(["session_quality"], found, settings, [_SESSION])
     _notice_losses(found["session_quality"]["trials"])
-    found = run_in_memory(_STEPS, found, settings, [_SESSION])
+    found = run_in_memory([*_STEPS, *_CHECKS], found, settings, [_SESSION])
+    for name in (*reversed(_STEPS), *_CHECKS):
+        for note in found[name].facts.get("warnings", []):
+            warnings.warn(note, stacklevel=2)
     schemas = [(name, s) for name in _STEPS for s in STEPS[name].results if s.name not in _LEFT_OUT]
-    return {schema.name: as_table(found[name][schema.name], schema) for name, schema in schemas}
+    tables = {schema.name: as_table(found[name][schema.name], schema) for name, schema in schemas}
+    return tables | {"checks": as_table(all_checks(*map(found.__getitem__, _CHECKS)), CHECKS)}
+
+
+def _with_own_columns(asked: pd.DataFrame, questions: pd.DataFrame | None) -> pd.DataFrame:
+    """With the questions' wording and further columns, as text.
+
+    Without a wording, a question that has its image's id is free viewing, and all others differ.
+    """
+    wording = asked.question_id.where(asked.question_id != asked.image_id, "")
+    if questions is None:
+        return asked.assign(question=wording)
+    read = {key(name) for name in (*asked, "answer")}
+    own = [
+        Column(str(name), "text", "", blank=True)
+        for name, values in questions.items()
+        if key(str(name)) not in read
+        and values.dtype.kind not in "mM"
+        and not values.map(pd.api.types.is_list_like).any()
+    ]
+    rows = checked_frame(questions, Schema("questions", "", (QUESTION_ID, *own)), "questions")
+    asked = asked.merge(rows.drop_duplicates("question_id"), how="left")
+    return asked if "question" in asked else asked.assign(question=wording)
 
 
 @dataclass(frozen=True)
@@ -120,19 +166,17 @@ class _GivenModel:
         return map(self.by_question.__getitem__, questions.question_id)
 
 
-def _method(given: Mapping[str, Any] | None) -> Method:
+def _checked(section: type[S], given: Mapping[str, Any] | None, name: str) -> S:
     try:
-        return Method.model_validate({} if given is None else given)
+        return section.model_validate({} if given is None else given)
     except ValidationError as error:
-        faults = (
-            f"{'.'.join(map(str, ['method', *e['loc']]))}: {e['msg']}." for e in error.errors()
-        )
-        known = ", ".join(Method.model_fields)
+        faults = (f"{'.'.join(map(str, [name, *e['loc']]))}: {e['msg']}." for e in error.errors())
+        known = ", ".join(section.model_fields)
         raise GazeError(f"{' '.join(faults)} Its settings are {known}.") from None
 
 
 def _notice_losses(trials: pd.DataFrame) -> None:
-    """Wrong units or ids show as gaze that cannot be used. A notebook has no checks to say so."""
+    """Wrong units or ids show as gaze that cannot be used."""
     cure = "Give durations in milliseconds, and positions in pixels of the original image."
     unused = trials[~trials.used]
     if len(unused):

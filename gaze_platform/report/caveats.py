@@ -1,12 +1,12 @@
 """What a reader of this study should be warned of. Each rule is silent where it does not apply."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from gaze_platform.errors import counted
 from gaze_platform.recordings.info import NOT_GAZE
-from gaze_platform.report.findings import reversals
+from gaze_platform.report.findings import bits_reversals, reversals
 from gaze_platform.report.results import Results
-from gaze_platform.report.wording import figure, listed, percent, signed
+from gaze_platform.report.wording import figure, listed, percent
 from gaze_platform.schemas.ids import among
 
 #: A title, and a sentence or two.
@@ -24,17 +24,10 @@ _BROKEN = {
 }
 
 
-def caveats(results: Results, misshapen: Sequence[str]) -> list[Caveat]:
-    """All that apply. ``misshapen`` are images whose picture and regions differ in shape."""
+def caveats(results: Results) -> list[Caveat]:
+    """All that apply."""
     rules = (_sources, _left_out, _checks, _sample, _selection, _choices, _models, _scope)
-    found = [caveat for rule in rules for caveat in rule(results)]
-    if misshapen:
-        text = (
-            f"For image {listed(misshapen)}, the picture’s shape differs from the size given with "
-            "its regions. If one is turned or cropped, the boxes are not where people saw them."
-        )
-        found.insert(bool(results.sources.title), ("Pictures and regions disagree", text))
-    return found
+    return [caveat for rule in rules for caveat in rule(results)]
 
 
 def _sources(results: Results) -> Iterator[Caveat]:
@@ -52,8 +45,6 @@ def _left_out(results: Results) -> Iterator[Caveat]:
     sessions, trials = results["sessions"], results["trials"]
     if len(rejected := sessions.session[sessions.status == "rejected"]):
         yield "Rejected sessions", f"Nothing here includes {listed(rejected)}."
-    if results.doubts:
-        yield "Check the input", " ".join(results.doubts)
     for model in results["models"].itertuples():
         if model.status != "ok":
             # The message may quote the model's own error, with its paths and options.
@@ -71,7 +62,7 @@ def _checks(results: Results) -> Iterator[Caveat]:
     if len(blind := failed.target[failed.check == "follows_question"]):
         text = (
             f"Different questions about one image get nearly the same attention from "
-            f"{listed(blind)}. Any gain there comes from the image, not from the question."
+            f"{listed(blind)}. What that explains comes from the image, not from the question."
         )
         yield "Attention that ignores the question", text
     told = failed.check.isin(["follows_question", "session_readable", "model_weights"])
@@ -84,17 +75,18 @@ def _checks(results: Results) -> Iterator[Caveat]:
 
 
 def _sample(results: Results) -> Iterator[Caveat]:
-    if results.overall.empty:
+    if results.explained.empty and results.overall.empty:
         return
-    if (subjects := results.used.subject.nunique()) < FEW_SUBJECTS:
-        text = "The intervals allow for the choice of images, not for the choice of subjects."
-        best = results.of_kind("model").dropna(subset="gain_left_out_min").head(1)
-        for row in best.itertuples():
-            ends = dict.fromkeys(map(signed, (row.gain_left_out_min, row.gain_left_out_max)))
-            text += f" With one subject fewer in the vote, {row.model} gains {' to '.join(ends)}."
+    if (subjects := results.used.subject.nunique()) == 1:
+        yield "Only 1 subject", "Every figure holds for this subject alone."
+    elif subjects < FEW_SUBJECTS:
+        text = (
+            "The bits’ intervals allow for the choice of subjects; those of the other scores do "
+            "not. So few also predict each other poorly, which raises a model’s share of theirs."
+        )
         yield f"Only {counted(subjects, 'subject')}", text
-    if (images := int(results.overall.images.max())) < FEW_IMAGES:
-        text = "An interval from so few is rough, and so is a blind map made of the other images."
+    if (images := int(max([*results.explained.images, *results.overall.images]))) < FEW_IMAGES:
+        text = "An interval from so few is rough, and so is what is learnt from the other images."
         yield f"Only {counted(images, 'image')}", text
     signals = results.used_signals
     simulated = results.sessions.session[results.sessions.source.isin(NOT_GAZE)]
@@ -110,21 +102,24 @@ def _sample(results: Results) -> Iterator[Caveat]:
 def _selection(results: Results) -> Iterator[Caveat]:
     rows = results.selection[among(results.selection.question_id, results.used.question_id)]
     chosen = rows[rows.stratum.isin(["correct", "wrong"])]
-    if len(chosen):
+    if len(chosen) and len(results.selection) < results.bank_size:
         model = listed(filter(None, chosen.model.unique())) or "a model"
         text = (
-            f"The answers of {model} chose {counted(len(chosen), 'question')}: its least confident "
-            "correct ones and its most confident wrong ones. They do not stand for the model as a "
-            "whole, and a difference between correct and wrong may be one of confidence."
+            f"The answers of {model} chose {len(chosen):,} of the study’s {results.bank_size:,} "
+            "questions: its least confident correct ones and its most confident wrong ones. They "
+            "do not stand for the model as a whole, and a difference between correct and wrong may "
+            "be one of confidence."
         )
         yield "The questions are not a random sample", text
 
 
 def _choices(results: Results) -> Iterator[Caveat]:
+    if sentences := bits_reversals(results):
+        yield "The verdict depends on the method", " ".join(sentences)
     if results.overall.empty:
         return
     if sentences := reversals(results):
-        yield "The verdict depends on the method", " ".join(sentences)
+        yield "The scores on regions depend on the method", " ".join(sentences)
     if results.settings.method.quantize == "all":
         text = 'With quantize = "all", large boxes collect gaze that was meant for things in them.'
         yield "Every box under the gaze counts", text
@@ -134,38 +129,31 @@ def _choices(results: Results) -> Iterator[Caveat]:
 
 
 def _models(results: Results) -> Iterator[Caveat]:
-    judged = results.of_kind("model")
-    if len(judged) > 1 and judged.better_than_blind.any():
+    judged = results.judged
+    if len(judged) > 1 and judged.shown.any():
         text = (
-            "Each gain has its own 95% interval, so the more models, the likelier that one clears "
-            "the blind guess by luck. Only the paired differences allow for their number."
+            "Each has its own 95% interval, so the more models, the likelier that one is shown by "
+            "luck. The highest need not be the best: only the differences allow for their number."
         )
         yield f"{len(judged)} models were tested", text
-    if len(partial := judged.model[judged.questions < results.overall.questions.max()]):
+    if len(partial := judged.model[judged.questions < results.explained.questions.max()]):
         text = (
-            f"There is no attention for some questions from {listed(partial)}. Compare by the "
-            "paired differences, which use common questions."
+            f"There is no attention for some {results.item}s from {listed(partial)}. Compare by "
+            "the differences, which use those that both models have."
         )
-        yield "Not all rows rest on the same questions", text
-    if len(results.overall) and (silent := sorted({*results.models} - {*judged.model})):
-        yield "Models without a verdict", f"No judged question has attention from {listed(silent)}."
-    if "trained_on" in results.answers:
-        seen = results.answers[results.answers.trained_on.astype(bool)].model.value_counts()
-        for name, count in sorted(seen.items()):
-            text = (
-                f"It was trained on {counted(count, 'recorded question')}. Its answers to those "
-                "count as neither right nor wrong; its attention on them is scored."
-            )
-            yield f"{name} has seen some questions", text
+        yield f"Not all rows rest on the same {results.item}s", text
+    if len(judged) and (silent := sorted({*results.models} - {*judged.model})):
+        text = f"There is attention for fewer than five images from {listed(silent)}."
+        yield "Models without a verdict", text
     for model in results["models"].itertuples():
         if model.status == "ok" and model.message:
             yield f"On {model.model}", model.message
 
 
 def _scope(results: Results) -> Iterator[Caveat]:
-    if len(results.of_kind("model")):
+    if len(results.judged) or len(results.of_kind("model")):
         text = (
-            "A gain holds for these subjects and these regions, and does not compare across sets "
-            "of regions. Attention that matches gaze need not be what decides a model’s answer."
+            "Attention that matches gaze need not be what decides a model’s answer. Bits and gains "
+            "compare within a study, not across pictures, tasks or sets of regions."
         )
-        yield "What a gain does not show", text
+        yield "What the scores do not show", text

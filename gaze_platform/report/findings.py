@@ -1,4 +1,7 @@
-"""The verdict in words. Nothing is called better unless its interval says so."""
+"""The scores on regions, and what other choices change, in words.
+
+Nothing is called better or worse unless its interval says so.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,6 +15,11 @@ from gaze_platform.metrics.verdict import MIN_JUDGES, SLACK
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import BASELINES, listed
 
+_BECOMES = {
+    "better": "becomes better than blind",
+    "worse": "becomes worse than blind",
+    "unclear": "is no longer shown to differ from blind",
+}
 _MAX_NAMES_LENGTH = 60
 _MAX_SENTENCES = 3
 
@@ -23,7 +31,8 @@ class Finding:
     row: Any
     #: better, worse, unclear, or untested where there is no interval.
     standing: str
-    #: The baselines that it is not shown to beat, and those of them that are shown to beat it.
+    #: The study's baselines, those that it is not shown to beat, and those shown to beat it.
+    baselines: list[str]
     rivals: list[str]
     betters: list[str]
 
@@ -33,7 +42,7 @@ class Finding:
         if self.standing == "untested":
             return ""
         if not self.rivals:
-            return "It beats all three baselines."
+            return f"It beats picking {_regions(self.baselines)}."
         lost = [f"Picking {_regions(self.betters)} does better."] if self.betters else []
         tied = [f"It does not clearly beat picking {_regions(level)}."] if level else []
         return " ".join(lost + tied)
@@ -50,12 +59,14 @@ def findings(results: Results) -> list[Finding]:
     """One for each model with a verdict, the highest gain first."""
     pairs = results["comparisons"]
     better = dict(zip(zip(pairs.model, pairs.other, strict=True), pairs.better, strict=True))
+    baselines = [name for name in BASELINES if name in set(results.of_kind("baseline").model)]
     return [
         Finding(
             row,
             standing(row),
-            rivals=[name for name in BASELINES if better.get((row.model, name)) != row.model],
-            betters=[name for name in BASELINES if better.get((row.model, name)) == name],
+            baselines,
+            rivals=[name for name in baselines if better.get((row.model, name)) != row.model],
+            betters=[name for name in baselines if better.get((row.model, name)) == name],
         )
         for row in results.of_kind("model").itertuples()
     ]
@@ -74,17 +85,20 @@ def _names(some: list[Finding], total: int) -> str:
     return f"{len(some)} of {total} models"
 
 
-def headline(results: Results, found: list[Finding]) -> str:
-    """The verdict in one sentence."""
+def on_regions(results: Results, found: list[Finding]) -> str:
+    """The gains in one sentence."""
     if not found:
-        return f"No verdict yet: {_why_no_verdict(results)}."
+        return f"No model has a gain: that needs a question on which {MIN_JUDGES} subjects agree."
     if all(finding.standing == "untested" for finding in found):
         most = max(finding.row.images for finding in found)
-        return f"No verdict yet: it needs {MIN_IMAGES} images, and only {most} can be judged."
+        return f"The gains have no interval: that needs {MIN_IMAGES} images, and they have {most}."
     claim = f"better than a blind guess at finding {results.sources.place}"
     if winners := [finding for finding in found if finding.standing == "better"]:
         verb = "is" if len(winners) == 1 else "are"
         return f"{_names(winners, len(found))} {verb} {claim}, {_and_baselines(winners)}."
+    if all(finding.standing == "worse" for finding in found):
+        verb = "is" if len(found) == 1 else "are"
+        return f"{_names(found, len(found))} {verb} {claim.replace('better', 'worse', 1)}."
     who = {1: f"{found[0].row.model} is not", 2: "Neither model is"}
     none = who.get(len(found), f"None of the {len(found)} models is")
     unbeaten = [name for name in BASELINES if all(name in finding.rivals for finding in found)]
@@ -94,6 +108,8 @@ def headline(results: Results, found: list[Finding]) -> str:
 
 def _and_baselines(winners: list[Finding]) -> str:
     rivals = [name for name in BASELINES if any(name in winner.rivals for winner in winners)]
+    if not rivals and len(winners[0].baselines) == 1:
+        return f"and better than picking {_regions(winners[0].baselines)}"
     if not rivals:
         return "and better than every baseline"
     if all(winner.betters == rivals for winner in winners):
@@ -103,34 +119,37 @@ def _and_baselines(winners: list[Finding]) -> str:
     return f"but not all of them clearly beat picking {_regions(rivals)}"
 
 
-def _why_no_verdict(results: Results) -> str:
-    if results.used.empty:
-        return "no trial can be used" if len(results["sessions"]) else "there are no sessions"
-    if (most := int(results.used.question_id.value_counts().max())) < MIN_JUDGES:
-        return f"it needs {MIN_JUDGES} subjects on a question, and no question has more than {most}"
-    if not results.models:
-        return "every model is rejected" if len(results["models"]) else "the study has no models"
-    if results["question_scores"].empty and len(results["ground_truth"]):
-        return "no model gives attention for a question with a ground truth"
-    return f"no question with attention has {MIN_JUDGES} subjects who agree on its regions"
+def _flips(rows: pd.DataFrame, states: pd.Series) -> pd.DataFrame:
+    """The rows of a sweep whose state is not that of their model in the study."""
+    rows = rows.assign(state=states)
+    own = rows.model.map(rows[rows.choice == "study"].set_index("model").state)
+    return rows[own.notna() & (rows.state != own)]
+
+
+def _sentences(flips: pd.DataFrame, what: str) -> list[str]:
+    if (models := flips.model.nunique()) > _MAX_SENTENCES:
+        return [f"{what} changes for {models} of them with {_either(flips.variant.unique())}."]
+    return [
+        f"With {_either(rows.variant)}, {model} {state}."
+        for (model, state), rows in flips.groupby(["model", "state"], sort=False)
+    ]
 
 
 def reversals(results: Results) -> list[str]:
-    """Sentences on the choices that change whether a model is better than blind."""
-    rows = results.sweep[results.sweep.kind == "model"]
-    own = rows[rows.choice == "study"].set_index("model").better_than_blind.astype(bool)
-    rows = rows[rows.model.isin(own.index)]
-    changed = rows[rows.better_than_blind.astype(bool) != rows.model.map(own)]
-    if (models := changed.model.nunique()) > _MAX_SENTENCES:
-        choices = _either(changed.variant.unique())
-        return [
-            f"Whether a model is better than blind changes for {models} of them with {choices}."
-        ]
-    return [
-        f"With {_either(flips.variant)}, {model} "
-        f"{'is no longer shown to be' if own[model] else 'becomes'} better than blind."
-        for model, flips in changed.groupby("model", sort=False)
-    ]
+    """Sentences on the choices that change where a model stands against the blind guess."""
+    rows = results.sweep[(results.sweep.kind == "model") & results.sweep.gain_low.notna()]
+    states = pd.Series([_BECOMES[standing(row)] for row in rows.itertuples()], rows.index, object)
+    return _sentences(_flips(rows, states), "How a model stands against blind")
+
+
+def bits_reversals(results: Results) -> list[str]:
+    """Sentences on the choices that change whether a model explains gaze or follows questions."""
+    rows, sentences = results.bits_sweep.dropna(subset="bits"), []
+    asked = rows.beyond == "other-questions"
+    for own, claim in ((rows[~asked], "explain gaze"), (rows[asked], "follow the question")):
+        states = own.shown.map({True: f"is shown to {claim}", False: f"is not shown to {claim}"})
+        sentences += _sentences(_flips(own, states), f"Whether a model is shown to {claim}")
+    return sentences
 
 
 def robustness(results: Results) -> list[str]:
@@ -139,7 +158,7 @@ def robustness(results: Results) -> list[str]:
     sentences = reversals(results)
     if others.gain_low.notna().any() and not sentences:
         tried = counted(others.variant.nunique(), "other choice")
-        sentences = [f"Under {tried}, no model gains or loses the label “better than blind”."]
+        sentences = [f"Under {tried}, no model’s standing against blind changes."]
     if len(reordered := others.variant[others.reordered].unique()):
         return [*sentences, f"The models’ order changes with {_either(reordered)}."]
     ordered = others.same_order.notna().any()

@@ -6,6 +6,7 @@ import numpy as np
 
 from gaze_platform.errors import counted
 from gaze_platform.gaze.voting import MIN_SUBJECTS
+from gaze_platform.metrics.bits.estimates import MIN_BITS
 from gaze_platform.metrics.intervals import RESAMPLES
 from gaze_platform.metrics.verdict import MIN_JUDGES
 from gaze_platform.report.results import Results
@@ -32,7 +33,18 @@ def methods(results: Results) -> str:
     """What was done, for a paper; empty while no trial is used."""
     if results.used.empty:
         return ""
-    parts = (_data, _calibration, _filter, _trials, _regions, _vote, _models, _verdict)
+    parts = (
+        _data,
+        _calibration,
+        _drift,
+        _filter,
+        _trials,
+        _regions,
+        _vote,
+        _models,
+        _bits,
+        _verdict,
+    )
     return " ".join(filter(None, (part(results) for part in parts)))
 
 
@@ -46,10 +58,17 @@ def _data(results: Results) -> str:
     images = results.questions.image_id[among(results.questions.question_id, used.question_id)]
     rates = results.used_signals.rate_hz.dropna()
     rate = f", sampled at {_span(rates.to_numpy())} Hz" if len(rates) else ""
+    if rate and (given := int(results.sessions.session.isin(results.of_fixations).sum())):
+        rate = f": {len(results.sessions) - given:,}{rate[1:]}, and {given:,} as fixations"
+    stimuli = results.settings.stimuli
+    task = f"on {counted(len(images), 'question')} about {counted(images.nunique(), 'image')}"
+    if stimuli.free_viewing:
+        task = f"who viewed {counted(images.nunique(), 'picture')} freely"
+    cited = f" The gaze is from: {stimuli.citation.rstrip('.')}." if stimuli.citation else ""
     return (
         f"We analysed {sources.title.lower() or 'the gaze'} of "
-        f"{counted(used.subject.nunique(), 'subject')} on {counted(len(images), 'question')} about "
-        f"{counted(images.nunique(), 'image')} ({counted(len(results.sessions), 'session')}{rate})."
+        f"{counted(used.subject.nunique(), 'subject')} {task} "
+        f"({counted(len(results.sessions), 'session')}{rate}).{cited}"
     )
 
 
@@ -60,6 +79,15 @@ def _calibration(results: Results) -> str:
         if len(errors := results.used_signals[column].dropna())
     ]
     return f"The mean error on validation targets was {listed(errors)}." if errors else ""
+
+
+def _drift(results: Results) -> str:
+    if results.settings.method.drift == "none":
+        return ""
+    return (
+        "Where a dot came before each picture, drift was estimated from the gaze at it (stray dots "
+        "left out, the rest smoothed over the session) and subtracted."
+    )
 
 
 def _filter(results: Results) -> str:
@@ -93,7 +121,7 @@ def _trials(results: Results) -> str:
     counts = results.left_out(*_LEFT_OUT)
     left_out = listed(f"{count:,} {_LEFT_OUT[kind]}" for kind, count in counts.items())
     return (
-        f"We used each subject’s first usable trial of a question with at least "
+        f"We used each subject’s first usable trial of a {results.item} with at least "
         f"{results.settings.method.min_gaze_ms:g} ms of gaze left: {len(results.used):,} of "
         f"{counted(len(results['trials']), 'trial')}"
         f"{f', after leaving out {left_out}' if counts else ''}."
@@ -131,7 +159,9 @@ def _vote(results: Results) -> str:
 
 def _model(model: AnyModel) -> str:
     if model.kind == "mcan":
-        return "MCAN’s pooling attention over regions"
+        backbone = model.features and _pretrained(model.features)
+        pooled = f", on features of {backbone} pooled over each region" if backbone else ""
+        return f"MCAN’s pooling attention over regions{pooled}"
     if model.kind == "table":
         return "given weights per region"
     if model.kind == "hub":
@@ -161,15 +191,33 @@ def _models(results: Results) -> str:
     )
 
 
+def _bits(results: Results) -> str:
+    if results.explained.empty:
+        return ""
+    rungs = set(results.explained.beyond)
+    boxes = " Beyond regions, both fits also had a map of the boxes." if "regions" in rungs else ""
+    swapped = (
+        " Beyond other questions, the same fit was given the maps of the picture’s other questions."
+    )
+    return (
+        "Explained gaze is the gain in log₂ likelihood of held-out gaze (five folds of images, on "
+        "a lattice of 32 × 32) when six features of a map, with non-negative coefficients, join 14 "
+        f"polynomial terms of position in a softmax.{boxes}"
+        f"{swapped if 'other-questions' in rungs else ''} Its 95% interval is Student’s t on the "
+        "variance over both images and subjects, and an effect counts as shown if the interval "
+        f"lies above {MIN_BITS:g} bits. Intervals of differences hold jointly (max-t)."
+    )
+
+
 def _verdict(results: Results) -> str:
     if results.overall.empty:
         return ""
     return (
-        f"For the verdict, each subject of a question with at least {MIN_JUDGES} was held out in "
-        "turn. With k the number of regions that this subject looked at, we took the IoU of a "
-        "ranking’s top k regions with those that more than half of the others looked at. The gain "
-        "is the mean IoU less the higher of two floors: k random regions (chance), and the top k "
-        "of the gaze on all other images (the blind map). Its 95% interval comes from "
-        f"{RESAMPLES:,} bootstrap resamples of the images, widened by Student’s t; the intervals "
-        "of paired differences are Bonferroni-corrected."
+        f"For the scores on regions, each subject of a question with at least {MIN_JUDGES} was "
+        "held out in turn. With k the number of regions that this subject looked at, we took the "
+        "IoU of a ranking’s top k regions (averaged over the orders of any ties) with those that "
+        "more than half of the others looked at. The gain is the mean IoU less the higher of two "
+        "floors: k random regions (chance), and the top k of the gaze on all other images (the "
+        f"blind map). Its 95% interval comes from {RESAMPLES:,} bootstrap resamples of the images, "
+        "widened by Student’s t; the intervals of paired differences are Bonferroni-corrected."
     )

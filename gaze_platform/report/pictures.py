@@ -1,7 +1,7 @@
 """The study's pictures, made small enough to embed."""
 
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,12 +11,10 @@ from gaze_platform.errors import GazeError
 from gaze_platform.progress import Track
 from gaze_platform.report.page import data_uri
 from gaze_platform.stimuli.images import open_image, open_stored_image
-from gaze_platform.stimuli.regions import Regions
 
 #: A panel is about 340 px wide. A few pictures get twice that, for dense screens.
 _SIDE_PX, _SIDE_OF_FEW_PX, _FEW = 320, 640, 60
 _QUALITY = 78
-_SHAPE_TOLERANCE = 0.03
 
 
 @dataclass
@@ -26,17 +24,15 @@ class Pictures:
     uris: dict[str, str] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
-    #: Drawn, but of another shape than the size that their regions give.
-    misshapen: list[str] = field(default_factory=list)
 
 
 def embed(
-    images: Mapping[str, Regions], find: Callable[[str], Path | None], room: int, track: Track
+    images: Collection[str], find: Callable[[str], Path | None], room: int, track: Track
 ) -> Pictures:
     """Each image's picture, in ``room`` bytes for all. None of a file's metadata is passed on."""
     pictures = Pictures()
     side = _SIDE_OF_FEW_PX if len(images) <= _FEW else _SIDE_PX
-    for image_id, regions in track(images.items(), "Pictures for the report", len(images)):
+    for image_id in track(images, "Pictures for the report", len(images)):
         try:
             path = find(image_id)
             picture = _small(path, side) if path else None
@@ -46,9 +42,6 @@ def embed(
         if picture is None:
             pictures.missing.append(image_id)
             continue
-        stretch = picture.width / picture.height * regions.height / regions.width
-        if abs(stretch - 1) > _SHAPE_TOLERANCE + 1 / min(picture.size):
-            pictures.misshapen.append(image_id)
         pictures.uris[image_id] = data_uri(
             _jpeg(picture, room // len(images) * 3 // 4), "image/jpeg"
         )

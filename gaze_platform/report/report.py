@@ -1,6 +1,7 @@
 """``report.html`` and its figures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +26,12 @@ def report_files(
     kept: Callable[[str], pd.DataFrame],
     picture: Callable[[str], Path | None],
     track: Track,
+    sections: Mapping[str, str] | None = None,
 ) -> dict[str, bytes]:
     """The page and its figures, by their paths under ``results/``.
 
     ``kept`` gives a session's kept samples, and ``picture`` finds an image's file.
+    ``sections`` has the finished HTML of ``regions`` and ``thesis``, where the study has them.
     """
     shown = gallery(results, kept, track)
     data = as_json(shown.data)
@@ -41,8 +44,10 @@ def report_files(
     page = render(
         "report",
         results=results,
+        sections=sections or {},
         sources=results.sources,
-        headline=findings.headline(results, found),
+        on_regions=findings.on_regions(results, found),
+        bits_reversals=findings.bits_reversals(results),
         findings=found,
         robustness=findings.robustness(results),
         standing=findings.standing,
@@ -53,23 +58,27 @@ def report_files(
         pictures=pictures,
         picture_data=as_json([pictures.uris.get(image) for image in shown.images]),
         methods=methods(results),
-        caveats=caveats(results, pictures.misshapen),
+        caveats=caveats(results),
     )
-    exported = {f"figures/{name}.svg": svg for name, svg in drawn.items() if name != "narrow"}
+    exported = {f"figures/{name}.svg": svg for name, svg in drawn.items() if "narrow" not in name}
     return {"report.html": page, **exported}
 
 
 def _drawings(results: Results) -> dict[str, Callable[[], bytes]]:
-    if results.overall.empty:
+    has_bits = (results.explained.beyond != "uniform").any()
+    if results.overall.empty and not has_bits:
         return {}
     from gaze_platform.report import figures  # matplotlib takes half a second to import
 
-    drawings = {
-        "verdict": lambda: figures.verdict_figure(results),
-        "narrow": lambda: figures.verdict_figure(results, narrow=True),
-    }
+    drawings: dict[str, Callable[[], bytes]] = {}
+    if has_bits:
+        drawings["bits"] = partial(figures.bits_figure, results)
+        drawings["narrow_bits"] = partial(figures.bits_figure, results, narrow=True)
+    if len(results.overall):
+        drawings["verdict"] = partial(figures.verdict_figure, results)
+        drawings["narrow_verdict"] = partial(figures.verdict_figure, results, narrow=True)
     if results["sensitivity"].gain.notna().any():
-        drawings["sensitivity"] = lambda: figures.sensitivity_figure(results)
+        drawings["sensitivity"] = partial(figures.sensitivity_figure, results)
     return drawings
 
 

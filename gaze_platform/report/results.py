@@ -1,12 +1,13 @@
 """What the report is made of."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
 
+from gaze_platform.report.headline import by_standing, whole_study
 from gaze_platform.report.sources import Sources, sources_of
 from gaze_platform.report.wording import BASELINES
 from gaze_platform.schemas.ids import among
@@ -21,6 +22,16 @@ def _variant(choice: str, value: str) -> str:
     return words.get(choice, f"{choice} = {value}")
 
 
+def shareable(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """The tables without what a report must not hold."""
+    sessions, trials = tables["sessions"], tables["trials"].drop(columns="barred")
+    # Why a person's trials are excluded is for the lab alone.
+    reason = trials.reason.mask(trials.reason.str.startswith("excluded"), "excluded")
+    # A session that only waits changes no fingerprint, so the report must not depend on it.
+    sessions = sessions[sessions.status != "waiting"]
+    return {**tables, "trials": trials.assign(reason=reason), "sessions": sessions}
+
+
 @dataclass(frozen=True)
 class Results:
     """A study's settings and tables."""
@@ -32,21 +43,30 @@ class Results:
     #: The known questions with a trial: question_id, image_id, question, answer_type, answers.
     questions: pd.DataFrame
     regions: Mapping[str, Regions]
-    #: Per model and image: model, image_id, pairs, similarity.
-    similarity: pd.DataFrame
-    #: Per model and question: model, question_id, answer, confidence, trained_on.
-    answers: pd.DataFrame
+    #: If any model is ok: the rows of all their ``similarity`` and ``answers``.
+    of_models: Mapping[str, pd.DataFrame]
     #: Per session with trials: ``target`` and the calibration's figures.
     signals: pd.DataFrame
     #: The keys of the sessions that came as fixations.
     of_fixations: frozenset[str]
     #: ``selection.csv``: question_id, model, stratum.
     selection: pd.DataFrame
-    #: What in the input looks like a slip.
-    doubts: Sequence[str]
+    #: How many questions the study has, recorded or not.
+    bank_size: int
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.tables[name]
+
+    def _of_models(self, name: str, *columns: str) -> pd.DataFrame:
+        return self.of_models.get(name, pd.DataFrame(columns=["model", *columns]))
+
+    @cached_property
+    def similarity(self) -> pd.DataFrame:
+        return self._of_models("similarity", "image_id", "pairs", "similarity")
+
+    @cached_property
+    def answers(self) -> pd.DataFrame:
+        return self._of_models("answers", "question_id", "answer", "confidence", "trained_on")
 
     @cached_property
     def used(self) -> pd.DataFrame:
@@ -73,9 +93,43 @@ class Results:
         """The names of those that are not rejected."""
         return self["models"].model[self["models"].status == "ok"].tolist()
 
+    @property
+    def item(self) -> str:
+        """What a trial shows."""
+        return "picture" if self.settings.stimuli.free_viewing else "question"
+
+    @cached_property
+    def units(self) -> list[str]:
+        """What the used sessions' rows are: ``samples``, ``fixations``, or both."""
+        given = {key in self.of_fixations for key in self.sessions.session}
+        return [unit for unit in ("samples", "fixations") if (unit == "fixations") in given]
+
+    def sentences(self, topic: str) -> list[str]:
+        """Those of ``findings`` on one topic."""
+        return self["findings"].sentence[self["findings"].topic == topic].tolist()
+
+    @cached_property
+    def judged(self) -> pd.DataFrame:
+        """Each model's deciding row of the bits, the highest first."""
+        return by_standing(self["bits"])
+
+    @cached_property
+    def explained(self) -> pd.DataFrame:
+        """The bits on the whole study: people, the models in that order, and the baselines."""
+        rows = whole_study(self["bits"])
+        place = rows.model.map({name: n for n, name in enumerate(self.judged.model)})
+        place = place.where(rows.kind == "model", rows.kind.map({"people": -1}))
+        return rows.loc[place.sort_values(kind="stable").index]
+
+    @cached_property
+    def bits_sweep(self) -> pd.DataFrame:
+        """``bits_sensitivity``, with each ``variant`` in words."""
+        rows = self["bits_sensitivity"]
+        return rows.assign(variant=list(map(_variant, rows.choice, rows.value)))
+
     @cached_property
     def overall(self) -> pd.DataFrame:
-        """The verdict on all questions: people, then models and baselines, each by gain."""
+        """The gains on all questions: people, then models and baselines, each by gain."""
         rows = self["verdict"]
         rows = rows[(rows.answers == "all") & (rows.answer_type == "all")]
         order = rows.kind.map({"people": 0, "model": 1, "baseline": 2})
@@ -99,7 +153,13 @@ class Results:
         """The rows of ``overall`` on a ``model``, a ``baseline`` or ``people``."""
         return self.overall[self.overall.kind == kind]
 
+    def explainer(self, name: str, kind: str = "") -> str:
+        """What a row of the bits is called."""
+        if kind == "baseline":
+            return {"position": "position alone", "regions": "the boxes alone"}[name]
+        return self.sources.others if name == "people" else name
+
     def label(self, name: str) -> str:
-        """What a row of the verdict is called."""
+        """What a row of the gains is called."""
         labels = {key: f"{words} regions" for key, words in BASELINES.items()}
         return (labels | {"people": self.sources.person}).get(name, name)

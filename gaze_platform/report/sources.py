@@ -21,6 +21,16 @@ class Sources:
     #: The name of the verdict's row ``people``.
     person: str = "another person"
 
+    @property
+    def gaze(self) -> str:
+        """What is explained."""
+        return self.title.lower() or "gaze"
+
+    @property
+    def others(self) -> str:
+        """The name of the bits' row ``people``."""
+        return "other subjects" if self.title else "other people"
+
 
 def sources_of(sessions: pd.DataFrame) -> Sources:
     """The words for these rows of ``sessions.csv``."""

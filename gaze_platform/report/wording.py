@@ -9,6 +9,12 @@ import pandas as pd
 from gaze_platform.errors import list_first
 
 NOTHING = "–"
+#: What each rung of the bits asks.
+RUNGS = {
+    "position": "Does it know this picture?",
+    "regions": "More than its boxes?",
+    "other-questions": "Does it follow the question?",
+}
 BASELINES = {"largest": "largest", "smallest": "smallest", "central": "most central"}
 
 

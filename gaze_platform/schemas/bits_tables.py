@@ -90,5 +90,14 @@ BITS_SENSITIVITY = Schema(
         Column("reason", "text", "Why the variant cannot be run; empty if it ran"),
     ),
 )
+FINDINGS = Schema(
+    "findings",
+    "One sentence on the bits. The first is the study's verdict",
+    (
+        Column("topic", "text", "verdict, model, or enough (whether the study is large enough)"),
+        Column("model", "text", "What it is about; empty for the verdict"),
+        Column("sentence", "text", "In words that claim only what is shown"),
+    ),
+)
 
 BITS_TABLES = (BITS, QUESTION_BITS, BITS_DIFFERENCES, PLANNING)

@@ -1,5 +1,6 @@
 """The schemas of the verdict's tables in ``results/``: what the thesis did not measure."""
 
+from gaze_platform.schemas.bits_tables import BITS_SENSITIVITY
 from gaze_platform.schemas.input_tables import QUESTION_ID, SUBJECT
 from gaze_platform.schemas.result_tables import (
     AGREEING,
@@ -12,6 +13,7 @@ from gaze_platform.schemas.result_tables import (
 from gaze_platform.schemas.schema import Column, Schema
 
 _NAME = Column("model", "text", "A model's name, people, or largest, smallest or central")
+_SCORED = Column("model", "text", "A model's name, or people")
 _KIND = Column("kind", "text", "model, baseline or people")
 _IMAGES = Column("images", "integer", "Images of those questions; an interval needs five")
 _GAIN = (
@@ -71,9 +73,9 @@ RELIABILITY = Schema(
 )
 REGION_SCORES = Schema(
     "region_scores",
-    "One model on one scored question, with no threshold",
+    "A model or people on one scored question, with no threshold",
     (
-        MODEL,
+        _SCORED,
         QUESTION_ID,
         Column("rank_correlation", "number", "Spearman's, of weight and relevance over regions"),
         Column("mass_on_truth", "number", "The share of its attention that is on the ground truth"),
@@ -82,9 +84,9 @@ REGION_SCORES = Schema(
 )
 MAP_SCORES = Schema(
     "map_scores",
-    "One model's map against the gaze on one question, pixel by pixel",
+    "A model's map, or other people's gaze, against the gaze on one question, pixel by pixel",
     (
-        MODEL,
+        _SCORED,
         QUESTION_ID,
         Column("nss", "number", "Mean z-score of the map under the gaze; 0 by chance"),
         Column("auc", "number", "ROC area of the gaze against all pixels; 0.5 by chance"),
@@ -97,9 +99,9 @@ MAP_SCORES = Schema(
 )
 MEAN_SCORES = Schema(
     "mean_scores",
-    "One model's mean of one score in region_scores or map_scores, beside the blind map's",
+    "The mean of one score in region_scores or map_scores, beside the blind map's",
     (
-        MODEL,
+        _SCORED,
         Column("score", "text", "The score's column in region_scores or map_scores"),
         QUESTIONS,
         _IMAGES,
@@ -116,8 +118,8 @@ SENSITIVITY = Schema(
         Column(
             "choice",
             "text",
-            "What is changed: quantize, min_dwell_ms, filter, regions, maps or trials. The first "
-            "rows, study, change nothing",
+            "What is changed: quantize, min_dwell_ms, filter, drift, regions, maps or trials. The "
+            "first rows, study, change nothing",
         ),
         Column("value", "text", "What it is changed to, such as all, 100, ivt or sharper"),
         _NAME,
@@ -138,4 +140,4 @@ VERDICT_TABLES = (
     MAP_SCORES,
     MEAN_SCORES,
 )
-SENSITIVITY_TABLES = (SENSITIVITY,)
+SENSITIVITY_TABLES = (SENSITIVITY, BITS_SENSITIVITY)

@@ -8,19 +8,29 @@ from gaze_platform.store.step import step
 from gaze_platform.store.study_stimuli import StudyStimuli
 from gaze_platform.store.tables import Output, Parts, Tables
 
-_NOT_SHOWN = ("fixations", "pair_agreement", "region_scores", "map_scores", "viewers", "looks")
+_NOT_SHOWN = (
+    "fixations",
+    "pair_agreement",
+    "region_scores",
+    "map_scores",
+    "question_bits",
+    "viewers",
+    "looks",
+)
 
 
-@step(files=("report.html", "figures/verdict.svg", "figures/sensitivity.svg"))
+@step(files=("report.html", "figures/bits.svg", "figures/verdict.svg", "figures/sensitivity.svg"))
 def report(
     raw_sessions: Parts,
     filtered_gaze: Parts,
+    question_bank: Tables,
     shown_questions: Tables,
     image_regions: Tables,
     session_quality: Tables,
     ground_truth: Tables,
     attention: Parts,
     metric_tables: Tables,
+    bits: Tables,
     verdict: Tables,
     sensitivity: Tables,
     gaze_checks: Tables,
@@ -33,41 +43,23 @@ def report(
 ) -> Output:
     """`report.html`, one offline file for a co-author, and its figures."""
     from gaze_platform.report.report import report_files
-    from gaze_platform.report.results import Results
-    from gaze_platform.schemas.dataframes import stacked
+    from gaze_platform.report.results import Results, shareable
 
-    shown = (session_quality, ground_truth, metric_tables, verdict, sensitivity)
+    shown = (session_quality, ground_truth, metric_tables, bits, verdict, sensitivity)
     tables = {name: own[name] for own in shown for name in own if name not in _NOT_SHOWN}
     tables["checks"] = all_checks(gaze_checks, agreement_checks, model_checks)
-    # A session that only waits changes no fingerprint, so the report must not depend on it.
-    tables["sessions"] = tables["sessions"][tables["sessions"].status != "waiting"]
-    # Why a person's trials are excluded is for the lab alone.
-    trials = tables["trials"].drop(columns="barred")
-    tables["trials"] = trials.assign(
-        reason=trials.reason.mask(trials.reason.str.startswith("excluded"), "excluded")
-    )
-    of_models = {
-        name: stacked(
-            [attention[name]] if attention.ok else [],
-            dict.fromkeys(["model", *columns.split()], object),
-        )
-        for name, columns in (
-            ("similarity", "image_id pairs similarity"),
-            ("answers", "question_id answer confidence trained_on"),
-        )
-    }
     results = Results(
         settings=settings,
-        tables=tables,
+        tables=shareable(tables),
         questions=tables["questions"],
         regions=regions_by_image(image_regions),
+        of_models={name: attention[name] for name in ("similarity", "answers") if attention.ok},
         signals=gaze_checks["sessions"],
         of_fixations=frozenset(
-            key for key, raw in raw_sessions.ok.items() if raw.facts["of_fixations"]
+            k for k, raw in raw_sessions.ok.items() if raw.facts["of_fixations"]
         ),
         selection=shown_questions["selection"],
-        doubts=(),
-        **of_models,
+        bank_size=question_bank.facts["questions"],
     )
     pictures = images.files().picture
     return Output(

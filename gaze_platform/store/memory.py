@@ -16,11 +16,12 @@ def run_in_memory(
 ) -> dict[str, Any]:
     """By name, the outputs of the ``wanted`` steps and of their upstream.
 
-    ``given`` stands in for sources and for steps. A source with a value per model is a dict.
+    ``given`` stands in for sources, steps and resources. A source with a value per model is a dict.
     """
     found = dict(given)
     parts = {"study": [""], "session": list(sessions), "model": list(settings.models)}
     resources = dict.fromkeys(RESOURCES) | {"progress": silent, "unscored_files": {}}
+    resources |= {name: given[name] for name in RESOURCES if name in given}
     for step in map(STEPS.__getitem__, with_upstream(wanted, given)):
         made = {}
         for part in parts[step.per]:

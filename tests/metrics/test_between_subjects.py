@@ -4,10 +4,12 @@ from collections import Counter
 from itertools import combinations, permutations
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy import stats
+from scipy import ndimage, stats
 from sklearn.metrics import cohen_kappa_score
 
+from gaze_platform import grid_regions
 from gaze_platform.metrics.agreement import krippendorff_alpha
 from gaze_platform.metrics.pixels import HumanMap
 from tests.support.judged_study import HEIGHT, WIDTH, PlainVerdict, evaluate, random_study, read_map
@@ -98,7 +100,7 @@ def test_alpha_equals_its_coincidence_matrix(tables, plain):
 
 def test_scores_over_regions_equal_scipy(tables, plain):
     attention = tables["attention"].groupby(["model", "question_id"]).weight
-    rows = tables["region_scores"]
+    rows = tables["region_scores"].query("model != 'people'")
     assert rows.iloc[:, :2].equals(tables["question_scores"].iloc[:, :2])
     for row in rows.itertuples():
         weights = attention.get_group((row.model, row.question_id)).to_numpy()
@@ -114,7 +116,7 @@ def test_scores_over_regions_equal_scipy(tables, plain):
 
 def test_the_means_stand_beside_the_blind_maps(tables, plain):
     means = tables["mean_scores"].set_index(["model", "score"])
-    assert len(means) == 3 + 3 + 7
+    assert len(means) == 3 + 2 * (3 + 7)
     for name in ("region_scores", "map_scores"):
         expected = tables[name].drop(columns="question_id").groupby("model").mean().stack()
         np.testing.assert_allclose(means.loc[expected.index, "mean"], expected)
@@ -130,7 +132,9 @@ def test_the_means_stand_beside_the_blind_maps(tables, plain):
 
 def test_maps_meet_the_used_gaze_with_each_subject_weighing_the_same(tables, plain):
     kept = STUDY["fixations"].query(f"0 <= x_px < {WIDTH} and 0 <= y_px < {HEIGHT}")
-    rows = tables["map_scores"].set_index("question_id").drop(columns="model")
+    rows = (
+        tables["map_scores"].query("model == 'maps'").set_index("question_id").drop(columns="model")
+    )
     assert sorted(rows.index) == sorted(plain.looked)
     for question, found in rows.iterrows():
         gaze = kept[(kept.question_id == question) & kept.subject.isin(plain.looked[question])]
@@ -140,3 +144,37 @@ def test_maps_meet_the_used_gaze_with_each_subject_weighing_the_same(tables, pla
         human = HumanMap(pixels.to_numpy(), weights.to_numpy(), (HEIGHT, WIDTH))
         expected = human.score(STUDY["models"]["maps"][question], elsewhere)
         assert found.to_dict() == pytest.approx(expected, abs=1e-5)
+
+
+def test_people_are_scored_on_the_others_alone(tables, plain):
+    kept = STUDY["fixations"].query(f"0 <= x_px < {WIDTH} and 0 <= y_px < {HEIGHT}")
+    on_pixels = tables["map_scores"].query("model == 'people'").set_index("question_id")
+    for question, found in on_pixels.nss.items():
+        maps = np.zeros((len(plain.looked[question]), HEIGHT, WIDTH))
+        for own, subject in zip(maps, plain.looked[question], strict=True):
+            gaze = kept[(kept.question_id == question) & (kept.subject == subject)]
+            at = gaze.y_px.astype(int), gaze.x_px.astype(int)
+            np.add.at(own, at, gaze.duration_ms / gaze.duration_ms.sum())
+        others = ndimage.gaussian_filter(maps.sum(axis=0) - maps, (0, 6, 6))
+        expected = (maps * stats.zscore(others, axis=(1, 2))).sum() / len(maps)
+        assert found == pytest.approx(expected, rel=0.1)  # ours are in 64 × 64 cells
+    on_regions = tables["region_scores"].query("model == 'people'").set_index("question_id")
+    for question, found in on_regions.mass_on_truth.items():
+        looked, dwell = plain.looked[question], plain.dwell[question]
+        truths = {s: voted([own for t, own in looked.items() if t != s]) for s in looked}
+        masses = [dwell[s][list(t)].sum() / (dwell[s].sum() or 1) for s, t in truths.items() if t]
+        assert found == pytest.approx(np.mean(masses))
+    assert len(on_pixels) == 12 and len(on_regions) == 5
+
+
+def test_the_blind_maps_shuffled_auc_is_one_half():
+    """Each image has three spots of its own, on which the blind map of the others is made."""
+    rng = np.random.default_rng(0)
+    spots = rng.uniform(0, 32, (40, 3, 2))
+    rows = [("s", i, i, x, y, 200) for i in range(40) for x, y in spots[i]]
+    columns = ["subject", "question_id", "image_id", "x_px", "y_px", "duration_ms"]
+    fixations = pd.DataFrame(rows, columns=columns)
+    regions = grid_regions(fixations.assign(image_width=32, image_height=32), 2, 2)
+    models = {"m": dict.fromkeys(range(40), np.ones((2, 2)))}
+    means = evaluate({"fixations": fixations, "regions": regions, "models": models})["mean_scores"]
+    assert means.query("score == 'shuffled_auc'").prior.item() == pytest.approx(0.5, abs=0.05)

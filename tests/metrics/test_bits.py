@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 
+from benchmarks.bits_simulation import unearned
 from gaze_platform.metrics.bits import fit, layers
 from gaze_platform.metrics.bits.estimates import estimate
 from gaze_platform.metrics.bits.rungs import model_bits, reference_bits
@@ -168,3 +169,19 @@ def test_with_one_subject_it_is_students_interval_over_images():
     found = estimate(views, np.arange(14), bits)
     expected = stats.ttest_1samp(bits.reshape(7, 2).mean(axis=1), 0).confidence_interval()
     assert found.bits + found.margin() == pytest.approx(expected.high)
+
+
+@pytest.mark.slow
+def test_the_smallest_studies_seldom_show_a_rung_that_is_not_earned():
+    assert unearned(40, images=5, subjects=3).max() <= 0.05
+
+
+@pytest.mark.parametrize(("images", "subjects"), [(5, 3), (24, 10)])
+def test_the_interval_holds_the_mean_where_images_and_subjects_differ(images, subjects):
+    rng, views, held = np.random.default_rng(0), crossed(images, subjects), []
+    for _ in range(400):
+        of_images, of_subjects, noise = rng.normal(size=(3, len(views)))
+        bits = of_images[views.image] + of_subjects[views.subject] + noise
+        found = estimate(views, np.arange(len(views)), bits)
+        held.append(abs(found.bits) <= found.margin())
+    assert 0.93 <= np.mean(held) <= 0.98

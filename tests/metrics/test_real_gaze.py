@@ -1,21 +1,100 @@
-"""Planted truths on real fixations: subjects 1 to 9 of relational-scenes."""
+"""Known answers on real fixations, as a separate program found them."""
 
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
+from gaze_platform.steps import judging
 from tests.support import REPOSITORY, shared
 from tests.support.judged_study import overall
-from tests.support.small_study import run_steps, tables_so_far
+from tests.support.small_study import gaze_here, run_steps, tables_so_far
 
 
-def test_a_central_blob_gains_nothing_and_other_peoples_gaze_gains_much(tmp_path):
+def write_scenes(root, subjects):
     data, script = shared("data", "relational-scenes"), REPOSITORY / "examples/relational_scenes.py"
-    subprocess.run([sys.executable, script, data, tmp_path, "--subjects", "9"], check=True)
+    subprocess.run([sys.executable, script, data, root, "--subjects", str(subjects)], check=True)
+    return data
+
+
+def assert_bits(root, expected):
+    """Each expected row is its bits, and maybe the ends of their interval."""
+    with mock.patch.object(judging, "_on_pixels", return_value=None):  # which is slower
+        rows = run_steps(root, "bits").store.tables("bits")["bits"].query("group == 'all'")
+    found = rows.set_index(["model", "beyond"])[["bits", "bits_low", "bits_high"]]
+    for key, figures in expected.items():
+        assert found.loc[key].tolist()[: len(figures)] == pytest.approx(figures, abs=0.005), key
+    return found
+
+
+def test_the_bits_of_relational_scenes(tmp_path):
+    write_scenes(tmp_path, 18)
+    assert_bits(
+        tmp_path,
+        {
+            ("position", "uniform"): [0.784],
+            ("regions", "position"): [0.391, 0.214, 0.568],
+            ("meaning", "position"): [0.416, 0.243, 0.589],
+            ("meaning", "regions"): [0.151, 0.068, 0.235],
+            ("meaning", "other-questions"): [0, 0, 0],
+            ("saliency", "position"): [0.262, 0.108, 0.417],
+            ("saliency", "regions"): [0.055, 0.010, 0.099],
+            ("people", "position"): [1.094, 0.759, 1.429],
+            ("people", "regions"): [0.710, 0.445, 0.975],
+            ("people", "other-questions"): [0.004, -0.019, 0.026],
+        },
+    )
+
+
+@pytest.mark.slow
+def test_the_bits_of_people_who_view_freely(tmp_path):
+    assert gaze_here("import", tmp_path / "s", shared("data", "osie")).exit_code == 0
+    found = assert_bits(tmp_path / "s", {("people", "position"): [2.308, 2.105, 2.512]})
+    assert len(found) == 2  # a grid has no rung of regions
+
+
+@pytest.mark.slow
+def test_the_bits_of_people_who_knew_the_question(tmp_path):
+    """The model ``answer`` is the polygons that one must look at, and ``any`` all three."""
+    data, root = shared("data", "taskvis"), tmp_path / "s"
+    assert gaze_here("import", root, data).exit_code == 0
+    with (root / "study.toml").open("a", encoding="utf-8") as file:
+        for name in ("answer", "any"):
+            (root / name).mkdir()
+            file.write(f'\n[models.{name}]\nkind = "maps"\npath = "{name}"\n')
+    for image, name in pd.read_csv(data / "images.txt", sep="\t").to_numpy():
+        labels = next(data.glob(f"labels/{name.rpartition('.')[0]}*"))
+        vertices = pd.read_csv(labels, names=["number", "kind", "x", "y"], skipinitialspace=True)
+        with Image.open(next(root.glob(f"images/{image}.*"))) as chart:
+            maps = {task: Image.new("L", chart.size) for task in "ABC"}
+        for (_, kind), polygon in vertices.groupby(["number", "kind"]):
+            corners = polygon[["x", "y"]].to_numpy().ravel().tolist()
+            ImageDraw.Draw(maps[kind[0].upper()]).polygon(corners, fill=1)
+        for task, cells in maps.items():
+            np.save(root / "answer" / f"{image}-{task}.npy", cells)
+        np.save(root / "any" / f"{image}.npy", sum(map(np.asarray, maps.values())))
+    assert_bits(
+        root,
+        {
+            ("position", "uniform"): [0.141],
+            ("answer", "position"): [0.593, 0.472, 0.714],
+            ("answer", "other-questions"): [0.554, 0.444, 0.664],
+            ("any", "position"): [0.441, 0.340, 0.543],
+            ("any", "other-questions"): [0, 0, 0],
+            ("people", "position"): [1.312, 1.140, 1.485],
+            ("people", "other-questions"): [0.987, 0.781, 1.194],
+        },
+    )
+
+
+@pytest.mark.slow
+def test_a_central_blob_gains_nothing_and_other_peoples_gaze_gains_much(tmp_path):
+    data = write_scenes(tmp_path, 9)
     files = (f"Encode-Decode_Experiment-{n}-1_fixations_aoi.csv" for n in range(10, 19))
     others = pd.concat(pd.read_csv(data / "fixations" / name) for name in files)
     y, x = (np.indices((192, 256)) + 0.5) / [[[192]], [[256]]] - 0.5

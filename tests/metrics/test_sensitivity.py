@@ -59,7 +59,8 @@ def test_without_wrong_answers(tables):
     assert_same_verdict(variant(tables, "trials", "not-wrong"), expected.rows())
 
 
-def test_on_the_grid_a_weight_is_spread_over_its_box(tables):
+@pytest.mark.parametrize(("across", "down"), [(8, 6), (4, 3)])
+def test_on_a_grid_a_weight_is_spread_over_its_box(tables, across, down):
     boxes = STUDY["regions"].assign(region=STUDY["regions"].groupby("image_id").cumcount())
     weights = STUDY["models"]["boxes"].merge(STUDY["questions"][["question_id", "image_id"]])
     rows = []
@@ -68,13 +69,19 @@ def test_on_the_grid_a_weight_is_spread_over_its_box(tables):
         for box in own.itertuples():
             inside = painted[int(box.y1) : int(box.y2), int(box.x1) : int(box.x2)]
             inside += box.weight / inside.size
-        cells = painted.reshape(6, 20, 8, 25).sum(axis=(1, 3)).round(12).ravel()
+        cells = painted.reshape(down, HEIGHT // down, across, -1).sum(axis=(1, 3)).round(12).ravel()
         rows += [(question, *cell) for cell in enumerate(cells)]
     spread = pd.DataFrame(rows, columns=["question_id", "region", "weight"])
     maps = STUDY["models"]["maps"]
-    changes = {"regions": grid_regions(boxes, 8, 6), "models": {"boxes": spread, "maps": maps}}
-    expected = overall(evaluate(STUDY, **changes)["verdict"])
-    assert_same_verdict(variant(tables, "regions", "grid:8x6"), expected)
+    changes = {
+        "regions": grid_regions(boxes, across, down),
+        "models": {"boxes": spread, "maps": maps},
+    }
+    on_grid, name = evaluate(STUDY, **changes), f"grid:{across}x{down}"
+    assert_same_verdict(variant(tables, "regions", name), overall(on_grid["verdict"]))
+    # What cannot differ on a grid is left out.
+    assert set(on_grid["verdict"].query("kind == 'baseline'").model) == {"central"}
+    assert not {name, "all", "ivt", "dots"} & set(on_grid["sensitivity"].value)
 
 
 def test_ranks_follow_the_gains_and_say_whether_the_order_holds():
@@ -91,14 +98,13 @@ def test_ranks_follow_the_gains_and_say_whether_the_order_holds():
 
 
 def test_a_variant_that_cannot_run_is_listed_with_its_reason():
-    brief = STUDY["fixations"].drop(columns="answer").assign(duration_ms=1)
+    brief = STUDY["fixations"].drop(columns="answer").assign(duration_ms=50)
+    brief = brief.drop_duplicates(["subject", "question_id"])
     models, method = {"boxes": STUDY["models"]["boxes"]}, {"min_gaze_ms": 0, "min_dwell_ms": 1}
     rows = evaluate(STUDY, fixations=brief, models=models, method=method)["sensitivity"]
     reasons = rows[rows.reason != ""].set_index("value").reason
-    assert list(reasons.index) == "60 100 200 ivt idt none sharper flatter not-wrong".split()  # noqa: SIM905
+    assert list(reasons.index) == ["60", "100", "200", "not-wrong"]
     assert "ground truth" in reasons["60"]
-    assert "fixations" in reasons["none"]
-    assert "maps" in reasons["sharper"]
     assert "answer" in reasons["not-wrong"]
     assert rows[rows.reason != ""].gain.isna().all()
     assert rows.same_order.isna().all()
@@ -106,29 +112,59 @@ def test_a_variant_that_cannot_run_is_listed_with_its_reason():
 
 def run(root, settings):
     (root / "study.toml").write_text(settings, encoding="utf-8")
-    run_steps(root, "sensitivity")
+    run_steps(root, "bits", "sensitivity")
     return tables_so_far(root)
 
 
-def test_the_example_study_and_its_other_filters(example):
-    """MCAN's attention is taken from the reference, so that this needs no torch."""
+def as_tables(example):
+    """The example's settings, with MCAN's attention from the reference: that needs no torch."""
     expected = DATA / "example-study" / "expected"
     pd.read_csv(expected / "attention.csv").query("model == 'mcan'").to_csv(example / "mcan.csv")
     settings = (example / "study.toml").read_text(encoding="utf-8").partition("[models")[0]
     for name in ("mcan", "planted"):
         settings += f'[models.{name}]\nkind = "table"\npath = "{name}.csv"\n'
-    tables = run(example, settings)
-    wanted = pd.read_csv(expected / "verdict.csv", index_col="model")
+    return settings
+
+
+def test_the_example_study_has_its_known_gains(example):
+    tables = run(example, as_tables(example))
+    wanted = pd.read_csv(DATA / "example-study" / "expected" / "verdict.csv", index_col="model")
     found = overall(tables["verdict"]).loc[wanted.index, wanted.columns]
     pd.testing.assert_frame_equal(found, wanted, check_dtype=False, rtol=1e-4, atol=2e-5)
     assert "[screen]" in variant(tables, "filter", "ivt").reason.item()
+    assert "[screen]" in tables["bits_sensitivity"].query("value == 'ivt'").reason.item()
 
+
+@pytest.mark.slow
+def test_another_filter(example):
     # So much gaze is asked for that each filter leaves other trials in use.
-    settings += f"{SCREEN}[method]\nmin_gaze_ms = 2105\n"
+    settings = f"{as_tables(example)}{SCREEN}[method]\nmin_gaze_ms = 2105\n"
     first, second = run(example, settings), run(example, settings + 'filter = "ivt"\n')
     assert first["trials"].used.tolist() != second["trials"].used.tolist()
     assert_same_verdict(variant(first, "filter", "ivt"), overall(second["verdict"]))
     assert_same_verdict(variant(second, "filter", "mean-step"), overall(first["verdict"]))
+    assert_same_bits(first, "ivt", second)
+
+
+def assert_same_bits(tables, value, really):
+    columns = ["questions", "bits", "bits_low", "bits_high"]
+    found = tables["bits_sensitivity"].query("value == @value").set_index(["model", "beyond"])
+    expected = really["bits"].query("group == 'all'").set_index(["model", "beyond"])
+    assert len(found) >= 2
+    found, expected = (t.loc[found.index, columns].astype(float) for t in (found, expected))
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_the_bits_without_wrong_answers_and_on_a_grid():
+    study = STUDY | {"models": {"boxes": STUDY["models"]["boxes"]}}
+    tables = evaluate(study, True)
+    right = evaluate(study, True, fixations=STUDY["fixations"].query("answer != 'no'"))
+    assert_same_bits(tables, "", tables)
+    assert_same_bits(tables, "not-wrong", right)
+    rows = tables["bits_sensitivity"].query("choice == 'regions' and deciding").set_index("value")
+    assert set(rows.beyond) == {"regions"}
+    own = tables["bits"].query("deciding and group == 'all'").bits.item()
+    assert abs(rows.bits["grid:16x12"] - own) < abs(rows.bits["grid:4x3"] - own)
 
 
 @pytest.mark.parametrize(
@@ -162,3 +198,12 @@ def test_sessions_without_trials_regions_or_gaze_change_nothing(tmp_path):
     study.run("sensitivity")
     assert study.result("sessions").status.tolist()[3:5] == ["ok", "ok"]
     pd.testing.assert_frame_equal(study.result("sensitivity"), before)
+
+
+def test_adding_a_model_redoes_only_its_own_work_and_the_comparisons(small):
+    small.run("bits", "sensitivity")
+    small.configure('[models.more]\nkind = "table"\npath = "planted.csv"\n')
+    built = small.run("bits", "sensitivity").built
+    assert {part for _, part in built} == {"", "more"}
+    joining = {"metric_tables", "bits", "verdict", "sensitivity"}
+    assert {name for name, part in built if not part} == joining

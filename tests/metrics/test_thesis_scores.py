@@ -81,7 +81,14 @@ def scored():
     ]
     output = ModelOutput(
         pd.DataFrame(rows, columns=["question_id", "region", "weight"]),
-        pd.DataFrame({"question_id": list(answers), "answer": answers.values(), "confidence": 1.0}),
+        pd.DataFrame(
+            {
+                "question_id": list(answers),
+                "answer": answers.values(),
+                "confidence": 1.0,
+                "trained_on": False,
+            }
+        ),
     )
     questions = pd.DataFrame({"question_id": list(looks), "answers": [["yes"]] * len(looks)})
     questions["answer_type"] = np.where(questions.question_id == "miss", "other", "yes/no")

@@ -146,4 +146,4 @@ def test_transposed_maps_are_refused_and_honest_ones_are_not(maps, images, refus
         with pytest.raises(GazeError, match=r"transposed.*\[y, x\]"):
             check_shapes(shapes)
     else:
-        assert not check_shapes(shapes)
+        check_shapes(shapes)

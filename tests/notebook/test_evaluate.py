@@ -29,7 +29,7 @@ NAMES = {"s0": "007", "s1": "7", "s2": "NA", "s3": "None"}
 @pytest.fixture(scope="module")
 def tables():
     fixations = FIXATIONS.assign(subject=FIXATIONS.subject.map(NAMES))
-    return evaluate(STUDY, fixations=fixations, predictions={"maps": SAID}, method=METHOD)
+    return evaluate(STUDY, True, fixations=fixations, predictions={"maps": SAID}, method=METHOD)
 
 
 def write_study(root):
@@ -37,7 +37,11 @@ def write_study(root):
     for folder in ("recordings", "maps"):
         (root / folder).mkdir()
     (root / "study.toml").write_text(SETTINGS, encoding="utf-8")
-    files = {"questions": QUESTIONS.assign(question="?"), "regions": REGIONS, "boxes": BOXES}
+    files = {
+        "questions": QUESTIONS.assign(question=QUESTIONS.question_id),
+        "regions": REGIONS,
+        "boxes": BOXES,
+    }
     for subject, rows in FIXATIONS.groupby("subject"):
         rows = rows.assign(start_s=np.arange(len(rows)), x_px=300 + 2 * rows.x_px)
         rows = rows.assign(end_s=rows.start_s + rows.duration_ms / 1000, y_px=100 + 2 * rows.y_px)
@@ -62,15 +66,17 @@ def test_it_gives_the_tables_of_a_run(tables, tmp_path):
     write_study(tmp_path)
     run_steps(tmp_path)
     written = read_results(tmp_path)
-    about_files = {"checks", "sessions", "models", "regions", "fixations", "step_distances"}
+    about_files = {"sessions", "models", "regions", "fixations", "step_distances"}
     assert written.keys() - tables.keys() == about_files
     assert "=1+1" in set(written["question_scores"].answer)
     assert set(written["agreement"].subject) == set(NAMES.values())
     for name, table in tables.items():
         assert len(table), name
-        pair = (
+        pair = [
             t.drop(columns=["session", "trial"], errors="ignore") for t in (table, written[name])
-        )
+        ]
+        if name == "checks":  # all the fixations are one session here
+            pair = [t[~t.target.isin(["fixations", *NAMES])].reset_index(drop=True) for t in pair]
         pd.testing.assert_frame_equal(*pair, atol=1e-6, obj=name)
 
     (tmp_path / "results" / "verdict.csv").write_text("model;gain\n", encoding="utf-8")
@@ -85,13 +91,15 @@ def test_the_order_and_the_form_of_the_input_change_nothing(tables):
         subject=FIXATIONS.subject.map(NAMES).astype("category"), more=object()
     )
     given = {
-        "fixations": fixations.sample(frac=1, random_state=0).set_index("subject"),
+        "fixations": fixations.sort_values("question_id", ascending=False, kind="stable").set_index(
+            "subject"
+        ),
         "regions": REGIONS.sort_values("image_id", ascending=False, kind="stable"),
         "questions": QUESTIONS[::-1].astype(object),
     }
     before = {name: rows.copy() for name, rows in given.items()}
     models = {"maps": {k: v[None].tolist() for k, v in MAPS.items()}, "boxes": BOXES[::-1]}
-    found = evaluate(given, models=models, predictions={"maps": SAID}, method=METHOD)
+    found = evaluate(given, True, models=models, predictions={"maps": SAID}, method=METHOD)
     for name, table in tables.items():
         pd.testing.assert_frame_equal(found[name], table, rtol=1e-9, obj=name)
     assert all(given[name].equals(rows) for name, rows in before.items())
@@ -113,10 +121,11 @@ def test_repeats_lost_eyes_and_unknown_questions_are_counted():
     questions = pd.DataFrame({"question_id": "1", "image_id": "5", "answer": [*"aaab"]})
     models = {name: {5: [[3, 1]]} for name in "ab"}
     said = {name: pd.DataFrame({"question_id": [1], "answer": name}) for name in models}
-    with pytest.warns(UserWarning, match="2 of 4 trials are not used"):
+    with pytest.warns(UserWarning) as notes:
         found = gaze_platform.evaluate(
             fixations, grid_regions(images, 2, 1), models, questions=questions, predictions=said
         )
+    assert "2 of 4 trials are not used" in str(notes[0].message)
     trials = found["trials"]
     assert trials[["lost", "off_image", "kept"]].to_numpy().tolist()[0] == [1, 1, 1]
     assert trials.reason.str.partition(":")[0].tolist() == ["", "repeat", "", "unknown question"]
@@ -125,11 +134,39 @@ def test_repeats_lost_eyes_and_unknown_questions_are_counted():
     assert found["question_scores"].correct.tolist() == [True, False]
 
 
+def test_it_says_what_a_run_says_of_all_that_is_left_out():
+    """Only image i0 has a third subject, and the model has only i0 and i1."""
+    kept = FIXATIONS.subject.isin(["s0", "s1"]) | FIXATIONS.question_id.str.startswith("i0")
+    some = {key: cells for key, cells in MAPS.items() if key < "i2"}
+    questions = QUESTIONS.assign(category=["near", "far"] * 5)
+    with pytest.warns(UserWarning) as notes:
+        found = gaze_platform.evaluate(FIXATIONS[kept], REGIONS, {"m": some}, questions=questions)
+    text = " ".join(str(note.message) for note in notes)
+    assert "enough_subjects fails for question i1a, i1b" in text
+    assert "model_coverage fails for m" in text
+    assert "not split by the column category" in text
+    assert found["findings"].sentence[0].startswith("No verdict yet: no model has attention on 5")
+
+
+def test_the_bits_are_split_by_columns_of_the_questions_and_of_the_fixations():
+    given = {
+        "questions": QUESTIONS.assign(Level=[1, 2] * 5),
+        "fixations": FIXATIONS.assign(skill=np.where(FIXATIONS.subject < "s2", "high", "low")),
+    }
+    rows = evaluate(STUDY, True, models={}, groups=["level", "skill"], **given)["bits"]
+    rows = rows.query("model == 'people' and beyond == 'position' and group in ('level', 'skill')")
+    assert rows[["value", "questions", "subjects"]].to_numpy().tolist() == [
+        ["1", 5, 4],
+        ["2", 5, 4],
+        ["high", 10, 2],
+        ["low", 10, 2],
+    ]
+
+
 def test_no_fixations_give_empty_tables(tables):
     found = evaluate(STUDY, fixations=FIXATIONS[:0])
-    assert {name: (len(t), list(t)) for name, t in found.items()} == {
-        name: (0, list(t)) for name, t in tables.items()
-    }
+    assert {n: list(t) for n, t in found.items()} == {n: list(t) for n, t in tables.items()}
+    assert {name for name, table in found.items() if len(table)} == {"findings", "checks"}
 
 
 def test_screen_coordinates_are_refused():
@@ -168,6 +205,7 @@ def test_screen_coordinates_are_refused():
         ({"models": {"m": {"i0a": [[1, 2], [3]]}}}, "question i0a, is no array"),
         ({"models": {"m": {"i0": [[np.nan]]}}}, "question i0a, has a weight that is NaN"),
         ({"predictions": {"m": SAID}}, "predictions has m"),
+        ({"groups": ["taks"], "models": {}}, "taks.*no column of the questions or the trials"),
         ({"method": {"dwell": 60}}, "method.dwell.*min_dwell_ms"),
         ({"method": {"quantize": "some"}}, "method.quantize.*'smallest' or 'all'"),
     ],
@@ -203,7 +241,7 @@ def test_the_manuals_example_runs_without_heavy_imports():
         "assert 'numpy' not in sys.modules and 'evaluate' in dir(gaze_platform)\n"
         + re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0]
         + "assert not {'dagster', 'great_expectations', 'torch', 'kivy'} & set(sys.modules)\n"
-        "print(verdict.model[verdict.better_than_blind].tolist())"
+        "print(bits.model[bits.shown].tolist())"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8")
     assert done.stdout.splitlines()[-1:] == ["['informed', 'people']"], done.stderr

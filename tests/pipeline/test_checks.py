@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from expectations.suites import SUITES
 from expectations.validation import validate
+from gaze_platform.quality.suites import SUITES
 from gaze_platform.settings.checks import Checks
 from tests.support.small_study import LOOKS, QUESTIONS, contents
 

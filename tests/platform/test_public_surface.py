@@ -11,8 +11,8 @@ import click
 import pandas as pd
 
 import gaze_platform
-from expectations.suites import SUITES
 from gaze_platform.cli import main
+from gaze_platform.quality.suites import SUITES
 from gaze_platform.settings import Settings
 from gaze_platform.settings.base import Section
 from gaze_platform.steps import STEPS

@@ -55,7 +55,7 @@ def test_users_text_is_shown_as_typed(report):
     card = report.locator("#gallery article").first
     assert card.locator("h3").text_content() == SCRIPT
     assert card.locator(".answers dd b").first.text_content() == "=1+1"
-    assert report.text_content("h1").startswith(f"{ODD_MODEL} is better than a blind guess")
+    assert report.text_content("h1").startswith(f"{ODD_MODEL}, the highest of 2 models, explains")
     assert report.locator("[name=model] option").all_text_contents() == [ODD_MODEL, "fixed"]
 
 
@@ -116,7 +116,7 @@ def test_the_tables_show_the_planted_scores(report):
     assert verdict[ODD_MODEL][1:3] == ["24", "1.00"]
     assert (verdict[ODD_MODEL][-1], verdict["fixed"][-1]) == (
         "better than blind",
-        "not shown better",
+        "not shown to differ",
     )
     precision = [[*row[:3], row[3][:4]] for row in rows(report, "precision")]
     assert [ODD_MODEL, "wrong", "6", "1.00"] in precision

@@ -89,15 +89,12 @@ def test_a_large_photo_is_embedded_small_upright_and_without_its_metadata(tmp_pa
     exif = Image.Exif()
     exif.update({0x0112: 6, 0x013B: "a private name"})  # to be turned clockwise; the artist
     photo.save(tmp_path / "photo.jpg", exif=exif, comment="a private note")
-    boxes = np.zeros((1, 4))
-    images = {"upright": Regions(2000, 3000, boxes), "as stored": Regions(3000, 2000, boxes)}
-    pictures = embed(images, lambda image: tmp_path / "photo.jpg", 1_000_000, silent)
+    pictures = embed(["upright"], lambda image: tmp_path / "photo.jpg", 1_000_000, silent)
     content = base64.b64decode(pictures.uris["upright"].partition(",")[2])
     small = Image.open(io.BytesIO(content))
     assert small.width < small.height < 1000
     assert small.getpixel((small.width - 5, 5)) == pytest.approx((255, 0, 0), abs=5)
     assert b"private" not in content
-    assert pictures.misshapen == ["as stored"]
 
 
 def test_a_scanpath_keeps_the_time_and_each_subject_weighs_the_same():

@@ -38,7 +38,7 @@ def test_the_steps_declare_all_that_they_write(awkward):
     assert {path.relative_to(results).as_posix() for path in found} == set(FILES)
 
 
-@pytest.mark.parametrize("name", ["verdict", "sensitivity"])
+@pytest.mark.parametrize("name", ["bits", "verdict", "sensitivity"])
 def test_an_exported_figure_says_simulated_and_keeps_names_as_text(awkward, name):
     found = texts(awkward.path(f"figures/{name}.svg").read_bytes())
     assert ODD_MODEL in found
@@ -66,12 +66,10 @@ def test_another_folder_gives_the_same_bytes_and_old_figures_go(awkward, tmp_pat
         assert (root / "results" / name).read_bytes() == awkward.path(name).read_bytes(), name
         assert awkward.root.name.encode() not in awkward.path(name).read_bytes()
 
-    for path in [*root.glob("recordings/c.*"), *root.glob("recordings/short.*")]:
+    for path in root.glob("recordings/[abc].*"):
         path.unlink()
     run_pages(root)
-    assert headline(root, "report.html") == (
-        "No verdict yet: it needs 3 subjects on a question, and no question has more than 2."
-    )
+    assert headline(root, "report.html").startswith("No verdict yet: it needs gaze on 5 images")
     assert not list(root.glob("results/figures/*"))
 
 
@@ -94,9 +92,9 @@ def test_a_study_reads_well_from_its_first_day(tmp_path):
     write_model(tmp_path, "m", range(4), targets)
     run_pages(tmp_path)
     assert headline(tmp_path, "report.html") == (
-        "No verdict yet: it needs 5 images, and only 2 can be judged."
+        "No verdict yet: it needs gaze on 5 images, and there is gaze on 2."
     )
-    for name in FILES:
+    for name in set(FILES) - {"figures/bits.svg"}:
         assert b"simulated" not in (tmp_path / "results" / name).read_bytes().lower()
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from gaze_platform.report import wording
 from gaze_platform.report.caveats import caveats
-from gaze_platform.report.findings import findings, headline, robustness
+from gaze_platform.report.findings import bits_reversals, findings, on_regions, robustness
 from gaze_platform.report.methods import methods
 from gaze_platform.report.sources import sources_of
 from gaze_platform.settings.method import Method
@@ -37,9 +37,12 @@ def sentence(results, **models):
     """Each model is the low end of its interval, and the winner against some baselines."""
     row = results.of_kind("model").iloc[0].to_dict()
     verdict = [
-        row | {"model": name, "gain": 0.3, "gain_low": low, "better_than_blind": low > 0}
+        row
+        | {"model": name, "gain": 0.3, "gain_low": low, "gain_high": low + 0.5}
+        | {"better_than_blind": low > 0}
         for name, (low, _) in models.items()
     ]
+    verdict += results.of_kind("baseline").to_dict("records")
     pairs = [
         (name, other, winners.get(other, name))
         for name, (_, winners) in models.items()
@@ -47,13 +50,14 @@ def sentence(results, **models):
     ]
     comparisons = pd.DataFrame(pairs, columns=["model", "other", "better"])
     results = changed(results, verdict=pd.DataFrame(verdict), comparisons=comparisons)
-    return headline(results, findings(results))
+    return on_regions(results, findings(results))
 
 
 @pytest.mark.parametrize(
     ("models", "expected"),
     [
         ({"a": (0.01, {})}, f"a is {CLAIM}, and better than every baseline."),
+        ({"a": (-0.6, {})}, f"a is {CLAIM.replace('better', 'worse')}."),
         ({"a": (-0.01, {})}, f"a is not shown to be {CLAIM}."),
         (
             {"a": (0.1, {"smallest": ""})},
@@ -92,11 +96,25 @@ def test_a_choice_that_reverses_the_verdict_or_the_order_is_named(real):
     assert robustness(changed(real, sensitivity=sweep))[1:] == [
         "The models’ order survives every choice."
     ]
-    sweep.loc[sweep.choice == "quantize", ["better_than_blind", "same_order"]] = False
-    reversal = f"With “quantize = all”, {ODD_MODEL} is no longer shown to be better than blind."
+    changes = {"better_than_blind": False, "same_order": False, "gain_high": -0.1}
+    sweep.loc[(sweep.value == "200") & (sweep.model == ODD_MODEL), list(changes)] = changes.values()
+    reversal = f"With “min_dwell_ms = 200”, {ODD_MODEL} becomes worse than blind."
     results = changed(real, sensitivity=sweep)
-    assert robustness(results) == [reversal, "The models’ order changes with “quantize = all”."]
-    assert ("The verdict depends on the method", reversal) in caveats(results, [])
+    assert reversal in robustness(results)
+    assert robustness(results)[-1] == "The models’ order changes with “min_dwell_ms = 200”."
+    assert reversal in dict(caveats(results))["The scores on regions depend on the method"]
+
+
+def test_a_choice_that_changes_a_claim_on_the_bits_is_named(real):
+    sweep = real["bits_sensitivity"].assign(shown=True)
+    assert bits_reversals(changed(real, bits_sensitivity=sweep)) == []
+    sweep.loc[(sweep.value == "grid:4x3") & sweep.deciding & (sweep.model == "fixed"), "shown"] = (
+        False
+    )
+    found = dict(caveats(changed(real, bits_sensitivity=sweep)))[
+        "The verdict depends on the method"
+    ]
+    assert found == "With “regions = grid:4x3”, fixed is not shown to explain gaze."
 
 
 def test_the_methods_state_the_settings(awkward):
@@ -128,19 +146,20 @@ def test_the_methods_state_the_settings(awkward):
 
 
 def test_only_the_caveats_that_apply_are_given(awkward, real):
-    def titles(results, misshapen=()):
-        return {title for title, _ in caveats(results, misshapen)}
+    def titles(results):
+        return {title for title, _ in caveats(results)}
 
     common = {
         "Rejected sessions",
-        "Check the input",  # three of its sessions are copies
+        "Trials that are left out",
         "broken is rejected",
         "Attention that ignores the question",
         "Failed quality checks",
         "Only 4 subjects",
         "Only 12 images",
+        "The scores on regions depend on the method",
         "2 models were tested",
-        "What a gain does not show",
+        "What the scores do not show",
     }
     assert titles(awkward.results) == common | {
         "Simulated gaze",
@@ -150,25 +169,23 @@ def test_only_the_caveats_that_apply_are_given(awkward, real):
 
     selection = pd.DataFrame({"question_id": ["q1"], "model": "m", "stratum": "wrong"})
     other = replace(real, selection=selection, signals=real.signals.assign(accuracy_deg=0.5))
-    assert titles(with_settings(other, method=Method(quantize="all")), ["i3"]) == common | {
+    assert titles(with_settings(other, method=Method(quantize="all"))) == common | {
         "The questions are not a random sample",
         "Every box under the gaze counts",
-        "Pictures and regions disagree",
     }
 
 
 def test_what_is_left_out_is_counted_and_no_reason_or_error_is_quoted(real):
     trials = real["trials"].copy()
     reasons = ["unusable: x", "unusable: y", "copy: of a", "tryout: mouse", "excluded: drunk"]
+    trials["reason"] = ""
     trials.loc[:4, "reason"] = reasons
     models = real["models"].assign(status="rejected", message="/home/me/m.py: key sk-123")
-    answers = real.answers.assign(trained_on=real.answers.question_id.isin(["q1", "q2"]))
-    results = replace(changed(real, trials=trials, models=models), answers=answers)
-    text = methods(results) + str(caveats(results, []))
+    results = changed(real, trials=trials, models=models)
+    text = methods(results) + str(caveats(results))
     for part in (
         "2 for lost or frozen signal or a bad calibration, 1 from tryouts",
         "2 trials whose measurement is unusable",
-        "It was trained on 2 recorded questions",
     ):
         assert part in text
     assert not any(secret in text for secret in ("drunk", "/home", "sk-123"))

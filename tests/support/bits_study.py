@@ -22,13 +22,14 @@ class Simulated(NamedTuple):
     boxes: dict
 
 
-def simulate(seed, images, subjects, questions=2):
+def simulate(seed, images, subjects, questions=2, alike=False):
     """Each of 12 fixations goes to a box, by its appeal for the question, or near the centre.
 
     Subjects differ in how often they look at boxes. The model ``question`` knows the appeal.
+    Subjects who are ``alike`` are all the average one.
     """
     rng = np.random.default_rng(seed)
-    focus = rng.beta(4, 2, subjects)
+    focus = np.full(subjects, 4 / 6) if alike else rng.beta(4, 2, subjects)
     trials, points, regions = [], [], {}
     layers = {name: {} for name in (*UNEARNED, "question")}
     for image in (f"i{number}" for number in range(images)):

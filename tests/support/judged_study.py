@@ -4,12 +4,14 @@ import warnings
 from collections import Counter, defaultdict
 from itertools import combinations
 from statistics import fmean as mean
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from scipy.stats import hypergeom
 
 import gaze_platform
+from gaze_platform.metrics.bits import rungs
 
 WIDTH, HEIGHT = 200, 120
 
@@ -46,10 +48,10 @@ def random_study(seed, subjects=4, images=6):
     }
 
 
-def evaluate(study, **changes):
-    """The tables, without the warning about the few trials that are too short."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*trials are not used")
+def evaluate(study, bits=False, **changes):
+    """The tables, without warnings. The bits take most of the time, so they must be asked for."""
+    with warnings.catch_warnings(), mock.patch.object(rungs, "MIN_IMAGES", 5 if bits else 999):
+        warnings.simplefilter("ignore", UserWarning)
         return gaze_platform.evaluate(**study | changes)
 
 

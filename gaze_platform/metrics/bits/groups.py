@@ -1,14 +1,21 @@
 """The groups of trials for which the bits are given."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.tables.header import key
 from gaze_platform.metrics.bits.estimates import Estimate, estimate
 from gaze_platform.metrics.bits.views import THIRDS, Views
 from gaze_platform.metrics.intervals import MIN_IMAGES
+from gaze_platform.schemas.input_tables import QUESTIONS
+
+_NO_GROUPS = [*QUESTIONS.names, "session", "subject", "reason", "barred"]
+_FEW_VALUES = 12
 
 
 class Part(NamedTuple):
@@ -34,6 +41,64 @@ Groups = dict[str, list[Part]]
 def mean_of(views: Views, bits: pd.Series) -> Estimate | None:
     """``estimate`` of bits by view."""
     return estimate(views, bits.index.to_numpy(), bits.to_numpy())
+
+
+def with_groups(
+    views: Views, trials: pd.DataFrame, questions: pd.DataFrame, by: Sequence[str]
+) -> Views:
+    """The views with their ``answer_type``, and the columns ``by`` of their trials or questions."""
+    sources = _sources(views, trials, questions)
+    columns = {"answer_type": _as_text(sources[0].answer_type)}
+    for name in by if len(views) else ():
+        found = [_as_text(rows[c]) for rows in sources for c in rows if key(c) == key(name)]
+        if not found:
+            known = list_first(_candidates(sources), 12) or "none"
+            raise GazeError(
+                f'[groups] by names "{name}", which is no column of the questions or the trials. '
+                f"Correct it. Columns that could make groups: {known}."
+            )
+        columns[name] = functools.reduce(lambda a, b: a.where(a != "", b), found)
+        if any(((values != "") & (values != columns[name])).any() for values in found):
+            raise GazeError(
+                f'[groups] by names "{name}", on which the questions and the trials disagree. '
+                "Rename one of the two columns."
+            )
+    return Views(views.rows.assign(**dict.fromkeys(by, "") | columns), views.parts)
+
+
+def unused_columns(views: Views, trials: pd.DataFrame, questions: pd.DataFrame) -> Iterator[str]:
+    """A note, if the user's own columns could make groups."""
+    if names := _candidates(_sources(views, trials, questions)):
+        yield (
+            f"The bits are not split by the column {list_first(names)}. To split them, add "
+            f'[groups] with by = ["{names[0]}"] to the settings.'
+        )
+
+
+def _sources(views: Views, trials: pd.DataFrame, questions: pd.DataFrame) -> list[pd.DataFrame]:
+    """Each view's row of the questions, and of the trials."""
+    return [
+        views.rows[["question_id"]].merge(questions.drop(columns="answers"), how="left"),
+        views.rows[["session", "trial"]].merge(trials, how="left"),
+    ]
+
+
+def _as_text(values: pd.Series) -> pd.Series:
+    return values.astype(object).where(values.notna(), "").astype(str).str.strip()
+
+
+def _candidates(sources: list[pd.DataFrame]) -> list[str]:
+    """The user's own columns that hold a few words. The recorder's hold numbers."""
+    names = []
+    for rows, of_trials in zip(sources, (False, True), strict=True):
+        for name in rows.columns.difference(_NO_GROUPS, sort=False):
+            if pd.api.types.is_numeric_dtype(rows[name]):
+                continue
+            values = pd.Series([value for value in _as_text(rows[name]).unique() if value])
+            numbers = pd.to_numeric(values, errors="coerce").notna().all()
+            if 1 < len(values) <= _FEW_VALUES and not (of_trials and numbers):
+                names.append(name)
+    return list(dict.fromkeys(names))
 
 
 def study_groups(views: Views, by: Sequence[str]) -> Groups:

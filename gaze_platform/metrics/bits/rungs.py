@@ -34,11 +34,14 @@ class _Fitted(NamedTuple):
 def model_bits(views: Views, layers: Mapping[str, Layer], boxes: Boxes) -> TrialBits:
     """A model's rungs. ``layers`` has its attention by question."""
     views = views.where(np.asarray(among(views.rows.question_id, layers)))
-    if not _enough(views):
-        return {}
+    return rung_bits(views, model_fits(views, layers, boxes)) if _enough(views) else {}
+
+
+def model_fits(views: Views, layers: Mapping[str, Layer], boxes: Boxes) -> dict[str, _Fitted]:
+    """The fits with and without a model, which has a layer for each of the views' questions."""
     maps = np.array([layers[key] for key in views.rows.question_id.unique()])
     own = Features(maps.__getitem__, len(maps))
-    return _rungs(views, own, views.question, _Floors(views, boxes))
+    return _fits(views, own, views.question, _Floors(views, boxes))
 
 
 def reference_bits(views: Views, boxes: Boxes) -> dict[str, TrialBits]:
@@ -67,7 +70,7 @@ def _people_bits(views: Views, floors: "_Floors") -> TrialBits:
     question = np.concatenate([np.arange(len(pooled)), views.question])
     own = sparse.vstack([sparse.csr_array(pooled.shape), views.whole], "csr")
     others = Features(lambda units: pooled[question[units]] - own[units].toarray(), len(question))
-    return _rungs(views, others, len(pooled) + np.arange(len(views)), floors)
+    return rung_bits(views, _fits(views, others, len(pooled) + np.arange(len(views)), floors))
 
 
 def _summing(unit: Numbers, weights: Floats | None = None) -> sparse.csr_array:
@@ -104,16 +107,22 @@ class _Floors:
             self.fits["regions"] = _fitted(views, lambda units: own(image[units]), views.question)
 
 
-def _rungs(views: Views, layer: Design, unit: Numbers, floors: _Floors) -> TrialBits:
+def _fits(views: Views, layer: Design, unit: Numbers, floors: _Floors) -> dict[str, _Fitted]:
+    """The floors, and each with the layer added: ``own`` and ``both``."""
     fits = floors.fits | {"own": _fitted(views, layer, unit)}
     if (boxes := floors.boxes) is not None:
         image = _images_of(views, unit)
         fits["both"] = _fitted(views, lambda u: np.hstack([boxes(image[u]), layer(u)]), unit)
+    return fits
+
+
+def rung_bits(views: Views, fits: Mapping[str, _Fitted]) -> TrialBits:
+    """The differences between the fits' held-out scores."""
     scores = _scores(views, fits)
     found = {"position": scores["own"] - scores["position"]}
-    if boxes is not None:
+    if "both" in scores:
         found["regions"] = scores["both"] - scores["regions"]
-    paired = scores["swapped"][0].notna().to_numpy()
+    paired = scores["swapped"].iloc[:, 0].notna().to_numpy()
     if _enough(views.where(paired)):
         found["other-questions"] = (scores["own"] - scores["swapped"])[paired]
     # Attention that is the same for each question should get 0, not the rounding of its sums.

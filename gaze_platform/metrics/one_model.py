@@ -1,0 +1,84 @@
+"""All of the verdict's work that is one model's alone. Its maps are read once, for all of it."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from gaze_platform.metrics.attention_scores import score_table
+from gaze_platform.metrics.bits.layers import map_layer, weights_layer
+from gaze_platform.metrics.bits.rungs import model_bits
+from gaze_platform.metrics.bits.sensitivity import under_other_gaze, under_other_regions
+from gaze_platform.metrics.bits.tables import Explained
+from gaze_platform.metrics.map_scores import PixelGaze
+from gaze_platform.metrics.pooled import Pooled, Tables, bits_table, read_bits
+from gaze_platform.metrics.scores import correctness
+from gaze_platform.metrics.variant_weights import VariantWeights, variant_weights
+from gaze_platform.metrics.variants import STUDY, Variant
+from gaze_platform.models.base import Prediction
+from gaze_platform.progress import Track
+from gaze_platform.schemas.bits_tables import BITS_SENSITIVITY
+from gaze_platform.schemas.dataframes import as_table
+from gaze_platform.settings.method import Quantize
+
+
+def judge(
+    name: str,
+    attention: pd.DataFrame,
+    predictions: Iterable[Prediction],
+    pooled: Pooled,
+    pixels: PixelGaze | None,
+    rule: Quantize,
+    track: Track,
+) -> tuple[Tables, str]:
+    """A model's ``bits``, ``bits_sensitivity``, ``map_scores`` and ``weights``; its deciding rung.
+
+    ``predictions`` and ``pixels`` are needed only if it gives maps. An image's come together.
+    """
+    layout, views = pooled.layout, pooled.views[STUDY]
+    weights, layers, on_pixels = layout.weights(attention), {}, {}
+
+    def maps() -> Iterator[tuple[int, np.ndarray]]:
+        for given in predictions:
+            if given.map is not None:
+                question = layout.ids.get_loc(given.question_id)
+                layers[given.question_id] = map_layer(given.map)
+                if pixels and question in pixels.trials:
+                    on_pixels[question] = pixels.model(question, given.map)
+                yield question, given.map
+
+    varied = variant_weights(layout, weights, maps(), rule)
+    mapped = len(layers)
+    for question, key in enumerate(layout.ids):
+        if key not in layers and not np.isnan(own := weights[layout.slots_of(question)]).any():
+            layers[key] = weights_layer(own, layout.regions[layout.image[question]])
+    gives_weights = len(layers) > mapped
+    deciding = "regions" if gives_weights and pooled.boxes is not None else "position"
+    judged = Explained(name, "model", model_bits(views, layers, pooled.boxes), deciding)
+    rows = []
+    if judged.bits:
+        gaze = track(pooled.views.items(), f"Bits of {name}", len(pooled.views))
+        rows += under_other_gaze(judged, gaze, layers, pooled.boxes)
+        rows += under_other_regions(judged, views, layout, weights) if gives_weights else ()
+    return {
+        "bits": bits_table({name: judged.bits}),
+        "bits_sensitivity": as_table(rows, BITS_SENSITIVITY),
+        "map_scores": score_table(on_pixels, layout),
+        "weights": pd.DataFrame(
+            [(*variant, own) for variant, own in varied.items()],
+            columns=["choice", "value", "weights"],
+        ),
+    }, deciding
+
+
+def explained(
+    name: str, tables: Tables, deciding: str, answers: pd.DataFrame, questions: pd.DataFrame
+) -> Explained:
+    """The bits of ``judge``, read back, with whether each of the model's answers is right."""
+    correct = correctness(answers, questions).set_axis(questions.question_id)
+    return Explained(name, "model", read_bits(tables["bits"]).get(name, {}), deciding, correct)
+
+
+def read_weights(tables: Tables) -> VariantWeights:
+    """The weights of ``judge``, read back."""
+    return {Variant(row.choice, row.value): row.weights for row in tables["weights"].itertuples()}

@@ -1,0 +1,41 @@
+"""Explained gaze in bits: the verdict."""
+
+from gaze_platform.schemas.bits_tables import BITS_TABLES, FINDINGS
+from gaze_platform.settings.groups import Groups
+from gaze_platform.steps.judging import as_pooled
+from gaze_platform.store.step import step
+from gaze_platform.store.tables import Output, Parts, Tables
+
+
+@step(tables=(BITS_TABLES[0], FINDINGS, *BITS_TABLES[1:]))
+def bits(
+    model_verdict: Parts,
+    pooled_gaze: Tables,
+    attention: Parts,
+    session_quality: Tables,
+    image_regions: Tables,
+    *,
+    groups: Groups,
+) -> Output:
+    """The gaze that each model explains, by group; differences; and whether it is enough."""
+    from gaze_platform.metrics.bits.groups import unused_columns, with_groups
+    from gaze_platform.metrics.bits.tables import bits_tables
+    from gaze_platform.metrics.one_model import explained
+    from gaze_platform.metrics.variants import STUDY
+    from gaze_platform.report.headline import by_standing, findings
+
+    pooled = as_pooled(pooled_gaze, session_quality, image_regions)
+    trials, questions = session_quality["trials"], pooled.questions
+    views = with_groups(pooled.views[STUDY], trials, questions, groups.by)
+    models = (
+        explained(name, own, own.facts["deciding"], attention.parts[name]["answers"], questions)
+        for name, own in sorted(model_verdict.ok.items())
+    )
+    tables = bits_tables(views, pooled.references, models, groups.by)
+    statuses = [not model.fault for model in attention.parts.values()]
+    tables["findings"] = findings(
+        tables, session_quality["sessions"], views.rows, questions, statuses
+    )
+    facts = {f"bits of {row.model}": row.bits for row in by_standing(tables["bits"]).itertuples()}
+    notes = [] if groups.by else list(unused_columns(views, trials, questions))
+    return Output(tables, facts | {"warnings": notes})

@@ -1,0 +1,99 @@
+"""The verdict's slow work: first what all models share, and then each model's own."""
+
+from typing import TYPE_CHECKING, Any
+
+from gaze_platform.progress import Track
+from gaze_platform.settings.method import Method, Quantize
+from gaze_platform.steps.regions import regions_by_image
+from gaze_platform.steps.variants import as_variant_gaze
+from gaze_platform.store.model_files import ModelFiles
+from gaze_platform.store.step import step
+from gaze_platform.store.tables import Output, Parts, Tables
+
+if TYPE_CHECKING:
+    from gaze_platform.metrics.map_scores import PixelGaze
+    from gaze_platform.metrics.pooled import Pooled
+
+
+@step()
+def pooled_gaze(
+    variant_gaze: Parts,
+    session_quality: Tables,
+    image_regions: Tables,
+    *,
+    filter: Any,
+    drift: Any,
+    min_gaze_ms: float,
+    progress: Track,
+) -> Output:
+    """The used trials on a lattice, and what position, the boxes and other people explain."""
+    from gaze_platform.metrics.pooled import pool
+
+    gaze = as_variant_gaze(variant_gaze, session_quality, min_gaze_ms, progress)
+    return Output(pool(gaze, regions_by_image(image_regions), Method(filter=filter, drift=drift)))
+
+
+def as_pooled(pooled_gaze: Tables, session_quality: Tables, image_regions: Tables) -> "Pooled":
+    from gaze_platform.metrics.pooled import Pooled
+
+    return Pooled(pooled_gaze, session_quality["questions"], regions_by_image(image_regions))
+
+
+def _on_pixels(pooled: "Pooled", session_quality: Tables, filtered: Parts) -> "PixelGaze | None":
+    from gaze_platform.metrics.map_scores import PixelGaze
+
+    used = session_quality["trials"].query("used")
+    kept = ((key, filtered.parts[key]["kept"]) for key in used.session.unique())
+    return PixelGaze(pooled.layout, used, kept, pooled.cell_times) if len(used) else None
+
+
+def _any_maps(attention: Parts) -> bool:
+    return any(model.facts["gives_maps"] for model in attention.ok.values())
+
+
+@step(key={"attention": lambda store, _: _any_maps(store.split("attention"))})
+def pixel_references(
+    pooled_gaze: Tables,
+    session_quality: Tables,
+    image_regions: Tables,
+    filtered_gaze: Parts,
+    attention: Parts,
+    *,
+    progress: Track,
+) -> Output:
+    """NSS, AUC and the like of other people's gaze and of the blind map, if a model gives maps."""
+    from gaze_platform.metrics.attention_scores import score_table
+
+    pooled, people, blind = as_pooled(pooled_gaze, session_quality, image_regions), {}, {}
+    if _any_maps(attention) and (gaze := _on_pixels(pooled, session_quality, filtered_gaze)):
+        for question in progress(gaze.trials, "People on pixels", len(gaze.trials)):
+            people[question], blind[question] = gaze.people(question), gaze.blind(question)
+    scores = {"people": people, "blind": blind}
+    return Output({name: score_table(own, pooled.layout) for name, own in scores.items()})
+
+
+@step(per="model")
+def model_verdict(
+    attention: Tables,
+    pooled_gaze: Tables,
+    session_quality: Tables,
+    image_regions: Tables,
+    filtered_gaze: Parts,
+    model_files: ModelFiles,
+    *,
+    part: str,
+    quantize: Quantize,
+    progress: Track,
+) -> Output:
+    """One model's bits on each trial and its scores on pixels, also under other choices."""
+    from gaze_platform.metrics.one_model import judge
+
+    pooled = as_pooled(pooled_gaze, session_quality, image_regions)
+    maps: Any = ()
+    pixels = None
+    if attention.facts["gives_maps"]:
+        given = model_files.predictions(pooled.layout.by_image(), pooled.regions)
+        maps = progress(given, f"Maps of {part}", len(pooled.layout))
+        pixels = _on_pixels(pooled, session_quality, filtered_gaze)
+    tables, deciding = judge(part, attention["attention"], maps, pooled, pixels, quantize, progress)
+    return Output(tables, {"deciding": deciding})
