@@ -13,3 +13,4 @@ mcan_attention = step_asset(
 other_attention = step_asset(
     "attention", "models", mcan=False, patience_s=_PATIENCE_S, lineage=_LINEAGE
 )
+thesis = step_asset("thesis", "results", patience_s=0)

@@ -1,6 +1,6 @@
 """Tables 4.1 to 4.9 of the thesis (Salim 2020), and the choice of its figures 4.1 to 4.3."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sized
 
 import numpy as np
 import pandas as pd
@@ -21,20 +21,18 @@ _BIN_BITS = 20
 
 
 def thesis_tables(
-    trials: pd.DataFrame,
+    given: Mapping[str, pd.DataFrame],
+    regions: Mapping[str, Sized],
     steps: Callable[[str], pd.DataFrame],
     of_fixations: Collection[str],
-    scores: pd.DataFrame,
-    truth_shares: pd.Series,
-    agreement: pd.DataFrame,
 ) -> dict[str, pd.DataFrame]:
-    """The tables by number. All rest on the used ``trials`` alone.
+    """The tables by number. All rest on the used trials alone.
 
-    ``steps`` gives a session's ``step_table``, unless it is one of those ``of_fixations``.
-    ``scores`` are ``question_scores``, and ``truth_shares`` is the share of its image's regions
-    that each question's ground truth holds.
+    They are ``given`` the tables ``trials``, ``questions``, ``ground_truth``, ``agreement`` and
+    ``question_scores``. ``regions`` are by image. ``steps`` gives a session's ``step_table``,
+    unless it is one of those ``of_fixations``.
     """
-    used = trials[trials.used]
+    used, scores = given["trials"][given["trials"].used], given["question_scores"]
     fixed = among(used.session, list(of_fixations))
     units = {"samples": used[~fixed], "fixations": used[fixed]}
 
@@ -45,7 +43,13 @@ def thesis_tables(
             yield [step_px[wanted], step_px[wanted & own.kept.to_numpy()]]
 
     before, after = describe_pooled(each_session, 2)
-    scores = scores.assign(flat=scores.question_id.map(truth_shares))
+    sizes = (
+        given["questions"]
+        .set_index("question_id")
+        .image_id.map({k: len(r) for k, r in regions.items()})
+    )
+    truth_shares = given["ground_truth"].groupby("question_id").size() / sizes
+    scores = scores.assign(flat=scores.question_id.map(truth_shares).astype(float))
     missed = [cpig(own).assign(model=name) for name, own in scores.groupby("model", sort=False)]
     rows = {
         "4.1": [before] if before["count"] else [],
@@ -59,8 +63,8 @@ def thesis_tables(
         "4.5": _precision(scores[_answered(scores, True)]),
         "4.6": _precision(scores[_answered(scores, False)]),
         "4.7": [row for own in missed for row in own[own.definition == "iou"].to_dict("records")],
-        "4.8": agreement,
-        "4.9": agreement,
+        "4.8": given["agreement"],
+        "4.9": given["agreement"],
     }
     return {number: as_table(rows[number], schema) for number, schema in THESIS_TABLES.items()}
 

@@ -1,9 +1,8 @@
 """The report's section on the pictures that nobody has seen yet, with their regions."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,47 +12,67 @@ from gaze_platform.progress import Track
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.report.page import render
 from gaze_platform.report.pictures import embed
+from gaze_platform.schemas.ids import among
+from gaze_platform.settings import Settings
 from gaze_platform.settings.method import Screen
 from gaze_platform.stimuli.regions import Regions
 
 #: Bounds on the size of the page.
 _MAX_IMAGES, _MAX_BOXES, _PICTURE_BYTES, _MAX_QUESTIONS = 300, 12_000, 4_000_000, 6
-#: The most of the screen's width and height that the recorder gives a picture.
+#: About the share of the screen's width and height in which the recorder fits a picture.
 _PICTURE_AREA = np.array([0.92, 0.7])
-_USUAL_SCREEN_PX = np.array([1920, 1080])
+_USUAL_WIDTH_PX = 1920
 
 
-def too_small(
-    regions: Regions, screen: Screen | None, error_deg: float, error_px: float
-) -> NDArray[np.bool_]:
-    """Which boxes will be narrower or lower on the screen than the tracker's error.
+def tracker_error(settings: Settings) -> tuple[float, str]:
+    """The most that a calibration may be out, in pixels of a usual screen and in words."""
+    checks, screen = settings.checks, settings.screen
+    if screen is None:
+        return checks.max_accuracy_px, f"{checks.max_accuracy_px:g} px on a screen of 1920 × 1080"
+    return _pixels(checks.max_accuracy_deg, screen), f"{checks.max_accuracy_deg:g}°"
 
-    That is ``error_deg`` on the study's screen, and without one ``error_px`` on a usual screen.
-    """
-    size, error = _USUAL_SCREEN_PX, error_px
-    if screen:
-        size = np.array([screen.width_cm, screen.height_cm])
-        error = screen.distance_cm * math.tan(math.radians(error_deg))
-    scale = (_PICTURE_AREA * size / [regions.width, regions.height]).min()
-    return (regions.boxes[:, 2:] - regions.boxes[:, :2]).min(axis=1) * scale < error
+
+def too_small(regions: Regions, settings: Settings) -> NDArray[np.bool_]:
+    """Which boxes the recorder will show narrower or lower than the tracker's error."""
+    screen, wanted = settings.screen, settings.recorder.picture_size
+    longer = max(regions.width, regions.height)
+    if wanted == "original":
+        scale = 1.0
+    elif wanted.endswith("px"):
+        scale = float(wanted.removesuffix("px")) / longer
+    elif wanted.endswith("deg") and screen:
+        scale = _pixels(float(wanted.removesuffix("deg")), screen) / longer
+    else:
+        shape = screen.height_cm / screen.width_cm if screen else 9 / 16
+        room = _PICTURE_AREA * [1, shape] * _USUAL_WIDTH_PX
+        scale = (room / [regions.width, regions.height]).min()
+    sides = regions.boxes[:, 2:] - regions.boxes[:, :2]
+    return sides.min(axis=1) * scale < tracker_error(settings)[0]
+
+
+def _pixels(degrees: float, screen: Screen) -> float:
+    length_cm = 2 * screen.distance_cm * math.tan(math.radians(degrees) / 2)
+    return length_cm / screen.width_cm * _USUAL_WIDTH_PX
 
 
 def preview_section(
     questions: pd.DataFrame,
+    recorded: Iterable[str],
     regions: Mapping[str, Regions],
-    small: Mapping[str, NDArray[np.bool_]],
     picture: Callable[[str], Path | None],
+    settings: Settings,
     track: Track,
-    **words: Any,
 ) -> str:
-    """HTML for ``report.html``. ``small`` has ``too_small`` for each image that is to be seen.
-
-    ``words`` are the tracker's ``error``, and the count of ``all_images`` that will be shown.
-    """
-    ids = sorted(small, key=natural_order)[:_MAX_IMAGES]
-    ids = ids[: max(1, np.cumsum([len(small[key]) for key in ids]).searchsorted(_MAX_BOXES))]
+    """HTML for ``report.html``, on the images of ``questions`` that are not yet ``recorded``."""
+    seen = questions.image_id[among(questions.question_id, list(recorded))]
+    unseen = set(questions.image_id).difference(seen)
+    ids = sorted(unseen.intersection(regions), key=natural_order)[:_MAX_IMAGES]
+    if not ids:
+        return ""
+    ids = ids[: max(1, int(np.cumsum([len(regions[key]) for key in ids]).searchsorted(_MAX_BOXES)))]
+    small = {key: too_small(regions[key], settings) for key in ids}
     pictures = embed({key: regions[key] for key in ids}, picture, _PICTURE_BYTES, track)
-    asked = questions.groupby("image_id").question.agg(list)
+    asked = questions[among(questions.image_id, ids)].groupby("image_id").question.agg(list)
     return render(
         "preview",
         images=[
@@ -69,5 +88,6 @@ def preview_section(
         ],
         most_questions=_MAX_QUESTIONS,
         boxes=sum(len(small[key]) for key in ids),
-        **words,
+        error=tracker_error(settings)[1],
+        all_images=len(unseen),
     ).decode()

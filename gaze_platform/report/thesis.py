@@ -1,13 +1,13 @@
-"""The report's section on the thesis: its tables in order, each beside the thesis's own figures."""
+"""The report's section on the thesis: its tables in order, each beside its own figures."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
 from gaze_platform.models.base import HeldOut
 from gaze_platform.report.page import data_uri, render
-from gaze_platform.report.thesis_figures import TITLES
+from gaze_platform.report.thesis_figures import TITLES, Figures
 from gaze_platform.schemas.thesis_tables import THESIS_TABLES
 
 #: As printed in Salim (2020), but for 2/300 in table 4.4, which it gives as 0.06.
@@ -24,24 +24,18 @@ PUBLISHED = {
 }
 
 
-@dataclass(frozen=True)
-class Figures:
-    """Figures 4.1 to 4.3: the model that they show, and by number those that it has a case for."""
-
-    model: str
-    svgs: Mapping[str, bytes]
-
-
 def thesis_section(
-    tables: Mapping[str, pd.DataFrame], held_out: Mapping[str, HeldOut], figures: Figures
+    tables: Mapping[str, pd.DataFrame],
+    held_out: Mapping[str, Sequence[Any] | None],
+    figures: Figures,
 ) -> str:
-    """HTML for ``report.html``. ``tables`` are by number, and ``held_out`` is by model."""
+    """HTML for ``report.html``. ``tables`` are by number, and each ``HeldOut`` by model."""
     return render(
         "thesis",
         tables=tables,
         schemas=THESIS_TABLES,
         published=PUBLISHED,
-        held_out=held_out,
+        held_out={name: HeldOut(*own) for name, own in held_out.items() if own},
         model=figures.model,
         titles=TITLES,
         figures={number: data_uri(svg, "image/svg+xml") for number, svg in figures.svgs.items()},

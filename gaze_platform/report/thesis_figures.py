@@ -1,7 +1,10 @@
 """Figures 4.1 to 4.3: one question in three panels, as SVG whose text can be edited."""
 
 import io
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,10 +12,15 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from gaze_platform.errors import printable
-from gaze_platform.report.gaze_traces import blurred
+from gaze_platform.metrics.ranking import attended
+from gaze_platform.metrics.thesis import examples
+from gaze_platform.progress import silent
+from gaze_platform.report.gaze_traces import blurred, trace
 from gaze_platform.report.page import data_uri, render
-from gaze_platform.report.sources import Sources
+from gaze_platform.report.pictures import embed
+from gaze_platform.report.sources import Sources, sources_of
 from gaze_platform.report.wording import clipped
+from gaze_platform.schemas.ids import among
 from gaze_platform.stimuli.regions import Regions
 
 TITLES = {
@@ -20,7 +28,7 @@ TITLES = {
     "4.2": "A right answer with poor attention",
     "4.3": "A right answer with good attention",
 }
-_PANEL = 320
+_PANEL, _PICTURE_BYTES = 320, 150_000
 _VERMILION = (213, 94, 0)
 
 
@@ -46,7 +54,61 @@ class Example:
     heat: NDArray[np.float64]
 
 
-def thesis_figure(number: str, example: Example, sources: Sources) -> bytes:
+@dataclass(frozen=True)
+class Figures:
+    """The model that the figures show, if any, and by number those that it has a case for."""
+
+    model: str
+    svgs: Mapping[str, bytes]
+
+
+def thesis_figures(
+    given: Mapping[str, pd.DataFrame],
+    regions: Mapping[str, Regions],
+    attention: Callable[[str], pd.DataFrame],
+    rule: str,
+    kept: Callable[[str], pd.DataFrame],
+    picture: Callable[[str], Path | None],
+) -> Figures:
+    """For the model that made the selection, or else the first whose answers can be marked.
+
+    They are ``given`` the result tables by name, with ``questions`` and ``selection``.
+    ``attention`` gives a model's weights, and ``kept`` a session's kept samples.
+    """
+    scores, used = given["question_scores"], given["trials"][given["trials"].used]
+    marked = scores.model[scores.correct.notna()].unique().tolist()
+    model = next(
+        (name for name in [*given["selection"].model.unique(), *marked] if name in marked), ""
+    )
+    if not model:
+        return Figures("", {})
+    scores, weights, svgs = scores[scores.model == model], attention(model), {}
+    sources = sources_of(given["sessions"][among(given["sessions"].session, used.session)])
+    for number, (key, alike) in examples(scores).items():
+        asked, score, truth, own, trials = (
+            table[table.question_id == key]
+            for table in (given["questions"], scores, given["ground_truth"], weights, used)
+        )
+        question, image = asked.iloc[0], {asked.image_id.iloc[0]: regions[asked.image_id.iloc[0]]}
+        example = Example(
+            model=model,
+            question_id=key,
+            question=question.question,
+            answer=score.answer.iloc[0],
+            expected=Counter(question.answers).most_common(1)[0][0],
+            iou=score.iou.iloc[0],
+            alike=alike,
+            regions=image[question.image_id],
+            picture=embed(image, picture, _PICTURE_BYTES, silent).uris.get(question.image_id),
+            attended=attended(own, rule).set_index("region").weight,
+            truth=truth.set_index("region").relevance,
+            heat=trace(trials.assign(traced=False), kept, silent).heat[key],
+        )
+        svgs[number] = _drawn(number, example, sources)
+    return Figures(model, svgs)
+
+
+def _drawn(number: str, example: Example, sources: Sources) -> bytes:
     """The model's attention, the gaze, and the gaze on regions."""
     regions = example.regions
     scale = _PANEL / max(regions.width, regions.height)

@@ -6,7 +6,7 @@ import pytest
 
 from gaze_platform.metrics.thesis import describe_pooled, examples, thesis_tables
 from gaze_platform.report.preview import too_small
-from gaze_platform.settings.method import Screen
+from gaze_platform.settings import Settings
 from gaze_platform.stimuli.regions import Regions
 
 SCORES = pd.DataFrame(
@@ -36,13 +36,20 @@ def tables():
         "s1": [(1, 1.0, True), (1, 9.0, False), (2, 500.0, True)],
         "s2": [(1, 2.0, True), (1, 4.0, True)],
     }
+    given = {
+        "trials": trials,
+        "questions": pd.DataFrame({"question_id": list("abcde"), "image_id": list("xxyyy")}),
+        "ground_truth": pd.DataFrame({"question_id": list("aabbbcde")}),
+        "agreement": pd.DataFrame(
+            {"subject": ["p"], "questions": 5, "agreement": 0.8, "kappa": 0.6}
+        ),
+        "question_scores": SCORES,
+    }
     return thesis_tables(
-        trials,
+        given,
+        {"x": range(4), "y": range(10)},
         lambda session: pd.DataFrame(steps[session], columns=["trial", "step_px", "kept"]),
         {"fixed"},
-        SCORES,
-        pd.Series([0.5, 0.75, 0.1, 0.1, 0.1], list("abcde")),
-        pd.DataFrame({"subject": ["p"], "questions": 5, "agreement": 0.8, "kappa": 0.6}),
     )
 
 
@@ -85,10 +92,19 @@ def test_a_figure_shows_the_median_question_of_its_kind():
     assert examples(wrong.assign(correct=False)) == {"4.1": ("9", 4)}
 
 
-def test_a_box_is_too_small_if_either_side_is_under_the_error_on_the_screen():
-    # The picture gets 70% of the height: 756 px or 21 cm. So 75 px are 69.4 of its own 700, and
-    # 1° at 60 cm, which is 1.047 cm, is 34.9.
-    boxes = np.array([[0.0, 0, 700, side] for side in (34, 36, 69, 70)])
-    regions, screen = Regions(700, 700, boxes), Screen(width_cm=53, height_cm=30, distance_cm=60)
-    assert too_small(regions, None, 1, 75).tolist() == [True, True, True, False]
-    assert too_small(regions, screen, 1, 75).tolist() == [True, False, False, False]
+SCREEN = {"width_cm": 53, "height_cm": 30, "distance_cm": 60}
+
+
+@pytest.mark.parametrize(
+    ("more", "least_side"),
+    [
+        ({}, 69.4),  # 700 px fill 70% of 1,080, and the error is 75 px
+        ({"screen": SCREEN}, 52.4),  # they fill 21 cm, and 1.5° are 1.571 cm
+        ({"recorder": {"picture_size": "350px"}}, 150),
+        ({"screen": SCREEN, "recorder": {"picture_size": "15deg"}}, 69.6),
+    ],
+)
+def test_a_box_is_too_small_if_a_side_is_under_the_error_on_the_screen(more, least_side):
+    boxes = np.array([[0, 0, 700, least_side - 0.2], [0, 0, least_side + 0.2, 700]])
+    settings = Settings(stimuli={"questions": "q.csv", "regions": "boxes.csv"}, **more)
+    assert too_small(Regions(700, 700, boxes), settings).tolist() == [True, False]
