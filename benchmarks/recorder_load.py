@@ -29,6 +29,8 @@ from tests.support.recording_study import events_of, gaze_of, make_study, trials
 RATE_HZ = 1200
 BUSY_S = 0.1
 TRIAL_S = 2.0
+#: The fake's eyes do not follow the dots.
+LAX = "[checks]\nmax_accuracy_px = 2000"
 KEY = "load/block1"
 
 
@@ -84,7 +86,7 @@ def record(seconds: float) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         sys.path.insert(0, str(fake_tobii.install(Path(folder), rate_hz=RATE_HZ, buffer_s=0.5)))
         questions = round(seconds / TRIAL_S) + 5
-        root = make_study(Path(folder), questions, session_questions=questions, target_s=0.5)
+        root = make_study(Path(folder), questions, LAX, session_questions=questions, target_s=0.5)
         load = Load(root, seconds)
         with patch.object(launch, "open_window", load.open_window):
             launch.launch(root, "load", "tobii")

@@ -22,6 +22,7 @@ _COMMANDS = {
     "import": "importing:import_",
     "train": "train:train",
     "select": "select:select",
+    "doctor": "doctor:doctor",
     "trust": "trust:trust",
 }
 

@@ -19,8 +19,9 @@ Floats = NDArray[np.float64]
 OFFSETS = ["dot_offset_x_px", "dot_offset_y_px"]
 MIN_DOTS = 5
 _NEIGHBOURS = 21
-#: A dot is stray beyond this many times the median distance from the curve: 3.5 σ of round noise.
-_STRAY = 3.0
+#: A dot is stray beyond this many times the lower quartile of the distances from the curve:
+#: 3.8 σ of round noise. The median would grow too much where many dots are stray.
+_STRAY = 5.0
 #: The variances to try for the line and for the walk, as multiples of the noise's.
 _VARIANCES = (0, 0.3, 3, 30, 300, 3000)
 #: By how much a drift must raise the log-likelihood. Noise alone seldom does.
@@ -56,7 +57,7 @@ def estimate_drift(trials: pd.DataFrame) -> Drift:
     curve[known] = _running_median(offsets[known])
     for _ in range(2):
         distance = np.hypot(*(offsets - curve).T)
-        counted = distance <= _STRAY * max(np.median(distance[known]), _FINEST_PX)
+        counted = distance <= _STRAY * max(np.quantile(distance[known], 0.25), _FINEST_PX)
         curve = _smoothed(elapsed, offsets, counted)
     return Drift(curve, counted)
 

@@ -1,42 +1,83 @@
-"""The questions that a study asks, their pictures, and each subject's order."""
+"""The questions that a study asks, with their pictures and choices."""
 
-import hashlib
-import json
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.recorder.subjects import Subject
-from gaze_platform.settings.stimuli import Stimuli
+from gaze_platform.settings import Settings
+from gaze_platform.settings.recorder import Recorder
 from gaze_platform.stimuli.features import index_folder
-from gaze_platform.stimuli.questions import read_questions
+from gaze_platform.stimuli.questions import study_questions
 from gaze_platform.stimuli.regions import StimulusFiles
 from gaze_platform.stimuli.selection import read_selection
 
 
 class Question(NamedTuple):
+    """With no ``choices`` the answer is typed. Only practice needs the right ``answers``."""
+
     id: str
     text: str
     picture: Path
+    choices: tuple[str, ...] = ()
+    answers: tuple[str, ...] = ()
 
 
-def read_agenda(root: Path, stimuli: Stimuli) -> list[Question]:
-    """The selected questions, or all of them. Raises unless each has its picture."""
-    questions = read_questions(stimuli.questions, None)
-    source = stimuli.questions
-    if (root / "selection.csv").exists():
-        source = root / "selection.csv"
-        selected = read_selection(source).question_id
-        unknown = selected[~selected.isin(questions.question_id)]
-        if len(unknown):
-            raise GazeError(
-                f"{source}: question {list_first(unknown)} is not in {stimuli.questions}. "
-                "Correct the id, or select again."
-            )
-        questions = questions[questions.question_id.isin(selected)]
-    if questions.empty:
+class Agenda(NamedTuple):
+    """The questions that are scored, and those that a newcomer practises on."""
+
+    questions: list[Question]
+    practice: list[Question]
+
+
+def read_agenda(root: Path, settings: Settings) -> Agenda:
+    """The selected questions, or all of them. Raises unless each can be asked."""
+    recorder = settings.recorder
+    known = study_questions(settings.stimuli, annotated=bool(recorder.practice))
+    practice = list(dict.fromkeys(recorder.practice))
+    _require(pd.Series(practice, dtype=str), known, f"{root / 'study.toml'}, recorder.practice")
+    asked = known[known.question_id.isin([*_scored(root, known, practice), *practice])]
+    pictures = _pictures(StimulusFiles(settings.stimuli, index_folder(root)), asked)
+    rows = zip(asked.itertuples(), _choices(root, asked, recorder), strict=True)
+    questions = {
+        row.question_id: Question(
+            row.question_id, row.question, pictures[row.image_id], choices, tuple(row.answers)
+        )
+        for row, choices in rows
+    }
+    rehearsed = [questions.pop(key) for key in practice]
+    agenda = Agenda(list(questions.values()), rehearsed)
+    if fault := _protocol_fault(agenda, recorder):
+        raise GazeError(f"{root / 'study.toml'}: {fault}")
+    return agenda
+
+
+def _require(ids: pd.Series, known: pd.DataFrame, place: object) -> None:
+    if len(unknown := ids[~ids.isin(known.question_id)]):
+        raise GazeError(
+            f"{place}: question {list_first(unknown)} is not in the study's questions. "
+            "Correct the id, or take it out."
+        )
+
+
+def _scored(root: Path, known: pd.DataFrame, practice: list[str]) -> pd.Series:
+    source, ids = root / "selection.csv", known.question_id
+    if not source.exists():
+        source, ids = root, ids[~ids.isin(practice)]
+    else:
+        _require(ids := read_selection(source).question_id, known, source)
+    if len(both := ids[ids.isin(practice)]):
+        raise GazeError(
+            f"{source}: question {list_first(both)} is in recorder.practice too, and practice is "
+            "not scored. Practise on other questions."
+        )
+    if ids.empty:
         raise GazeError(f"{source} lists no question to ask. Add some.")
-    files = StimulusFiles(stimuli, index_folder(root))
+    return ids
+
+
+def _pictures(files: StimulusFiles, questions: pd.DataFrame) -> dict[str, Path]:
     pictures, faults = {}, {}
     for image_id in questions.image_id.unique():
         try:
@@ -47,19 +88,45 @@ def read_agenda(root: Path, stimuli: Stimuli) -> list[Question]:
         first, *others = faults
         more = f" Check image {list_first(others)} too." if others else ""
         raise GazeError(f"{faults[first]}{more}")
-    rows = zip(questions.question_id, questions.question, questions.image_id, strict=True)
-    return [Question(key, text, pictures[image_id]) for key, text, image_id in rows]
+    return pictures
 
 
-def still_to_ask(agenda: list[Question], subject: Subject, seed: int) -> list[Question]:
-    """The subject's unanswered questions, shuffled by a hash.
+def _choices(root: Path, questions: pd.DataFrame, recorder: Recorder) -> list[tuple[str, ...]]:
+    if (name := recorder.choices_column) is None:
+        return [tuple(recorder.choices)] * len(questions)
+    columns = {column.casefold(): column for column in questions}
+    if name.casefold() not in columns.keys() - {"answers"}:
+        raise GazeError(
+            f'{root / "study.toml"}: recorder.choices_column = "{name}", but the questions have no '
+            "such column. Add it to their table, with | between a question's choices."
+        )
+    cells = questions[columns[name.casefold()]]
+    return [tuple(filter(None, map(str.strip, cell.split("|")))) for cell in cells]
 
-    The order is the same on every machine and Python, and a question that is added to the study
-    or taken from it does not reorder the rest.
-    """
 
-    def rank(question: Question) -> bytes:
-        salted = json.dumps([seed, subject.shuffled_as, question.id])
-        return hashlib.sha256(salted.encode()).digest()
-
-    return sorted((one for one in agenda if one.id not in subject.answered), key=rank)
+def _protocol_fault(agenda: Agenda, recorder: Recorder) -> str:
+    questions, keys = [*agenda.questions, *agenda.practice], recorder.choice_keys
+    if lone := [one.id for one in questions if len(one.choices) == 1]:
+        return (
+            f"question {list_first(lone)} has only one choice. List two or more; in a column, "
+            "put | between them."
+        )
+    if crowded := [one.id for one in questions if len(one.choices) > len(keys)]:
+        return (
+            f"question {list_first(crowded)} has more choices than recorder.choice_keys has keys "
+            f'("{keys}"). Add keys.'
+        )
+    can_score = recorder.layout != "picture-only" and any(one.answers for one in agenda.practice)
+    if recorder.min_practice_score and not can_score:
+        return (
+            "recorder.min_practice_score needs questions in recorder.practice that are asked, and "
+            "whose right answers the study knows. Give those, or take the setting out."
+        )
+    scored = {one.picture for one in agenda.questions}
+    shown_twice = [one.id for one in agenda.practice if one.picture in scored]
+    if recorder.one_question_per_picture and shown_twice:
+        return (
+            f"practice question {list_first(shown_twice)} shows a picture that is scored, but "
+            "recorder.one_question_per_picture shows each only once. Practise on other pictures."
+        )
+    return ""

@@ -1,28 +1,28 @@
-"""The calibration and validation that come before each session."""
+"""What comes before each session: seating the subject, calibration, and validation."""
+
+import time
 
 import numpy as np
 
+from gaze_platform.recorder.geometry import monitor_fault, window_fault
 from gaze_platform.recorder.pauses import needs_help, pause, wait_for_gaze
-from gaze_platform.recorder.screens import Accuracy, Message, Point, Target
+from gaze_platform.recorder.screens import Accuracy, Eyes, Point, Seating, Target
 from gaze_platform.recorder.stage import Stage
 from gaze_platform.recorder.stream import Stream, drain
 from gaze_platform.recorder.trackers.base import TrackerError
 from gaze_platform.recorder.validation import Points, judge, measure
+from gaze_platform.recordings.calibration_limit import unusable_calibration
 from gaze_platform.recordings.info import Calibration
 from gaze_platform.settings import Settings
 
 CALIBRATION_POINTS = ((0.5, 0.5), (0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9))
 #: None is a calibration point, and together they span the place of the pictures.
 VALIDATION_POINTS = ((0.25, 0.15), (0.75, 0.15), (0.5, 0.35), (0.75, 0.65), (0.25, 0.65))
-
-_FAILED = (
-    "The calibration did not take hold. Sit facing the screen with your eyes in the tracker's "
-    "view, and try again."
-)
+_GUIDE_INTERVAL_S = 0.06
 
 
 class Calibrator:
-    """Calibrates and validates until someone accepts the figures."""
+    """Calibrates and validates until someone accepts figures that can be used."""
 
     def __init__(self, stage: Stage, stream: Stream, settings: Settings) -> None:
         self._stage, self._stream, self._settings = stage, stream, settings
@@ -31,25 +31,36 @@ class Calibrator:
         self._half_s = settings.recorder.target_s / 2
 
     def run(self) -> Calibration:
-        self._introduce()
-        attempts = 0
+        stage, attempts = self._stage, 0
         while True:
-            wait_for_gaze(self._stage, self._stream)
+            self._seat()
+            wait_for_gaze(stage, self._stream)
+            display, details = stage.display, self._stream.tracker.details
+            fault = monitor_fault(display, details, self._settings) or window_fault(display)
+            if fault:
+                pause(stage, needs_help(stage, fault))
+                continue
             attempts += 1
             if self._calibrates and (fault := self._calibrate()):
-                pause(self._stage, fault)
-            elif figures := self._validate():
+                pause(stage, fault)
+            elif (figures := self._validate()) and stage.display == display:
                 how = {"calibrated_by_recorder": self._calibrates, "attempts": attempts}
                 return figures.model_copy(update=how)
 
-    def _introduce(self) -> None:
-        follow = "Point at" if self._stream.tracker.source == "mouse" else "Look at"
-        body = (
-            "Sit comfortably, as you will while you answer.\n\nDots will appear, one at a time.\n"
-            f"{follow} the centre of each until it moves on."
-        )
-        self._stage.show(Message("Calibration", body, {"space": "Start", "escape": "Stop for now"}))
-        self._stage.wait_for({"space"})
+    def _seat(self) -> None:
+        """Show the eyes in the tracker's box until Space, and which tracker and monitor it is."""
+        stage, tracker = self._stage, self._stream.tracker
+        body = stage.say("calibration_with_mouse" if tracker.source == "mouse" else "calibration")
+        device = ", ".join(tracker.details.get(key, "") for key in ("model", "serial_number"))
+        equipment = f"{device.strip(', ') or tracker.source} on {stage.display}"
+        stage.eyes = Eyes()
+        with self._stream.guiding():
+            stage.show(Seating(body, equipment, stage.keys(space="start", escape="stop")))
+            due = 0.0
+            while not (press := stage.poll_or_leave()) or press.key != "space":
+                if time.perf_counter() >= due:
+                    stage.eyes = self._stream.eyes_now()
+                    due = time.perf_counter() + _GUIDE_INTERVAL_S
 
     def _look_at(self, point: Point) -> None:
         self._stage.show(Target(point))
@@ -59,23 +70,23 @@ class Calibrator:
         try:
             succeeded = self._stream.tracker.calibrate(CALIBRATION_POINTS, self._look_at)
         except TrackerError as error:
-            return needs_help(str(error))
-        return "" if succeeded else _FAILED
+            return needs_help(self._stage, str(error))
+        return "" if succeeded else self._stage.say("calibration_failed")
 
     def _validate(self) -> Calibration | None:
+        stage, checks = self._stage, self._settings.checks
         gaze = {point: self._gaze_at(point) for point in VALIDATION_POINTS}
         if self._stream.trouble():
             return None
-        figures = measure(gaze, self._stage.size, self._settings.screen)
-        words, faults = judge(figures, self._settings.checks)
-        accept = "Accept anyway" if faults else "Accept"
-        keys = {"space": accept, "r": "Redo"} if figures else {"space": "Redo"}
-        advice = faults or "Within the study's limits."
+        figures = measure(gaze, stage.display.size, self._settings.screen)
+        words, faults = judge(figures, checks, stage.say)
+        if unusable_calibration(figures, checks):
+            figures, faults = None, f"{stage.say('unusable')} {faults}"
+        accept = {"space": "accept_anyway" if faults else "accept", "r": "redo"}
+        keys = stage.keys(**(accept if figures else {"space": "redo"}), escape="stop")
         spots = {target: list(map(tuple, points.tolist())) for target, points in gaze.items()}
-        self._stage.show(
-            Accuracy(spots, words, advice, not faults, {**keys, "escape": "Stop for now"})
-        )
-        return figures if self._stage.wait_for(keys).key == "space" else None
+        stage.show(Accuracy(spots, words, faults or stage.say("within_limits"), not faults, keys))
+        return figures if stage.wait_for({"space", "r"}).key == "space" else None
 
     def _gaze_at(self, point: Point) -> Points:
         self._look_at(point)

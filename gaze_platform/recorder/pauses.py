@@ -8,19 +8,19 @@ from gaze_platform.recorder.stream import Stream
 
 #: How long a tracker may take to send its first sample, and a disk to be tried again.
 _GRACE_S = 2.0
-_FETCH = "Please fetch the person who runs the study."
 
 
 def pause(stage: Stage, reason: str, can_recalibrate: bool = False) -> str:
     """Show the reason until a key is pressed, and return that key."""
-    keys = {"space": "Go on", **({"r": "Calibrate again"} if can_recalibrate else {})}
-    stage.show(Message("Paused", reason, {**keys, "escape": "Stop for now"}, alarm=True))
+    choice = {"r": "calibrate_again"} if can_recalibrate else {}
+    keys = stage.keys(space="go_on", **choice, escape="stop")
+    stage.show(Message(stage.say("pause_title"), reason, keys, alarm=True))
     return stage.wait_for(keys).key
 
 
-def needs_help(trouble: str) -> str:
+def needs_help(stage: Stage, trouble: str) -> str:
     """The words for a fault that the subject cannot mend."""
-    return f"{_FETCH}\n\n{trouble}"
+    return f"{stage.say('fetch_help')}\n\n{trouble}"
 
 
 def clears(stage: Stage, trouble: Callable[[], str]) -> bool:
@@ -35,5 +35,5 @@ def clears(stage: Stage, trouble: Callable[[], str]) -> bool:
 def wait_for_gaze(stage: Stage, stream: Stream) -> None:
     """Return once samples are arriving."""
     while not clears(stage, stream.trouble):
-        pause(stage, needs_help(stream.trouble()))
+        pause(stage, needs_help(stage, stream.trouble()))
         stream.restart()

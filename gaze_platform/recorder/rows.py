@@ -26,7 +26,7 @@ GAZE_COLUMNS = (
 
 
 class TrialRow(NamedTuple):
-    """A whole trial. The picture was in view from ``start_s`` to ``end_s``."""
+    """A whole trial. The picture appeared at ``shown_s``, and is scored from ``start_s``."""
 
     subject: str
     question_id: str
@@ -39,9 +39,12 @@ class TrialRow(NamedTuple):
     image_height_px: int
     screen_width_px: int
     screen_height_px: int
-    asked_s: float
-    answered_s: float
+    asked_s: float | None
+    answered_s: float | None
     typing_s: float | None
+    shown_s: float
+    dot_offset_x_px: float | None
+    dot_offset_y_px: float | None
     seen_before: bool
 
 

@@ -7,11 +7,11 @@ draws what it is handed and reports keys, so it never freezes and holds no state
 import queue
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from gaze_platform.recorder.screens import Point, Screen, Size
+from gaze_platform.recorder.screens import Display, Eyes, Point, Screen
 
 POLL_S = 0.02
 #: The ``key`` of a press that changed the text in the box.
@@ -33,10 +33,13 @@ class Press(NamedTuple):
 class Stage:
     """The screen that is wanted, and what the subject has done since it appeared."""
 
-    def __init__(self) -> None:
+    def __init__(self, say: Callable[..., str]) -> None:
+        #: Gives a prompt in the study's words, by its key.
+        self.say = say
         self.screen: Screen | None = None
         self.recording = False
-        self.size: Size = (0, 0)
+        self.display = Display((0, 0), (0, 0))
+        self.eyes = Eyes()
         self.pointer: Point | None = None
         #: Whether another window has the keyboard, and may cover this one; and how often it had.
         self.covered, self.coverings = False, 0
@@ -45,6 +48,10 @@ class Stage:
         self._onset_s = 0.0
         self._appeared = threading.Event()
         self._presses: queue.SimpleQueue[tuple[Screen | None, Press]] = queue.SimpleQueue()
+
+    def keys(self, **prompts: str) -> dict[str, str]:
+        """What each key does, in the study's words."""
+        return {key: self.say(prompt) for key, prompt in prompts.items()}
 
     # The window's side.
 
@@ -84,12 +91,12 @@ class Stage:
         """Stay on this screen for a time. Escape leaves."""
         end = time.perf_counter() + seconds
         while time.perf_counter() < end:
-            self._poll_or_leave()
+            self.poll_or_leave()
 
-    def poll(self) -> Press | None:
+    def poll(self, wait_s: float = POLL_S) -> Press | None:
         """The next key on this screen, waiting a moment for one."""
         with suppress(queue.Empty):
-            screen, press = self._presses.get(timeout=POLL_S)
+            screen, press = self._presses.get(timeout=wait_s)
             return press if screen is self.screen else None
         self.sleep(0)
         return None
@@ -97,10 +104,11 @@ class Stage:
     def wait_for(self, keys: Collection[str]) -> Press:
         """The next of these keys. Escape leaves."""
         while True:
-            if (press := self._poll_or_leave()) and press.key in keys:
+            if (press := self.poll_or_leave()) and press.key in keys:
                 return press
 
-    def _poll_or_leave(self) -> Press | None:
+    def poll_or_leave(self) -> Press | None:
+        """As ``poll``, but Escape leaves."""
         if (press := self.poll()) and press.key == "escape":
             raise Left
         return press

@@ -3,8 +3,9 @@
 import math
 import queue
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from gaze_platform.recorder.screens import Eyes
 from gaze_platform.recorder.trackers.base import Sample, Tracker, TrackerError
 
 #: Trackers send samples through blinks too, so this long without one is a fault.
@@ -22,6 +23,8 @@ class Stream:
         self.gaps = 0
         self._failure = ""
         self._queue: queue.SimpleQueue[Sample] | None = None
+        self._trace: tuple[list[tuple[float, float, float]], float] = ([], -math.inf)
+        self._eyes = (Eyes(), -math.inf)
 
     @contextmanager
     def flowing(self) -> Iterator[None]:
@@ -39,6 +42,26 @@ class Stream:
             yield self._queue
         finally:
             self._queue = None
+
+    def trace(self, seconds: float) -> list[tuple[float, float, float]]:
+        """A list that gains each sample's time and gaze, for so long or until the next call."""
+        self._trace = ([], self.tracker.now_s() + seconds)
+        return self._trace[0]
+
+    @contextmanager
+    def guiding(self) -> Iterator[None]:
+        """Follow the eyes' place meanwhile. A tracker that cannot tell it can still record."""
+        with suppress(TrackerError):
+            self.tracker.guide(True)
+        try:
+            yield
+        finally:
+            with suppress(TrackerError):
+                self.tracker.guide(False)
+
+    def eyes_now(self) -> Eyes:
+        eyes, heard_s = self._eyes
+        return eyes if self.latest_s - SILENCE_S < heard_s and not self.trouble() else Eyes()
 
     def restart(self) -> None:
         """Subscribe anew, since gaze may not resume by itself after a lost connection."""
@@ -60,9 +83,15 @@ class Stream:
             collected.put(sample)
         if SILENCE_S < sample.time_s - self.latest_s < math.inf:
             self.dropped()
-        if sample.points()[0]:
+        if point := sample.points()[0]:
             self.eyes_seen_s = sample.time_s
+        trace, until_s = self._trace
+        if sample.time_s <= until_s:
+            trace.append((sample.time_s, *(point or (math.nan, math.nan))))
         self.latest_s = sample.time_s
+
+    def positioned(self, eyes: Eyes) -> None:
+        self._eyes = eyes, self.latest_s
 
     def dropped(self) -> None:
         self.gaps += 1

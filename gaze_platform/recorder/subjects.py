@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from gaze_platform.errors import GazeError
+from gaze_platform.gaze.signal import measure
+from gaze_platform.gaze.trials import cut_into_trials
 from gaze_platform.io.locks import lock_or_raise
 from gaze_platform.io.tables import read_table
 from gaze_platform.io.text import read_text
@@ -17,6 +20,7 @@ from gaze_platform.recordings.calibration_limit import unusable_calibration
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
 from gaze_platform.recordings.info import NOT_GAZE, SessionInfo, read_info
 from gaze_platform.recordings.names import folder_name, pseudonym, subject_key
+from gaze_platform.recordings.sessions import read_session
 from gaze_platform.schemas.input_tables import QUESTION_ID, SUBJECT
 from gaze_platform.schemas.schema import Schema
 from gaze_platform.settings.checks import Checks
@@ -30,18 +34,21 @@ class Subject:
 
     root: Path
     name: str
-    #: Questions with a trial under a usable calibration, and all whose picture was shown.
+    #: Questions with a trial in a usable session, and all whose picture was shown.
     answered: set[str] = field(default_factory=set)
     seen: set[str] = field(default_factory=set)
     #: Others' pseudonyms that differ only in leading zeros, as a slip at login would.
     lookalikes: set[str] = field(default_factory=set)
-    #: Whether the first release began them. It went by the exact spelling for order and folder.
-    keeps_spelling: bool = False
+    #: Their answers to practice questions, and how many other subjects answered each question.
+    practice_answers: dict[str, str] = field(default_factory=dict)
+    answers_of_others: Counter[str] = field(default_factory=Counter)
+    #: Such a subject keeps the plain shuffle and the folder that their exact spelling gave them.
+    is_from_first_release: bool = False
 
     @property
     def shuffled_as(self) -> str:
         """The text that sets their order and names their folder."""
-        return self.name if self.keeps_spelling else subject_key(self.name)
+        return self.name if self.is_from_first_release else subject_key(self.name)
 
     @property
     def folder(self) -> Path:
@@ -74,10 +81,15 @@ def logged_in(root: Path, typed: str, source: str, checks: Checks) -> Iterator[S
 def _read_history(subject: Subject, is_tryout: bool, checks: Checks) -> None:
     """A tryout is no part of a person's history, nor a person's session of a tryout's."""
     key, folder, is_first = subject_key(subject.name), subject.folder, True
+    usable: set[tuple[str, str]] = set()
     for files in find_sessions(subject.root)[0].values():
-        info, answers = _read_session(files, key, folder)
+        info, answers = _contents(files, key, folder)
         if (info.source in NOT_GAZE) != is_tryout:
             continue
+        if not unusable_calibration(info.calibration, checks):
+            is_own = any(subject_key(name) == key for name, _ in answers)
+            lost = _lost_questions(files, checks) if is_own else set()
+            usable |= {(subject_key(name), asked) for name, asked in answers if asked not in lost}
         names = [*(name for name, _ in answers), _subject_of(info)]
         alike = {name for name in names if _loosely(name) == _loosely(key)}
         subject.lookalikes |= {name for name in alike if subject_key(name) != key}
@@ -85,13 +97,34 @@ def _read_history(subject: Subject, is_tryout: bool, checks: Checks) -> None:
             continue
         recorder = getattr(info, "recorder", None)
         is_old = isinstance(recorder, dict) and "shuffled_as" not in recorder
-        if is_first or (is_old and not subject.keeps_spelling):
-            subject.name, subject.keeps_spelling, is_first = spellings[0], is_old, False
-        own = {question for name, question in answers if subject_key(name) == key}
-        if not unusable_calibration(info.calibration, checks):
-            subject.answered |= own
-        events = _events(subject.root / "recordings" / f"{files.key}{EVENTS}")
-        subject.seen |= own | {one["question_id"] for one in events if one["event"] == "showing"}
+        if is_first or (is_old and not subject.is_from_first_release):
+            subject.name, subject.is_from_first_release, is_first = spellings[0], is_old, False
+        subject.seen |= {question for name, question in answers if subject_key(name) == key}
+        for entry in _events(subject.root / "recordings" / f"{files.key}{EVENTS}"):
+            if entry["event"] == "showing":
+                subject.seen.add(entry["question_id"])
+            elif entry["event"] == "practice":
+                subject.practice_answers[entry["question_id"]] = entry.get("answer", "")
+    subject.answered = {question for name, question in usable if name == key}
+    subject.answers_of_others = Counter(question for name, question in usable if name != key)
+
+
+def _lost_questions(files: SessionFiles, checks: Checks) -> set[str]:
+    """If a session's gaze is mostly lost or frozen, the questions that it has no usable trial of.
+
+    An odd lost trial in a good session is not asked again: a second look differs from a first.
+    """
+    if files.lacking:
+        return set()
+    try:
+        session = read_session(files)
+    except GazeError:  # it can be mended, and a run says how
+        return set()
+    samples = cut_into_trials(session.samples, session.trials, session.of_fixations)
+    times = measure(session, samples, checks.max_frozen_ms)[0]
+    excess_ms = times["lost_ms"] + times["frozen_ms"] - checks.max_trial_loss * times["judged_ms"]
+    asked = session.trials.question_id
+    return set(asked) - set(asked[excess_ms <= 0]) if excess_ms.sum() > 0 else set()
 
 
 def _subject_of(info: SessionInfo) -> str:
@@ -103,14 +136,15 @@ def _loosely(name: str) -> str:
     return re.sub(r"(?<![0-9])0+", "", subject_key(name))
 
 
-def _read_session(
+def _contents(
     files: SessionFiles, key: str, folder: Path
 ) -> tuple[SessionInfo, list[tuple[str, str]]]:
     """The side file, and who answered what.
 
     A run rejects a session that cannot be read, so only the subject's own stops their login.
     """
-    info, answers, fault = SessionInfo(), [], None
+    info, fault = SessionInfo(), None
+    answers: list[tuple[str, str]] = []
     for path in (*files.info, *files.trials):
         try:
             if not path.is_file() or not path.stat().st_size:  # as a crash can leave a new one

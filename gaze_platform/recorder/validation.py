@@ -1,5 +1,6 @@
 """How good a calibration is, measured on targets that it has not seen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ _MIN_SEEN = 0.25
 
 
 @dataclass(frozen=True)
-class _Ruler:
+class Ruler:
     """Distances between points of the display: in pixels, or in degrees given a screen."""
 
     size_px: Size
@@ -42,7 +43,7 @@ def measure(gaze: dict[Point, Points], size_px: Size, screen: Screen | None) -> 
     Accuracy is the distance from a target to the mean gaze. Precision is the root mean square of
     the steps between successive samples, none across a blink. Both are averaged over the targets.
     """
-    rulers = {"px": _Ruler(size_px, None)} | ({"deg": _Ruler(size_px, screen)} if screen else {})
+    rulers = {"px": Ruler(size_px, None)} | ({"deg": Ruler(size_px, screen)} if screen else {})
     measured = []
     for target, points in gaze.items():
         seen = np.isfinite(points[:, 0] + points[:, 1])
@@ -67,18 +68,18 @@ def measure(gaze: dict[Point, Points], size_px: Size, screen: Screen | None) -> 
     )
 
 
-def judge(figures: Calibration | None, limits: Checks) -> tuple[str, str]:
+def judge(figures: Calibration | None, limits: Checks, say: Callable[..., str]) -> tuple[str, str]:
     """The figures in words, and what is wrong with them by the study's checks, if anything."""
     if figures is None:
-        return "No gaze was measured", "The tracker did not see the eyes at any dot."
+        return say("no_gaze_title"), say("no_gaze")
     found = figures.model_dump()
     unit, shown = ("px", "{:.0f} px") if figures.accuracy_deg is None else ("deg", "{:.2f}°")
     words, faults = [], []
     for name in ("accuracy", "precision"):
         value, limit = found[f"{name}_{unit}"], getattr(limits, f"max_{name}_{unit}")
-        words.append(f"{name.title()} {shown.format(value)}")
+        words.append(say(name, value=shown.format(value)))
         if value > limit:
-            faults.append(f"{name.title()} should be {shown.format(limit)} or less.")
+            faults.append(say(f"poor_{name}", limit=shown.format(limit)))
     if (missed := figures.targets_missed or 0) > limits.max_targets_missed:
-        faults.append(f"The eyes were not seen at {missed} of the dots.")
+        faults.append(say("dots_missed", count=missed))
     return "     ".join(words), " ".join(faults)

@@ -1,10 +1,18 @@
 """``[recorder]``: what a subject sees."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, StringConstraints, field_validator, model_validator
 
 from gaze_platform.settings.base import Section, StudyPath
+from gaze_platform.settings.prompts import PLACE, checked_prompts, english
+
+Layout = Literal["together", "sequential", "picture-first", "picture-only"]
+#: Ids and answers are text, though people write 4000 or 2 without quotes.
+_Text = Annotated[
+    str, Field(coerce_numbers_to_str=True), StringConstraints(strip_whitespace=True, min_length=1)
+]
 
 _CONSENT = (
     "In this study you answer questions about pictures while an eye tracker measures where you "
@@ -15,15 +23,53 @@ _CONSENT = (
 
 
 class Recorder(Section):
-    """The protocol of a sitting. Without ``instructions``, the layout's own are shown."""
+    """The protocol of a sitting. Without ``instructions``, the protocol's own are shown."""
 
-    layout: Literal["together", "sequential"] = "together"
+    layout: Layout = "together"
+    view_s: float | None = Field(default=None, ge=0.1, le=600)
+    picture_size: str = "fit"
+    dot: bool = True
+    choices: list[_Text] = Field(default=[])
+    choices_column: _Text | None = None
+    choice_keys: _Text = "123456789"
+    practice: list[_Text] = Field(default=[])
+    min_practice_score: float = Field(default=0, ge=0, le=1)
+    one_question_per_picture: bool = False
     session_questions: int = Field(default=50, ge=1)
     seed: int = 0
     consent: str = Field(default=_CONSENT, min_length=1)
     instructions: str | None = Field(default=None, min_length=1)
+    prompts: Annotated[dict[str, str], AfterValidator(checked_prompts)] = Field(default={})
     font: StudyPath | None = None
     calibrate: bool = True
     target_s: float = Field(default=2.0, ge=0.2, le=10)
+    monitor: int = Field(default=1, ge=1, le=64)
     tobii_address: str | None = None
     tobii_licenses: list[StudyPath] = Field(default=[])
+
+    def say(self, key: str, **values: object) -> str:
+        """A prompt in the study's words, with its places filled."""
+        text = self.prompts.get(key, english()[key])
+        return PLACE.sub(lambda place: str(values[place[1]]), text)
+
+    @field_validator("picture_size")
+    @classmethod
+    def _known_size(cls, size: str) -> str:
+        size = size.lower().replace(" ", "").replace("°", "deg")
+        if re.fullmatch(r"fit|original|[1-9][0-9]+px|[1-9][0-9]?(\.[0-9]+)?deg", size):
+            return size
+        raise ValueError('should be "fit", "original", or the longer side as "800px" or "20deg"')
+
+    @field_validator("choice_keys")
+    @classmethod
+    def _distinct_keys(cls, keys: str) -> str:
+        keys = keys.lower()
+        if re.fullmatch("[a-z0-9]+", keys) and len(set(keys)) == len(keys):
+            return keys
+        raise ValueError('should be different Latin letters or digits in a row, such as "fj"')
+
+    @model_validator(mode="after")
+    def _one_source_of_choices(self) -> "Recorder":
+        if self.choices and self.choices_column:
+            raise ValueError("should have either choices or choices_column, and not both")
+        return self

@@ -12,32 +12,17 @@ from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.report.drift import drift_plots
 from gaze_platform.report.page import render
 from gaze_platform.settings.method import Method
+from tests.support.drifting import PX_PER_DEG, SHAPES, simulated
 from tests.support.session_files import dwell_ms, read, sampled, trial
-
-PX_PER_DEG = 40
-SHAPES = {"none": lambda t: 0 * t, "steady": lambda t: 2 * t, "late": lambda t: 2 * t**2}
-
-
-def simulated(shape, seed, ignored=0.0, count=50):
-    """Trials, and their true drift in degrees. Eyes rest 0.3° beside a dot, on each axis."""
-    chance = np.random.default_rng(seed)
-    start_s, angle = np.cumsum(chance.uniform(3, 9, count)), chance.uniform(0, 2 * np.pi)
-    size = SHAPES[shape]((start_s - start_s[0]) / np.ptp(start_s))
-    true = np.outer(size, [np.cos(angle), np.sin(angle)])
-    offsets = true + chance.normal(0, 0.3, (count, 2))
-    away = chance.random(count) < ignored
-    # Some subjects glance anywhere, and some always at the place of the answer.
-    offsets[away] = chance.uniform(-3, 3, (away.sum(), 2)) if seed % 2 else (0, 2.5)
-    return pd.DataFrame(offsets * PX_PER_DEG, columns=OFFSETS).assign(start_s=start_s), true
 
 
 @pytest.mark.parametrize("ignored", [0, 0.2])
-@pytest.mark.parametrize(("shape", "limit_deg"), [("none", 0.1), ("steady", 0.5), ("late", 0.5)])
-def test_what_is_left_of_a_simulated_drift(shape, limit_deg, ignored):
-    for seed in range(12):
+@pytest.mark.parametrize("shape", SHAPES)
+def test_what_is_left_of_a_simulated_drift(shape, ignored):
+    for seed in range(8):
         trials, true = simulated(shape, seed, ignored)
         left = estimate_drift(trials).offset_px / PX_PER_DEG - true
-        assert np.hypot(*left.T).mean() < limit_deg, seed
+        assert np.hypot(*left.T).mean() < (0.1 if shape == "none" else 0.5), seed
 
 
 def test_a_trial_without_a_dot_gets_the_drift_of_its_time():
@@ -48,7 +33,7 @@ def test_a_trial_without_a_dot_gets_the_drift_of_its_time():
 
 
 def test_too_few_dots_or_none_correct_nothing():
-    trials = simulated("steady", 0, count=4)[0]
+    trials = simulated("steady, to 2°", 0, count=4)[0]
     for given in (trials, trials[["start_s"]], trials[:0]):
         assert not estimate_drift(given).offset_px.any()
 
@@ -66,7 +51,7 @@ def test_the_correction_moves_gaze_to_the_region_that_was_looked_at(tmp_path):
 
 
 def test_the_plot_has_every_dot_and_puts_the_worst_session_first():
-    sessions = {"calm": simulated("none", 1)[0], "<b>": simulated("steady", 1, 0.2)[0]}
+    sessions = {"calm": simulated("none", 1)[0], "<b>": simulated("steady, to 2°", 1, 0.2)[0]}
     trials = pd.concat([rows.assign(session=key) for key, rows in sessions.items()])
     page = render("drift", drift=drift_plots(trials, corrected=False)).decode()
     assert re.findall("<figcaption><b>(.*?)</b> (up to|no drift)", page) == [

@@ -24,7 +24,7 @@ def connect(tmp_path, monkeypatch):
 
     def connected(script="", settings=None, **device):
         monkeypatch.syspath_prepend(fake_tobii.install(tmp_path, script, **device))
-        return Stream(open_tracker("tobii", Recorder(**settings or {}), Stage()))
+        return Stream(open_tracker("tobii", Recorder(**settings or {}), Stage(print)))
 
     yield connected
     assert until(lambda: set(multiprocessing.active_children()) <= before, "the process to end")
@@ -57,6 +57,8 @@ def test_a_calibration_shows_its_points_here_and_is_left_when_the_subject_leaves
         f"atexit.register(lambda: pathlib.Path({str(mode)!r}).write_text(device.calls[-1]))"
     )
     with pytest.raises(Left), stream.flowing():
+        with stream.guiding():
+            assert until(lambda: stream.eyes_now().left, "the eyes") == (0.375, 0.5, 0.5)
         assert stream.tracker.calibrate([A, B], shown.append) is True
         stream.tracker.calibrate([A], leave)
     assert shown == [A, A, B] and mode.read_bytes() == b"leave"

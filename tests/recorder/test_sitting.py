@@ -5,18 +5,19 @@ import pytest
 from PIL import ExifTags, Image
 
 from gaze_platform.errors import GazeError
-from gaze_platform.recorder import session
+from gaze_platform.recorder import trial
 from gaze_platform.recorder.launch import launch
+from gaze_platform.recorder.screens import Display
 from gaze_platform.recorder.stage import TYPED
 from gaze_platform.recordings.files import is_being_recorded
 from tests.support import fake_tobii
 from tests.support.desktop import until
 from tests.support.fake_tobii import Device
 from tests.support.recording_study import (
-    events_of,
     fill_disk,
     gaze_of,
     info_of,
+    interruptions,
     make_study,
     session_of,
     trials_of,
@@ -25,10 +26,6 @@ from tests.support.scripted_window import sitting
 
 FIRST, SECOND = "p01/block1", "p01/block2"
 SCREEN = "[screen]\nwidth_cm = 50\nheight_cm = 40\ndistance_cm = 60"
-
-
-def interruptions(root, key=FIRST):
-    return [event["reason"] for event in events_of(root, key) if event["event"] == "interrupted"]
 
 
 def test_a_sitting_from_login_to_goodbye(tmp_path):
@@ -72,7 +69,7 @@ def test_a_sitting_from_login_to_goodbye(tmp_path):
 
 
 def test_only_the_picture_counts_in_the_sequential_layout(tmp_path):
-    root = make_study(tmp_path, 1, layout="sequential")
+    root = make_study(tmp_path, 1, layout="sequential", dot=False)
     with sitting(root) as window:
         window.begin()
         assert window.sees("Question").picture is None
@@ -86,9 +83,10 @@ def test_only_the_picture_counts_in_the_sequential_layout(tmp_path):
         window.go_on("Paused")
         window.answer("Answer")
         window.sees("Thank you")
-    (trial,) = trials_of(root, FIRST).itertuples()
-    assert trial.asked_s < read_s < trial.start_s < trial.end_s < looked_s < trial.answered_s
-    assert not trial.seen_before and interruptions(root) == []
+    (row,) = trials_of(root, FIRST).itertuples()
+    assert row.asked_s < read_s < row.start_s < row.end_s < looked_s < row.answered_s
+    assert (row.shown_s, row.dot_offset_x_px) == (row.start_s, "")
+    assert not row.seen_before and interruptions(root) == []
 
 
 def test_the_logged_rectangle_is_the_upright_pictures_own(tmp_path):
@@ -116,23 +114,30 @@ def test_consent_is_asked_on_its_last_page_and_a_refusal_stores_nothing(tmp_path
     assert not (tmp_path / "recordings").exists()
 
 
-def test_a_failed_calibration_and_a_poor_one_can_be_redone(tmp_path):
-    device = Device()
-    device.failing_calibrations, device.eyes = 1, lambda number: ((0.7, 0.4), None)
+def test_a_failed_calibration_an_unusable_one_and_a_poor_one_are_redone(tmp_path):
+    device, results = Device(), []
+    device.failing_calibrations = 1
     with sitting(make_study(tmp_path), device=device) as window:
         window.go_on("Before you begin", "Your task", "Calibration")
         assert "did not take hold" in window.sees("Paused").body
         window.press("space")
-        poor = window.sees("Accuracy")
-        device.eyes = lambda number: ((0.51, 0.4), None)
-        window.press("r")
-        good = window.sees("Accuracy")
-        window.press("space")
+        for x, key in ((0.66, "space"), (0.64, "r"), (0.51, "space")):
+            device.eyes = lambda number, x=x: ((x, 0.4), None)
+            assert "IS4_Large_Peripheral, IS404-0001" in window.sees("Calibration").equipment
+            assert not (tmp_path / "recordings").exists()
+            window.press("space")
+            results.append(window.sees("Accuracy"))
+            window.press(key)
         window.sees("Answer")
-    assert (poor.good, poor.keys["space"]) == (False, "Accept anyway")
-    assert poor.figures.startswith("Accuracy 200 px") and good.good
-    figures = info_of(tmp_path, FIRST)["calibration"]
-    assert (figures["accuracy_px"], figures["accuracy_deg"], figures["attempts"]) == (10, None, 3)
+    assert [(one.figures[:15], one.good, one.keys["space"]) for one in results] == [
+        ("Accuracy 160 px", False, "Redo"),
+        ("Accuracy 140 px", False, "Accept anyway"),
+        ("Accuracy 10 px ", True, "Accept"),
+    ]
+    info = info_of(tmp_path, FIRST)
+    figures = info["calibration"]
+    assert (figures["accuracy_px"], figures["accuracy_deg"], figures["attempts"]) == (10, None, 4)
+    assert info["tracker"]["serial_number"] == "IS404-0001"
 
 
 def test_a_tracker_calibrated_by_its_maker_is_only_validated(tmp_path):
@@ -179,8 +184,8 @@ def test_a_tracker_that_stops_at_question_3_pauses_it(tmp_path, fault):
 
 
 def test_an_interrupted_trial_is_logged_and_shown_again_from_its_start(tmp_path, monkeypatch):
-    root, device = make_study(tmp_path, 1), Device()
-    monkeypatch.setattr(session, "_LONGEST_BLINK_S", 0)
+    root, device = make_study(tmp_path, 1, dot=False), Device()
+    monkeypatch.setattr(trial, "_LONGEST_BLINK_S", 0)
 
     def overflow():
         device.notify(fake_tobii.OVERFLOW)
@@ -204,8 +209,8 @@ def test_an_interrupted_trial_is_logged_and_shown_again_from_its_start(tmp_path,
         window.answer("Answer")
         window.sees("Thank you")
     assert interruptions(root) == ["paused", "samples_dropped", "covered", "no_eyes"]
-    (trial,) = trials_of(root, FIRST).itertuples()
-    assert trial.seen_before and trial.start_s > resumed_s and trial.answer == "yes"
+    (row,) = trials_of(root, FIRST).itertuples()
+    assert row.seen_before and row.shown_s > resumed_s and row.answer == "yes"
 
 
 def test_a_full_disk_pauses_the_trial_and_loses_no_sample(tmp_path, monkeypatch):
@@ -229,7 +234,7 @@ def test_a_change_of_resolution_ends_the_session(tmp_path):
     with sitting(make_study(tmp_path, 1)) as window:
         window.begin()
         window.sees("Answer")
-        window.stage.size = (500, 400)
+        window.stage.display = Display((500, 400), (500, 400))
         window.go_on("Paused")
         window.calibrate()
         window.answer("Answer")
@@ -240,7 +245,7 @@ def test_a_change_of_resolution_ends_the_session(tmp_path):
 
 
 def test_killed_in_question_17_the_subject_goes_on_at_17(tmp_path):
-    root = make_study(tmp_path, 18)
+    root = make_study(tmp_path, 18, "[checks]\nmax_trial_loss = 1\nmax_frozen_ms = 1e9", dot=False)
     with sitting(root) as window:
         window.begin()
         for number in range(1, 18):

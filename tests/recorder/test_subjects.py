@@ -9,13 +9,16 @@ from pathlib import Path, PureWindowsPath
 import pytest
 
 from gaze_platform.errors import GazeError
-from gaze_platform.recorder.agenda import Question, read_agenda, still_to_ask
+from gaze_platform.recorder.agenda import Question, read_agenda
+from gaze_platform.recorder.order import questions_for
 from gaze_platform.recorder.subjects import Subject, _read_history, logged_in
 from gaze_platform.recordings.names import folder_name, pseudonym
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.checks import Checks
+from gaze_platform.settings.recorder import Recorder
 from tests.support import DATA
 from tests.support.recording_study import make_study
+from tests.support.session_files import NAN, read, sampled, trial
 
 AWKWARD = ["007", "7", "NA", "na", "P01", "p01", "con", "NUL", "com1", "a.", "..", "../x", "a/b"]
 AWKWARD += ["a\\b", "C:", ".hidden", "__MACOSX", "~$x", "é", "É", "ß", "ss", "猫", "x" * 64, "a b"]
@@ -119,6 +122,19 @@ def test_questions_under_an_unusable_calibration_are_asked_again(
         assert (subject.answered, subject.seen) == (set() if is_asked_again else {"q1"}, {"q1"})
 
 
+@pytest.mark.parametrize(
+    ("broken", "point", "done"),
+    [(1, (NAN, NAN), {"0", "1", "2"}), (2, (NAN, NAN), {"2"}), (2, (5, 7), {"2"})],
+)
+def test_a_session_that_is_mostly_lost_or_frozen_is_asked_again(tmp_path, broken, point, done):
+    points = [point if n < 200 * broken else (n, 9) for n in range(600)]
+    trials = [trial(2 * n, 2 * n + 1.995, question_id=n) for n in range(3)]
+    (tmp_path / "recordings").mkdir()
+    read(tmp_path / "recordings", sampled(points), trials)
+    with login(tmp_path, "p01") as subject:
+        assert subject.answered == done
+
+
 def test_every_spelling_of_a_pseudonym_is_one_person(tmp_path):
     with login(tmp_path, "P01") as new, pytest.raises(GazeError), login(tmp_path, "p01"):
         pass
@@ -153,8 +169,10 @@ def test_the_first_releases_own_recording_is_taken_up():
 
 
 def ids(subject, seed=0, count=30):
-    agenda = [Question(f"q{number}", "", Path()) for number in range(count)]
-    return [one.id for one in still_to_ask(agenda, subject, seed)]
+    """Of the questions that are still to ask. Each has a picture of its own."""
+    agenda = [Question(f"q{number}", "", Path(str(number))) for number in range(count)]
+    ordered = questions_for(subject, agenda, Recorder(seed=seed))
+    return [one.id for one in ordered if one.id not in subject.answered]
 
 
 def order(name, seed=0, count=30, done=()):
@@ -175,7 +193,7 @@ def test_every_question_comes_first_about_equally_often():
 
 
 def agenda_of(root):
-    return [question.id for question in read_agenda(root, load_settings(root).stimuli)]
+    return [question.id for question in read_agenda(root, load_settings(root)).questions]
 
 
 def test_the_selection_is_asked_or_else_every_question(tmp_path):

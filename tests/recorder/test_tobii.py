@@ -70,6 +70,38 @@ def test_one_of_several_trackers_is_never_guessed(connect):
         connect(first, address=second.address)
 
 
+@pytest.mark.parametrize(
+    ("address", "model"),
+    [
+        ("tet-tcp://192.0.2.7", "Tobii TX300"),
+        ("tet-tcp://TX300-010101", "Tobii TX300"),
+        ("tobii-prp://192.0.2.7", "Unknown"),
+        ("tobii-prp://TPSP1-0101", "Tobii Pro Spectrum"),
+    ],
+)
+def test_a_tracker_on_the_network_is_used_only_if_it_is_named(connect, address, model):
+    far, near = Device(), Device()
+    far.address, far.model, far.serial_number = address, model, "next door"
+    with pytest.raises(TrackerError, match=r"another room's.*next door.*tobii_address"):
+        connect(far)
+    assert connect(far, near).details["serial_number"] == near.serial_number
+    assert connect(far, near, address=address).details["address"] == address
+
+
+def test_the_eyes_are_shown_as_in_a_mirror_and_only_while_that_is_asked_for(connect):
+    device = Device()
+    device.head = (0.75, 0.25, 0.5)  # to the subject's left, and high
+    stream = Stream(connect(device))
+    with stream.flowing():
+        with stream.guiding():
+            until(lambda: stream.eyes_now().left, "the eyes")
+        assert stream.eyes_now() == ((0.125, 0.25, 0.5), (0.375, 0.25, 0.5))
+        assert fake_tobii.GUIDE not in device.subscriptions()
+        device.head = None
+        with stream.guiding():
+            assert not stream.trouble()
+
+
 def test_licence_files_are_applied_and_a_refusal_names_the_file(connect, tmp_path):
     good, old = tmp_path / "good", tmp_path / "old"
     good.write_bytes(fake_tobii.GOOD_LICENSE)

@@ -16,7 +16,7 @@ from tests.support import fake_tobii
 TREE = ast.parse(inspect.getsource(adapter))
 #: What the adapter takes attributes of, besides the SDK's objects.
 OTHERS = {"self", "listener", "math", "sys", "sys.version_info", "self._subscribed", "callbacks"}
-OTHERS |= {"path", "error", "files", "name", "type(error)"}
+OTHERS |= {"path", "error", "files", "name", "type(error)", "re"}
 
 
 @pytest.fixture(scope="module")
@@ -81,11 +81,20 @@ def test_the_adapter_reads_a_sample_as_the_sdk_does(sdk):
     assert list(ours) == expected
 
 
+def test_the_adapter_reads_the_eyes_place_as_the_sdk_does(sdk):
+    data = fake_tobii.user_position(0.25, 0.4, 0.7)
+    real = sdk.UserPositionGuide(data)
+    places = (real.left_eye.user_position, real.right_eye.user_position)
+    assert adapter._eyes(data) == tuple((1 - x, y, z) for x, y, z in places)
+
+
 def test_the_adapter_reads_the_keys_of_a_stream_error(sdk):
     subscripts = (node for node in ast.walk(TREE) if isinstance(node, ast.Subscript))
     keys = {node.slice.value for node in subscripts if ast.unparse(node.value) == "fault"}
     real = sdk.StreamErrorData(dict.fromkeys({*keys, "system_time_stamp", "source"}, "given"))
-    assert {key: getattr(real, key) for key in keys} == {"error": "given", "message": "given"}
+    assert {key: getattr(real, key) for key in keys} == dict.fromkeys(
+        ("error", "message", "source"), "given"
+    )
 
 
 def test_the_adapter_knows_each_of_the_sdks_errors_by_its_name(sdk):

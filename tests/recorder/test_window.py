@@ -1,15 +1,19 @@
 """The real command and its real window, under a virtual screen, keyboard and mouse."""
 
 import os
+import subprocess
 import sys
+import time
+from contextlib import contextmanager
 
 import numpy as np
-import pandas as pd
 import pytest
 
+from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.recorder.calibration import VALIDATION_POINTS
 from gaze_platform.recordings.files import is_being_recorded
-from tests.support import REPOSITORY, fake_tobii, gaze
+from gaze_platform.settings.method import Method
+from tests.support import REPOSITORY, fake_tobii, gaze, program
 from tests.support.desktop import desktop, recorder, until
 from tests.support.recording_study import (
     GROUND,
@@ -17,6 +21,7 @@ from tests.support.recording_study import (
     events_of,
     gaze_of,
     info_of,
+    interruptions,
     make_study,
     session_of,
     trials_of,
@@ -24,7 +29,9 @@ from tests.support.recording_study import (
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Xvfb")
 BEGINNING = ("Before you begin", "Your task", "Calibration")
-SIGN, DOT = (230, 84, 79), (237, 240, 242)
+SIGN, DOT, AMBER, GREEN = (230, 84, 79), (237, 240, 242), (247, 191, 97), (115, 204, 194)
+#: For a pointer that does not follow the dots.
+LAX = "[checks]\nmax_accuracy_px = 2000"
 
 
 def found(window, colour):
@@ -53,8 +60,8 @@ def point_at(window, root, key, colour):
     until(lambda: samples_there() >= 72, "the pointer's samples", pause_s=0.1)
 
 
-def test_killed_resumed_and_scored_with_the_pointer_on_a_known_object(tmp_path):
-    root, blue = make_study(tmp_path / "étude 1", 2), OBJECTS["blue"][1]
+def test_killed_and_resumed_with_the_pointer_on_a_known_object(tmp_path):
+    root, blue = make_study(tmp_path / "étude 1", 2, LAX), OBJECTS["blue"][1]
     with desktop() as display:
         with recorder(display, root, "--tracker", "mouse") as window:
             window.sees("Login")
@@ -86,17 +93,14 @@ def test_killed_resumed_and_scored_with_the_pointer_on_a_known_object(tmp_path):
     assert logged_box(first) == drawn
     assert (first.answer, first.seen_before) == ("'=top, right", False)
     assert (second.answer, second.seen_before) == ("bottom left", True)
-
-    # A vote needs two subjects, so a twin gets the same recordings.
-    for path in list((root / "recordings" / "007").iterdir()):
-        twin = path.read_bytes().replace(b"\n007,", b"\n7,")
-        (root / "recordings" / f"twin-{path.name}").write_bytes(twin)
-    assert gaze("run", root).returncode == 0
-    sessions = pd.read_csv(root / "results" / "sessions.csv")
-    assert sessions[["source", "status"]].values.tolist() == [["mouse", "ok"]] * 4
-    truth = pd.read_csv(root / "results" / "ground_truth.csv")
-    regions = dict(zip(truth.question_id, truth.region, strict=True))
-    assert len(truth) == 2 and regions == {first.question_id: 1, second.question_id: 2}
+    assert first.shown_s < first.start_s < first.typing_s < first.end_s
+    # The picture's centre is at (639.5, 277.5), and the pointer rested at (20, 20).
+    assert (first.dot_offset_x_px, first.dot_offset_y_px) == (-619.5, -257.5)
+    for block, colour in ((1, "blue"), (2, "green")):
+        kept = filter_session(session_of(root, f"007/block{block}"), Method(), None).kept
+        left, top, right, bottom = OBJECTS[colour][0]
+        assert (kept.x_rel * 400).between(left, right).all() and len(kept) >= 70
+        assert (kept.y_rel * 300).between(top, bottom).all()
 
 
 def test_the_sequential_layout_on_a_scaled_display_with_no_window_manager(tmp_path):
@@ -136,7 +140,7 @@ def test_the_sequential_layout_on_a_scaled_display_with_no_window_manager(tmp_pa
 
 
 def test_dots_are_where_they_are_measured_and_another_window_pauses_the_trial(tmp_path):
-    root = make_study(tmp_path, 1, target_s=1)
+    root = make_study(tmp_path, 1, LAX, target_s=1)
     with desktop() as display, recorder(display, root, "--tracker", "mouse") as window:
         window.sees("Login")
         window.enter("p01")
@@ -164,7 +168,7 @@ def test_dots_are_where_they_are_measured_and_another_window_pauses_the_trial(tm
 
 
 def test_the_tobii_process_feeds_the_window_and_ends_when_that_is_killed(tmp_path):
-    root = make_study(tmp_path / "study", 2)
+    root = make_study(tmp_path / "study", 2, LAX, dot=False)
     path = os.pathsep.join(map(str, (fake_tobii.install(tmp_path / "sdk"), REPOSITORY)))
     with desktop() as display, recorder(display, root, "--subject", "p", PYTHONPATH=path) as window:
         window.go_on(*BEGINNING, "Accuracy")
@@ -178,6 +182,95 @@ def test_the_tobii_process_feeds_the_window_and_ends_when_that_is_killed(tmp_pat
     inside = session.samples.time_s.between(trial.start_s, trial.end_s)
     assert inside.sum() == pytest.approx((trial.end_s - trial.start_s) * 90, abs=1.01)
     assert set(session.samples.y_px) == {288} and session.info.source == "tobii"
+
+
+@pytest.mark.slow
+def test_an_experiment_under_a_russian_keyboard_with_a_kill_at_each_new_screen(tmp_path):
+    protocol = {"layout": "sequential", "view_s": 1.5, "picture_size": "original"}
+    protocol |= {"practice": ["q1"], "choices": ["top left", "нет"], "choice_keys": "fj"}
+    tables = '[checks]\nmax_accuracy_px = 200\n[recorder.prompts]\npause_title = "Пауза"'
+    root = make_study(tmp_path, 2, tables, min_practice_score=1, **protocol)
+    r, f, j = 27, 41, 44  # X's codes for the places of these keys, which now give Cyrillic
+
+    def killed(window, block):
+        """Kill it, and check that gaze up to a second before is on the disk."""
+        killed_s = time.perf_counter()  # the mouse's clock, which all processes share
+        window.process.kill()
+        window.ended()
+        assert session_of(root, f"p01/block{block}").samples.time_s.iloc[-1] > killed_s - 1
+
+    @contextmanager
+    def seated():
+        with recorder(display, root, "--subject", "P01", "--tracker", "mouse") as window:
+            window.sees("Before you begin")
+            window.xdotool("mousemove", 640, 300, "mousemove", 640, 346)
+            window.go_on(*BEGINNING, "Accuracy")
+            yield window
+
+    with desktop() as display:
+        subprocess.run([program("setxkbmap"), "-display", display, "ru"], check=True)
+        with recorder(display, root, "--subject", "p01", "--tracker", "mouse") as window:
+            window.go_on("Before you begin", "Your task")
+            window.xdotool("mousemove", 1200, 650)
+            until(lambda: found(window, AMBER), "the advice to move")
+            window.go_on("Calibration", "Accuracy")  # too far off for Space to accept
+            window.sees("Calibration")
+            window.xdotool("mousemove", 640, 346)
+            until(lambda: found(window, GREEN) and not found(window, AMBER), "eyes in the middle")
+            window.go_on("Calibration")
+            window.sees("Accuracy")
+            window.xdotool("key", r)
+            window.go_on("Calibration", "Accuracy", "Question Practice 1 of 1")
+            window.sees("Answer Practice")
+            window.xdotool("key", f)
+            window.sees("End of the practice")
+            killed(window, 1)
+        with seated() as window:
+            window.sees("Question 1 of 1")
+            window.xdotool("mousemove", 20, 20, "key", "space")
+            window.go_on("Пауза", "Question")
+            window.sees("Dot")
+            killed(window, 2)
+        with seated() as window:
+            window.go_on("Question")
+            window.sees("Picture")
+            killed(window, 3)
+        with seated() as window:
+            window.go_on("Question")
+            drawn = until(lambda: found(window, GROUND), "the picture")
+            window.sees("Answer 1 of 1")
+            window.xdotool("key", "1", "Return", j)
+            window.go_on("Thank you")
+            assert "In practice, 1 of 1 answers were right" in window.ended()[1]
+    assert interruptions(root, "p01/block2") == ["off_dot"]
+    assert [len(trials_of(root, f"p01/block{n}")) for n in (1, 2, 3)] == [0, 0, 0]
+    (trial,) = trials_of(root, "p01/block4").itertuples()
+    assert (trial.question_id, trial.answer, trial.seen_before) == ("q2", "нет", True)
+    assert logged_box(trial) == drawn == (440, 195, 840, 495)
+    assert 1.5 <= trial.end_s - trial.shown_s < 2.5
+
+
+@pytest.mark.slow
+def test_under_a_notch_dots_pictures_and_gaze_share_the_monitors_pixels(tmp_path):
+    root = make_study(tmp_path, 1, LAX, target_s=0.6)
+    arguments = (root, "--subject", "p01", "--tracker", "mouse")
+    with desktop(window_manager=False) as display, recorder(display, *arguments) as window:
+        window.sees("Before you begin")
+        ours = window.xdotool("getwindowfocus")
+        window.xdotool("windowsize", "--sync", ours, 1280, 690, "windowmove", ours, 0, 30)
+        window.xdotool("mousemove", 400, 200)
+        window.go_on(*BEGINNING)
+        window.sees("Target")
+        left, top, right, bottom = until(lambda: found(window, DOT), "a dot")
+        window.go_on("Accuracy")
+        drawn = until(lambda: found(window, GROUND), "the picture")
+        window.enter("here")
+        window.go_on("Thank you")
+    dot = (left + right) / 2, (top + bottom) / 2
+    assert min(np.hypot(*(np.array(VALIDATION_POINTS) * (1280, 720) - dot).T)) <= 1.5
+    (trial,) = trials_of(root, "p01/block1").itertuples()
+    assert logged_box(trial) == drawn and trial.screen_height_px == 720
+    assert set(gaze_of(root, "p01/block1").y_px) == {200}
 
 
 def test_without_a_display_the_command_says_so(tmp_path):

@@ -29,9 +29,8 @@ def sample(number, left=(0.25, 0.5), right=(0.25, 0.5), valid=(1, 1)):
 def row(number, answer="yes", subject="p01"):
     start_s, end_s = 100.0 + number, 100.5 + number
     box, screen = (100, 50, 800, 600), (1920, 1080)
-    return TrialRow(
-        subject, f"q{number}", answer, start_s, end_s, *box, *screen, start_s, end_s, None, False
-    )
+    more = (start_s, end_s, None, start_s, 12.5, -3.25, False)
+    return TrialRow(subject, f"q{number}", answer, start_s, end_s, *box, *screen, *more)
 
 
 @contextmanager

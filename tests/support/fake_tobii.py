@@ -12,6 +12,8 @@ import time
 from types import ModuleType, SimpleNamespace
 
 GAZE, ERRORS = "eyetracker_gaze_data", "eyetracker_stream_errors"
+GUIDE = "eyetracker_user_position_guide"
+OF_GUIDE = "stream_error_source_subscription_user_position_guide"
 LOST = "eyetracker_notification_connection_lost"
 OVERFLOW = "eyetracker_notification_stream_buffer_overflow"
 SUCCESS, FAILURE = "calibration_status_success", "calibration_status_failure"
@@ -45,6 +47,15 @@ def _eye(side, point):
     }
 
 
+def user_position(x, y, z):
+    """The guide's four keys. Its x grows towards the subject's left."""
+    return {
+        **{f"{side}_user_position_validity": 1 for side in ("left", "right")},
+        "left_user_position": (x + 0.125, y, z),
+        "right_user_position": (x - 0.125, y, z),
+    }
+
+
 class Device:
     """One tracker. Tests steer it through the attributes that ``__init__`` sets first."""
 
@@ -54,6 +65,9 @@ class Device:
     def __init__(self, rate_hz=90, needs_license=False, buffer_s=30):
         #: A sample's number gives the left and the right eye's point, each None if it is lost.
         self.eyes = lambda number: ((0.5, 0.4), (0.5, 0.4))
+        #: The middle between the eyes in the tracker's box; None if the tracker cannot tell it.
+        self.head = (0.5, 0.5, 0.5)
+        self.area_mm = (344.0, 194.0)
         self.silent = False
         self.plugged = True
         self.failing_points = []
@@ -65,7 +79,7 @@ class Device:
         self.calibrating = False
         self._rate_hz, self._licensed = rate_hz, not needs_license
         self._buffer_us = buffer_s * 1e6
-        self._streams = (GAZE, ERRORS, LOST, OVERFLOW)
+        self._streams = (GAZE, GUIDE, ERRORS, LOST, OVERFLOW)
         self._callbacks, self._lock = {}, threading.RLock()
         self._flow = None
 
@@ -88,7 +102,7 @@ class Device:
         return float(self._rate_hz)
 
     def get_display_area(self):
-        return SimpleNamespace(width=344.0, height=194.0)
+        return SimpleNamespace(width=self.area_mm[0], height=self.area_mm[1])
 
     def apply_licenses(self, license_key_ring):
         self.reach()
@@ -111,6 +125,8 @@ class Device:
             if callback in self._callbacks.setdefault(subscription_type, []):
                 raise errors.InvalidOperation("Already subscribed.")
             self._callbacks[subscription_type].append(callback)
+        if subscription_type == GUIDE and self.head is None:
+            self.notify(ERRORS, error="stream_error_not_supported", source=OF_GUIDE, message="")
         if subscription_type == GAZE and self._licensed:
             self._flow = threading.Thread(target=self._run, daemon=True)
             self._flow.start()
@@ -131,7 +147,8 @@ class Device:
                 except Exception as error:
                     self.swallowed.append(error)
                     if stream != ERRORS:
-                        self.notify(ERRORS, error="stream_error_user_error", message=str(error))
+                        fault = {"error": "stream_error_user_error", "message": str(error)}
+                        self.notify(ERRORS, source="stream_error_source_user", **fault)
 
     def _run(self):
         first_us, number, overflowing = system_time_us(), 0, False
@@ -155,6 +172,8 @@ class Device:
             if not self.silent:
                 self.taken.append(stamp_us - _DEVICE_ZERO_US)
                 self._deliver(GAZE, gaze_data(stamp_us, *self.eyes(number)))
+                if self.head and self._callbacks.get(GUIDE):
+                    self._deliver(GUIDE, user_position(*self.head))
 
 
 class ScreenBasedCalibration:
@@ -217,7 +236,7 @@ def module(*devices, version="2.1.0"):
                 return device
         raise errors.ConnectionFailed("The connection to the eye tracker failed.")
 
-    constants = [GAZE, ERRORS, LOST, SUCCESS, FAILURE, CAN_CALIBRATE]
+    constants = [GAZE, GUIDE, OF_GUIDE, ERRORS, LOST, SUCCESS, FAILURE, CAN_CALIBRATE]
     constants += [] if version.startswith("1.") else [OVERFLOW]
     sdk = ModuleType("tobii_research")
     vars(sdk).update(

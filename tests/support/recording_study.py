@@ -32,8 +32,8 @@ def make_study(root, questions=3, tables="", **recorder):
     for box, colour in OBJECTS.values():
         ImageDraw.Draw(picture).rectangle((*box[:2], box[2] - 1, box[3] - 1), colour)
     picture.save(root / "images" / "scene.png")
-    asked = [(f"q{number}", "scene", text) for number, text in enumerate(questions, 1)]
-    _write(root / "questions.csv", [("question_id", "image_id", "question"), *asked])
+    asked = [(f"q{number}", "scene", text, "top left") for number, text in enumerate(questions, 1)]
+    _write(root / "questions.csv", [("question_id", "image_id", "question", "answer"), *asked])
     boxes = [("scene", *box, label) for label, (box, _) in OBJECTS.items()]
     _write(root / "regions.csv", [("image_id", "x1", "y1", "x2", "y2", "label"), *boxes])
     settings = {"target_s": 0.2, **recorder}
@@ -44,6 +44,10 @@ def make_study(root, questions=3, tables="", **recorder):
         encoding="utf-8",
     )
     return root
+
+
+def interruptions(root, key="p01/block1"):
+    return [event["reason"] for event in events_of(root, key) if event["event"] == "interrupted"]
 
 
 def _write(path, rows):

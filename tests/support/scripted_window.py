@@ -8,20 +8,23 @@ from contextlib import contextmanager
 import pytest
 
 from gaze_platform.recorder import calibration, launch, pauses, trackers
-from gaze_platform.recorder.screens import name_of
+from gaze_platform.recorder.screens import Display, name_of
 from gaze_platform.recorder.stage import Press
 from tests.support import fake_tobii
 from tests.support.desktop import until
+
+DISPLAY = Display((1000, 800), (1000, 800))
 
 
 class ScriptedWindow:
     """Draws only while a test waits in ``sees``. ``summary`` is set when the recorder has ended."""
 
-    def __init__(self):
+    def __init__(self, display):
+        self.display = display
         self.stage = self.tracker = self.screen = self.running = self.summary = None
 
-    def open(self, stage, tracker, font):
-        stage.size = (1000, 800)
+    def open(self, stage, tracker, font, monitor):
+        stage.display = self.display
         self.tracker, self.stage = tracker, stage
         return self
 
@@ -53,6 +56,7 @@ class ScriptedWindow:
         self.go_on("Calibration")
         while "r" not in self.sees("Accuracy").keys:  # a busy machine can miss so brief a dot
             self.press("space")
+            self.go_on("Calibration")
         self.press("space")
 
     def begin(self):
@@ -67,10 +71,11 @@ class ScriptedWindow:
 
 
 @contextmanager
-def sitting(root, subject="p01", device=None, source="tobii"):
+def sitting(root, subject="p01", device=None, source="tobii", display=DISPLAY):
     """Run the recorder, on a fake Tobii unless told otherwise, and close it at the end."""
-    window = ScriptedWindow()
-    sdk = fake_tobii.module(device or fake_tobii.Device())
+    window, device = ScriptedWindow(display), device or fake_tobii.Device()
+    device.area_mm = (500.0, 400.0)
+    sdk = fake_tobii.module(device)
     with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(1) as thread:
         patch.setitem(sys.modules, "tobii_research", sdk)
         patch.setattr(launch, "open_window", window.open)

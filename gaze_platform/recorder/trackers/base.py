@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 
 from gaze_platform.errors import GazeError
-from gaze_platform.recorder.screens import Point
+from gaze_platform.recorder.screens import Eyes, Point
 
 
 class TrackerError(GazeError):
@@ -48,6 +48,9 @@ class Listener(Protocol):
 
     def sample(self, sample: Sample) -> None: ...
 
+    def positioned(self, eyes: Eyes) -> None:
+        """The eyes' place in the tracker's box, while that is asked for."""
+
     def dropped(self) -> None:
         """Samples were thrown away before they reached us."""
 
@@ -70,6 +73,9 @@ class Tracker(Protocol):
 
     def stop(self) -> None:
         """End the stream. Never fails, and may be called when it has not started."""
+
+    def guide(self, wanted: bool) -> None:
+        """Start or stop telling the listener where the eyes are in the tracker's box."""
 
     def calibrate(self, points: Iterable[Point], look_at: Callable[[Point], None]) -> bool:
         """Whether a calibration took hold. ``look_at`` returns once the eyes are on a point."""

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from gaze_platform.recorder.screens import Point
+from gaze_platform.recorder.screens import Eyes, Point
 from gaze_platform.recorder.trackers.base import Listener, Sample, Tracker, TrackerError
 
 #: One end of a pipe. Its class differs between systems.
@@ -54,6 +54,9 @@ class IsolatedTracker:
         if self._fetcher:
             self._fetcher.join()
         self._news.close()
+
+    def guide(self, wanted: bool) -> None:
+        self._ask(wanted)
 
     def calibrate(self, points: Iterable[Point], look_at: Callable[[Point], None]) -> bool:
         reply = self._ask(list(points))
@@ -109,6 +112,9 @@ class _Mailbox:
     def sample(self, sample: Sample) -> None:
         self._calls.append(("sample", sample))
 
+    def positioned(self, eyes: Eyes) -> None:
+        self._calls.append(("positioned", eyes))
+
     def dropped(self) -> None:
         self._calls.append(("dropped",))
 
@@ -162,6 +168,9 @@ def _obey(tracker: Tracker, calls: _Pipe, news: _Pipe) -> None:
         try:
             if request == "start":
                 tracker.start(mailbox)
+                calls.send(None)
+            elif isinstance(request, bool):
+                tracker.guide(request)
                 calls.send(None)
             else:
                 calls.send(tracker.calibrate(request, look_at))

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from gaze_platform.recorder.screens import Point, Screen, Target, Trial
+from gaze_platform.recorder.screens import Eyes, Point, Screen, Target, Trial
 from gaze_platform.recorder.stage import Stage
 from gaze_platform.recorder.trackers.base import Listener, Sample
 
@@ -22,6 +22,7 @@ class _StandIn(ABC):
     def __init__(self, stage: Stage) -> None:
         self.details: dict[str, Any] = {"rate_hz": _RATE_HZ}
         self._stage = stage
+        self._guiding = False
         self._stopped = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -41,6 +42,9 @@ class _StandIn(ABC):
         if self._thread:
             self._thread.join()
 
+    def guide(self, wanted: bool) -> None:
+        self._guiding = wanted
+
     def calibrate(self, points: Iterable[Point], look_at: Callable[[Point], None]) -> bool:
         for point in points:
             look_at(point)
@@ -53,6 +57,9 @@ class _StandIn(ABC):
             position = self._position(time_s)
             eye = (*(position or (math.nan, math.nan)), int(position is not None), math.nan)
             listener.sample(Sample(time_s, math.nan, *eye, *eye))
+            if self._guiding and position:
+                x, y = position
+                listener.positioned(Eyes((x - 0.08, y, 0.5), (x + 0.08, y, 0.5)))
 
 
 class MouseTracker(_StandIn):
@@ -92,11 +99,11 @@ class SimulatedTracker(_StandIn):
         if isinstance(screen, Target):
             return self._near(screen.point, 0.008)
         if isinstance(screen, Trial) and screen.picture:
-            box, (width, height) = screen.picture.box, self._stage.size
+            box, (width, height) = screen.picture.box, self._stage.display.size
             x_px = box.left + box.width * self._random.triangular()
             y_px = box.bottom + box.height * self._random.triangular()
             return x_px / width, 1 - y_px / height
-        return self._near((0.5, 0.5), 0.1)
+        return self._near((0.5, 0.5), 0.01 if self._guiding else 0.1)
 
     def _near(self, point: Point, spread: float) -> Point:
         return self._random.gauss(point[0], spread), self._random.gauss(point[1], spread)

@@ -1,6 +1,7 @@
 """Tobii trackers, through ``tobii-research`` 1.11 or 2."""
 
 import math
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -8,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from gaze_platform.errors import list_first
-from gaze_platform.recorder.screens import Point
+from gaze_platform.recorder.screens import Eye, Eyes, Point
 from gaze_platform.recorder.trackers.base import Listener, Sample, TrackerError
 
 _CURE = "Check the tracker's cable and its licence (recorder.tobii_licenses in study.toml)."
 _NO_HARDWARE = "To try the study without a tracker, add --tracker mouse."
 
 
-def _import_sdk() -> Any:
+def import_sdk() -> Any:
+    """The SDK's module. Importing it looks for no tracker."""
     try:
         import tobii_research
     except (ImportError, OSError) as error:
@@ -28,14 +30,15 @@ def _import_sdk() -> Any:
 
 
 class TobiiTracker:
-    """The tracker at ``address``, or else the only one that the SDK finds."""
+    """The tracker at ``address``, or else the only one that is plugged into this computer."""
 
     source = "tobii"
 
     def __init__(self, address: str | None, licenses: list[Path]) -> None:
-        self._sdk = _import_sdk()
+        self._sdk = import_sdk()
         self._licenses = licenses
         self._subscribed: list[str] = []
+        self._listener: Listener | None = None
         with self._calling("connect"):
             self._device = self._sdk.EyeTracker(address) if address else self._find()
             self._apply_licenses()
@@ -43,6 +46,7 @@ class TobiiTracker:
             self.details: dict[str, Any] = {
                 "model": self._device.model,
                 "serial_number": self._device.serial_number,
+                "address": self._device.address,
                 "firmware_version": self._device.firmware_version,
                 "sdk_version": self._sdk.__version__,
                 "rate_hz": self._device.get_gaze_output_frequency(),
@@ -56,11 +60,14 @@ class TobiiTracker:
         return self._sdk.get_system_time_stamp() / 1e6
 
     def start(self, listener: Listener) -> None:
-        sdk = self._sdk
+        sdk, self._listener = self._sdk, listener
+
+        def refused(fault: dict[str, str]) -> None:
+            if fault["source"] != sdk.STREAM_ERROR_SOURCE_SUBSCRIPTION_USER_POSITION_GUIDE:
+                listener.failed(f"{fault['error']}: {fault['message']}")
+
         callbacks = {
-            sdk.EYETRACKER_STREAM_ERRORS: lambda fault: listener.failed(
-                f"{fault['error']}: {fault['message']}"
-            ),
+            sdk.EYETRACKER_STREAM_ERRORS: refused,
             sdk.EYETRACKER_NOTIFICATION_CONNECTION_LOST: lambda _: listener.failed(
                 "the connection was lost"
             ),
@@ -80,6 +87,18 @@ class TobiiTracker:
         while self._subscribed:
             with suppress(TrackerError), self._calling("stop"):
                 self._device.unsubscribe_from(self._subscribed.pop())
+
+    def guide(self, wanted: bool) -> None:
+        stream, listener = self._sdk.EYETRACKER_USER_POSITION_GUIDE, self._listener
+        with self._calling("show the eyes' place"):
+            if wanted and listener:
+                self._subscribed.append(stream)
+                self._device.subscribe_to(
+                    stream, lambda guide: listener.positioned(_eyes(guide)), as_dictionary=True
+                )
+            elif stream in self._subscribed:
+                self._subscribed.remove(stream)
+                self._device.unsubscribe_from(stream)
 
     def calibrate(self, points: Iterable[Point], look_at: Callable[[Point], None]) -> bool:
         with self._calling("calibrate"):
@@ -112,13 +131,19 @@ class TobiiTracker:
                 "it. A discontinued model such as the 4C may need the older SDK: "
                 f"pip install tobii-research==1.11.0. {_NO_HARDWARE}"
             )
-        if len(found) > 1:
-            names = sorted(f"{one.address} ({one.model}, {one.serial_number})" for one in found)
-            raise TrackerError(
-                f"Several Tobii trackers were found: {list_first(names)}. Give the address of one "
-                "as recorder.tobii_address in study.toml."
-            )
-        return found[0]
+        local = [one for one in found if not is_networked(one.address, one.model)]
+        if len(local) == 1:
+            return local[0]
+        names = sorted(f"{one.address} ({one.model}, {one.serial_number})" for one in found)
+        doubt = (
+            "Several Tobii trackers were found"
+            if local
+            else "No Tobii tracker is plugged in, and one on the network may be another room's"
+        )
+        raise TrackerError(
+            f"{doubt}: {list_first(names)}. Compare the serial number with your tracker's label, "
+            "and give its address as recorder.tobii_address in study.toml."
+        )
 
     def _apply_licenses(self) -> None:
         try:
@@ -151,6 +176,24 @@ class TobiiTracker:
             raise TrackerError(
                 f"The tracker could not {purpose} ({name}: {error}). {_CURE}"
             ) from error
+
+
+def is_networked(address: str, model: str) -> bool:
+    """Whether a tracker may stand in another room.
+
+    One on USB has an address that ends in its serial number. So has the Spectrum under SDK 2,
+    which reaches it over Ethernet through a local service.
+    """
+    return not re.fullmatch(r"tobii-(prp|ttp)://[\w-]+/?", address) or "Spectrum" in model
+
+
+def _eyes(guide: dict[str, Any]) -> Eyes:
+    def mirrored(side: str) -> Eye | None:
+        x, y, z = guide[f"{side}_user_position"]  # x grows towards the subject's left
+        is_seen = guide[f"{side}_user_position_validity"] and math.isfinite(x + y + z)
+        return (1 - x, y, z) if is_seen else None
+
+    return Eyes(mirrored("left"), mirrored("right"))
 
 
 def _sample(gaze: dict[str, Any]) -> Sample:

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 from PIL import ImageGrab, features
 
 from gaze_platform.errors import GazeError
+from gaze_platform.recorder.screens import Display
 from gaze_platform.recorder.stage import Stage
 from gaze_platform.recorder.trackers.base import Tracker
+from gaze_platform.recorder.window import monitors
 
 if TYPE_CHECKING:
     from gaze_platform.recorder.window.app import RecorderApp
@@ -20,8 +22,21 @@ _NO_WINDOW = (
 )
 
 
-def open_window(stage: Stage, tracker: Tracker, font: Path) -> "RecorderApp":
+def open_window(stage: Stage, tracker: Tracker, font: Path, monitor: int) -> "RecorderApp":
     """Open the window. The result's ``run`` shows the stage until that is closed."""
+    _start_kivy(monitor)
+    from gaze_platform.recorder.window.app import RecorderApp
+
+    return RecorderApp(stage, tracker, font)
+
+
+def list_monitors() -> list[Display]:
+    """Open the window out of sight, to see that it can be, and name the monitors."""
+    _start_kivy(1, window_state="hidden")
+    return monitors.all_displays()
+
+
+def _start_kivy(monitor: int, **graphics: str) -> None:
     # Kivy would otherwise read our arguments, obey ~/.kivy, write there and take over stderr.
     os.environ.update(
         KIVY_NO_ARGS="1",
@@ -34,15 +49,17 @@ def open_window(stage: Stage, tracker: Tracker, font: Path) -> "RecorderApp":
     from kivy.config import Config
 
     Config.setall("graphics", {"fullscreen": "auto", "multisamples": 0, "allow_screensaver": 0})
+    place = monitors.centred_on(monitor)
+    Config.setall("graphics", {"position": "custom", "left": place, "top": place, **graphics})
     Config.setall("kivy", {"exit_on_escape": 0, "keyboard_mode": "system"})
     Config.remove_section("input")  # no touch devices, and no red dots from a right click
     Config.add_section("input")
     if sys.platform == "linux":
         Config.setall("graphics", _x11_size())
     try:
-        from gaze_platform.recorder.window.app import RecorderApp
+        from kivy.base import EventLoop
 
-        return RecorderApp(stage, tracker, font)
+        EventLoop.ensure_window()
     except SystemExit as error:  # Kivy's way of saying that it has no window
         raise GazeError(_NO_WINDOW) from error
 

@@ -13,9 +13,10 @@ from gaze_platform.recorder.screens import Screen, name_of
 from gaze_platform.recorder.stage import TYPED, Press, Stage
 from gaze_platform.recorder.trackers.base import Tracker
 from gaze_platform.recorder.window import pages
+from gaze_platform.recorder.window.keys import key_name
+from gaze_platform.recorder.window.monitors import display_of
 from gaze_platform.recorder.window.painter import ACCENT, BACKGROUND, INK, Painter
 
-_KEYS = {32: "space", 13: "enter", 271: "enter", 27: "escape", 114: "r"}
 _CLEAR = (0, 0, 0, 0)
 
 
@@ -25,7 +26,6 @@ class RecorderApp(App):
 
     def __init__(self, stage: Stage, tracker: Tracker, font: Path) -> None:
         super().__init__()
-        EventLoop.ensure_window()
         self._window = EventLoop.window
         self._stage, self._tracker, self._font = stage, tracker, font
         self._painted: tuple[Screen | None, object] = (None, None)
@@ -43,7 +43,7 @@ class RecorderApp(App):
             cursor_color=ACCENT,
             font_name=str(font),
         )
-        stage.size = tuple(self._window.size)
+        stage.display = display_of(tuple(self._window.size))
 
     def build(self) -> Widget:
         self._window.clearcolor = BACKGROUND
@@ -70,8 +70,8 @@ class RecorderApp(App):
             EventLoop.close()
             return
         # Window.size is in the display's real pixels, whatever its scaling, and so is the canvas.
-        stage.size = tuple(self._window.size)
-        screen, look = stage.screen, (stage.size, stage.recording)
+        stage.display = display_of(tuple(self._window.size))
+        screen, look = stage.screen, (stage.display, stage.recording, stage.eyes)
         is_new = screen is not self._painted[0]
         if screen is None or (not is_new and look == self._painted[1]):
             return
@@ -83,8 +83,8 @@ class RecorderApp(App):
     def _paint(self, screen: Screen) -> None:
         self._page.canvas.clear()
         with self._page.canvas:
-            painter = Painter(self._stage.size, self._font)
-            box = pages.draw(painter, screen)
+            painter = Painter(self._stage.display, self._font, self._stage.say)
+            box = pages.draw(painter, screen, self._stage.eyes)
             pages.sign(painter, self._stage.recording, self._tracker.source)
         entry = self._entry
         if box is None:
@@ -108,16 +108,16 @@ class RecorderApp(App):
             self._appearing = None
         return True
 
-    def _key_down(self, _: object, code: int, *details: object) -> bool:
-        key = _KEYS.get(code)
-        if key and code not in self._held:  # a key held down must not run through the screens
-            self._held.add(code)
+    def _key_down(self, _: object, code: int, scan_code: int, *details: object) -> bool:
+        key = key_name(code, scan_code)
+        if key and scan_code not in self._held:  # a key held down must not run through the screens
+            self._held.add(scan_code)
             self._stage.covered = False
             self._stage.pressed(Press(key, self._entry.text, self._tracker.now_s()))
         return key in ("enter", "escape")  # either would take the focus from the text box
 
-    def _key_up(self, _: object, code: int, *details: object) -> None:
-        self._held.discard(code)
+    def _key_up(self, _: object, code: int, scan_code: int, *details: object) -> None:
+        self._held.discard(scan_code)
 
     def _text_changed(self, _: object, text: str) -> None:
         if text.strip():
@@ -130,5 +130,5 @@ class RecorderApp(App):
             self._held.clear()
 
     def _pointer_moved(self, _: object, position: tuple[float, float]) -> None:
-        width, height = self._window.size
+        width, height = self._stage.display.size
         self._stage.pointer = position[0] / width, (height - 1 - position[1]) / height

@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from gaze_platform.recorder.screens import Accuracy, Box, Login, Message, Screen, Target, Trial
+from gaze_platform.recorder.screens import (
+    WELL_PLACED,
+    Accuracy,
+    Box,
+    Eyes,
+    Login,
+    Message,
+    Screen,
+    Seating,
+    Target,
+    Trial,
+)
 from gaze_platform.recorder.window.painter import (
     ACCENT,
     BACKGROUND,
@@ -10,18 +21,18 @@ from gaze_platform.recorder.window.painter import (
     MUTED,
     RECORDING,
     WARNING,
+    Colour,
     Painter,
     Place,
 )
 
-_KEY_NAMES = {"escape": "Esc"}
 _SOURCES = {"mouse": "the mouse, not gaze", "simulated": "simulated gaze"}
 _MOST_SPECKS = 2000
 #: The height of the foot line's middle, in units.
 _FOOT = 3.4
 
 
-def draw(painter: Painter, screen: Screen) -> Box | None:
+def draw(painter: Painter, screen: Screen, eyes: Eyes) -> Box | None:
     """Draw a screen. Returns the place of its text box, if it has one."""
     match screen:
         case Login():
@@ -30,6 +41,8 @@ def draw(painter: Painter, screen: Screen) -> Box | None:
             return _trial(painter, screen)
         case Message():
             _message(painter, screen)
+        case Seating():
+            _seating(painter, screen, eyes)
         case Target():
             _dot(painter, painter.at(screen.point))
         case Accuracy():
@@ -43,7 +56,8 @@ def sign(painter: Painter, recording: bool, source: str) -> None:
     if recording:
         painter.disc((4 * unit, _FOOT * unit), 0.7, RECORDING)
     if recording or source in _SOURCES:
-        words = f"{'Recording' if recording else 'A tryout with'} {_SOURCES.get(source, 'gaze')}"
+        tryout = f"{'Recording' if recording else 'A tryout with'} {_SOURCES.get(source)}"
+        words = tryout if source in _SOURCES else painter.say("recording")
         painter.put(painter.words(words, 1.8), (5.6 * unit, _FOOT * unit), MUTED, anchor=(0, 0.5))
 
 
@@ -53,7 +67,11 @@ def _message(painter: Painter, message: Message) -> None:
     body = painter.words(message.body, 2.9, (column, painter.height - 46 * unit))
     top = painter.height / 2 + body.height / 2 + 15 * unit
     painter.panel((left, top), (7 * unit, 0.5 * unit), WARNING if message.alarm else ACCENT)
-    painter.put(painter.words(message.title, 5.2), (left, top - 2.5 * unit), anchor=(0, 1))
+    painter.put(
+        painter.words(message.title, 5.2, (column, 9 * unit)),
+        (left, top - 2.5 * unit),
+        anchor=(0, 1),
+    )
     painter.put(body, (left, top - 12.5 * unit), anchor=(0, 1))
     foot = top - body.height - 20 * unit
     _keys(painter, message.keys, foot, left)
@@ -64,10 +82,12 @@ def _message(painter: Painter, message: Message) -> None:
 
 def _login(painter: Painter, login: Login) -> Box:
     unit, middle, level = painter.unit, painter.width / 2, painter.height / 2
-    painter.put(painter.words("Welcome", 5.2), (middle, level + 17 * unit))
-    prompt = painter.words("Type the pseudonym that you were given, not your name.", 2.6)
+    painter.put(painter.words(painter.say("login_title"), 5.2), (middle, level + 17 * unit))
+    prompt = painter.words(painter.say("login"), 2.6, (120 * unit, 8 * unit), "center")
     painter.put(prompt, (middle, level + 9 * unit), MUTED)
-    _keys(painter, {"enter": "Log in", "escape": "Close"}, level - 12 * unit)
+    _keys(
+        painter, {"enter": painter.say("log_in"), "escape": painter.say("close")}, level - 12 * unit
+    )
     if login.problem:
         problem = painter.words(login.problem, 2.3, (96 * unit, 26 * unit), "center")
         painter.put(problem, (middle, level - 19 * unit), WARNING, anchor=(0.5, 1))
@@ -80,21 +100,48 @@ def _trial(painter: Painter, trial: Trial) -> Box | None:
     painter.put(progress, (painter.width - 4 * unit, _FOOT * unit), MUTED, anchor=(1, 0.5))
     if trial.picture:
         painter.picture(trial.picture)
-    if trial.picture and trial.answering:
+        painter.put(painter.words(trial.hint, 1.8), (middle, _FOOT * unit), MUTED)
         question = painter.words(trial.question, 3.4, (0.86 * painter.width, 10 * unit), "center")
         painter.put(question, (middle, 19.5 * unit))
-        return _text_box(painter, 7.5 * unit)
-    if trial.picture:
-        hint = painter.words("Press Space when you know the answer", 1.8)
-        painter.put(hint, (middle, _FOOT * unit), MUTED)
-        return None
+        return _answer_place(painter, trial, 7.5 * unit) if trial.answering else None
     question = painter.words(trial.question, 4, (110 * unit, 36 * unit), "center")
     painter.put(question, (middle, level + unit), anchor=(0.5, 0))
     if trial.answering:
-        _keys(painter, {"enter": "Answer"}, level - 17 * unit)
-        return _text_box(painter, level - 9.5 * unit)
-    _keys(painter, {"space": "Show the picture"}, level - 8 * unit)
+        if not trial.choices:
+            _keys(painter, {"enter": painter.say("answer")}, level - 17 * unit)
+        return _answer_place(painter, trial, level - 9.5 * unit)
+    if trial.question:
+        _keys(painter, {"space": painter.say("show_picture")}, level - 8 * unit)
     return None
+
+
+def _answer_place(painter: Painter, trial: Trial, bottom: float) -> Box | None:
+    if not trial.choices:
+        return _text_box(painter, bottom)
+    _keys(painter, trial.choices, bottom + 3.1 * painter.unit, scale=1.3, colour=INK)
+    return None
+
+
+def _seating(painter: Painter, seating: Seating, eyes: Eyes) -> None:
+    """The tracker's box as in a mirror. Eyes that are nearer are drawn larger."""
+    unit, middle, level = painter.unit, painter.width / 2, painter.height / 2
+    width, height, centre = 56 * unit, 36 * unit, level + 12 * unit
+    advice = eyes.advice()
+    colour = ACCENT if advice == "well_placed" else WARNING
+    painter.put(painter.words(painter.say("calibration_title"), 5.2), (middle, level + 38 * unit))
+    painter.panel((middle - width / 2, centre - height / 2), (width, height))
+    goal = (2 * WELL_PLACED + 0.25) * width, 2 * WELL_PLACED * height + 6 * unit  # with the eyes
+    painter.panel((middle - goal[0] / 2, centre - goal[1] / 2), goal, BACKGROUND)
+    for x, y, z in np.clip([eye for eye in eyes if eye], 0, 1).tolist():
+        place = middle + (x - 0.5) * width, centre - (y - 0.5) * height
+        painter.disc(place, 3.6 - 2.8 * z, colour)
+        painter.ring(place, 2.2, INK)
+    painter.put(painter.words(painter.say(advice), 3.2), (middle, level - 11 * unit), colour)
+    body = painter.words(seating.body, 2.7, (96 * unit, 14 * unit), "center")
+    painter.put(body, (middle, level - 22.5 * unit))
+    _keys(painter, seating.keys, level - 34 * unit)
+    equipment = painter.words(seating.equipment, 1.9, (120 * unit, 5 * unit), "center")
+    painter.put(equipment, (middle, level - 41 * unit), MUTED)
 
 
 def _accuracy(painter: Painter, result: Accuracy) -> None:
@@ -127,19 +174,30 @@ def _text_box(painter: Painter, bottom: float) -> Box:
     return box
 
 
-def _keys(painter: Painter, keys: dict[str, str], level: float, left: float | None = None) -> None:
+def _keys(
+    painter: Painter,
+    keys: dict[str, str],
+    level: float,
+    left: float | None = None,
+    scale: float = 1,
+    colour: Colour = MUTED,
+) -> None:
     """A row of key caps, each with what it does; centred unless ``left`` is given."""
-    unit = painter.unit
+    unit = scale * painter.unit
     padding, gap, space = 1.6 * unit, 1.4 * unit, 4.5 * unit
+    caps = (painter.say(key) if len(key) > 1 else key.upper() for key in keys)
     pairs = [
-        (painter.words(_KEY_NAMES.get(key, key.title()), 2.1), painter.words(action, 2.3))
-        for key, action in keys.items()
+        (painter.words(cap, 2.1 * scale), painter.words(action, 2.3 * scale))
+        for cap, action in zip(caps, keys.values(), strict=True)
     ]
     width = sum(cap.width + action.width + 2 * padding + gap + space for cap, action in pairs)
+    if width + (left or 0) > painter.width and scale > 0.3:
+        _keys(painter, keys, level, left, 0.9 * scale, colour)
+        return
     x = (painter.width - width + space) / 2 if left is None else left
     for cap, action in pairs:
         painter.panel((x, level - 2.2 * unit), (cap.width + 2 * padding, 4.4 * unit))
         painter.put(cap, (x + padding, level), anchor=(0, 0.5))
         x += cap.width + 2 * padding + gap
-        painter.put(action, (x, level), MUTED, anchor=(0, 0.5))
+        painter.put(action, (x, level), colour, anchor=(0, 0.5))
         x += action.width + space

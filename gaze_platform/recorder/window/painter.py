@@ -4,7 +4,7 @@ Places are in pixels from the bottom left. Sizes are in units, hundredths of a 1
 height, so that a page looks alike on every display and under any scaling.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from kivy.core.text import Label
@@ -28,13 +28,17 @@ RECORDING = (0.90, 0.33, 0.31, 1.0)
 
 
 class Painter:
-    def __init__(self, size: screens.Size, font: Path) -> None:
-        self.width, self.height = size
+    """``width`` and ``height`` are the window's, and ``say`` gives a prompt by its key."""
+
+    def __init__(self, display: screens.Display, font: Path, say: Callable[..., str]) -> None:
+        (self.width, self.height), self.say = display.window, say
+        self._monitor = display.size
         self.unit = min(self.height, self.width * 3 / 4) / 100
         self._font = str(font)
 
     def at(self, point: screens.Point) -> Place:
-        return point[0] * self.width, (1 - point[1]) * self.height
+        """The place of a point that is given as a tracker gives it, over the whole monitor."""
+        return point[0] * self._monitor[0], (1 - point[1]) * self._monitor[1]
 
     def words(self, text: str, size: float, room: Place | None = None, align: str = "") -> Texture:
         """Text on one line, or wrapped within ``room`` and made smaller until all of it fits."""
