@@ -36,12 +36,14 @@ def report(
     gaze_checks: Tables,
     agreement_checks: Tables,
     model_checks: Tables,
+    thesis: Tables,
     images: StudyStimuli,
     *,
     settings: Settings,
     progress: Track,
 ) -> Output:
     """`report.html`, one offline file for a co-author, and its figures."""
+    from gaze_platform.report.preview import preview_section
     from gaze_platform.report.report import report_files
     from gaze_platform.report.results import Results, shareable
 
@@ -62,8 +64,14 @@ def report(
         bank_size=question_bank.facts["questions"],
     )
     pictures = images.files().picture
+    asked = (shown_questions if shown_questions.facts["questions"] else question_bank)["questions"]
+    recorded = shown_questions.facts["recorded"]
+    sections = {
+        "regions": preview_section(asked, recorded, results.regions, pictures, settings, progress),
+        "thesis": thesis["section"].html[0] if "section" in thesis else "",
+    }
     return Output(
         files=report_files(
-            results, lambda key: filtered_gaze.parts[key]["kept"], pictures, progress
+            results, lambda key: filtered_gaze.parts[key]["kept"], pictures, progress, sections
         )
     )

@@ -35,6 +35,7 @@ def headline(root, page):
 def test_the_steps_declare_all_that_they_write(awkward):
     results = awkward.root / "results"
     found = [p for p in results.rglob("*") if p.suffix in (".html", ".svg")]
+    found = [p for p in found if p.parent.name not in STEPS["thesis"].files]
     assert {path.relative_to(results).as_posix() for path in found} == set(FILES)
 
 

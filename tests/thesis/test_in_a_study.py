@@ -26,7 +26,7 @@ def test_the_nine_tables_and_three_figures(tmp_path):
     )
     for seed, subject in enumerate("abc"):
         page_study.write_session(tmp_path, subject, subject, np.roll(range(6), seed))
-    store = run_steps(tmp_path, "thesis").store
+    run_steps(tmp_path, "report")
 
     def table(number):
         return read_result(tmp_path, f"table-{number}", "results/thesis")
@@ -51,7 +51,8 @@ def test_the_nine_tables_and_three_figures(tmp_path):
         truth = [r for r in figure.iter(f"{SVG}rect") if r.get("stroke") == "#d55e00"]
         lefts = sorted(BOXES[n][0] * 320 / WIDTH for n in targets(question))
         assert sorted(float(r.get("x")) for r in truth) == pytest.approx(lefts, abs=0.06)
-    section = store.tables("thesis")["section"].html[0]
+    page = (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
+    section = page.partition('<section id="thesis">')[2].partition("</section>")[0]
     assert re.findall(r"<h3[^>]*>Table (4\.\d)", section) == [f"4.{n}" for n in range(1, 10)]
     assert "<b>&" not in section
 
