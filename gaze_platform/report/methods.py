@@ -157,9 +157,9 @@ def _vote(results: Results) -> str:
     )
 
 
-def _model(model: AnyModel) -> str:
+def _model(model: AnyModel, features: Pretrained | None) -> str:
     if model.kind == "mcan":
-        backbone = model.features and _pretrained(model.features)
+        backbone = features and _pretrained(features)
         pooled = f", on features of {backbone} pooled over each region" if backbone else ""
         return f"MCAN’s pooling attention over regions{pooled}"
     if model.kind == "table":
@@ -174,7 +174,7 @@ def _models(results: Results) -> str:
     if not results.models:
         return ""
     settings = results.settings
-    named = [f"{name} ({_model(settings.models[name])})" for name in results.models]
+    named = [f"{n} ({_model(settings.models[n], settings.features)})" for n in results.models]
     mapped = (results["mean_scores"].score == "nss").any()  # which every map gets
     rule, _, amount = settings.method.attended.partition(":")
     attended = {

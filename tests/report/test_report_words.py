@@ -11,6 +11,8 @@ from gaze_platform.report.caveats import caveats
 from gaze_platform.report.findings import bits_reversals, findings, on_regions, robustness
 from gaze_platform.report.methods import methods
 from gaze_platform.report.sources import sources_of
+from gaze_platform.settings.hub import Features
+from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Method
 from gaze_platform.settings.stimuli import Grid
 from tests.support.page_study import ODD_MODEL
@@ -143,6 +145,14 @@ def test_the_methods_state_the_settings(awkward):
     other = methods(with_settings(awkward.results, method=method, stimuli=stimuli))
     for part in ("I-VT (35°/s", "every region", "333 ms", "at least 4 of", "top 7", "8 × 6"):
         assert part in other and part not in text
+
+
+def test_the_methods_name_the_backbone_of_mcans_features(real):
+    models = real.settings.models | {"fixed": McanSettings(kind="mcan", checkpoint="m.pkl")}
+    assert "fixed (MCAN’s pooling attention" in methods(with_settings(real, models=models))
+    features = Features(name="a/backbone", revision="v1")
+    text = methods(with_settings(real, models=models, features=features))
+    assert "on features of a/backbone at revision v1" in text
 
 
 def test_only_the_caveats_that_apply_are_given(awkward, real):
