@@ -55,6 +55,7 @@ def is_in_use(path: Path) -> bool:
     """Whether a file cannot be written now, as on Windows while Excel has it open."""
     try:
         path.open("r+b").close()
+        path.rename(path)  # which Windows refuses even if the other program lets us write
     except OSError as error:
         return isinstance(error, PermissionError)
     return False

@@ -32,9 +32,10 @@ class ResultsInUse(GazeError):
     """Some results are old, because another program holds them open. All the rest is written."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
+        names = (f"results/{path.as_posix().rpartition('/results/')[2]}" for path in paths)
         super().__init__(
-            f"{list_first(f'results/{path.name}' for path in paths)} is old, because another "
-            "program, such as Excel, has it open. Close it, and the next run writes it."
+            f"{list_first(names)} is old, because another program, such as Excel, has it open. "
+            "Close it, and the next run writes it."
         )
 
 
