@@ -15,8 +15,8 @@ _Text = Annotated[
 ]
 
 _CONSENT = (
-    "In this study you answer questions about pictures while an eye tracker measures where you "
-    "look.\n\nYour gaze, the size of your pupils and your answers are stored under a pseudonym, "
+    "In this study you see pictures while an eye tracker measures where you look.\n\n"
+    "Your gaze, the size of your pupils and any answers are stored under a pseudonym, "
     "for research. No video is kept. A red dot shows whenever your gaze is being stored.\n\n"
     "You may stop at any time, without giving a reason."
 )

@@ -14,6 +14,7 @@ from gaze_platform.report.page import render
 from gaze_platform.settings.method import Method
 from tests.support.drifting import PX_PER_DEG, SHAPES, simulated
 from tests.support.session_files import dwell_ms, read, sampled, trial
+from tests.support.small_study import contents
 
 
 @pytest.mark.parametrize("ignored", [0, 0.2])
@@ -60,3 +61,25 @@ def test_the_plot_has_every_dot_and_puts_the_worst_session_first():
     ]
     assert page.count("<circle") == 200 and "It is not subtracted" in page
     assert drift_plots(trials.drop(columns=OFFSETS), corrected=True) is None
+
+
+@pytest.mark.slow
+def test_a_drifting_study_from_its_files_to_its_tables_and_page(small):
+    # Regions are 200 px wide, so from the fourth trial on gaze falls in the next one.
+    drift_px = np.arange(6) * 40.0
+    for key in "abc":
+        small.record(key, change=lambda gaze: gaze.assign(x_px=gaze.x_px + drift_px.repeat(100)))
+        trials = pd.read_csv(small.path(key, "trials"))
+        trials[OFFSETS[0]], trials[OFFSETS[1]] = drift_px, 0
+        trials.to_csv(small.path(key, "trials"), index=False)
+    recordings = contents(small.root / "recordings")
+    small.run("metric_tables")
+    assert (small.result("question_scores").iou == 1).tolist() == [True] * 3 + [False] * 3
+    small.configure('[method]\ndrift = "dots"')
+    small.run("metric_tables", "sensitivity", "quality_report")
+    assert small.result("question_scores").iou.tolist() == [1] * 6
+    varied = small.result("sensitivity").query("model == 'planted' and choice == 'drift'")
+    assert set(varied.value) == {"none"} and (varied.iou < 1).all()
+    page = (small.root / "results" / "quality.html").read_text("utf-8")
+    assert page.count("up to 200 px") == 3 and "The drift is subtracted" in page
+    assert contents(small.root / "recordings") == recordings

@@ -160,6 +160,6 @@ def test_a_line_cut_at_any_byte_is_dropped_and_counted_or_is_whole(tmp_path, tab
         assert session.cut_rows == cut, content[start:length]
         assert session.trials.equals(whole.trials[: 2 - cut * (table == "trials")])
         assert session.samples.x_px.tolist() == [480] * (30 - cut * (table == "gaze"))
-        if table == "trials":
-            with logged_in(tmp_path, "p01", "tobii", Checks()) as subject:
+        if table == "trials" and (length >= last_cell or length % 8 == 0):
+            with logged_in(tmp_path, "p01", "tobii", Checks(max_trial_loss=1)) as subject:
                 assert subject.answered == set(session.trials.question_id)

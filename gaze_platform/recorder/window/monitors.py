@@ -33,10 +33,17 @@ def _name(index: int) -> str:
     return (_sdl().SDL_GetDisplayName(index) or b"").decode(errors="replace")
 
 
+def _resolution(index: int) -> Size:
+    """As the system's settings give it: in pixels, or on a Mac in points."""
+    mode = (ctypes.c_int * 6)()  # SDL_DisplayMode: a format, width, height, rate and pointer
+    _sdl().SDL_GetDesktopDisplayMode(index, mode)
+    return mode[1], mode[2]
+
+
 def all_displays() -> list[Display]:
-    """The main monitor first, with sizes in points. The window must be open."""
-    indices = range(_sdl().SDL_GetNumVideoDisplays())
-    return [Display(_bounds(index), _bounds(index), index + 1, _name(index)) for index in indices]
+    """The main monitor first. The window must be open."""
+    sizes = map(_resolution, range(_sdl().SDL_GetNumVideoDisplays()))
+    return [Display(size, size, index + 1, _name(index)) for index, size in enumerate(sizes)]
 
 
 def display_of(window_px: Size) -> Display:
