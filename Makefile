@@ -3,8 +3,6 @@ SUPPORTED := python3 python3.13 python3.12 python3.11 python3.10
 VERSION := -c 'import sys; v = sys.version_info[:2]; print(*v, sep=".") if (3, 10) <= v <= (3, 13) else 0'
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt $(PIP_OPTIONS)
-# The tests of what differs between systems.
-BY_SYSTEM := tests/recorder
 
 .PHONY: demo test test-windows lint install benchmarks always
 
@@ -14,8 +12,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 3 --dist worksteal
 
+# The tests of what differs between systems, on Windows' own Python under Wine.
 test-windows:
-	.ci/wine -m pytest -m 'not torch and not download and not installed' $(BY_SYSTEM)
+	.ci/wine -m pytest @tests/systems/selection.txt
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

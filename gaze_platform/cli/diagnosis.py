@@ -21,7 +21,7 @@ from gaze_platform.settings.hub import Pretrained, PythonSettings
 from gaze_platform.settings.models import ModelSettings
 
 #: Windows' limit on a path, and the longest paths within PyTorch and within a study.
-_MAX_PATH, _IN_TORCH, _IN_STUDY = 259, 167, 120
+_MAX_PATH, _LONGEST_IN_TORCH, LONGEST_IN_STUDY = 259, 167, 120
 
 
 class Finding(NamedTuple):
@@ -93,7 +93,7 @@ def _torch_cure() -> str:
             "record here and run networks on another machine; maps and tables need none."
         )
     install = "In the clone: pip install -c constraints.txt torch"
-    return _path_fault(Path(sysconfig.get_path("platlib")), _IN_TORCH) or install
+    return _path_fault(Path(sysconfig.get_path("platlib")), _LONGEST_IN_TORCH) or install
 
 
 def _gpu() -> str:
@@ -144,7 +144,7 @@ def _recording(root: Path) -> str:
 def _study(root: Path, settings: Settings) -> str:
     if not os.access(root, os.W_OK):
         raise GazeError(f"{root} cannot be written to. Change its permissions, or copy the study.")
-    if fault := _path_fault(root, _IN_STUDY):
+    if fault := _path_fault(root, LONGEST_IN_STUDY):
         raise GazeError(fault)
     if settings.compute.scheduler:
         _installed("distributed", "dask")

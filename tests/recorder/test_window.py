@@ -27,15 +27,18 @@ from tests.support.recording_study import (
     trials_of,
 )
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Xvfb")
+pytestmark = pytest.mark.skipif(sys.platform == "darwin", reason="no test can press its keys")
+on_x11 = pytest.mark.skipif(sys.platform != "linux", reason="needs Xvfb")
 BEGINNING = ("Before you begin", "Your task", "Calibration")
 SIGN, DOT, AMBER, GREEN = (230, 84, 79), (237, 240, 242), (247, 191, 97), (115, 204, 194)
+#: A scaled display gives the pointer's place in points, which are larger than pixels.
+SLACK_PX = 2 if sys.platform == "win32" else 0
 #: For a pointer that does not follow the dots.
 LAX = "[checks]\nmax_accuracy_px = 2000"
 
 
 def found(window, colour):
-    """The left, top, right and bottom of what the X server shows in a colour, or None."""
+    """The left, top, right and bottom of what the screen shows in a colour, or None."""
     pixels = np.asarray(window.screenshot().convert("RGB"), dtype=np.int16)
     rows, columns = np.nonzero((np.abs(pixels - colour) <= 1).all(axis=2))
     return (columns.min(), rows.min(), columns.max() + 1, rows.max() + 1) if len(rows) else None
@@ -51,21 +54,21 @@ def point_at(window, root, key, colour):
     """Rest the pointer on an object, found by its colour, until that is on the disk for 0.8 s."""
     left, top, right, bottom = until(lambda: found(window, colour), "the picture")
     x, y, before = (left + right) // 2, (top + bottom) // 2, len(gaze_of(root, key))
-    window.xdotool("mousemove", x, y)
+    window.point(x, y)
 
     def samples_there():
         rows = gaze_of(root, key)[before:]
-        return ((rows.x_px == x) & (rows.y_px == y)).sum()
+        return (np.hypot(rows.x_px - x, rows.y_px - y) <= SLACK_PX).sum()
 
     until(lambda: samples_there() >= 72, "the pointer's samples", pause_s=0.1)
 
 
 def test_killed_and_resumed_with_the_pointer_on_a_known_object(tmp_path):
-    root, blue = make_study(tmp_path / "étude 1", 2, LAX), OBJECTS["blue"][1]
+    root, blue = make_study(tmp_path / "étude Москва", 2, LAX), OBJECTS["blue"][1]
     with desktop() as display:
         with recorder(display, root, "--tracker", "mouse") as window:
             window.sees("Login")
-            window.xdotool("mousemove", 20, 20)
+            window.point(20, 20)
             window.enter("007")
             window.go_on(*BEGINNING, "Accuracy")
             window.sees("Answer 1 of 2")
@@ -73,14 +76,14 @@ def test_killed_and_resumed_with_the_pointer_on_a_known_object(tmp_path):
             drawn = found(window, GROUND)
             window.enter("=top, right")
             window.sees("Answer 2 of 2")
-            window.xdotool("type", "half an ans")
+            window.type("half an ans")
             assert is_being_recorded(root, "007/block1")
             window.process.kill()
             window.ended()
         assert not is_being_recorded(root, "007/block1")
         with recorder(display, root, "--tracker", "mouse") as window:
             window.sees("Login")
-            window.xdotool("mousemove", 30, 30)
+            window.point(30, 30)
             window.enter("007")
             window.go_on(*BEGINNING, "Accuracy")
             window.sees("Answer 2 of 2")
@@ -94,8 +97,9 @@ def test_killed_and_resumed_with_the_pointer_on_a_known_object(tmp_path):
     assert (first.answer, first.seen_before) == ("'=top, right", False)
     assert (second.answer, second.seen_before) == ("bottom left", True)
     assert first.shown_s < first.start_s < first.typing_s < first.end_s
-    # The picture's centre is at (639.5, 277.5), and the pointer rested at (20, 20).
-    assert (first.dot_offset_x_px, first.dot_offset_y_px) == (-619.5, -257.5)
+    dot = np.reshape(drawn, (2, 2)).mean(axis=0)
+    offset = first.dot_offset_x_px, first.dot_offset_y_px
+    assert dot + offset == pytest.approx((20, 20), abs=SLACK_PX + 1e-6)
     for block, colour in ((1, "blue"), (2, "green")):
         kept = filter_session(session_of(root, f"007/block{block}"), Method(), None).kept
         left, top, right, bottom = OBJECTS[colour][0]
@@ -103,6 +107,8 @@ def test_killed_and_resumed_with_the_pointer_on_a_known_object(tmp_path):
         assert (kept.y_rel * 300).between(top, bottom).all()
 
 
+@pytest.mark.slow
+@on_x11
 def test_the_sequential_layout_on_a_scaled_display_with_no_window_manager(tmp_path):
     root, home = make_study(tmp_path / "study", 1, layout="sequential"), tmp_path / "home"
     home.mkdir()
@@ -139,6 +145,8 @@ def test_the_sequential_layout_on_a_scaled_display_with_no_window_manager(tmp_pa
     assert not (home / ".kivy").exists()
 
 
+@pytest.mark.slow
+@on_x11
 def test_dots_are_where_they_are_measured_and_another_window_pauses_the_trial(tmp_path):
     root = make_study(tmp_path, 1, LAX, target_s=1)
     with desktop() as display, recorder(display, root, "--tracker", "mouse") as window:
@@ -148,7 +156,7 @@ def test_dots_are_where_they_are_measured_and_another_window_pauses_the_trial(tm
         window.sees("Target")
         left, top, right, bottom = until(lambda: found(window, DOT), "a dot")
         x, y = (left + right) // 2, (top + bottom) // 2
-        window.xdotool("mousemove", x, y)
+        window.point(x, y)
         window.go_on("Accuracy")
         window.sees("Answer")
         ours = window.xdotool("getwindowfocus")
@@ -167,6 +175,7 @@ def test_dots_are_where_they_are_measured_and_another_window_pauses_the_trial(tm
     assert trials_of(root, "p01/block1").empty
 
 
+@pytest.mark.slow
 def test_the_tobii_process_feeds_the_window_and_ends_when_that_is_killed(tmp_path):
     root = make_study(tmp_path / "study", 2, LAX, dot=False)
     path = os.pathsep.join(map(str, (fake_tobii.install(tmp_path / "sdk"), REPOSITORY)))
@@ -185,6 +194,7 @@ def test_the_tobii_process_feeds_the_window_and_ends_when_that_is_killed(tmp_pat
 
 
 @pytest.mark.slow
+@on_x11
 def test_an_experiment_under_a_russian_keyboard_with_a_kill_at_each_new_screen(tmp_path):
     protocol = {"layout": "sequential", "view_s": 1.5, "picture_size": "original"}
     protocol |= {"practice": ["q1"], "choices": ["top left", "нет"], "choice_keys": "fj"}
@@ -211,18 +221,18 @@ def test_an_experiment_under_a_russian_keyboard_with_a_kill_at_each_new_screen(t
         subprocess.run([program("setxkbmap"), "-display", display, "ru"], check=True)
         with recorder(display, root, "--subject", "p01", "--tracker", "mouse") as window:
             window.go_on("Before you begin", "Your task")
-            window.xdotool("mousemove", 1200, 650)
+            window.point(1200, 650)
             until(lambda: found(window, AMBER), "the advice to move")
             window.go_on("Calibration", "Accuracy")  # too far off for Space to accept
             window.sees("Calibration")
-            window.xdotool("mousemove", 640, 346)
+            window.point(640, 346)
             until(lambda: found(window, GREEN) and not found(window, AMBER), "eyes in the middle")
             window.go_on("Calibration")
             window.sees("Accuracy")
-            window.xdotool("key", r)
+            window.press(r)
             window.go_on("Calibration", "Accuracy", "Question Practice 1 of 1")
             window.sees("Answer Practice")
-            window.xdotool("key", f)
+            window.press(f)
             window.sees("End of the practice")
             killed(window, 1)
         with seated() as window:
@@ -251,6 +261,7 @@ def test_an_experiment_under_a_russian_keyboard_with_a_kill_at_each_new_screen(t
 
 
 @pytest.mark.slow
+@on_x11
 def test_under_a_notch_dots_pictures_and_gaze_share_the_monitors_pixels(tmp_path):
     root = make_study(tmp_path, 1, LAX, target_s=0.6)
     arguments = (root, "--subject", "p01", "--tracker", "mouse")
@@ -258,7 +269,7 @@ def test_under_a_notch_dots_pictures_and_gaze_share_the_monitors_pixels(tmp_path
         window.sees("Before you begin")
         ours = window.xdotool("getwindowfocus")
         window.xdotool("windowsize", "--sync", ours, 1280, 690, "windowmove", ours, 0, 30)
-        window.xdotool("mousemove", 400, 200)
+        window.point(400, 200)
         window.go_on(*BEGINNING)
         window.sees("Target")
         left, top, right, bottom = until(lambda: found(window, DOT), "a dot")
@@ -273,6 +284,7 @@ def test_under_a_notch_dots_pictures_and_gaze_share_the_monitors_pixels(tmp_path
     assert set(gaze_of(root, "p01/block1").y_px) == {200}
 
 
+@on_x11
 def test_without_a_display_the_command_says_so(tmp_path):
     bare = {name: value for name, value in os.environ.items() if not name.endswith("DISPLAY")}
     done = gaze("record", make_study(tmp_path), "--tracker", "mouse", env=bare)

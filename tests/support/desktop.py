@@ -1,4 +1,4 @@
-"""A virtual X desktop, and the real recorder on it under a keyboard and a mouse."""
+"""A virtual X desktop, or Windows' own, and the real recorder on it under keyboard and mouse."""
 
 import os
 import subprocess
@@ -31,7 +31,10 @@ def _process(command, **options):
 
 @contextmanager
 def desktop(width=1280, height=720, window_manager=True):
-    """Start Xvfb on a free display, and give that display's name."""
+    """Start Xvfb on a free display, and give that display's name. Windows has its own desktop."""
+    if sys.platform == "win32":
+        yield ""
+        return
     quiet = {"stderr": subprocess.DEVNULL, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     server = [program("Xvfb"), "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
     with ExitStack() as stack:
@@ -51,20 +54,49 @@ def _on(display):
     return {**inherited, "DISPLAY": display, "LC_ALL": "C.UTF-8"}
 
 
-class Recorder:
-    """A running ``gaze record``. Its window's title says which screen it shows."""
+class _X11Controls:
+    """Of the window that has the keyboard."""
 
-    def __init__(self, process, display):
-        self.process, self.display = process, display
+    def __init__(self, display):
+        self._display = display
 
     def xdotool(self, *arguments):
-        command = [program("xdotool"), *map(str, arguments)]
-        done = subprocess.run(command, env=_on(self.display), capture_output=True, encoding="utf-8")
+        command, variables = [program("xdotool"), *map(str, arguments)], _on(self._display)
+        done = subprocess.run(command, env=variables, capture_output=True, encoding="utf-8")
         return done.stdout.strip()
 
     def title(self):
+        return self.xdotool("getwindowfocus", "getwindowname")
+
+    def press(self, key):
+        self.xdotool("key", key)
+
+    def type(self, text):
+        self.xdotool("type", "--", text)
+
+    def point(self, x, y):
+        self.xdotool("mousemove", x, y)
+
+    def screenshot(self):
+        return ImageGrab.grab(xdisplay=self._display)
+
+
+if sys.platform == "win32":
+    from tests.support.windows import Controls
+else:
+    Controls = _X11Controls
+
+
+class Recorder(Controls):
+    """A running ``gaze record``. Its window's title says which screen it shows."""
+
+    def __init__(self, process, display):
+        super().__init__(display)
+        self.process = process
+
+    def title(self):
         assert self.process.poll() is None, self.process.communicate()
-        return self.xdotool("getwindowfocus", "getwindowname").removeprefix("Gaze Platform: ")
+        return super().title().removeprefix("Gaze Platform: ")
 
     def sees(self, screen):
         until(lambda: self.title().startswith(screen), screen)
@@ -73,14 +105,11 @@ class Recorder:
         """Press Space on each of these screens in turn."""
         for screen in screens:
             self.sees(screen)
-            self.xdotool("key", "space")
+            self.press("space")
 
     def enter(self, text):
-        self.xdotool("type", "--", text)
-        self.xdotool("key", "Return")
-
-    def screenshot(self):
-        return ImageGrab.grab(xdisplay=self.display)
+        self.type(text)
+        self.press("Return")
 
     def ended(self):
         """Its exit code and all that it printed."""
@@ -92,6 +121,6 @@ class Recorder:
 def recorder(display, *arguments, stderr=subprocess.STDOUT, **variables):
     """Start ``gaze record`` on a display, with more variables in its environment."""
     command = [sys.executable, "-m", "gaze_platform", "record", *map(str, arguments)]
-    options = {"stdout": subprocess.PIPE, "stderr": stderr, "encoding": "utf-8"}
+    options = {"stdout": subprocess.PIPE, "stderr": stderr, "errors": "replace"}
     with _process(command, env={**_on(display), **variables}, cwd=REPOSITORY, **options) as process:
         yield Recorder(process, display)
