@@ -24,6 +24,23 @@ def small(tmp_path):
     return SmallStudy.make(tmp_path / "study")
 
 
+@pytest.fixture(scope="session")
+def scored_once(tmp_path_factory):
+    from tests.support.small_study import SmallStudy
+
+    study = SmallStudy.make(tmp_path_factory.mktemp("scored"))
+    study.run()
+    return study.root
+
+
+@pytest.fixture
+def scored(scored_once, tmp_path):
+    """The small study with all of its results, which are made once and copied."""
+    from tests.support.small_study import SmallStudy
+
+    return SmallStudy(shutil.copytree(scored_once, tmp_path / "study"))
+
+
 @pytest.fixture(autouse=True, scope="session")
 def own_configuration(tmp_path_factory):
     """No test reads or writes what the user has trusted."""

@@ -1,5 +1,6 @@
 """Killed runs, runs side by side and a full disk, with real processes."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -52,7 +53,9 @@ def test_a_disk_that_takes_no_more_is_a_plain_error(small):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
-    with start(small.root, preexec_fn=limit) as cramped:
+    # Under the limit, Python would leave bytecode that is cut short, and fail on it later.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    with start(small.root, preexec_fn=limit, env=environment) as cramped:
         said = cramped.communicate(timeout=300)[1]
     assert cramped.returncode == 2 and "disk" in said and "Traceback" not in said, said
     assert gaze_here("run", small.root).exit_code == 0

@@ -1,0 +1,136 @@
+"""Results are of one run or say that they are not, and they can be shared."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from gaze_platform import GazeError, read_results
+from gaze_platform.settings.trust import grant
+from gaze_platform.steps import STEPS
+from gaze_platform.store import code
+from gaze_platform.store.runner import ResultsInUse
+from gaze_platform.store.step import with_upstream
+from tests.support.small_study import LOOKS, SmallStudy, contents
+
+KEY = "sk-0123456789abcdef"
+
+
+def test_provenance_goes_before_the_first_result_changes_and_comes_last(scored):
+    path = scored.root / "results" / "provenance.json"
+    assert set(read_results(scored.root)["ground_truth"].subjects) == {3}
+    scored.record("d")
+    scored.run("quantized_gaze")
+    assert path.exists()
+    scored.run("session_quality")
+    with pytest.raises(GazeError, match=r"has no provenance\.json"):
+        read_results(scored.root)
+    scored.run(*STEPS.keys() - {"provenance"})
+    assert not path.exists()
+    scored.run()
+    assert set(read_results(scored.root)["ground_truth"].subjects) == {4}
+
+
+def test_read_results_invents_no_column(scored):
+    scored.result("agreement").drop(columns="kappa").to_csv(
+        scored.root / "results" / "agreement.csv", index=False
+    )
+    assert list(read_results(scored.root)["agreement"]) == ["subject", "questions", "agreement"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [("study.toml", "[method\n", "line 1"), ("exclusions.csv", "session\n<b>\n", "line 2")],
+)
+def test_a_typo_is_on_both_pages_until_it_is_mended(scored, name, text, cause):
+    folder, path = scored.root / "results", scored.root / name
+    before, good = contents(folder), path.read_bytes() if path.exists() else None
+    path.write_text(text, encoding="utf-8")
+    for _ in range(2):
+        with pytest.raises(GazeError, match=cause):
+            scored.run()
+    for page in ("quality.html", "report.html"):
+        shown = (folder / page).read_text(encoding="utf-8")
+        assert shown.count("Scoring has stopped") == 1 and f"{name}" in shown
+        assert "'<b>'" not in shown and str(scored.root) not in shown
+    with pytest.raises(GazeError, match="scoring has stopped"):
+        read_results(scored.root)
+    path.write_bytes(good) if good else path.unlink()
+    scored.run()
+    assert contents(folder) == before
+
+
+def test_a_file_that_is_held_open_stays_old_and_the_rest_is_written(scored, monkeypatch):
+    held, replace = scored.root / "results" / "trials.csv", os.replace
+
+    def refusing(source, target):
+        if target == held:
+            raise OSError(26, "in use")
+        replace(source, target)
+
+    scored.record("d")
+    with monkeypatch.context() as patch:
+        patch.setattr("pathlib.Path.replace", refusing)
+        for module in ("results", "plan"):
+            patch.setattr(f"gaze_platform.store.{module}.is_in_use", lambda path: path == held)
+        with pytest.raises(ResultsInUse, match=r"results/trials\.csv is old"):
+            scored.run()
+        assert set(scored.result("ground_truth").subjects) == {4}
+        assert not scored.plan() and scored.plan().in_use == [held]
+    assert scored.plan()
+    scored.run()
+    assert read_results(scored.root)["trials"].session.nunique() == 4
+
+
+def test_no_result_holds_a_key_a_folder_or_an_excluded_persons_gaze(tmp_path):
+    study = SmallStudy.make(tmp_path / "study", subjects=("a", "b", "c", "left"))
+    outside = tmp_path / "private-folder"
+    outside.mkdir()
+    shutil.copy(study.root / "planted.csv", outside)
+    (study.root / "own.py").write_text(
+        "class Model:\n    def __init__(self, key):\n        raise ValueError(f'{key} {__file__}')\n",
+        encoding="utf-8",
+    )
+    study.configure(
+        f"[models.far]\nkind = 'table'\npath = '{outside / 'planted.csv'}'\n"
+        f"[models.gone]\nkind = 'table'\npath = '{outside / 'gone.csv'}'\n"
+        f"[models.own]\nkind = 'python'\npath = 'own.py'\noptions.key = '{KEY}'"
+    )
+    grant(study.root, study.root / "own.py")
+    study.write("exclusions.csv", [("left", "had a migraine")], "session reason")
+    study.run()
+    assert "ValueError" in study.result("models").set_index("model").message["own"]
+    for name, content in contents(study.root / "results").items():
+        for private in (KEY, "private-folder", tmp_path.name):
+            assert private.encode() not in content, (name, private)
+        assert name == "trials.csv" or b"migraine" not in content, name
+    page = (study.root / "results" / "report.html").read_text(encoding="utf-8")
+    assert '"c"' in page and '"left"' not in page
+    settings = json.loads((study.root / "results" / "provenance.json").read_bytes())["settings"]
+    assert list(settings["models"]["own"]["options"]) == ["key"]
+
+
+def test_a_new_model_redoes_only_its_own_scores_and_the_comparisons(scored):
+    scored.plant(LOOKS, name="second.csv")
+    scored.configure('[models.second]\nkind = "table"\npath = "second.csv"')
+    built = scored.run().built
+    assert {part for _, part in built} == {"", "second"}
+    on_gaze_alone = {"session_quality", "ground_truth", "pooled_gaze", "gaze_checks"}
+    assert on_gaze_alone.isdisjoint(step for step, _ in built)
+
+
+def test_code_that_draws_pages_or_runs_other_networks_is_in_no_early_fingerprint():
+    def modules(step):
+        return code.imported_by(STEPS[step].function.__module__)
+
+    drawing = {step for step in STEPS if "gaze_platform.report.page" in modules(step)}
+    assert {"report", "quality_report", "data_docs"} <= drawing
+    early = {"raw_sessions", "filtered_gaze", "attention", "ground_truth", "model_verdict", "bits"}
+    assert drawing.isdisjoint(early)
+    of_mcan = code.imported_by("gaze_platform.models.mcan.model", "gaze_platform.store.inference")
+    assert "gaze_platform.store.predictions" in of_mcan and "transformers" not in of_mcan
+
+
+def test_all_steps_come_before_the_provenance():
+    assert set(with_upstream(["provenance"])) == STEPS.keys()
