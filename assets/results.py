@@ -4,6 +4,7 @@ from assets.factory import step_asset
 
 _SCORED = "mcan_attention.weight other_attention.weight ground_truth.region"
 
+alignment = step_asset("alignment", "results", urgent=True)
 model_scores = step_asset("model_scores", "results", urgent=True)
 metric_tables = step_asset(
     "metric_tables", "results", urgent=True, lineage={"hits": _SCORED, "precision": _SCORED}

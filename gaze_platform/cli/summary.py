@@ -23,6 +23,10 @@ _MOST_MESSAGES = 20
 def show_results(store: OutputStore) -> list[str]:
     """Print the tables, the warnings and the faults. Return the faults."""
     out, errors, results = console(), console(stderr=True), store.study.results
+    for row in _read(results, "alignment"):
+        if row["slip"]:
+            link = f"See {(results / 'quality.html').as_uri()}#check-alignment"
+            out.print(f"{row['message']} {link}\n", style="yellow" if _is(row["scored"]) else "red")
     counts = store.facts("session_quality")
     out.print(
         f"Sessions: {counts['sessions']:,}. Subjects: {counts['subjects']:,}. Used trials: "

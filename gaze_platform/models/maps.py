@@ -103,7 +103,11 @@ def as_map(cells: np.ndarray, place: str) -> np.ndarray:
     """An array as a map, indexed [y, x], if it can be one."""
     if cells.ndim > 2 and sum(length > 1 for length in cells.shape) == 2:
         cells = cells.squeeze()
-    if cells.ndim != 2 or not 0 < cells.size <= MAX_IMAGE_PIXELS or cells.dtype.kind not in "fiub":
+    if cells.size > MAX_IMAGE_PIXELS:
+        raise GazeError(
+            f"{place} has {cells.size:,} cells; the limit is {MAX_IMAGE_PIXELS:,}. Scale it down."
+        )
+    if cells.ndim != 2 or not cells.size or cells.dtype.kind not in "fiub":
         raise GazeError(
             f"{place} holds {cells.dtype} values of shape {cells.shape}. Give a map as one number "
             "per cell, in [rows, columns]."

@@ -22,6 +22,7 @@ from gaze_platform.schemas.result_tables import CHECKS
 from gaze_platform.schemas.schema import Column, Schema
 from gaze_platform.settings import Settings
 from gaze_platform.settings.base import Section
+from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.groups import Groups
 from gaze_platform.settings.method import Method
 from gaze_platform.settings.models import By
@@ -33,7 +34,15 @@ from gaze_platform.store.memory import run_in_memory
 from gaze_platform.store.tables import Output, Parts, Tables
 
 _CHECKS = ("gaze_checks", "agreement_checks", "model_checks")
-_STEPS = ("bits", "verdict", "sensitivity", "metric_tables", "ground_truth", "session_quality")
+_STEPS = (
+    "bits",
+    "verdict",
+    "sensitivity",
+    "metric_tables",
+    "alignment",
+    "ground_truth",
+    "session_quality",
+)
 #: Tables on files and devices, of which there are none here.
 _LEFT_OUT = ("sessions", "step_distances", "fixations", "models")
 _SESSION = "fixations"
@@ -50,6 +59,7 @@ def evaluate(
     method: Mapping[str, Any] | None = None,
     by: By | None = None,
     groups: Sequence[str] = (),
+    as_given: Sequence[str] = (),
 ) -> dict[str, pd.DataFrame]:
     """Score models' attention against people's gaze. Nothing is written, and no input is changed.
 
@@ -74,9 +84,11 @@ def evaluate(
         Settings of ``study.toml``'s ``[method]``, such as ``{"min_dwell_ms": 100}``.
     by
         ``"question"`` or ``"image"``: which ids the maps have, where they could be either.
-
     groups
         Further columns of ``questions`` or ``fixations`` by which to split the bits.
+    as_given
+        The models and subjects, or ``"gaze"`` or ``"regions"``, to score as they are given although
+        another reading, such as flipped, fits clearly better.
 
     Returns
     -------
@@ -102,7 +114,11 @@ def evaluate(
     session = as_session(rows, by_question)
     given = read_models(models, {} if predictions is None else predictions, asked, by_question, by)
     settings = Settings.model_construct(
-        method=chosen, groups=split, models=dict.fromkeys(sorted(given)), stimuli=None
+        checks=_checked(Checks, {"as_given": as_given}, "checks"),
+        method=chosen,
+        groups=split,
+        models=dict.fromkeys(sorted(given)),
+        stimuli=None,
     )
     images = dict(zip(asked.question_id, asked.image_id, strict=True))
     facts = {"images": images, "recorded": list(images), "selected": []}
@@ -121,10 +137,12 @@ def evaluate(
         "model_files": {name: _GivenModel(each) for name, each in given.items()},
     }
     found = run_in_memory(["session_quality"], found, settings, [_SESSION])
-    _notice_losses(found["session_quality"]["trials"])
+    _notice_losses(found["session_quality"])
     found = run_in_memory([*_STEPS, *_CHECKS], found, settings, [_SESSION])
+    for note in found["alignment"]["alignment"].query("scored and slip != ''").message:
+        warnings.warn(note, stacklevel=2)
     for name in (*reversed(_STEPS), *_CHECKS):
-        for note in found[name].facts.get("warnings", []):
+        for note in (*found[name].facts.get("faults", []), *found[name].facts.get("warnings", [])):
             warnings.warn(note, stacklevel=2)
     schemas = [(name, s) for name in _STEPS for s in STEPS[name].results if s.name not in _LEFT_OUT]
     tables = {schema.name: as_table(found[name][schema.name], schema) for name, schema in schemas}
@@ -175,15 +193,16 @@ def _checked(section: type[S], given: Mapping[str, Any] | None, name: str) -> S:
         raise GazeError(f"{' '.join(faults)} Its settings are {known}.") from None
 
 
-def _notice_losses(trials: pd.DataFrame) -> None:
+def _notice_losses(session_quality: Tables) -> None:
     """Wrong units or ids show as gaze that cannot be used."""
     cure = "Give durations in milliseconds, and positions in pixels of the original image."
+    trials, slips = session_quality["trials"], " ".join(session_quality.facts["faults"])
     unused = trials[~trials.used]
     if len(unused):
         first = unused.iloc[0]
         example = f"Subject {first.subject}, question {first.question_id}: {first.reason}."
         if len(unused) == len(trials):
-            raise GazeError(f"fixations: no trial can be used. {example} {cure}")
+            raise GazeError(f"fixations: no trial can be used. {example} {slips or cure}")
         count = f"{len(unused)} of {len(trials)} trials are not used"
         warnings.warn(f'{count}; the table "trials" lists them. {example}', stacklevel=3)
     if trials.off_image.sum() > trials.samples.sum() / 3:

@@ -81,7 +81,9 @@ def _session(
         "subject": trials.subject.iloc[0],
         "date": str(facts["info"].get("started_at") or "")[:16].replace("T", " "),
         "excluded": not judged.any(),
-        "left_out": kinds[0] if np.isin(kinds, [*_SET_ASIDE, "unusable"]).all() else "",
+        "left_out": kinds[0]
+        if np.isin(kinds, [*_SET_ASIDE, "unusable", "misaligned"]).all()
+        else "",
         "on_image": on_image / max(on_image + int(trials.off_image.sum()), 1),
         **{name: facts.get(name) for name in SIGNAL},
         **_share("thin_trials", trials.trial.to_numpy()[thin & judged], judged.sum(), "trial"),

@@ -153,6 +153,15 @@ _MODELS = (
         "The correlation of the model's attention for different questions about one image.",
     ),
 )
+_INPUTS = (
+    Check(
+        "alignment",
+        "scored",
+        None,
+        "No other reading of the gaze, the boxes or a model, such as flipped, fits clearly better.",
+        always=True,
+    ),
+)
 
 SUITES = {
     "gaze": (Suite("files", "session", _FILES), Suite("sessions", "session", _SESSIONS)),
@@ -161,5 +170,5 @@ SUITES = {
         Suite("pairs", "pair", _PAIRS),
         Suite("study", "study", _STUDY),
     ),
-    "models": (Suite("models", "model", _MODELS),),
+    "models": (Suite("models", "model", _MODELS), Suite("inputs", "input", _INPUTS)),
 }

@@ -19,6 +19,7 @@ HIGH_CHANCE = 0.4
 #: By the first word of a trial's ``reason``.
 _BROKEN = {
     "unusable": "whose measurement is unusable",
+    "misaligned": "whose gaze or regions fit another reading better",
     "tryout": "from a mouse or simulated tryout",
     "copy": "in a copy of another session",
 }

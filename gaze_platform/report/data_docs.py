@@ -29,4 +29,5 @@ def _filled(text: dict[str, Any]) -> str:
     """One of Great Expectations' sentences, with its values in place."""
     values = dict(text.get("params") or {})
     values |= {name: "" for name in values if "html" in name}
+    values |= {"icon": values.get("markdown_status_icon", "")} if "icon" in values else {}
     return Template(str(text.get("template", ""))).safe_substitute(values).strip()

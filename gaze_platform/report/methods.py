@@ -24,6 +24,7 @@ _FRAMES["center-crop"] = ", on the image’s central square"
 _LEFT_OUT = {
     "excluded": "by exclusion",
     "unusable": "for lost or frozen signal or a bad calibration",
+    "misaligned": "for gaze or regions that another reading fitted better",
     "tryout": "from tryouts without a tracker",
     "copy": "from copies of other sessions",
 }

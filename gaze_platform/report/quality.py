@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from gaze_platform.quality.cures import CURES, exclusion
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.accounting import FATES, fates, unused_reasons
@@ -22,6 +23,7 @@ from gaze_platform.settings.checks import Checks
 _VERDICTS = {
     "rejected": ("is rejected", "are rejected"),
     "unusable": ("is unusable", "are unusable"),
+    "misaligned": ("is misaligned", "are misaligned"),
     "warning": ("fails a check", "fail a check"),
     "waiting": ("is waiting", "are waiting"),
     "empty": ("has no trials", "have no trials"),
@@ -41,6 +43,7 @@ class Quality:
     agreement: pd.DataFrame
     #: With ``description``, and ``about``: what kind of thing the target is.
     checks: pd.DataFrame
+    alignment: pd.DataFrame
     #: Per session with trials: ``target``, ``subject``, ``date``, ``left_out`` and its figures.
     signals: pd.DataFrame
     #: The ids in ``selection.csv``.
@@ -61,12 +64,17 @@ def quality_page(quality: Quality) -> bytes:
     ok = quality.sessions[quality.sessions.status == "ok"]
     voting = ok[ok.session.isin(trials.session[trials.used].unique())]
     shown = trials[~trials.reason.str.startswith(("excluded", "copy"))]
+    slipped = quality.alignment[quality.alignment.slip != ""]
     return render(
         "quality",
         quality=quality,
         sources=sources_of(voting if len(voting) else ok),
         trends=trends(quality.signals, quality.agreement, quality.limits),
         drift=drift_plots(shown.reindex(columns=_DRIFT), quality.corrects_drift),
+        slipped=slipped.to_dict("records"),
+        faults=[text for text in quality.faults if not text.endswith(tuple(slipped.message))],
+        cures=CURES,
+        exclusion=exclusion,
         headline=_headline(verdicts),
         sessions=sessions,
         flagged=[

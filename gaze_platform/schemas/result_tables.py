@@ -56,6 +56,20 @@ MODELS = Schema(
         _MESSAGE,
     ),
 )
+ALIGNMENT = Schema(
+    "alignment",
+    "One input whose other readings were tried",
+    (
+        Column("about", "text", "gaze, regions, subject, session or model"),
+        Column("target", "text", "Its name"),
+        Column("slip", "text", "The reading that fits clearly better; empty if none does"),
+        Column("scored", "boolean", "False if it is left out for that slip"),
+        Column("fit", "number", "Its NSS as given, if it has a slip"),
+        Column("other_fit", "number", "That under the other reading"),
+        Column("images", "integer", "The images that both rest on"),
+        _MESSAGE,
+    ),
+)
 REGIONS = Schema(
     "regions",
     "One region of an image that is recorded or selected",

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import sys
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -11,7 +10,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.text import read_text
+from gaze_platform.io.toml import read_toml
 from gaze_platform.settings.base import Section
 from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.compute import Compute
@@ -23,11 +22,6 @@ from gaze_platform.settings.models import MapsSettings, TableSettings
 from gaze_platform.settings.recorder import Recorder
 from gaze_platform.settings.revisions import read_pins
 from gaze_platform.settings.stimuli import DEFAULT_GRID, Stimuli
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 FORMAT = 1
 #: Rows of the verdict that are not models.
@@ -93,18 +87,7 @@ def load_settings(root: Path) -> Settings:
     path = root / "study.toml"
     if not path.is_file():
         raise GazeError(f'{path} does not exist. Name a study folder, or start one: "gaze init".')
-    # Text copied from a web page has no-break spaces, which TOML allows only within quotes.
-    text = re.sub(r"(?m)^[^\"'\n]+", lambda bare: bare[0].replace("\xa0", " "), read_text(path))
-    try:
-        content = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        cure = (
-            "A table or a key may stand only once: change the one that is there above."
-            if re.search("twice|overwrite", str(error))
-            else "Mend that line: text needs straight quotes, numbers a decimal point, and a "
-            "Windows path either forward slashes or 'single quotes'."
-        )
-        raise GazeError(f"{path}: {error}. {cure}") from error
+    content = read_toml(path)
     version = content.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise GazeError(

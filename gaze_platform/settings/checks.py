@@ -6,9 +6,11 @@ from gaze_platform.settings.base import Section
 
 
 class Checks(Section):
-    """Only the first two, and the limits of accuracy and frozen time on which they rest, leave
-    trials out. The others change no result."""
+    """Only the first three, and the limits of accuracy and frozen time on which they rest, decide
+    what is left out. The others change no result."""
 
+    #: The models, subjects and sessions, or "gaze" or "regions", that are meant as they are given.
+    as_given: list[str] = Field(default=[])
     max_trial_loss: float = Field(default=0.5, ge=0, le=1)
     unusable_accuracy_factor: float = Field(default=2, ge=1)
     min_kept_samples: int = Field(default=20, ge=0)

@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import PlainValidator, ValidationInfo, model_validator
 
+from gaze_platform.io.limits import MAX_REGIONS
 from gaze_platform.settings.base import Section, StudyPath, in_study
 
 
@@ -28,7 +29,10 @@ def _grid_or_path(value: object, info: ValidationInfo) -> Grid | Path:
         if not text.startswith("grid:"):
             return in_study(Path(value), info)
         if match := re.fullmatch(r"grid: *([1-9][0-9]*) *[x×] *([1-9][0-9]*)", text):
-            return Grid(int(match[1]), int(match[2]))
+            grid = Grid(int(match[1]), int(match[2]))
+            if grid.columns * grid.rows > MAX_REGIONS:
+                raise ValueError(f"has more cells than the limit of {MAX_REGIONS:,}; use fewer")
+            return grid
     raise ValueError('should be a path, or a grid of columns by rows such as "grid:8x6"')
 
 

@@ -32,7 +32,7 @@ def bits(
         for name, own in sorted(model_verdict.ok.items())
     )
     tables = bits_tables(views, pooled.references, models, groups.by)
-    statuses = [not model.fault for model in attention.parts.values()]
+    statuses = [not model.fault for model in model_verdict.parts.values()]
     tables["findings"] = findings(
         tables, session_quality["sessions"], views.rows, questions, statuses
     )

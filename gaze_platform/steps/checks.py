@@ -68,17 +68,19 @@ def agreement_checks(
 def model_checks(
     metric_tables: Tables,
     attention: Parts,
+    alignment: Tables,
     session_quality: Tables,
     *,
     checks: Checks,
     validate: Validate,
 ) -> Output:
-    """Each model's weights, its coverage, and whether it follows the question."""
+    """Each model's weights, its coverage, and whether it follows the question; and all slips."""
     from gaze_platform.quality import figures
 
     ids = session_quality["questions"].question_id
     models = figures.of_models(metric_tables["models"], attention.ok, ids, checks)
-    return _output(validate("models", {"models": models}, checks))
+    inputs = alignment["alignment"].rename(columns={"message": "scored_detail"})
+    return _output(validate("models", {"models": models, "inputs": inputs}, checks))
 
 
 def all_checks(*groups: Tables) -> "pd.DataFrame":

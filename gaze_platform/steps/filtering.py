@@ -24,6 +24,7 @@ def filtered_gaze(
     """A session's samples within trials, less the lost, the off-image and the saccades."""
     from gaze_platform.gaze import signal
     from gaze_platform.gaze.filtering import filter_session
+    from gaze_platform.gaze.points import pooled_points
     from gaze_platform.gaze.step_table import step_table
 
     session = as_session(raw_sessions)
@@ -37,6 +38,7 @@ def filtered_gaze(
         **figures,
     }
     tables = {"trials": result.trials.assign(**per_trial), "kept": result.kept}
+    tables["points"] = pooled_points(result.kept)
     tables |= {} if session.of_fixations else {"steps": step_table(result)}
     return Output(
         tables | ({"fixations": result.fixations} if len(result.fixations) else {}), facts

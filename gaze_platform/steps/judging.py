@@ -72,9 +72,16 @@ def pixel_references(
     return Output({name: score_table(own, pooled.layout) for name, own in scores.items()})
 
 
-@step(per="model")
+#: For a model's step that takes ``model_scores`` only so that a withheld model is passed over.
+UNLESS_WITHHELD: dict[str, Any] = {
+    "model_scores": lambda store, model: store.facts("model_scores", model).get("fault")
+}
+
+
+@step(per="model", key=UNLESS_WITHHELD)
 def model_verdict(
     attention: Tables,
+    model_scores: Tables,
     pooled_gaze: Tables,
     session_quality: Tables,
     image_regions: Tables,

@@ -1,6 +1,8 @@
 """The regions of the images that people see."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gaze_platform.errors import GazeError
@@ -43,20 +45,24 @@ def image_regions(
         except GazeError as fault:
             faults[image_id] = regions.redact(fault)
             retried += [image_id] if is_transient(fault) else []
-    output = regions_output(found, faults, retried)
+    output = regions_output(found, faults, retried, files.picture)
     # While nobody is to see an image, its fault costs no number.
     told = {} if shown else {"faults": [], "warnings": list(faults.values())}
     return replace(output, facts={**output.facts, **told})
 
 
 def regions_output(
-    found: dict[str, "Regions"], faults: dict[str, str], retried: list[str]
+    found: dict[str, "Regions"],
+    faults: dict[str, str],
+    retried: list[str],
+    picture: Callable[[str], Path | None] = lambda _: None,
 ) -> Output:
+    from gaze_platform.stimuli.contrast import contrast_table
     from gaze_platform.stimuli.region_rows import to_rows
 
     facts = {"images": len(found), "faults": list(faults.values()), "faulty_images": faults}
     return Output(
-        {"regions": to_rows(found)},
+        {"regions": to_rows(found), "contrast": contrast_table(found, picture)},
         facts | {"retried": retried},
         transient_error=", ".join(retried),
     )

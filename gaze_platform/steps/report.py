@@ -29,6 +29,7 @@ def report(
     session_quality: Tables,
     ground_truth: Tables,
     attention: Parts,
+    alignment: Tables,
     metric_tables: Tables,
     bits: Tables,
     verdict: Tables,
@@ -49,6 +50,7 @@ def report(
 
     shown = (session_quality, ground_truth, metric_tables, bits, verdict, sensitivity)
     tables = {name: own[name] for own in shown for name in own if name not in _NOT_SHOWN}
+    tables["alignment"] = alignment["alignment"]
     tables["checks"] = all_checks(gaze_checks, agreement_checks, model_checks)
     results = Results(
         settings=settings,

@@ -24,13 +24,25 @@ def as_model_output(attention: Tables, questions: "pd.DataFrame") -> "ModelOutpu
     )
 
 
-@step(per="model", tables=tuple(dict.fromkeys((tables.QUESTION_SCORES, *tables.SCORE_TABLES))))
+@step(
+    per="model",
+    tables=tuple(dict.fromkeys((tables.QUESTION_SCORES, *tables.SCORE_TABLES))),
+    key={"alignment": lambda store, model: store.facts("alignment")["withheld"].get(model)},
+)
 def model_scores(
-    attention: Tables, session_quality: Tables, ground_truth: Tables, *, attended: str
+    attention: Tables,
+    alignment: Tables,
+    session_quality: Tables,
+    ground_truth: Tables,
+    *,
+    part: str,
+    attended: str,
 ) -> Output:
     """One model's IoU on each question, with its precision, CPIG and agreement."""
     from gaze_platform.metrics.scores import score_model
 
+    if reason := alignment.facts["withheld"][part]:
+        return Output(facts={"fault": reason})
     questions, ground = session_quality["questions"], ground_truth.converted(as_ground_truth)
     return Output(score_model(as_model_output(attention, questions), ground, questions, attended))
 
@@ -46,8 +58,9 @@ def metric_tables(model_scores: Parts, attention: Parts) -> Output:
 
     found = {schema.name: model_scores[schema.name] for schema in tables.SCORE_TABLES}
     rows, faults, warnings = [], [], []
-    for name, model in attention.parts.items():
-        notes, device = model.facts.get("notes", []), model.facts.get("device", "")
+    for name, model in model_scores.parts.items():
+        said = attention.parts[name].facts
+        notes, device = said.get("notes", []), said.get("device", "")
         rows.append(
             (name, "rejected" if model.fault else "ok", device, model.fault or " ".join(notes))
         )
@@ -57,5 +70,5 @@ def metric_tables(model_scores: Parts, attention: Parts) -> Output:
         f"answers == answer_type == 'all' and iou_threshold == {THRESHOLDS[0]}"
     )
     facts = {f"precision of {row.model}": row.precision for row in overall.itertuples()}
-    facts |= {"faults": faults, "warnings": warnings, "models": len(attention.ok)}
+    facts |= {"faults": faults, "warnings": warnings, "models": len(model_scores.ok)}
     return Output(found | {"models": as_table(rows, tables.MODELS)}, facts)

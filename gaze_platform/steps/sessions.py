@@ -32,12 +32,15 @@ def session_quality(
     max_accuracy_deg: float,
     max_accuracy_px: float,
     unusable_accuracy_factor: float,
+    as_given: list[str],
     unscored_files: dict[str, str],
 ) -> Output:
     """Each session's status, where each trial's samples went, and which trials vote."""
     from gaze_platform.gaze import signal, unusable
-    from gaze_platform.gaze.trials import choose_trials
+    from gaze_platform.gaze.trials import REPEAT, choose_trials
     from gaze_platform.quality import sessions as listing
+    from gaze_platform.quality.alignment.evidence import Gaze
+    from gaze_platform.quality.alignment.of_gaze import barred_by, judge_gaze
     from gaze_platform.recordings.copies import find_copies
     from gaze_platform.recordings.exclusions import read_exclusions
     from gaze_platform.schemas.dataframes import as_table
@@ -68,8 +71,16 @@ def session_quality(
             unusable_accuracy_factor=unusable_accuracy_factor,
         ),
     )
-    trials = choose_trials(trials.assign(barred=barred), min_gaze_ms)
     asked, regions = shown_questions["questions"], regions_by_image(image_regions)
+    trials = choose_trials(trials.assign(barred=barred), min_gaze_ms)
+    # A redo is judged too, since it takes the place of a session that has slipped.
+    fit = trials[trials.used | (trials.reason == REPEAT)]
+    points = ((key, ok[key]["points"]) for key in fit.session.unique())
+    gaze = Gaze.of(fit.assign(image_id=fit.question_id.map(image_of)), points)
+    findings, ruled_out = judge_gaze(gaze, regions, image_regions["contrast"], as_given)
+    if (slipped := barred_by(findings, trials[barred == ""])).notna().any():
+        barred.update(slipped)
+        trials = choose_trials(trials.assign(barred=barred), min_gaze_ms)
     by_question = {question: regions.get(image) for question, image in image_of.items()}
     steps = [{"session": key, **row} for key in ok for row in read[key]["steps"]]
     fixations = {key: session["fixations"] for key, session in ok.items() if "fixations" in session}
@@ -86,8 +97,11 @@ def session_quality(
             **listing.counts(sessions, trials, [read[key] for key in ok]),
             "rejected": faults,
             "excluded": excluded.sessions,
+            "alignment": findings,
+            "ruled_out": ruled_out,
             "faults": [
-                f"Session {key} is rejected. {faults[key]}" for key in read if key in faults
+                *(finding["message"] for finding in findings if not finding["scored"]),
+                *(f"Session {key} is rejected. {faults[key]}" for key in read if key in faults),
             ],
             "warnings": [
                 *excluded.warnings,

@@ -32,7 +32,7 @@ def verdict(
         pooled.layout,
         ground_truth.converted(as_ground_truth),
         pooled.cell_times,
-        {name: as_model_output(own, pooled.questions) for name, own in attention.ok.items()},
+        {n: as_model_output(attention.parts[n], pooled.questions) for n in model_verdict.ok},
         {name: own["map_scores"] for name, own in sorted(model_verdict.ok.items())}
         | {"people": pixel_references["people"]},
         pixel_references["blind"],

@@ -33,9 +33,14 @@ def open_stored_image(path: Path) -> Iterator[Image.Image]:
         ) from error
 
 
-def open_image(path: Path) -> Image.Image:
-    """The picture in RGB: upright by its EXIF tag, and on white where it is transparent."""
+def open_image(path: Path, enough_px: int | None = None) -> Image.Image:
+    """The picture in RGB: upright by its EXIF tag, and on white where it is transparent.
+
+    Where sides of ``enough_px`` will do, a large JPEG comes smaller, and far sooner.
+    """
     with open_stored_image(path) as stored:
+        if enough_px:
+            stored.draft(None, (enough_px, enough_px))
         picture = ImageOps.exif_transpose(stored)
         if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
             picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))

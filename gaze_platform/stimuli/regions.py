@@ -205,9 +205,7 @@ class StimulusFiles:
         """Raise now for a fault that is not one image's alone, such as an unreadable table."""
         _ = self._pictures
         source = self._stimuli.regions
-        if isinstance(source, Grid):
-            grid_cells(1, 1, source)
-        elif source and self._bottom_up is None:
+        if isinstance(source, Path) and self._bottom_up is None:
             _ = self._table
 
     def with_regions(self, regions: Mapping[str, Regions]) -> "StimulusFiles":

@@ -1,16 +1,24 @@
-"""Damaged files give a result or a clear error: never a traceback, a warning or half an import."""
+"""Damaged files give a result or a clear error: no traceback, warning or half an import."""
 
+import base64
 import gzip
 import json
 import os
+import pickle
 import random
 import re
-from contextlib import suppress
+import sys
+from contextlib import contextmanager, suppress
 
+import numpy as np
+import pandas as pd
 import pytest
+from PIL import Image
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.tables import read_table
+from gaze_platform.models.attention_pickle import read_attention_pickle
+from gaze_platform.models.maps import MapsModel
 from gaze_platform.recordings.files import find_sessions
 from gaze_platform.recordings.formats import read_gaze_file
 from gaze_platform.recordings.formats.export import Hints
@@ -18,6 +26,8 @@ from gaze_platform.recordings.inspection import summarise
 from gaze_platform.recordings.sessions import read_session
 from gaze_platform.schemas.input_tables import EXCLUSIONS, PREDICTIONS, SELECTION, WEIGHTS
 from gaze_platform.settings import load_settings
+from gaze_platform.settings.models import MapsSettings
+from gaze_platform.settings.stimuli import Stimuli
 from gaze_platform.stimuli.questions import read_questions
 from gaze_platform.stimuli.regions import StimulusFiles
 from tests.support import DATA, exports
@@ -78,9 +88,26 @@ def damaged(content, rng):
                 b"".join(lines[:row] + lines),
                 b"".join(lines[: rng.randrange(5)]),
                 b"".join(lines[:1] + rng.sample(lines[1:], len(lines) - 1)),
+                content[: rng.choice([0, at])] + rng.randbytes(rng.randrange(2000)),
+                content[:at] + cell[:2] * rng.choice([30_000, 2_000_000]) + content[at:],
             ]
         )
     return content
+
+
+@contextmanager
+def within_caps():
+    """Far above what any of these small files needs, so that only a reader that blows up fails."""
+    resource = pytest.importorskip("resource", reason="the peak of memory is read as POSIX has it")
+    before = resource.getrusage(resource.RUSAGE_SELF)
+    try:
+        yield
+    finally:
+        after = resource.getrusage(resource.RUSAGE_SELF)
+        assert after.ru_utime - before.ru_utime < 20
+        assert (after.ru_maxrss - before.ru_maxrss) * (
+            1 if sys.platform == "darwin" else 1024
+        ) < 500e6
 
 
 def fuzz(paths, read):
@@ -94,7 +121,8 @@ def fuzz(paths, read):
             path.write_bytes(damaged(gzip.decompress(clean) if packed and seed % 4 else clean, rng))
             scratch = paths[0].parent / f"{path.name}-{seed}"
             try:
-                read(scratch)
+                with within_caps():
+                    read(scratch)
             except GazeError as error:
                 assert len(str(error)) < 5000
                 assert not scratch.exists()
@@ -156,8 +184,6 @@ def test_the_tables_of_an_import(tmp_path, table):
 
 @pytest.mark.parametrize("name", ["coco.json", "fixations.csv"])
 def test_data_sets(tmp_path, name):
-    from PIL import Image
-
     Image.new("RGB", (400, 300)).save(tmp_path / "42.png")
     rows = "subject,question_id,x,y,duration_ms\n" + "a,42,10.5,20,250\nb,42,300,20,100\n" * 3
     paths = written(tmp_path, {name: exports.coco_search18() if "coco" in name else rows})
@@ -196,3 +222,32 @@ def test_a_studys_own_files(tmp_path):
 
     for name, path in zip(files, written(tmp_path, files), strict=True):
         fuzz([path], lambda _, name=name: readers.get(name, sessions)())
+
+
+def test_the_files_of_regions_and_models(tmp_path):
+    boxes, features = np.float32([[0, 0, 9, 9], [5, 5, 20, 20]]), np.ones((2, 4), "f4")
+    np.savez(tmp_path / "42.npz", x=features.T, bbox=boxes, image_w=40, image_h=30)
+    coded = (base64.b64encode(array.tobytes()).decode() for array in (boxes, features))
+    (tmp_path / "r.tsv").write_text("\t".join(["42", "40", "30", "2", *coded]) + "\n", "utf-8")
+    np.save(tmp_path / "q.npy", np.eye(3))
+    Image.new("L", (4, 3), 9).save(tmp_path / "p.png")
+    (tmp_path / "w.pkl").write_bytes(pickle.dumps({1: np.ones(100, "f4")}))
+    asked = pd.DataFrame({"question_id": ["q", "p"], "image_id": "42"})
+
+    def regions(source):
+        stimuli = Stimuli.model_construct(regions=source, images=None)
+        return StimulusFiles(stimuli, tmp_path / "cache").regions("42")
+
+    def maps():
+        settings = MapsSettings.model_construct(kind="maps", path=tmp_path)
+        return list(MapsModel(settings, None, None).predict(asked))
+
+    readers = {
+        "42.npz": lambda: regions(tmp_path),
+        "r.tsv": lambda: regions(tmp_path / "r.tsv"),
+        "q.npy": maps,
+        "p.png": maps,
+        "w.pkl": lambda: read_attention_pickle(tmp_path / "w.pkl"),
+    }
+    for name, read in readers.items():
+        fuzz([tmp_path / name], lambda _, read=read: read())

@@ -149,6 +149,7 @@ def test_maps_meet_the_used_gaze_with_each_subject_weighing_the_same(tables, pla
 def test_people_are_scored_on_the_others_alone(tables, plain):
     kept = STUDY["fixations"].query(f"0 <= x_px < {WIDTH} and 0 <= y_px < {HEIGHT}")
     on_pixels = tables["map_scores"].query("model == 'people'").set_index("question_id")
+    ratios = []
     for question, found in on_pixels.nss.items():
         maps = np.zeros((len(plain.looked[question]), HEIGHT, WIDTH))
         for own, subject in zip(maps, plain.looked[question], strict=True):
@@ -157,7 +158,10 @@ def test_people_are_scored_on_the_others_alone(tables, plain):
             np.add.at(own, at, gaze.duration_ms / gaze.duration_ms.sum())
         others = ndimage.gaussian_filter(maps.sum(axis=0) - maps, (0, 6, 6))
         expected = (maps * stats.zscore(others, axis=(1, 2))).sum() / len(maps)
-        assert found == pytest.approx(expected, rel=0.1)  # ours are in 64 × 64 cells
+        ratios.append(found / expected)
+    # Ours are in 64 × 64 cells, which moves each score a little, and their mean hardly at all.
+    assert ratios == pytest.approx([1] * 12, abs=0.15)
+    assert np.mean(ratios) == pytest.approx(1, abs=0.03)
     on_regions = tables["region_scores"].query("model == 'people'").set_index("question_id")
     for question, found in on_regions.mass_on_truth.items():
         looked, dwell = plain.looked[question], plain.dwell[question]

@@ -1,12 +1,15 @@
 """Every check passes on good data, and fails on the fault that it is for, naming the culprit."""
 
+import html
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from expectations.validation import validate
+from gaze_platform.quality.cures import CURES
 from gaze_platform.quality.suites import SUITES
 from gaze_platform.settings.checks import Checks
 from tests.support.small_study import LOOKS, QUESTIONS, contents
@@ -14,6 +17,7 @@ from tests.support.small_study import LOOKS, QUESTIONS, contents
 ELSEWHERE = {q: tuple({0, 1, 2, 3} - set(regions)) for q, regions in LOOKS.items()}
 STEP = {"gaze": "gaze_checks", "agreement": "agreement_checks", "models": "model_checks"}
 GROUP = {c.name: group for group, suites in SUITES.items() for s in suites for c in s.checks}
+del GROUP["alignment"]  # which needs more images, and has tests of its own
 
 
 def gaze_of_c(change):
@@ -129,5 +133,19 @@ def test_an_excluded_session_is_not_judged(small):
 def test_a_figure_that_must_be_there_fails_when_empty():
     names = ["valid", "flat_questions", "coverage", "similarity"]
     figures = pd.DataFrame({"target": ["m"], **dict.fromkeys(names, np.nan)})
-    rows, _ = validate("models", {"models": figures}, Checks())
+    rows, _ = validate("models", {"models": figures, "inputs": figures[:0]}, Checks())
     assert rows[["check", "passed"]].to_numpy().tolist() == [["model_weights", False]]
+
+
+def test_the_page_says_what_to_do_and_its_line_excludes_the_session(small):
+    assert CURES.keys() == {*GROUP, "alignment"}
+    small.record("d, & co/1", change=lambda g: g[g.index % 4 != 1])
+    small.run("quality_report")
+    page = (small.root / "results" / "quality.html").read_text(encoding="utf-8")
+    assert CURES["steady_rate"] in html.unescape(page)
+    (line,) = set(re.findall(r'<code class="exclusion">([^<]*)</code>', page))
+    text = f"session,question_id,reason\n{html.unescape(line)}\n"
+    (small.root / "exclusions.csv").write_text(text, encoding="utf-8")
+    small.run("session_quality")
+    unused = small.result("trials").query("not used")
+    assert unused.reason.tolist() == ["excluded: fails steady_rate"] * 6

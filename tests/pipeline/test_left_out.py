@@ -1,4 +1,4 @@
-"""Gaze that is known to be wrong does not vote: the study gives the tables that it would without."""
+"""Gaze that is known to be wrong does not vote: the tables are those of the study without it."""
 
 import json
 import shutil
@@ -95,9 +95,9 @@ def test_gaze_within_the_limits_votes_and_each_limit_is_a_setting(study):
 
 
 def test_time_spent_typing_is_no_loss(study):
-    study.record("c/1", change=lambda g: g.assign(x_px=g.x_px.where(g.index % 100 < 30)))
+    study.record("c/1", change=lambda g: g.assign(x_px=g.x_px.where(g.index % 100 < 45)))
     trials = pd.read_csv(path := study.path("c/1", "trials"))
-    trials.assign(typing_s=trials.start_s + 0.3).to_csv(path, index=False)
+    trials.assign(typing_s=trials.start_s + 0.45).to_csv(path, index=False)
     study.run("session_quality")
     assert reasons(study, "c/1") == [""] * 6
 

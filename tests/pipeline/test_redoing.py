@@ -12,6 +12,7 @@ from gaze_platform.store import fingerprints
 from tests.support.small_study import LOOKS, QUESTIONS, contents, run_steps
 
 PER_SESSION = {"raw_sessions", "filtered_gaze", "quantized_gaze"}
+JOINING = ("alignment", "metric_tables")
 
 
 def steps_of(run):
@@ -31,7 +32,7 @@ def test_a_new_session_redoes_no_other_session_and_no_model(small):
     small.record("d")
     assert small.plan().sessions == ["d"]
     run = small.run("metric_tables")
-    study_wide = {(step, "") for step in ("session_quality", "ground_truth", "metric_tables")}
+    study_wide = {(step, "") for step in ("session_quality", "ground_truth", *JOINING)}
     assert run.built == {(s, "d") for s in PER_SESSION} | study_wide | {("model_scores", "planted")}
     assert set(small.result("ground_truth").subjects) == {4}
 
@@ -49,7 +50,13 @@ def test_a_new_session_redoes_no_other_session_and_no_model(small):
 def test_a_setting_redoes_only_what_reads_it(small, setting, first):
     small.run("metric_tables")
     small.configure(f"[method]\n{setting}")
-    assert steps_of(small.run("metric_tables")) == first | {"model_scores", "metric_tables"}
+    after_trials = {"alignment"} if "session_quality" in first else set()
+    assert steps_of(small.run("metric_tables")) == {
+        *first,
+        *after_trials,
+        "model_scores",
+        "metric_tables",
+    }
 
 
 def test_the_sweep_filters_only_the_new_session(small):
@@ -195,8 +202,8 @@ def test_digests_are_remembered_by_one_who_did_not_need_them(small, monkeypatch)
 
 @pytest.mark.torch
 def test_a_networks_lost_outputs_are_computed_again(example):
-    run_steps(example, "metric_tables")
+    run_steps(example, "attention")
     shutil.rmtree(example / "derived" / "networks")
     with pytest.raises(GazeError, match="Run again"):
-        run_steps(example, "verdict")
-    assert ("attention", "mcan") in run_steps(example, "verdict").built
+        run_steps(example, "alignment")
+    assert ("attention", "mcan") in run_steps(example, "alignment").built

@@ -89,7 +89,7 @@ def test_no_result_holds_a_key_a_folder_or_an_excluded_persons_gaze(tmp_path):
     outside.mkdir()
     shutil.copy(study.root / "planted.csv", outside)
     (study.root / "own.py").write_text(
-        "class Model:\n    def __init__(self, key):\n        raise ValueError(f'{key} {__file__}')\n",
+        "class Model:\n  def __init__(self, _, key):\n    raise ValueError(f'{key} {__file__}')\n",
         encoding="utf-8",
     )
     study.configure(
@@ -116,8 +116,9 @@ def test_a_new_model_redoes_only_its_own_scores_and_the_comparisons(scored):
     scored.configure('[models.second]\nkind = "table"\npath = "second.csv"')
     built = scored.run().built
     assert {part for _, part in built} == {"", "second"}
-    on_gaze_alone = {"session_quality", "ground_truth", "pooled_gaze", "gaze_checks"}
-    assert on_gaze_alone.isdisjoint(step for step, _ in built)
+    again = {step for step, part in built if not part}
+    assert {"metric_tables", "bits", "verdict", "sensitivity"} <= again
+    assert again.isdisjoint({"session_quality", "ground_truth", "pooled_gaze", "gaze_checks"})
 
 
 def test_code_that_draws_pages_or_runs_other_networks_is_in_no_early_fingerprint():

@@ -4,14 +4,24 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.limits import MAX_FIELDS, check_fields, check_lines
 from gaze_platform.io.tables.cells import Body, Cells
-from gaze_platform.io.tables.header import Header, find_header, further_columns, locate
+from gaze_platform.io.tables.header import (
+    SEPARATORS,
+    TITLE_LINES,
+    Header,
+    find_header,
+    further_columns,
+    lines,
+    locate,
+)
 from gaze_platform.io.tables.numbers import BadCell
 from gaze_platform.io.tables.parquet import parquet_cells
 from gaze_platform.io.tables.units import without_units
@@ -60,8 +70,8 @@ def read_table(path: Path, schema: Schema, further: bool = False) -> Table:
     return parse_table(path, read_content(path), schema, further)
 
 
-def read_content(path: Path) -> bytes:
-    """A table's bytes: Parquet as it is, and text in UTF-8."""
+def read_content(path: Path, may_be_json: bool = False) -> bytes:
+    """A table's bytes: Parquet as it is, and text in UTF-8. Only JSON may have very long lines."""
     content = read_bytes(path)
     for start, what in _NO_TABLES.items():
         if content.startswith(start):
@@ -71,6 +81,12 @@ def read_content(path: Path) -> bytes:
     content = as_utf8(content)
     if b"\0" in content[:256].rstrip(b"\0") or content.startswith(b"\0"):
         raise GazeError(f"{path} is not text in a known encoding. Save its table as CSV in UTF-8.")
+    if not (may_be_json and content[:256].lstrip().startswith((b"{", b"["))):
+        check_lines(path, content)
+        # The header and the first row, which decide how many columns are made, are among these.
+        for number, (line, _) in enumerate(islice(lines(content), TITLE_LINES + 1), 1):
+            if len(line) > MAX_FIELDS:
+                check_fields(path, number, max(map(line.count, SEPARATORS)) + 1)
     return content
 
 

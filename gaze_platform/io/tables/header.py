@@ -12,11 +12,12 @@ from itertools import islice
 from pathlib import Path
 
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.limits import MAX_LINE_BYTES
 from gaze_platform.schemas.schema import Column, Schema
 
 #: How far down a header is looked for.
-_TITLE_LINES = 500
-_LONGEST_LINE = 1 << 20
+TITLE_LINES = 500
+SEPARATORS = ",;\t|"
 _LINE = re.compile(rb"([^\r\n]*)(?:\r*\n|\r|\Z)")
 #: What pandas calls an index that it has saved.
 _NO_NAME = re.compile(r"(unnamed[0-9]+|indexlevel[0-9]+)?")
@@ -45,7 +46,7 @@ def key(name: str) -> str:
 def lines(content: bytes, start: int = 0) -> Iterator[tuple[str, int]]:
     """Each line from a byte on, with the byte at which the next starts."""
     while start < len(content):
-        line = _LINE.match(content, start, start + _LONGEST_LINE)
+        line = _LINE.match(content, start, start + MAX_LINE_BYTES)
         assert line is not None
         start = line.end()
         yield line[1].decode(errors="replace"), start
@@ -61,11 +62,11 @@ def fields(line: str, separator: str) -> list[str]:
 
 def possible_headers(content: bytes) -> Iterator[Header]:
     """Each of the first lines, split at each separator that it holds."""
-    for number, (line, end) in enumerate(islice(lines(content), _TITLE_LINES), 1):
-        if end > _LONGEST_LINE:
+    for number, (line, end) in enumerate(islice(lines(content), TITLE_LINES), 1):
+        if end > MAX_LINE_BYTES:
             return
         if line.strip():
-            for separator in [mark for mark in ",;\t|" if mark in line] or [","]:
+            for separator in [mark for mark in SEPARATORS if mark in line] or [","]:
                 yield Header(
                     [name.strip() for name in fields(line, separator)], separator, number, end
                 )

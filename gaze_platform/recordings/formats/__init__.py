@@ -45,7 +45,7 @@ def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
     if bids.run_name(path):
         _only(path, hints, "stimulus", "question_id")
         return bids.read_bids(path, hints)
-    content = read_content(path)
+    content = read_content(path, may_be_json=True)
     if is_parquet(content):
         raise GazeError(f"{path} is a Parquet file. Save its table as CSV, and give that file.")
     if re.match(rb'\s*(\[\s*[{\]]|\{\s*["}])', content):

@@ -1,0 +1,147 @@
+"""How well gaze fits a layer, and when another reading fits clearly better.
+
+A *layer* is a map on 32 × 32 cells. The *fit* is a shuffled NSS: the layer's standard score under
+the gaze, less that of the other pictures' layers. So a liking for the centre, or for the top,
+earns nothing under any reading.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from gaze_platform.metrics.bits.views import CELLS, SIDE
+from gaze_platform.metrics.intervals import MIN_IMAGES
+from gaze_platform.metrics.pixels import spreading
+from gaze_platform.quality.alignment.slips import Move, Points, Slip
+
+Rows = NDArray[np.float32]
+#: A reading is clearly better if it passes two one-sided t-tests over the images at this level:
+#: against the other reading, and against an input that knows nothing.
+_LEVEL = 0.002
+#: Few images cannot reach that. Then this level will do, for a reading that stands so many
+#: standard errors clear of the scatter of all the others.
+_LOOSE_LEVEL, _CLEAR = 0.025, 5
+#: The other reading must also have at most this share of its fit, which must be at least so much.
+_MOST_SHARE, _LEAST_FIT = 0.85, 0.03
+_BLUR = spreading(np.arange(SIDE), SIDE, 0.75)
+_PLACE = ("image_left", "image_top", "image_width", "image_height", "screen_width", "screen_height")
+
+
+@dataclass(frozen=True)
+class Gaze:
+    """Trials, numbered from 0, and their points."""
+
+    trials: pd.DataFrame
+    points: Points
+
+    @staticmethod
+    def of(trials: pd.DataFrame, points: Iterable[tuple[str, pd.DataFrame]]) -> "Gaze":
+        """From trials with their ``image_id``, and each session's ``pooled_points``."""
+        rows_of, numbers, found = trials.groupby("session").indices, trials.trial.to_numpy(), []
+        for key, own in points:
+            at = pd.Index(numbers[rows_of[key]]).get_indexer(own.trial)
+            values = own[["time_ms", "x_rel", "y_rel"]].to_numpy(float)
+            found.append(
+                np.column_stack([rows_of[key][at], values])[(at >= 0) & (values[:, 0] > 0)]
+            )
+        rows, time_ms, x, y = np.concatenate([np.empty((0, 4)), *found]).T
+        row = rows.astype(np.intp)
+        place = trials.reindex(columns=[f"{name}_px" for name in _PLACE]).to_numpy(float, copy=True)
+        place[:, 4:] = np.where(np.isnan(place[:, 4:]), place[:, 2:4], place[:, 4:])  # no screen
+        share = time_ms / np.bincount(row, time_ms)[row]
+        return Gaze(trials.reset_index(drop=True), Points(row, share, x, y, *place[row].T))
+
+    def by_subject(self) -> Iterator[tuple[NDArray[np.intp], "Gaze"]]:
+        """Each subject's rows among these trials, and their gaze."""
+        subject, names = pd.factorize(self.trials.subject)
+        of_point = subject[self.points.row]
+        for number in range(len(names)):
+            rows, own = np.flatnonzero(subject == number), np.flatnonzero(of_point == number)
+            points = Points(*(column[own] for column in self.points))
+            trials = self.trials.iloc[rows].reset_index(drop=True)
+            yield rows, Gaze(trials, points._replace(row=rows.searchsorted(points.row)))
+
+    def cells(self, move: Move | None = None, into: NDArray[np.intp] | None = None) -> Rows:
+        """Each trial's shares of the cells; or their sums, with each trial's row in ``into``."""
+        points = self.points
+        x, y = (place * SIDE for place in (move(points) if move else (points.x, points.y)))
+        on = (x >= 0) & (x < SIDE) & (y >= 0) & (y < SIDE)
+        into = np.arange(len(self.trials)) if into is None else into
+        cell = into[points.row[on]] * CELLS + y[on].astype(int) * SIDE + x[on].astype(int)
+        sums = np.bincount(cell, points.share[on], (into.max(initial=-1) + 1) * CELLS)
+        return sums.astype(np.float32).reshape(-1, CELLS)
+
+
+def standard_scores(layers: np.ndarray) -> Rows:
+    """Of each layer's blurred square root, so that no single peak decides. A flat one has zeros."""
+    layers = np.asarray(layers, float).reshape(-1, CELLS)
+    least, most = layers.min(axis=1, keepdims=True), layers.max(axis=1, keepdims=True)
+    level = (layers - least) / np.where(most - least > most / 1e9, most - least, np.inf)
+    square = np.sqrt(level).astype(np.float32).reshape(-1, SIDE, SIDE)
+    scores = (_BLUR.T @ square @ _BLUR).reshape(-1, CELLS)
+    scores -= scores.mean(axis=1, keepdims=True)
+    return scores / np.maximum(scores.std(axis=1, keepdims=True), 1e-6)
+
+
+def own_part(scores: Rows) -> Rows:
+    """What each row has beyond the mean of them all."""
+    return scores - scores.mean(axis=0) if len(scores) else scores
+
+
+def fit(gaze: Rows, own: Rows) -> Rows:
+    """Row by row."""
+    return np.einsum("ij,ij->i", gaze, own)
+
+
+class Better(NamedTuple):
+    """A reading that fits clearly better than the given one."""
+
+    slip: Slip
+    fit: float
+    other_fit: float
+    images: int
+
+
+class Fits:
+    """An input's fit on each image, as given and under each slip.
+
+    ``rows`` has a row for each of ``images``, which may repeat. Its first column is the given
+    reading, and the others are those of ``slips``. An input that knows nothing has 0.
+    """
+
+    def __init__(self, rows: np.ndarray, images: np.ndarray, slips: Iterable[Slip]) -> None:
+        image = np.unique(images, return_inverse=True)[1]
+        self._all = np.array([np.bincount(image, own) / np.bincount(image) for own in rows.T])
+        self._given, *others = self._all
+        self._others: Mapping[Slip, np.ndarray] = dict(zip(slips, others, strict=True))
+
+    def __bool__(self) -> bool:
+        """Whether there are enough images to judge by."""
+        return len(self._given) >= MIN_IMAGES
+
+    def better(self) -> Better | None:
+        """The reading that fits best, of those that are clearly better than the given one."""
+        found = [
+            Better(slip, self._given.mean(), other.mean(), len(other))
+            for slip, other in self._others.items()
+            if self and self._is_clearly_better(other, self._given)
+        ]
+        return max(found, key=lambda each: each.other_fit, default=None)
+
+    def rules_out(self, slip: Slip) -> bool:
+        """Whether the given reading is clearly better than this one."""
+        other = self._others.get(slip)
+        return bool(self) and other is not None and self._is_clearly_better(self._given, other)
+
+    def _is_clearly_better(self, one: np.ndarray, other: np.ndarray) -> bool:
+        if one.mean() < _LEAST_FIT or other.mean() > _MOST_SHARE * one.mean():
+            return False
+        scatter = np.median(np.sqrt((self._all**2).mean(axis=1))) / np.sqrt(len(one))
+        level = _LOOSE_LEVEL if (one - other.clip(0)).mean() > _CLEAR * scatter else _LEVEL
+        margin = stdtrit(len(one) - 1, 1 - level) / np.sqrt(len(one))
+        return all(lead.mean() > margin * lead.std(ddof=1) for lead in (one, one - other))

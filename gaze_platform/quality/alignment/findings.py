@@ -1,0 +1,50 @@
+"""The rows of ``alignment.csv``, and their words."""
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+from gaze_platform.quality.alignment.evidence import Better
+
+Finding = dict[str, Any]
+#: The names of the whole study's gaze and of its boxes, also in ``checks.as_given``.
+GAZE, REGIONS = "gaze", "regions"
+_WHAT = {
+    GAZE: "The study's gaze",
+    REGIONS: "The regions",
+    "subject": "The gaze of subject {}",
+    "session": "The gaze of session {}",
+    "model": "The attention of model {}",
+}
+
+
+def aligned(about: str, target: str) -> Finding:
+    """For an input that no other reading fits clearly better."""
+    return {"about": about, "target": target, "slip": "", "scored": True, "message": ""}
+
+
+def misaligned(
+    about: str,
+    target: str,
+    better: Better,
+    witness: str,
+    as_given: Collection[str],
+    doubt: str = "",
+) -> Finding:
+    """``witness`` is what it was compared with, and ``doubt`` says who else could be at fault."""
+    many, meant = about == REGIONS, target in as_given
+    evidence = (
+        f"{_WHAT[about].format(target)} {'fit' if many else 'fits'} {witness} better when "
+        f"{better.slip.reading}: {better.other_fit:.2f} against {round(better.fit, 2) + 0:.2f} as "
+        f"given, in NSS over {better.images} images."
+    )
+    it = "They are" if many else "It is"
+    outcome = (
+        f"{it} scored as given, because checks.as_given says that this is meant."
+        if meant
+        else f"{doubt}{it} not scored. {better.slip.cure} If it is meant so, say as_given = "
+        f"[{json.dumps(target, ensure_ascii=False)}] under [checks], or to evaluate."
+    )
+    figures = {name: getattr(better, name) for name in ("fit", "other_fit", "images")}
+    words = {"slip": better.slip.name, "scored": meant, "message": f"{evidence} {outcome}"}
+    return aligned(about, target) | figures | words

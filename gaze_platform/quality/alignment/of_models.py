@@ -1,0 +1,198 @@
+"""Slips in the outputs of models. The witness is the gaze, for which networks can vouch in turn."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from gaze_platform.metrics.bits.layers import map_layer, weights_layer
+from gaze_platform.metrics.bits.views import SIDE
+from gaze_platform.metrics.intervals import MIN_IMAGES
+from gaze_platform.metrics.layout import grid_of
+from gaze_platform.models.base import Prediction
+from gaze_platform.models.map_geometry import to_image_frame
+from gaze_platform.quality.alignment import slips
+from gaze_platform.quality.alignment.evidence import Fits, Gaze, fit, own_part, standard_scores
+from gaze_platform.quality.alignment.findings import GAZE, REGIONS, Finding, aligned, misaligned
+from gaze_platform.recordings.files import natural_order
+from gaze_platform.settings.stimuli import Grid
+from gaze_platform.stimuli.regions import Regions
+
+#: More would add time, and nothing to the evidence.
+_ENOUGH_IMAGES, _ENOUGH_QUESTIONS = 40, 120
+#: No slip, but the floor for weights on boxes, which fit the gaze even if they are all equal.
+_EQUAL = slips.Slip("equal", "", "")
+#: By slip, a layer for each question. None is the given reading.
+_Layers = dict[slips.Slip | None, list[np.ndarray]]
+
+
+def sample(trials: pd.DataFrame) -> pd.DataFrame:
+    """The trials of the first questions of the first images, in that order; none if too few."""
+    images = sorted(trials.image_id.unique(), key=natural_order)[:_ENOUGH_IMAGES]
+    if len(images) < MIN_IMAGES:
+        return trials[:0]
+    on_image = trials.groupby("image_id").question_id.unique()
+    most = _ENOUGH_QUESTIONS // len(images)
+    ids = [key for image in images for key in sorted(on_image[image], key=natural_order)[:most]]
+    place = pd.Index(ids).get_indexer(trials.question_id)
+    return trials.iloc[np.argsort(place, kind="stable")[(place < 0).sum() :]]
+
+
+def judge_models(
+    gaze: Gaze,
+    regions: Mapping[str, Regions],
+    predictions: Iterable[tuple[str, Iterable[Prediction]]],
+    networks: Collection[str],
+    ruled_out: Collection[str],
+    as_given: Collection[str],
+) -> list[Finding]:
+    """``networks`` cannot have slipped. ``ruled_out`` names the slips that the gaze has not."""
+    question, ids = pd.factorize(gaze.trials.question_id)
+    image_of = dict(zip(gaze.trials.question_id, gaze.trials.image_id, strict=True))
+    viewers = np.bincount(question).astype(np.float32)[:, None]
+    looked = cache(lambda move: gaze.cells(move, question) / viewers)
+    moves = [*slips.IN_PICTURE, *(s for s in slips.TURNED_ON_SCREEN if s.name not in ruled_out)]
+    scales = slips.enlarged_pictures(regions.values())
+
+    def fits_of(own: _Readings, tried: Iterable[slips.Slip], shuffled: bool = True) -> np.ndarray:
+        at, columns = ids.get_indexer(own.questions), []
+        for slip in (None, *tried):
+            scores = own.scores[slip if slip in own.scores else None]
+            gazed = looked(slip and slip.move)[at]
+            columns.append(fit(gazed, own_part(scores) if shuffled else scores))
+        return np.column_stack(columns)
+
+    suspects = {}
+    said: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {GAZE: [], REGIONS: []}
+    for name, given in predictions:
+        own = _Readings(given, image_of, regions, plain=name in networks)
+        on_boxes = _EQUAL in own.scores  # such weights cannot be flipped, so they too are witnesses
+        said[GAZE] += [(fits_of(own, moves), own.images)] if name in networks or on_boxes else []
+        said[REGIONS] += [(fits_of(own, scales), own.images)] if on_boxes else []
+        if name in networks:
+            continue
+        tried = [slip for slip in own.scores if slip and slip not in (_EQUAL, slips.MARGIN)]
+        tried += [] if on_boxes else moves
+        floor = fits_of(own, [_EQUAL])[:, 1:] if on_boxes else 0
+        suspects[name] = Fits(fits_of(own, tried) - floor, own.images, tried)
+        if slips.MARGIN in own.scores:  # it is in one place on all maps, which shuffling would hide
+            cropped = Fits(fits_of(own, [slips.MARGIN], False), own.images, [slips.MARGIN])
+            suspects[name] = cropped if cropped.better() else suspects[name]
+    witnesses = {}
+    for about, tried in ((GAZE, moves), (REGIONS, scales)):
+        if said[about]:
+            rows, images = map(np.concatenate, zip(*said[about], strict=True))
+            witnesses[about] = Fits(rows, images, tried)
+    return list(_findings(suspects, witnesses, ruled_out, as_given))
+
+
+def _findings(
+    suspects: Mapping[str, Fits],
+    witnesses: Mapping[str, Fits],
+    ruled_out: Collection[str],
+    as_given: Collection[str],
+) -> Iterator[Finding]:
+    for about, fits in witnesses.items():
+        if (better := fits.better()) and better.slip.name not in ruled_out:
+            witness = "the models' attention" if about == GAZE else "the gaze"
+            yield misaligned(about, about, better, witness, as_given)
+            if about not in as_given:
+                return
+    for name, fits in suspects.items():
+        if better := fits.better():
+            slip = better.slip
+            vouched = slip.name in ruled_out or (
+                GAZE in witnesses and witnesses[GAZE].rules_out(slip)
+            )
+            either = "Either the gaze or this model is at fault. " if slip.move else ""
+            yield misaligned("model", name, better, "the gaze", as_given, "" if vouched else either)
+        elif fits:
+            yield aligned("model", name)
+
+
+class _Readings:
+    """A model's layers as given; and unless ``plain``, under each slip that moves no gaze."""
+
+    def __init__(
+        self,
+        predictions: Iterable[Prediction],
+        image_of: Mapping[str, str],
+        regions: Mapping[str, Regions],
+        plain: bool,
+    ) -> None:
+        self.questions: list[str] = []
+        found, weights, grids = [], [], cache(lambda image: grid_of(regions[image]))
+        for given in predictions:
+            image = regions[image_of[given.question_id]]
+            if given.map is not None:
+                found.append(_of_map(given.map, image, plain))
+            elif given.weights is not None:
+                weights.append(_fitted(given.weights, image))
+                found.append(_of_weights(weights[-1], image, grids(image_of[given.question_id])))
+            else:
+                continue
+            self.questions.append(given.question_id)
+        images = [image_of[key] for key in self.questions]
+        shown, self.images = [regions[key] for key in images], np.array(images, str)
+        by_region = len(weights) == len(found)
+        tried = dict.fromkeys([None, *(slip for own in found for slip in own if not plain)])
+        layers: _Layers = {s: [own.get(s, own[None]) for own in found] for s in tried}
+        if by_region and not all(map(grids, images)):
+            layers[_EQUAL] = [weights_layer(np.ones(len(image)), image) for image in shown]
+        if any(own[0] for own in weights):
+            layers.pop(slips.FROM_ONE, None)
+        for slip, source in _neighbours(self.questions, images) if not plain else ():
+            layers[slip] = [
+                weights_layer(_fitted(weights[at], image), image) if by_region else found[at][None]
+                for at, image in zip(source, shown, strict=True)
+            ]
+        self.scores = {slip: standard_scores(np.array(own)) for slip, own in layers.items()}
+
+
+def _neighbours(questions: list[str], images: list[str]) -> Iterator[tuple[slips.Slip, list[int]]]:
+    """For each shift of the ids, the row whose output each question should have had."""
+    for ids, shifts in ((questions, slips.OTHER_QUESTION), (images, slips.OTHER_IMAGE)):
+        order = sorted(set(ids), key=natural_order)
+        for step, slip in shifts.items() if order else ():
+            source = {key: order[(at - step) % len(order)] for at, key in enumerate(order)}
+            yield slip, [ids.index(source[key]) for key in ids]
+
+
+def _fitted(weights: np.ndarray, image: Regions) -> np.ndarray:
+    """One weight for each of the image's regions, at most 1."""
+    own = np.pad(np.asarray(weights, float), (0, len(image)))[: len(image)]
+    return own / (own.max() or 1)
+
+
+def _of_weights(
+    weights: np.ndarray, image: Regions, grid: Grid | None
+) -> dict[slips.Slip | None, np.ndarray]:
+    readings = {None: weights, slips.INVERTED: 1 - weights, slips.FROM_ONE: np.roll(weights, -1)}
+    if grid:
+        readings[slips.BY_COLUMN] = weights.reshape(grid).T.ravel()
+    return {slip: weights_layer(own, image) for slip, own in readings.items()}
+
+
+def _of_map(cells: np.ndarray, image: Regions, plain: bool) -> dict[slips.Slip | None, np.ndarray]:
+    layer = map_layer(cells)
+    found = {None: layer, slips.INVERTED: layer.max() - layer}
+    if plain:
+        return found
+    if (inner := _within_margins(cells)) is not None:
+        found[slips.MARGIN] = map_layer(inner)
+    if cells.shape[0] == cells.shape[1] and abs(np.log(image.width / image.height)) > 0.1:
+        for frame, slip in slips.FRAMES.items():
+            framed = to_image_frame(layer.reshape(SIDE, SIDE), frame, image.width, image.height)
+            found[slip] = map_layer(framed)
+    return found
+
+
+def _within_margins(cells: np.ndarray) -> np.ndarray | None:
+    """The plot in a figure with a white ground, without its ticks and labels."""
+    corners = cells[[0, 0, -1, -1], [0, -1, 0, -1]]
+    if np.ptp(corners.astype(float)) or corners[0] < cells.max() or corners[0] == cells.min():
+        return None
+    counts = [(cells < corners[0]).sum(axis=axis) for axis in (1, 0)]
+    rows, columns = (np.flatnonzero(count > count.max() / 2) for count in counts)
+    return cells[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]

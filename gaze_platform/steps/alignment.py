@@ -1,0 +1,64 @@
+"""Trying the other readings of each model's outputs. ``session_quality`` does so for the gaze."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from gaze_platform.schemas.result_tables import ALIGNMENT
+from gaze_platform.settings.models import ModelSettings
+from gaze_platform.steps.regions import regions_by_image
+from gaze_platform.store.model_files import ModelFiles
+from gaze_platform.store.step import step
+from gaze_platform.store.tables import Output, Parts, Tables
+
+if TYPE_CHECKING:
+    from gaze_platform.models.base import Prediction
+
+
+@step(tables=(ALIGNMENT,))
+def alignment(
+    attention: Parts,
+    session_quality: Tables,
+    filtered_gaze: Parts,
+    image_regions: Tables,
+    model_files: Mapping[str, ModelFiles],
+    *,
+    as_given: list[str],
+) -> Output:
+    """Whether the gaze, the boxes or a model would fit better flipped, inverted or the like."""
+    from gaze_platform.quality.alignment.evidence import Gaze
+    from gaze_platform.quality.alignment.of_models import judge_models, sample
+    from gaze_platform.schemas.dataframes import as_table
+
+    regions, asked = regions_by_image(image_regions), session_quality["questions"]
+    used = session_quality["trials"].query("used")
+    used = sample(
+        used.assign(image_id=used.question_id.map(asked.set_index("question_id").image_id))
+    )
+    gaze = Gaze.of(used, ((k, filtered_gaze.parts[k]["points"]) for k in used.session.unique()))
+    asked = used[["question_id"]].drop_duplicates().merge(asked)
+
+    def predictions() -> Iterator[tuple[str, Iterator["Prediction"]]]:
+        for name in attention.ok if len(asked) else ():
+            yield name, model_files[name].predictions(asked, regions)
+
+    networks = [name for name in attention.ok if _is_ours(model_files[name].settings)]
+    said = session_quality.facts
+    found = judge_models(gaze, regions, predictions(), networks, said["ruled_out"], as_given)
+    stopping = [row for row in found if not row["scored"]]
+    withheld = {
+        name: next(
+            (r["message"] for r in stopping if r["about"] != "model" or r["target"] == name), ""
+        )
+        for name in attention.ok
+    }
+    rows = as_table([*said["alignment"], *found], ALIGNMENT)
+    rows = rows.drop_duplicates(["about", "target"], keep="last")
+    return Output(
+        {"alignment": rows.sort_values("scored", kind="stable", ignore_index=True)},
+        {"withheld": withheld, "slips": int((rows.slip != "").sum())},
+    )
+
+
+def _is_ours(settings: ModelSettings | None) -> bool:
+    """Whether no code of the user's lies between a picture and this model's attention."""
+    return getattr(settings, "kind", None) in ("mcan", "hub")

@@ -1,0 +1,154 @@
+"""Each everyday slip is named, and its input is not scored. What is merely bad is."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.false_slips import false_slips
+from gaze_platform import evaluate
+from tests.support import REPOSITORY, shared, slips
+from tests.support.small_study import gaze_here, read_result, run_steps
+
+#: How to plant each slip, and whom and what it should name. {} is a subject, or a model of maps.
+ANYWHERE = {
+    "all gaze flipped": (lambda *_: slips.in_gaze(slips.flip), "gaze", "flipped"),
+    "all gaze scaled": (lambda *_: slips.in_gaze(slips.scale), "gaze", "scaled"),
+    "one subject flipped": (lambda who, _: slips.in_gaze(slips.flip, who), "subject", "flipped"),
+    "one subject's ids": (lambda who, _: slips.shift_trials(who), "subject", "shifted"),
+    "-log p": (lambda _, maps: slips.in_maps(slips.minus_log, maps), "model", "inverted"),
+    "savefig": (lambda _, maps: slips.in_maps(slips.as_figure, maps), "model", "margin"),
+    "maps mirrored": (lambda _, maps: slips.in_maps(np.fliplr, maps), "model", "mirrored"),
+    "maps transposed": (
+        lambda _, maps: slips.in_maps(slips.transpose, maps),
+        "model",
+        "transposed",
+    ),
+    "maps' ids": (lambda _, maps: slips.shift_maps(maps), "model", "shifted"),
+    "regions from 1": (lambda *_: slips.number_from_one, "table", "numbered from 1"),
+    "pictures enlarged": (lambda *_: slips.enlarge_pictures, "regions", "scaled"),
+    "boxes flipped": (lambda *_: slips.flip_boxes, "regions", "flipped"),
+}
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    root = slips.write_scene_study(tmp_path_factory.mktemp("scenes") / "study", scenes=12)
+    run_steps(root, "alignment")
+    return root
+
+
+@pytest.fixture
+def study(clean, tmp_path):
+    return shutil.copytree(clean, tmp_path / "study")
+
+
+def named(root):
+    run_steps(root, "alignment")
+    return read_result(root, "alignment").dropna(subset="slip")[["target", "slip"]].values.tolist()
+
+
+def assert_named(root, name, subject, model, folder):
+    plant, about, slip = ANYWHERE[name]
+    plant(subject, folder)(root)
+    assert named(root) == [[{"subject": subject, "model": model}.get(about, about), slip]]
+
+
+def test_a_clean_study_is_judged_and_nothing_is_withheld(clean):
+    rows = read_result(clean, "alignment")
+    assert rows.scored.all() and rows.slip.isna().all()
+    assert rows.about.tolist() == ["gaze", "regions", *["subject"] * 3, "model", "model"]
+
+
+@pytest.mark.parametrize("name", ANYWHERE)
+def test_a_slip_is_named(study, name):
+    assert_named(study, name, "simulated2", "maps", "maps")
+
+
+def test_only_the_session_that_slipped_is_left_out(study):
+    slips.in_gaze(slips.flip, "simulated2-1")(study)
+    assert named(study) == [["simulated2-1", "flipped"]]
+    unused = read_result(study, "trials").query("not used")
+    assert set(unused.session) == {"simulated2-1"} and len(unused) == 12
+    assert set(unused.reason) == {"misaligned: its gaze seems to be flipped"}
+
+
+def test_the_one_good_subject_of_three_is_not_blamed(study):
+    for subject in ("simulated1", "simulated2"):
+        slips.in_gaze(slips.flip, subject)(study)
+    assert named(study) == [["simulated1", "flipped"], ["simulated2", "flipped"]]
+
+
+def test_a_model_that_slipped_gives_no_number_until_it_is_meant(study):
+    slips.in_maps(np.fliplr)(study)
+    done = gaze_here("run", study)
+    assert done.exit_code == 1
+    assert done.stdout.startswith("The attention of model maps fits the gaze better when mirrored")
+    failed = read_result(study, "checks").query("check == 'alignment' and not passed")
+    assert failed.target.tolist() == ["maps"] and "Measure x from the left" in failed.detail.item()
+    for path in (study / "results").rglob("*.csv"):
+        if "model" in (rows := pd.read_csv(path)) and path.stem != "models":
+            assert "maps" not in set(rows.model), path.name
+    assert "table" in set(read_result(study, "bits").model)
+
+    def top_of(page):
+        text = (study / "results" / f"{page}.html").read_text(encoding="utf-8")
+        return text.partition("<main>")[2].partition("<section")[0]
+
+    assert all("mirrored left to right" in top_of(page) for page in ("quality", "report"))
+    with (study / "study.toml").open("a", encoding="utf-8") as settings:
+        settings.write('[checks]\nas_given = ["maps"]')
+    run_steps(study, "report")
+    assert "maps" in set(read_result(study, "bits").model)
+    assert "scored as given" in top_of("report")
+
+
+def test_with_no_third_witness_both_gaze_and_model_are_named():
+    rng = np.random.default_rng(0)
+    spots = rng.integers(0, 16, (12, 2))
+    rows = [(s, i, i, *spots[i] + rng.random(2), 300) for i in range(12) for s in "abc"]
+    fixations = pd.DataFrame(
+        rows, columns=["subject", "question_id", "image_id", "x_px", "y_px", "duration_ms"]
+    )
+    regions = pd.DataFrame({"image_id": range(12), "x1": 0, "y1": 0, "x2": 16, "y2": 16})
+    maps = {i: np.outer(np.eye(16)[15 - y], np.eye(16)[x]) for i, (x, y) in enumerate(spots)}
+    with pytest.warns(UserWarning) as said:
+        tables = evaluate(fixations, regions.assign(image_width=16, image_height=16), {"m": maps})
+    assert any("Either the gaze or this model is at fault" in str(w.message) for w in said)
+    assert tables["alignment"].query("not scored").slip.tolist() == ["flipped"]
+    assert "m" not in set(tables["bits"].model)
+
+
+def test_what_is_merely_bad_is_not_withheld():
+    assert false_slips(range(4)).sum().sum() == 0
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    """Six people on photos. The table has the dwell of twelve others on each box."""
+    root, data = tmp_path_factory.mktemp("real") / "study", shared("data", "relational-scenes")
+    subprocess.run(
+        [sys.executable, REPOSITORY / "examples/relational_scenes.py", data, root], check=True
+    )
+    store = run_steps(root, "alignment").store
+    assert named(root) == []
+    others = store.tables("quantized_gaze")["dwell"].query("session > 'p06'")
+    dwell = others.merge(read_result(root, "trials")).groupby(["question_id", "region"]).dwell_ms
+    dwell.sum().rename("weight").to_csv(root / "table.csv")
+    with (root / "study.toml").open("a", encoding="utf-8") as settings:
+        settings.write('[models.table]\nkind = "table"\npath = "table.csv"\n')
+    for path in (root / "recordings").iterdir():
+        if path.name > "p07":
+            path.unlink()
+    assert named(root) == []
+    return root
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ANYWHERE)
+def test_a_slip_is_named_in_real_gaze(real, tmp_path, name):
+    study = shutil.copytree(real, tmp_path / "study")
+    assert_named(study, name, "p02", "meaning", "meaning_maps")
