@@ -54,7 +54,7 @@ def _left_out(results: Results) -> Iterator[Caveat]:
         parts = (f"{counted(count, 'trial')} {_BROKEN[kind]}" for kind, count in counts.items())
         yield "Trials that are left out", f"No score rests on {listed(parts)}. See trials.csv."
     if len(trials) and (share := 1 - len(results.used) / len(trials)) > MANY_UNUSED:
-        text = f"{percent(share)} of the trials do not vote. trials.csv gives the reason for each."
+        text = f"{percent(share)} of the trials are not used. trials.csv gives the reason for each."
         yield "Many trials are unused", text
 
 
@@ -125,7 +125,7 @@ def _choices(results: Results) -> Iterator[Caveat]:
         text = 'With quantize = "all", large boxes collect gaze that was meant for things in them.'
         yield "Every box under the gaze counts", text
     if (chance := results.overall.chance.max()) >= HIGH_CHANCE:
-        text = f"Random regions reach an IoU of {figure(chance)}, so a hit at 0.5 shows little."
+        text = f"Random regions reach an overlap of {figure(chance)}, so a hit shows little."
         yield "Chance is high", text
 
 
@@ -146,15 +146,15 @@ def _models(results: Results) -> Iterator[Caveat]:
     if len(judged) and (silent := sorted({*results.models} - {*judged.model})):
         text = f"There is attention for fewer than five images from {listed(silent)}."
         yield "Models without a verdict", text
-    for model in results["models"].itertuples():
-        if model.status == "ok" and model.message:
-            yield f"On {model.model}", model.message
+    noted = results["models"].query("status == 'ok' and message != ''")
+    for message, rows in noted.groupby("message", sort=False):
+        yield f"On {listed(rows.model)}", message
 
 
 def _scope(results: Results) -> Iterator[Caveat]:
     if len(results.judged) or len(results.of_kind("model")):
         text = (
-            "Attention that matches gaze need not be what decides a model’s answer. Bits and gains "
+            "Attention that matches gaze need not be what a model relies on. Bits and gains "
             "compare within a study, not across pictures, tasks or sets of regions."
         )
         yield "What the scores do not show", text

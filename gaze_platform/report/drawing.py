@@ -1,104 +1,198 @@
-"""What the figures share. They are SVG whose text can be edited. All lengths are in inches."""
+"""Laying out a plot: for a screen, for a journal's column, or on a user's own axes.
+
+Lengths are in ems, the height of the text, so that one layout serves every size of type.
+"""
 
 import io
 import textwrap
 import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass, field
+from math import ceil
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib import style
+from matplotlib import rc_context, style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import ScaledTranslation
 
 from gaze_platform.errors import printable
-from gaze_platform.report.results import Results
+from gaze_platform.report.sources import Sources
 from gaze_platform.report.wording import told_apart
 
 # Blue and vermilion are from Okabe and Ito's palette for the colour-blind.
 COLOURS = {"model": "#0072b2", "people": "#d55e00", "baseline": "#858c95"}
 INK, MUTED, _RULE = "#1c2127", "#5b6470", "#e6e3dc"
+#: Users' names are text, never mathematics or LaTeX.
+PLAIN_TEXT: dict[Any, Any] = {"text.parse_math": False, "text.usetex": False}
 _STYLE = {
-    "font.size": 9.5,
-    "font.sans-serif": ["Helvetica", "Arial", "DejaVu Sans"],
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
     "svg.fonttype": "none",
     "svg.hashsalt": "gaze",
-    "text.parse_math": False,
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
     "text.color": INK,
     "axes.edgecolor": MUTED,
     "axes.linewidth": 0.6,
-    "axes.axisbelow": True,
-    **{f"axes.spines.{side}": False for side in ("left", "right", "top")},
-    "grid.color": _RULE,
-    "grid.linewidth": 0.6,
-    "xtick.color": MUTED,
-    "xtick.labelsize": 8.5,
-    "xtick.major.size": 0,
-    "xtick.major.pad": 5,
+    "axes.labelcolor": MUTED,
+    **dict.fromkeys(("axes.labelsize", "xtick.labelsize", "ytick.labelsize"), "small"),
+    **dict.fromkeys(("xtick.color", "ytick.color"), MUTED),
 }
-WIDE, NARROW, MARGIN, _BANNER, LINE = 9.6, 3.9, 0.12, 0.28, 0.145
+MARGIN, LINE = 0.6, 1.2
+Look = dict[str, Any]
+
+
+class Size(NamedTuple):
+    """A figure's width, and the size of its type."""
+
+    inches: float
+    points: float
+
+    @property
+    def ems(self) -> float:
+        return self.inches * 72 / self.points
+
+
+WIDE, HALF, NARROW = Size(9.6, 9.5), Size(4.7, 9.5), Size(3.9, 9.5)
+#: One column and two of most journals.
+COLUMN, PAGE = Size(3.3, 7.5), Size(6.9, 7.5)
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure's content: a title and a function for each panel, and what they share."""
+
+    panels: Sequence[tuple[str, Callable[[Axes], None]]]
+    caption: str
+    #: The legend.
+    key: Mapping[str, Look] = field(default_factory=dict)
+    #: Where the panels have named rows: each name with its y, which grows downwards by 1 or more.
+    rows: Sequence[tuple[str, float]] = ()
+    #: The room that each panel needs on its right, for numbers.
+    numbers: float = 0
+
+
+@contextmanager
+def drawing(size: Size) -> Iterator[None]:
+    """Our own style, whatever the user's is."""
+    sizes = {"font.size": size.points, "lines.markersize": size.points * 0.62}
+    with style.context(["default", _STYLE, PLAIN_TEXT, sizes]), warnings.catch_warnings():
+        # In SVG the viewer's fonts draw the text; matplotlib's only measure it.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
 
 
 class Sheet:
     """A figure on which things are placed from the top left, below the label of its source."""
 
-    def __init__(self, width: float, height: float, results: Results) -> None:
-        sources = results.sources
+    def __init__(self, size: Size, height: float, sources: Sources) -> None:
         notice = f"{sources.title.upper()}. {sources.warning}" if sources.title else ""
-        lines = textwrap.wrap(notice, int(width * 14.5))
-        band = _BANNER + LINE * (len(lines) - 1)
-        self.top = band + MARGIN if lines else MARGIN / 2
-        self.width, self.height = width, height + self.top
-        self.figure = Figure((self.width, self.height))
+        lines = textwrap.wrap(notice, int(size.ems * 1.9))
+        band = LINE * len(lines) + 0.7 if lines else 0
+        self._top, self._width = band + MARGIN, size.ems
+        self._height = self._top + height
+        self.figure = Figure((size.inches, self._height * size.points / 72))
         if lines:
-            corner, size = (0, 1 - band / self.height), (1, band / self.height)
-            self.figure.add_artist(Rectangle(corner, *size, facecolor="#fbe9b7", zorder=0))
-            self.write(MARGIN, band / 2 - self.top, lines, size=8.5, weight="bold")
+            corner, extent = (0, 1 - band / self._height), (1, band / self._height)
+            self.figure.add_artist(Rectangle(corner, *extent, facecolor="#fbe9b7", zorder=0))
+            middle = self.place(MARGIN, band / 2 - self._top)
+            self.figure.text(*middle, "\n".join(lines), va="center", size="small", weight="bold")
 
-    def write(self, x: float, y: float, lines: Sequence[str], **look: Any) -> None:
-        """Lines around ``y``. Each is a text of its own, so that it aligns in any font."""
-        for number, line in enumerate(lines):
-            down = self.top + y + (number - (len(lines) - 1) / 2) * LINE
-            place = (x / self.width, 1 - down / self.height)
-            self.figure.text(*place, line, va="center_baseline", **look)
+    def place(self, x: float, y: float) -> tuple[float, float]:
+        return x / self._width, 1 - (self._top + y) / self._height
 
-    def panel(self, x: float, y: float, width: float, height: float, span: Sequence[float]) -> Axes:
-        """Axes whose vertical unit is the inch, downwards."""
-        bottom = 1 - (self.top + y + height) / self.height
-        axes = self.figure.add_axes(
-            (x / self.width, bottom, width / self.width, height / self.height)
-        )
-        axes.set(xlim=span, ylim=(height, 0), yticks=[])
-        axes.xaxis.set_major_locator(MaxNLocator(max(3, int(width * 2)), steps=[1, 2, 5, 10]))
-        axes.grid(axis="x")
-        return axes
+    def axes(self, x: float, y: float, width: float, height: float) -> Axes:
+        corner = self.place(x, y + height)
+        return self.figure.add_axes((*corner, width / self._width, height / self._height))
 
-    def legend(self, x: float, y: float, entries: dict[str, dict[str, Any]], columns: int) -> None:
-        handles = [Line2D([], [], **look) for look in entries.values()]
-        corner = (x / self.width, 1 - (self.top + y) / self.height)
-        look = {"frameon": False, "fontsize": 8.5, "borderaxespad": 0, "borderpad": 0}
-        self.figure.legend(
-            handles, list(entries), loc="upper left", bbox_to_anchor=corner, ncols=columns, **look
-        )
-
-    def svg(self) -> bytes:
-        file = io.BytesIO()
-        self.figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
+    def saved(self, form: str) -> bytes:
+        """As ``svg`` or ``pdf``, with no date, so that the same results give the same bytes."""
+        file, date = io.BytesIO(), "Date" if form == "svg" else "CreationDate"
+        self.figure.savefig(file, format=form, dpi=300, metadata={date: None, "Creator": None})
         return file.getvalue()
 
 
-@contextmanager
-def drawing() -> Iterator[None]:
-    with style.context(["default", _STYLE]), warnings.catch_warnings():
-        # The viewer's fonts draw the text; matplotlib's only measure it.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
+def drawn(plot: Plot, sources: Sources, size: Size, form: str) -> bytes:
+    """The plot as a file. Panels that do not fit side by side go below."""
+    labels = wrapped((name for name, _ in plot.rows), 40 if size.ems > 50 else 20)
+    left = room(labels) + 2 * MARGIN if labels else 4.2
+    count, spare = len(plot.panels), size.ems - left
+    down = ceil(count / max(1, min(count, int(spare // (8 + plot.numbers)))))
+    across = ceil(count / down)
+    pitch = spare / across
+    titles = wrapped((title for title, _ in plot.panels), int(pitch * 1.85))
+    head = max(map(len, titles)) * LINE + 0.8
+    row = 2.5 if any(len(lines) > 1 for lines in labels) else 2.1 if len(labels) < 9 else 1.55
+    tall = (plot.rows[-1][1] + 1.2) * row if labels else 12.5
+    block = head + tall + 3.8
+    entry = room([[text] for text in plot.key] or [[""]]) * 0.85 + 3.6
+    columns = max(1, min(len(plot.key), int(size.ems // entry)))
+    gap = plot.numbers + (1.4 if across > 1 else MARGIN) if labels else 3.6 if across > 1 else 1
+    with drawing(size):
+        sheet = Sheet(size, down * block + ceil(len(plot.key) / columns) * 1.3 + 0.3, sources)
+        for number, (title, (_, draw)) in enumerate(zip(titles, plot.panels, strict=True)):
+            x, y = left + number % across * pitch, number // across * block + head
+            axes = sheet.axes(x, y, pitch - gap, tall)
+            _prepare(axes, plot, "\n".join(title), [] if number % across else labels)
+            draw(axes)
+        if plot.key:
+            x = max(MARGIN, min(left, size.ems - columns * entry))
+            _legend(sheet.figure, plot, bbox_to_anchor=sheet.place(x, down * block), ncols=columns)
+        return sheet.saved(form)
+
+
+def draw_on(plot: Plot, sources: Sources, panels: Sequence[Axes]) -> None:
+    """Each panel on the axes that is given for it."""
+    labels = wrapped((name for name, _ in plot.rows), 30)
+    notice = f"{sources.title.upper()}\n" if sources.title else ""
+    with rc_context(PLAIN_TEXT):
+        for axes, (title, draw) in zip(panels, plot.panels, strict=True):
+            beside = axes is not panels[0] and axes.bbox.y1 == panels[0].bbox.y1
+            _prepare(axes, plot, notice + printable(title), [] if beside else labels)
+            draw(axes)
+        if plot.key:
+            first = panels[0]
+            below = first.transAxes + ScaledTranslation(0, -0.55, first.figure.dpi_scale_trans)
+            _legend(first, plot, bbox_to_anchor=(0, 0), bbox_transform=below)
+
+
+def _prepare(axes: Axes, plot: Plot, title: str, labels: list[list[str]]) -> None:
+    axes.set_title(title, loc="left", size="medium", weight="bold", parse_math=False, y=1)
+    axes.spines[["left", "right", "top"]].set_visible(False)
+    axes.tick_params(length=0, pad=4)
+    axes.set_axisbelow(True)
+    axes.grid(axis="x" if plot.rows else "y", color=_RULE, linewidth=0.6)
+    if plot.rows:
+        ys = [y for _, y in plot.rows]
+        names = ["\n".join(lines) for lines in labels]
+        axes.set_yticks(ys[: len(names)], names, size="medium", color=INK, parse_math=False)
+        axes.set_ylim(ys[-1] + 0.6, -0.6)
+        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], min_n_ticks=3))
+    else:
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+
+
+def _legend(parent: Axes | Figure, plot: Plot, **place: Any) -> None:
+    handles = [Line2D([], [], **look) for look in plot.key.values()]
+    look: Look = {"frameon": False, "fontsize": "small", "borderaxespad": 0, "borderpad": 0}
+    parent.legend(handles, list(plot.key), loc="upper left", **look, **place)
+
+
+def spaced(kinds: pd.Series) -> np.ndarray:
+    """A y for each row, with a gap wherever the kind changes."""
+    return np.arange(len(kinds)) + pd.factorize(kinds)[0] * 0.35
+
+
+def beside(axes: Axes, y: float, text: str, ems: float, **look: Any) -> None:
+    """A number that ends so far to the right of a panel's row."""
+    place: Look = {"xycoords": axes.get_yaxis_transform(), "textcoords": "offset fontsize"}
+    axes.annotate(text, (1, y), (ems, 0), ha="right", va="center_baseline", **place, **look)
 
 
 def wrapped(names: Iterable[str], length: int) -> list[list[str]]:
@@ -115,34 +209,27 @@ def room(labels: Sequence[list[str]]) -> float:
     """A width that holds these labels in any usual font."""
 
     def ems(letter: str) -> float:
-        wide = letter in "MWmw@" or unicodedata.east_asian_width(letter) in "WF"
+        wide = letter in "MWmw@%" or unicodedata.east_asian_width(letter) in "WF"
         return 1.0 if wide else 0.72 if letter.isupper() else 0.53
 
-    return max(sum(map(ems, line)) for lines in labels for line in lines or [""]) * 9.5 / 72
+    return max(sum(map(ems, line)) for lines in labels for line in lines or [""])
 
 
-def dots(filled: str, hollow: str) -> dict[str, dict[str, Any]]:
+def dots(filled: str, hollow: str) -> dict[str, Look]:
     """The legend of ``intervals``."""
-    look = {
-        "color": INK,
-        "marker": "o",
-        "markersize": 5.5,
-        "markeredgewidth": 1.3,
-        "linewidth": 1.3,
-    }
+    look = {"color": INK, "marker": "o", "markeredgewidth": 1.1, "linewidth": 1.3}
     return {filled: look, hollow: look | {"markerfacecolor": "white"}}
 
 
-def intervals(
-    axes: Axes, rows: pd.DataFrame, column: str, filled: Iterable[bool], ys: np.ndarray, size: float
-) -> None:
-    """Each row's ``column`` as a dot on its interval, in the colour of its kind, beside 0."""
+def intervals(axes: Axes, rows: pd.DataFrame, column: str, filled: Iterable[bool]) -> None:
+    """Each row's ``column`` as a dot on its interval, at its ``y``, in the colour of its kind."""
     colours = rows.kind.map(COLOURS).tolist()
     faces = [colour if full else "white" for colour, full in zip(colours, filled, strict=True)]
     ends = rows[f"{column}_low"], rows[f"{column}_high"]
-    axes.axvline(0, color=INK, linewidth=1.1)
-    axes.hlines(ys, *ends, colours, linewidth=size / 3.5, capstyle="round")
-    axes.scatter(rows[column], ys, size**2, facecolors=faces, edgecolors=colours, lw=1.3, zorder=3)
+    axes.axvline(0, color=INK, linewidth=0.9)
+    if len(rows):
+        axes.hlines(rows.y, *ends, colours, linewidth=1.6, capstyle="round")
+        axes.scatter(rows[column], rows.y, facecolors=faces, edgecolors=colours, lw=1.1, zorder=3)
 
 
 def span_of(rows: pd.DataFrame, column: str) -> tuple[float, float]:

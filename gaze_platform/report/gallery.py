@@ -13,8 +13,9 @@ from gaze_platform.metrics.ranking import attended
 from gaze_platform.progress import Track
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.info import NOT_GAZE
-from gaze_platform.report.gaze_traces import CELLS, Traces, blurred, trace
-from gaze_platform.report.page import as_base64
+from gaze_platform.report import heat
+from gaze_platform.report.gaze_traces import Traces, trace
+from gaze_platform.report.page import as_base64, as_json
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import clipped
 from gaze_platform.schemas.ids import among
@@ -22,50 +23,76 @@ from gaze_platform.stimuli.regions import Regions
 
 MAX_QUESTIONS = 300
 MAX_SCANPATHS = 1500
-#: What boxes and weights may take. Only hundreds of regions per image come near it.
-_REGION_BYTES = 4_000_000
 #: A box's corners are stored as two bytes each, in these parts of the picture.
 _BOX_UNITS = 10_000
 _MAX_ANSWER = 80
+#: Gives a heat map's number among the page's, where equal maps are stored once.
+Store = Callable[[heat.Heat | None], int | None]
 
 
 @dataclass(frozen=True)
 class Gallery:
-    """``data`` is what ``gallery.js`` reads; the counts say what the page leaves out."""
+    """``json`` is what the page's script reads; the counts say what the page leaves out."""
 
-    data: dict[str, Any]
-    images: dict[str, Regions]
-    #: Questions with a trial and regions, and whether those shown were taken from the scored ones.
+    json: str
+    images: list[str]
+    #: Questions with a trial and regions, and those of them that are shown.
     questions: int
-    of_scored: bool
-    #: Trials of the questions shown.
+    shown: int
+    #: Trials of the questions shown, and those of them that have a scanpath.
     trials: int
+    paths: int
     subjects_without_path: int
 
 
-def gallery(results: Results, kept: Callable[[str], pd.DataFrame], track: Track) -> Gallery:
-    """``kept`` gives a session's kept samples."""
+def gallery(results: Results, room: int, track: Track) -> Gallery:
+    """With as many pictures as have their data in ``room`` bytes."""
     drawable = results.questions[among(results.questions.image_id, list(results.regions))]
-    questions, of_scored = _chosen_questions(results, drawable)
+    made = _gallery(results, drawable, MAX_QUESTIONS, track)
+    while (size := len(made.json.encode(errors="replace"))) > room and made.shown > 1:
+        made = _gallery(results, drawable, max(1, int(0.9 * made.shown * room / size)), track)
+    return made
+
+
+def _gallery(results: Results, drawable: pd.DataFrame, most: int, track: Track) -> Gallery:
+    questions = _chosen_questions(results, drawable, most)
     # Whoever is excluded may have withdrawn, so none of their gaze is drawn.
     drawn = results["trials"][~results["trials"].reason.str.startswith(("excluded", "copy"))]
     trials = drawn[among(drawn.question_id, questions.question_id)]
     trials = trials.assign(traced=trials.index.isin(_chosen_trials(trials)))
-    traces = trace(trials, kept, track)
-    images = {image: results.regions[image] for image in questions.image_id}
+    traces, images = trace(trials, results.kept, track), questions.image_id.unique().tolist()
+    overlays: dict[str, int] = {}
+
+    def store(cells: heat.Heat | None) -> int | None:
+        return None if cells is None else overlays.setdefault(heat.as_overlay(cells), len(overlays))
+
     data = {
-        "cells": CELLS,
+        "study": results.name,
+        "notice": results.sources.title,
+        "item": results.item,
         "boxUnits": _BOX_UNITS,
-        "images": [_image(regions) for regions in images.values()],
-        "questions": list(_questions(results, questions, list(images), traces)),
+        "scale": {"ticks": heat.TICKS, "heat": store(heat.scale()), "veil": heat.VEIL},
+        "images": [_image(key, results.regions[key]) for key in images],
+        "questions": list(_questions(results, questions, images, traces, store)),
         "models": [
-            {"name": name, "outputs": list(_outputs(results, name, questions))}
-            for name in track(results.models, "Attention for the report", len(results.models))
+            {
+                "name": name,
+                "beyond": results.deciding(name),
+                "outputs": list(_outputs(results, name, questions, store)),
+            }
+            for name in track(results.ranked, "Attention for the report", len(results.ranked))
         ],
         "scanpaths": list(_scanpaths(results, questions, trials[trials.traced], traces)),
     }
-    unseen = drawn.subject.nunique() - trials.subject[trials.traced].nunique()
-    return Gallery(data, images, len(drawable), of_scored, len(trials), unseen)
+    return Gallery(
+        as_json(data | {"heat": list(overlays)}),
+        images,
+        questions=len(drawable),
+        shown=len(questions),
+        trials=len(trials),
+        paths=int(trials.traced.sum()),
+        subjects_without_path=drawn.subject.nunique() - trials.subject[trials.traced].nunique(),
+    )
 
 
 def _spread(count: int, most: int) -> NDArray[np.intp]:
@@ -73,16 +100,18 @@ def _spread(count: int, most: int) -> NDArray[np.intp]:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
 
 
-def _chosen_questions(results: Results, drawable: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
-    sizes = [len(results.regions[image]) for image in drawable.image_id.unique()]
-    each = np.mean(sizes or [1]) * (8 + 1 + len(results.models)) * 4 / 3
-    most = max(1, min(MAX_QUESTIONS, int(_REGION_BYTES / each)))
-    scored = drawable[among(drawable.question_id, results["ground_truth"].question_id)]
-    of_scored = len(drawable) > most and len(scored) >= most
-    pool = scored if of_scored else drawable
-    ids = pool.question_id.tolist()
-    order = np.array(sorted(range(len(ids)), key=lambda row: natural_order(ids[row])), np.intp)
-    return pool.iloc[order[_spread(len(ids), most)]], of_scored
+def _chosen_questions(results: Results, drawable: pd.DataFrame, most: int) -> pd.DataFrame:
+    """In order of picture. Of too many, those of evenly spaced pictures, whatever their scores."""
+    used = drawable[among(drawable.question_id, results.used.question_id)]
+    pool = used if len(used) >= most else drawable
+    ids = zip(pool.image_id.tolist(), pool.question_id.tolist(), strict=True)
+    keys = [tuple(map(natural_order, pair)) for pair in ids]
+    pool = pool.iloc[sorted(range(len(pool)), key=keys.__getitem__)]
+    if len(pool) <= most:
+        return pool
+    images = pool.image_id.unique()
+    count = max(1, len(images) * most // len(pool))
+    return pool[among(pool.image_id, images[_spread(len(images), count)])].head(most)
 
 
 def _chosen_trials(trials: pd.DataFrame) -> pd.Index:
@@ -94,10 +123,10 @@ def _chosen_trials(trials: pd.DataFrame) -> pd.Index:
     return trials.index[rows[:MAX_SCANPATHS]]
 
 
-def _image(regions: Regions) -> dict[str, Any]:
+def _image(key: str, regions: Regions) -> dict[str, Any]:
     corners = np.clip(regions.boxes / ([regions.width, regions.height] * 2), 0, 1) * _BOX_UNITS
     boxes = as_base64(corners.round().astype("<u2").tobytes())
-    return {"shape": round(regions.width / regions.height, 4) or 1e-4, "boxes": boxes}
+    return {"id": key, "shape": round(regions.width / regions.height, 4) or 1e-4, "boxes": boxes}
 
 
 def _marked(regions: Regions, numbers: np.ndarray, values: np.ndarray) -> dict[str, Any]:
@@ -127,16 +156,16 @@ def _tally(answers: Any) -> list[tuple[str, str]]:
 
 
 def _questions(
-    results: Results, questions: pd.DataFrame, images: list[str], traces: Traces
+    results: Results, questions: pd.DataFrame, images: list[str], traces: Traces, store: Store
 ) -> Iterator[dict[str, Any]]:
     ids = questions.question_id
     truth = _sets(results["ground_truth"].loc[lambda t: among(t.question_id, ids)], "relevance")
     used = results.used[among(results.used.question_id, ids)]
     views, typed = used.groupby("question_id").indices, used.answer.to_numpy(object)
+    gaze = heat.as_heat(results, traces.heat)
+    bits = {rung: _bits(results, "people", rung) for rung in ("position", "regions")}
     for row in questions.itertuples():
         key, regions = row.question_id, results.regions[row.image_id]
-        heat = traces.heat.get(key)
-        cells = b"" if heat is None else blurred(heat, regions.width, regions.height).tobytes()
         yield {
             "id": _text(key),
             "text": _text(row.question, 400),
@@ -145,12 +174,19 @@ def _questions(
             "answers": _tally(row.answers),
             "typed": _tally(typed[views.get(key, [])]),
             "subjects": len(views.get(key, [])),
-            "heat": as_base64(cells),
+            "heat": store(gaze.get(key)),
+            "bits": {rung: own.get(key) for rung, own in bits.items()},
             "truth": _marked(regions, *truth[key]) if key in truth else None,
         }
 
 
-def _outputs(results: Results, name: str, questions: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def _bits(results: Results, name: str, rung: str) -> dict[str, float]:
+    return results.question_bits(name, rung).dropna().round(4).to_dict()
+
+
+def _outputs(
+    results: Results, name: str, questions: pd.DataFrame, store: Store
+) -> Iterator[dict[str, Any]]:
     def own(table: pd.DataFrame) -> pd.DataFrame:
         rows = table[table.model == name]
         return rows[among(rows.question_id, questions.question_id)]
@@ -160,10 +196,13 @@ def _outputs(results: Results, name: str, questions: pd.DataFrame) -> Iterator[d
 
     chosen = _sets(attended(own(results["attention"]), results.settings.method.attended), "weight")
     answers, scores = by_question(results.answers), by_question(results["question_scores"])
-    unscored = by_question(results["unscored"])
+    unscored, bits = by_question(results["unscored"]), _bits(results, name, results.deciding(name))
+    maps = {key: store(cells) for key, cells in heat.model_heat(results, name, questions)}
     for key, image in zip(questions.question_id, questions.image_id, strict=True):
         score, confidence = scores.get(key, {}), answers.get(key, {}).get("confidence")
         yield {
+            "heat": maps.get(key),
+            "bits": bits.get(key),
             "attended": _marked(results.regions[image], *chosen[key]) if key in chosen else None,
             "answer": _text(answers.get(key, {}).get("answer")),
             "confidence": float(f"{confidence:.3g}") if _is_finite(confidence) else None,
@@ -190,6 +229,7 @@ def _scanpaths(
             "trial": row.trial,
             "source": source[row.session] if source[row.session] in NOT_GAZE else "",
             "question": place[row.question_id],
+            "unit": "fixation" if row.session in results.of_fixations else "sample",
             "samples": row.samples,
             "kept": row.kept,
             "offImage": row.off_image,

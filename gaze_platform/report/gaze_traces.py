@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gaze_platform.metrics.pixels import BLUR, spreading
 from gaze_platform.progress import Track
 
 CELLS = 64
-#: The blur's standard deviation, as a share of the picture's longer side.
-_BLUR = 0.022
 MAX_POINTS = 80
 _MIN_SLICE_MS = 40
 
@@ -26,7 +25,9 @@ class Traces:
     paths: dict[int, list[int]]
 
 
-def trace(trials: pd.DataFrame, kept: Callable[[str], pd.DataFrame], track: Track) -> Traces:
+def trace(
+    trials: pd.DataFrame, kept: Callable[[str], pd.DataFrame], track: Track, side: int = CELLS
+) -> Traces:
     """Heat from the trials that are ``used``, and a path for those that are ``traced``."""
     traces = Traces({}, {})
     sessions = trials[trials.used | trials.traced].groupby("session", sort=False)
@@ -41,8 +42,8 @@ def trace(trials: pd.DataFrame, kept: Callable[[str], pd.DataFrame], track: Trac
             if traced:
                 traces.paths[row] = _path(own)
             if used and (total_ms := own[:, 2].sum()):
-                x, y = np.minimum(own[:, :2] * CELLS, CELLS - 1).astype(int).T
-                heat = traces.heat.setdefault(question, np.zeros((CELLS, CELLS)))
+                x, y = np.minimum(own[:, :2] * side, side - 1).astype(int).T
+                heat = traces.heat.setdefault(question, np.zeros((side, side)))
                 np.add.at(heat, (y, x), own[:, 2] / total_ms)
     return traces
 
@@ -59,9 +60,15 @@ def _path(points: NDArray[np.float64]) -> list[int]:
     return path.round().astype(int).ravel().tolist()
 
 
+def smoothed(heat: NDArray[np.float64], width: float, height: float) -> NDArray[np.float64]:
+    """Under the blur of the scores on pixels, which is round on a picture of this shape."""
+    side = len(heat)
+    sigmas = (BLUR * max(width, height) * side / length for length in (width, height))
+    across, down = (spreading(np.arange(side), side, sigma) for sigma in sigmas)
+    return down.T @ heat @ across
+
+
 def blurred(heat: NDArray[np.float64], width: float, height: float) -> NDArray[np.uint8]:
-    """Heat from 0 to 255, under a blur that is round on a picture of this shape."""
-    apart = np.subtract.outer(np.arange(CELLS), np.arange(CELLS)) / CELLS / max(width, height)
-    across, down = (np.exp(-0.5 * (apart * side / _BLUR) ** 2) for side in (width, height))
-    smooth = down @ heat @ across
+    """The same, from 0 to 255."""
+    smooth = smoothed(heat, width, height)
     return np.rint(smooth / smooth.max() * 255).astype(np.uint8)

@@ -1,6 +1,6 @@
-"""The methods paragraph, written from the settings and the tables."""
+"""The methods text, written from the settings and the tables."""
 
-from pathlib import Path
+from importlib.metadata import version
 
 import numpy as np
 
@@ -8,18 +8,17 @@ from gaze_platform.errors import counted
 from gaze_platform.gaze.voting import MIN_SUBJECTS
 from gaze_platform.metrics.bits.estimates import MIN_BITS
 from gaze_platform.metrics.intervals import RESAMPLES
+from gaze_platform.metrics.layout import grid_of
+from gaze_platform.metrics.pixels import BLUR, MAX_SIDE_PX
 from gaze_platform.metrics.verdict import MIN_JUDGES
+from gaze_platform.report.model_methods import describe_models, pretrained
+from gaze_platform.report.references import cite, data_sets
 from gaze_platform.report.results import Results
-from gaze_platform.report.wording import listed
+from gaze_platform.report.wording import group_name, listed
 from gaze_platform.schemas.ids import among
-from gaze_platform.settings import AnyModel
-from gaze_platform.settings.hub import Pretrained
 from gaze_platform.settings.method import Method
-from gaze_platform.settings.stimuli import Grid
 
 _QUANTIZE = {"smallest": "the smallest region that held it", "all": "every region that held it"}
-_FRAMES = {"stretch": "", "pad": ", on the image padded to a square"}
-_FRAMES["center-crop"] = ", on the image’s central square"
 #: By the first word of a trial's ``reason``.
 _LEFT_OUT = {
     "excluded": "by exclusion",
@@ -30,23 +29,20 @@ _LEFT_OUT = {
 }
 
 
-def methods(results: Results) -> str:
-    """What was done, for a paper; empty while no trial is used."""
+def methods(results: Results) -> dict[str, str]:
+    """What was done, for a paper: paragraphs by their headings. None while no trial is used."""
     if results.used.empty:
-        return ""
-    parts = (
-        _data,
-        _calibration,
-        _drift,
-        _filter,
-        _trials,
-        _regions,
-        _vote,
-        _models,
-        _bits,
-        _verdict,
-    )
-    return " ".join(filter(None, (part(results) for part in parts)))
+        return {}
+    parts = {
+        "Data": (_data, _calibration, _drift, _filter, _alignment, _trials),
+        "Models": (describe_models,),
+        "Explained gaze": (_bits, _groups),
+        "Scores on pixels": (_pixels,),
+        "Scores on regions": (_regions, _vote, _attended, _verdict),
+        "Software": (_software,),
+    }
+    said = {title: [say(results) for say in each] for title, each in parts.items()}
+    return {title: " ".join(filter(None, texts)) for title, texts in said.items() if any(texts)}
 
 
 def _span(values: np.ndarray) -> str:
@@ -61,11 +57,11 @@ def _data(results: Results) -> str:
     rate = f", sampled at {_span(rates.to_numpy())} Hz" if len(rates) else ""
     if rate and (given := int(results.sessions.session.isin(results.of_fixations).sum())):
         rate = f": {len(results.sessions) - given:,}{rate[1:]}, and {given:,} as fixations"
-    stimuli = results.settings.stimuli
     task = f"on {counted(len(images), 'question')} about {counted(images.nunique(), 'image')}"
-    if stimuli.free_viewing:
+    if results.free_viewing:
         task = f"who viewed {counted(images.nunique(), 'picture')} freely"
-    cited = f" The gaze is from: {stimuli.citation.rstrip('.')}." if stimuli.citation else ""
+    origins = [f"{d.name} ({d.label})" for d in data_sets(results.settings.stimuli.citation)]
+    cited = f" The gaze is from {listed(origins)}." if origins else ""
     return (
         f"We analysed {sources.title.lower() or 'the gaze'} of "
         f"{counted(used.subject.nunique(), 'subject')} {task} "
@@ -105,16 +101,28 @@ def _saccades(method: Method) -> str:
         return "; saccades were not removed"
     if method.filter == "mean-step":
         return ", as were saccades: samples whose step from the last exceeded the session’s mean"
-    ivt, idt = method.ivt, method.idt
+    ivt, idt, source = method.ivt, method.idt, cite("salvucci2000")
     settings, rule = {
-        "ivt": (ivt, f"I-VT ({ivt.velocity_deg_per_s:g}°/s over {ivt.window_ms:g} ms"),
-        "idt": (idt, f"I-DT (a dispersion of {idt.dispersion_deg:g}°"),
+        "ivt": (ivt, f"I-VT {source} at {ivt.velocity_deg_per_s:g}°/s over {ivt.window_ms:g} ms"),
+        "idt": (idt, f"I-DT {source} at a dispersion of {idt.dispersion_deg:g}°"),
     }[method.filter]
     return (
         f", as were those outside the fixations found by {rule}"
-        f"{', adapted to each session’s noise' if settings.adapt_to_noise else ''}; gaps of up to "
+        f"{', adapted to each session’s noise' if settings.adapt_to_noise else ''} (gaps of up to "
         f"{settings.max_gap_ms:g} ms bridged; fixations within {settings.merge_within_ms:g} ms and "
         f"{settings.merge_within_deg:g}° merged; at least {settings.min_duration_ms:g} ms long)"
+    )
+
+
+def _alignment(results: Results) -> str:
+    rows = results["alignment"]
+    if rows.empty:
+        return ""
+    kept = listed(rows.target[(rows.slip != "") & rows.scored], limit=99)
+    return (
+        "Inputs were also read in other ways, such as flipped or mirrored, and were not scored if "
+        "another reading fitted clearly better"
+        f"{f'; despite that, we scored {kept} as given' if kept else ''}."
     )
 
 
@@ -129,19 +137,13 @@ def _trials(results: Results) -> str:
     )
 
 
-def _pretrained(model: Pretrained) -> str:
-    if isinstance(model.name, Path):
-        return "a pretrained model from a local folder"
-    return model.name + (f" at revision {model.revision}" if model.revision else "")
-
-
 def _regions(results: Results) -> str:
-    source, detector = results.settings.stimuli.regions, results.settings.detector
-    if isinstance(source, Grid):
-        return f"Regions were the cells of a grid of {source.columns} × {source.rows}."
-    shown = results.questions.image_id.unique()
-    sizes = np.array([len(results.regions[image]) for image in shown if image in results.regions])
-    origin = f"found by {_pretrained(detector)}" if detector else "given with the stimuli"
+    images, detector = results.questions.image_id.unique(), results.settings.detector
+    shown = [results.regions[image] for image in images if image in results.regions]
+    if len(grids := set(map(grid_of, shown))) == 1 and (grid := grids.pop()):
+        return f"Regions were the cells of a grid of {grid.columns} × {grid.rows}."
+    sizes = np.array([len(regions) for regions in shown])
+    origin = f"found by {pretrained(detector)}" if detector else "given with the stimuli"
     if detector and detector.min_score:
         origin += f" with a score of at least {detector.min_score:g}"
     return f"Regions were boxes {origin}, {_span(sizes)} per image."
@@ -151,62 +153,76 @@ def _vote(results: Results) -> str:
     method = results.settings.method
     voters = f"at least {method.min_votes}" if method.min_votes else "more than half"
     dwell = f"at least {method.min_dwell_ms:g} ms" if method.min_dwell_ms else "any time"
+    unit = "fixation" if results.units == ["fixations"] else "sample"
     return (
-        f"Each sample’s time went to {_QUANTIZE[method.quantize]}, and a subject looked at the "
-        f"regions that got {dwell}. The ground truth of a question with at least {MIN_SUBJECTS} "
-        f"subjects was the regions that {voters} of them looked at."
+        f"Each {unit}’s time went to {_QUANTIZE[method.quantize]}, and a subject looked at the "
+        f"regions that got {dwell}. The ground truth of a {results.item} with at least "
+        f"{MIN_SUBJECTS} subjects was the regions that {voters} of them looked at."
     )
 
 
-def _model(model: AnyModel, features: Pretrained | None) -> str:
-    if model.kind == "mcan":
-        backbone = features and _pretrained(features)
-        pooled = f", on features of {backbone} pooled over each region" if backbone else ""
-        return f"MCAN’s pooling attention over regions{pooled}"
-    if model.kind == "table":
-        return "given weights per region"
-    if model.kind == "hub":
-        layers = f" in layers {listed(model.layers, limit=99)}" if model.layers else ""
-        return f"{model.attention} attention of {_pretrained(model)}{layers}"
-    return ("given maps" if model.kind == "maps" else "a custom model") + _FRAMES[model.frame]
-
-
-def _models(results: Results) -> str:
-    if not results.models:
+def _attended(results: Results) -> str:
+    if results["precision"].empty:
         return ""
-    settings = results.settings
-    named = [f"{n} ({_model(settings.models[n], settings.features)})" for n in results.models]
-    mapped = (results["mean_scores"].score == "nss").any()  # which every map gets
-    rule, _, amount = settings.method.attended.partition(":")
+    mapped = any(results.model_facts[name]["gives_maps"] for name in results.models)
+    rule, _, amount = results.settings.method.attended.partition(":")
     attended = {
         "above-uniform": "the regions with at least a uniform share of the weight",
         "top": f"its top {amount} regions by weight",
         "mass": f"the fewest regions that held {amount} of the weight",
     }[rule]
+    cpig = " CPIG is the share of correctly answered questions that were no hit."
     return (
-        f"We scored {listed(named, limit=len(named))}. "
         f"{'Maps were summed into regions by the same rule as gaze. ' if mapped else ''}"
-        f"For precision and CPIG (Salim, 2020), a model attended to {attended}, and a question "
-        "was a hit if the intersection over union (IoU) of these and the ground truth reached a "
-        "threshold; intervals are Wilson’s."
+        f"A model attended to {attended}. Precision {cite('salim2020')} is the share of "
+        f"{results.item}s that were a hit: the intersection over union (IoU) of these regions and "
+        f"the ground truth reached a threshold.{cpig if len(results['cpig']) else ''} The "
+        "intervals of these shares are Wilson’s."
     )
 
 
 def _bits(results: Results) -> str:
     if results.explained.empty:
         return ""
-    rungs = set(results.explained.beyond)
-    boxes = " Beyond regions, both fits also had a map of the boxes." if "regions" in rungs else ""
-    swapped = (
-        " Beyond other questions, the same fit was given the maps of the picture’s other questions."
-    )
+    rungs, names = set(results.explained.beyond), set(results.explained.model)
+    sentences = {
+        f"Explained gaze, a form of information gain {cite('kummerer2015')}, is the gain in log₂ "
+        "likelihood of held-out gaze (five folds of images, on a lattice of 32 × 32) when six "
+        "features of a map, with non-negative coefficients, join 14 polynomial terms of position "
+        "in a softmax.": True,
+        "Beyond the boxes, both fits also had a map of the regions.": "regions" in rungs,
+        "Beyond other questions, the same fit was given the maps of the picture’s other "
+        "questions.": "other-questions" in rungs,
+        f"For reference, each trial was also explained by the other subjects’ gaze on its "
+        f"{results.item}.": "people" in names,
+        "The 95% interval is Student’s t on the variance over both images and subjects, and an "
+        f"effect counts as shown if the interval lies above {MIN_BITS:g} bits.": True,
+    }
+    return " ".join(text for text, applies in sentences.items() if applies)
+
+
+def _groups(results: Results) -> str:
+    if not (results["bits"].group == "time").any():
+        return ""
+    by = [f"by {group_name(group)}" for group in results.groups]
     return (
-        "Explained gaze is the gain in log₂ likelihood of held-out gaze (five folds of images, on "
-        "a lattice of 32 × 32) when six features of a map, with non-negative coefficients, join 14 "
-        f"polynomial terms of position in a softmax.{boxes}"
-        f"{swapped if 'other-questions' in rungs else ''} Its 95% interval is Student’s t on the "
-        "variance over both images and subjects, and an effect counts as shown if the interval "
-        f"lies above {MIN_BITS:g} bits. Intervals of differences hold jointly (max-t)."
+        "The same held-out gains were averaged "
+        f"{listed([*by, 'in thirds of each trial’s gaze'], limit=99)}. Intervals of differences "
+        "hold jointly (max-t)."
+    )
+
+
+def _pixels(results: Results) -> str:
+    if not (results["mean_scores"].score == "nss").any():
+        return ""
+    return (
+        f"Maps were also scored by NSS, AUC, shuffled AUC, CC, KL and SIM {cite('bylinskii2019')}, "
+        f"and by their rank correlation with the gaze at 14 × 14 {cite('das2016')}, on each "
+        f"picture’s own pixels, or on {MAX_SIDE_PX:,} along the longer side of a larger one. Gaze "
+        "counted by its duration, and each trial weighed the same. For CC, KL, SIM and the rank "
+        f"correlation it was blurred by a Gaussian with σ = {BLUR:.0%} of the longer side; the "
+        f"models’ maps were not blurred. Intervals come from {RESAMPLES:,} bootstrap resamples of "
+        "the images."
     )
 
 
@@ -214,11 +230,16 @@ def _verdict(results: Results) -> str:
     if results.overall.empty:
         return ""
     return (
-        f"For the scores on regions, each subject of a question with at least {MIN_JUDGES} was "
-        "held out in turn. With k the number of regions that this subject looked at, we took the "
-        "IoU of a ranking’s top k regions (averaged over the orders of any ties) with those that "
-        "more than half of the others looked at. The gain is the mean IoU less the higher of two "
-        "floors: k random regions (chance), and the top k of the gaze on all other images (the "
-        f"blind map). Its 95% interval comes from {RESAMPLES:,} bootstrap resamples of the images, "
-        "widened by Student’s t; the intervals of paired differences are Bonferroni-corrected."
+        f"For the gain, each subject of a {results.item} with at least {MIN_JUDGES} was held out "
+        "in turn. With k the number of regions that this subject looked at, the top-k overlap is "
+        "the intersection over union of a ranking’s top k regions (averaged over the orders of any "
+        "ties) and those that more than half of the others looked at. The gain is its mean less "
+        "the higher of two floors: k random regions (chance), and the top k of the gaze on all "
+        f"other images (the blind map). Its 95% interval comes from {RESAMPLES:,} bootstrap "
+        "resamples of the images, widened by Student’s t; the intervals of paired differences are "
+        "Bonferroni-corrected."
     )
+
+
+def _software(_: Results) -> str:
+    return f"All was computed with Gaze Platform {version('gaze-platform')} {cite('gazeplatform')}."

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from gaze_platform.errors import counted
 from gaze_platform.report import wording
 
-_FILTERS = ("clipped", "figure", "listed", "percent", "signed", "whole")
+_FILTERS = ("clipped", "figure", "group_name", "listed", "percent", "signed", "whole")
 
 
 def as_base64(content: bytes) -> str:
@@ -29,13 +29,14 @@ def as_json(data: object) -> Markup:
     return Markup(text.replace("<", "\\u003c"))
 
 
-def _asset(name: str) -> Markup:
-    """A style sheet or script of ours. Line ends are Unix's, as a browser hashes them."""
-    return Markup((files("gaze_platform.report") / "templates" / name).read_text(encoding="utf-8"))
+def asset(*names: str) -> Markup:
+    """Files of ours as one text. Line ends are Unix's, as a browser hashes them."""
+    folder = files("gaze_platform.report") / "templates"
+    return Markup("\n".join((folder / name).read_text(encoding="utf-8") for name in names))
 
 
-def _script_hash(name: str) -> str:
-    return "sha256-" + as_base64(hashlib.sha256(_asset(name).encode()).digest())
+def _script_hash(*names: str) -> str:
+    return "sha256-" + as_base64(hashlib.sha256(asset(*names).encode()).digest())
 
 
 @cache
@@ -48,7 +49,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
     environment.filters["counted"] = counted
-    environment.globals |= {"asset": _asset, "script_hash": _script_hash}
+    environment.globals |= {"asset": asset, "script_hash": _script_hash, "BEYOND": wording.BEYOND}
     return environment
 
 

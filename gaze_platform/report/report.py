@@ -1,8 +1,7 @@
 """``report.html`` and its figures."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -14,72 +13,74 @@ from gaze_platform.report.gallery import gallery
 from gaze_platform.report.methods import methods
 from gaze_platform.report.page import as_json, data_uri, render
 from gaze_platform.report.pictures import embed
+from gaze_platform.report.references import cited
 from gaze_platform.report.results import Results
 
-#: Pictures get what the gallery's other data leave of this, within their own bounds.
-_DATA_BYTES, _PICTURE_BYTES = 13_000_000, (1_000_000, 8_000_000)
+#: What the figures, the finished sections, the gallery and its pictures may take together.
+_BYTES, _MOST_PICTURE_BYTES = 13_500_000, 8_000_000
 _GROUP = ["model", "answers", "answer_type"]
 
 
+@dataclass(frozen=True)
+class Figure:
+    """A plot as SVG. One with named rows is drawn again for a phone."""
+
+    caption: str
+    svg: bytes
+    narrow: bytes = b""
+
+    @property
+    def uris(self) -> list[str]:
+        return [data_uri(svg, "image/svg+xml") for svg in (self.svg, self.narrow) if svg]
+
+
 def report_files(
-    results: Results,
-    kept: Callable[[str], pd.DataFrame],
-    picture: Callable[[str], Path | None],
-    track: Track,
-    sections: Mapping[str, str] | None = None,
+    results: Results, track: Track, sections: Mapping[str, str] | None = None
 ) -> dict[str, bytes]:
     """The page and its figures, by their paths under ``results/``.
 
-    ``kept`` gives a session's kept samples, and ``picture`` finds an image's file.
     ``sections`` has the finished HTML of ``regions`` and ``thesis``, where the study has them.
     """
-    shown = gallery(results, kept, track)
-    data = as_json(shown.data)
-    least, most = _PICTURE_BYTES
-    room = min(max(_DATA_BYTES - len(data.encode(errors="replace")), least), most)
-    pictures = embed(shown.images, picture, room, track)
-    drawings = _drawings(results)
-    drawn = {name: draw() for name, draw in track(drawings.items(), "Figures", len(drawings))}
-    found = findings.findings(results)
+    sections, figures = sections or {}, dict(_figures(results, track))
+    room = _BYTES - sum(len(text.encode()) for text in sections.values())
+    room -= sum(2 * len(uri) for figure in figures.values() for uri in figure.uris)
+    shown = gallery(results, room * 3 // 4, track)
+    room -= len(shown.json.encode(errors="replace"))
+    pictures = embed(shown.images, results.picture, min(room, _MOST_PICTURE_BYTES), track)
+    found, paragraphs = findings.findings(results), methods(results)
     page = render(
         "report",
         results=results,
-        sections=sections or {},
+        sections=sections,
         sources=results.sources,
         on_regions=findings.on_regions(results, found),
         bits_reversals=findings.bits_reversals(results),
         findings=found,
         robustness=findings.robustness(results),
         standing=findings.standing,
-        figures={name: data_uri(svg, "image/svg+xml") for name, svg in drawn.items()},
+        figures=figures,
         **_tables(results),
         gallery=shown,
-        data=data,
         pictures=pictures,
         picture_data=as_json([pictures.uris.get(image) for image in shown.images]),
-        methods=methods(results),
+        methods=paragraphs,
+        references=cited(" ".join(paragraphs.values()), results.settings.stimuli.citation),
         caveats=caveats(results),
     )
-    exported = {f"figures/{name}.svg": svg for name, svg in drawn.items() if "narrow" not in name}
-    return {"report.html": page, **exported}
+    return {"report.html": page} | {f"figures/{name}.svg": f.svg for name, f in figures.items()}
 
 
-def _drawings(results: Results) -> dict[str, Callable[[], bytes]]:
-    has_bits = (results.explained.beyond != "uniform").any()
-    if results.overall.empty and not has_bits:
-        return {}
-    from gaze_platform.report import figures  # matplotlib takes half a second to import
+def _figures(results: Results, track: Track) -> Iterator[tuple[str, Figure]]:
+    if results.overall.empty and results.explained.empty:
+        return
+    # matplotlib takes half a second to import.
+    from gaze_platform.report.drawing import HALF, NARROW, WIDE, drawn
+    from gaze_platform.report.figures import plots
 
-    drawings: dict[str, Callable[[], bytes]] = {}
-    if has_bits:
-        drawings["bits"] = partial(figures.bits_figure, results)
-        drawings["narrow_bits"] = partial(figures.bits_figure, results, narrow=True)
-    if len(results.overall):
-        drawings["verdict"] = partial(figures.verdict_figure, results)
-        drawings["narrow_verdict"] = partial(figures.verdict_figure, results, narrow=True)
-    if results["sensitivity"].gain.notna().any():
-        drawings["sensitivity"] = partial(figures.sensitivity_figure, results)
-    return drawings
+    found = plots(results)
+    for name, plot in track(found.items(), "Figures", len(found)):
+        sizes = (WIDE, NARROW) if plot.rows else (HALF,)
+        yield name, Figure(plot.caption, *(drawn(plot, results.sources, s, "svg") for s in sizes))
 
 
 def _folded(table: pd.DataFrame, keys: list[str], by: list[str]) -> pd.DataFrame:
@@ -91,6 +92,10 @@ def _folded(table: pd.DataFrame, keys: list[str], by: list[str]) -> pd.DataFrame
     return pd.DataFrame([(*key, found) for key, found in cells.items()], columns=[*keys, "cells"])
 
 
+def _standing(results: Results) -> list[str]:
+    return list(dict.fromkeys(["people", *results.judged.model, *results.models]))
+
+
 def _tables(results: Results) -> dict[str, pd.DataFrame]:
     """The tables that the page shows in another shape than their files have."""
     checks = results["checks"]
@@ -98,11 +103,17 @@ def _tables(results: Results) -> dict[str, pd.DataFrame]:
         images=("pairs", "size"), pairs=("pairs", "sum")
     )
     following = checks[checks.check == "follows_question"].join(following, on="target")
+    place = {name: number for number, name in enumerate(_standing(results))}
+    scores = results["mean_scores"].sort_values("model", key=lambda m: m.map(place), kind="stable")
+    pairs = results["bits_differences"].query("group == 'all'")
+    # The pairs with the best model come first.
+    first = [min(place[row.model], place[row.other]) for row in pairs.itertuples()]
     held_out = results["held_out_agreement"].set_index("subject").add_prefix("held_out_")
     return {
         "precision": _folded(results["precision"], [*_GROUP, "questions"], ["iou_threshold"]),
         "cpig": _folded(results["cpig"], ["model", "correct"], ["iou_threshold", "definition"]),
-        "mean_scores": _folded(results["mean_scores"], ["model"], ["score"]),
+        "mean_scores": _folded(scores, ["model"], ["score"]),
+        "pairs": pairs.assign(first=first).sort_values("first", kind="stable"),
         "agreement": results["agreement"].join(held_out, on="subject"),
         "following": following,
     }

@@ -1,12 +1,15 @@
 """What the report is made of."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from gaze_platform.models.base import Prediction
 from gaze_platform.report.headline import by_standing, whole_study
 from gaze_platform.report.sources import Sources, sources_of
 from gaze_platform.report.wording import BASELINES
@@ -34,8 +37,9 @@ def shareable(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
 
 @dataclass(frozen=True)
 class Results:
-    """A study's settings and tables."""
+    """A study's settings and tables, and the way to its gaze, pictures and maps."""
 
+    name: str
     settings: Settings
     #: The tables of ``results/`` by name. ``sessions`` lacks those that wait, and ``trials`` also
     #: has the subject's ``answer``.
@@ -53,12 +57,19 @@ class Results:
     selection: pd.DataFrame
     #: How many questions the study has, recorded or not.
     bank_size: int
+    #: By model that is ok: the facts of its ``attention``.
+    model_facts: Mapping[str, Mapping[str, Any]]
+    #: A session's kept samples; an image's file; a model's outputs for rows of ``questions``.
+    kept: Callable[[str], pd.DataFrame]
+    picture: Callable[[str], Path | None]
+    predictions: Callable[[str, pd.DataFrame], Iterable[Prediction]]
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.tables[name]
 
     def _of_models(self, name: str, *columns: str) -> pd.DataFrame:
-        return self.of_models.get(name, pd.DataFrame(columns=["model", *columns]))
+        rows = self.of_models.get(name, pd.DataFrame())
+        return rows if len(rows) else pd.DataFrame(columns=["model", *columns])
 
     @cached_property
     def similarity(self) -> pd.DataFrame:
@@ -93,10 +104,28 @@ class Results:
         """The names of those that are not rejected."""
         return self["models"].model[self["models"].status == "ok"].tolist()
 
+    @cached_property
+    def ranked(self) -> list[str]:
+        """The same names: the best first, and last those without a verdict."""
+        names = dict.fromkeys([*self.judged.model, *self.models])
+        return [name for name in names if name in self.models]
+
+    @cached_property
+    def free_viewing(self) -> bool:
+        """Whether people were asked nothing."""
+        texts = self.questions.question
+        return self.settings.stimuli.free_viewing or (len(texts) > 0 and (texts == "").all())
+
     @property
     def item(self) -> str:
         """What a trial shows."""
-        return "picture" if self.settings.stimuli.free_viewing else "question"
+        return "picture" if self.free_viewing else "question"
+
+    @property
+    def newest_recording(self) -> str:
+        """The day of the last session that the numbers rest on; empty if none says its own."""
+        days = self.used_signals.date.astype(str).str.extract(r"^(\d{4}-\d\d-\d\d)")[0]
+        return max(days.dropna(), default="")
 
     @cached_property
     def units(self) -> list[str]:
@@ -121,10 +150,33 @@ class Results:
         place = place.where(rows.kind == "model", rows.kind.map({"people": -1}))
         return rows.loc[place.sort_values(kind="stable").index]
 
+    def deciding(self, name: str) -> str:
+        """The rung on which a model is judged."""
+        return next(iter(self.judged.beyond[self.judged.model == name]), "position")
+
+    def fair_rung(self, names: Iterable[str]) -> str:
+        """On which to compare these models: beyond the boxes, if one of them was handed them."""
+        return "regions" if "regions" in map(self.deciding, names) else "position"
+
+    def question_bits(self, name: str, rung: str) -> pd.Series:
+        """A model's bits, or those of people, by question id."""
+        rows = self["question_bits"]
+        return rows[(rows.model == name) & (rows.beyond == rung)].set_index("question_id").bits
+
+    @cached_property
+    def groups(self) -> list[str]:
+        """Those of the bits that have two values or more, but for the thirds of a trial's time."""
+        values = self["bits"].groupby("group", sort=False).value.nunique()
+        return [group for group in values.index[values > 1] if group != "time"]
+
+    def _variants(self, table: str) -> pd.DataFrame:
+        """Where nothing was asked, leaving out the wrong answers is no choice."""
+        return self[table][self[table].choice != "trials"] if self.free_viewing else self[table]
+
     @cached_property
     def bits_sweep(self) -> pd.DataFrame:
         """``bits_sensitivity``, with each ``variant`` in words."""
-        rows = self["bits_sensitivity"]
+        rows = self._variants("bits_sensitivity")
         return rows.assign(variant=list(map(_variant, rows.choice, rows.value)))
 
     @cached_property
@@ -138,7 +190,7 @@ class Results:
     @cached_property
     def sweep(self) -> pd.DataFrame:
         """``sensitivity``, with each ``variant`` in words and whether it ``reordered`` models."""
-        rows = self["sensitivity"]
+        rows = self._variants("sensitivity")
         return rows.assign(
             variant=list(map(_variant, rows.choice, rows.value)),
             reordered=~rows.same_order.astype("boolean").fillna(True).astype(bool),

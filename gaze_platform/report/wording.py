@@ -15,6 +15,9 @@ RUNGS = {
     "regions": "More than its boxes?",
     "other-questions": "Does it follow the question?",
 }
+#: What each rung's bits are added to.
+BEYOND = {"position": "position", "regions": "the boxes", "other-questions": "other questions"}
+_GROUPS = {"answer_type": "answer type", "answers": "model’s answer"}
 BASELINES = {"largest": "largest", "smallest": "smallest", "central": "most central"}
 
 
@@ -48,6 +51,11 @@ def percent(share: Any) -> str:
 def listed(items: Iterable[object], conjunction: str = "and", limit: int = 5) -> str:
     """``a, b and c``; of many, the first few and a count of the rest."""
     return list_first(items, limit, f" {conjunction} ")
+
+
+def group_name(group: str) -> str:
+    """What a group of the bits is called."""
+    return _GROUPS.get(group, group)
 
 
 def clipped(text: str, length: int) -> str:

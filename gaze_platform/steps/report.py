@@ -1,25 +1,32 @@
 """The page on the verdict."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gaze_platform.errors import GazeError
 from gaze_platform.progress import Track
 from gaze_platform.settings import Settings
 from gaze_platform.steps.checks import all_checks
 from gaze_platform.steps.regions import regions_by_image
-from gaze_platform.store.step import step
+from gaze_platform.store.model_files import ModelFiles
+from gaze_platform.store.outputs import OutputStore
+from gaze_platform.store.plan import plan
+from gaze_platform.store.step import STEPS, step
+from gaze_platform.store.study import open_study
 from gaze_platform.store.study_stimuli import StudyStimuli
 from gaze_platform.store.tables import Output, Parts, Tables
 
-_NOT_SHOWN = (
-    "fixations",
-    "pair_agreement",
-    "region_scores",
-    "map_scores",
-    "question_bits",
-    "viewers",
-    "looks",
-)
+if TYPE_CHECKING:
+    from gaze_platform.report.results import Results
+
+_SHOWN = ("session_quality", "ground_truth", "metric_tables", "bits", "verdict", "sensitivity")
+_NOT_SHOWN = ("fixations", "pair_agreement", "region_scores", "map_scores", "viewers", "looks")
+_FIGURES = ("bits", "groups", "time", "sample-size", "verdict", "sensitivity")
 
 
-@step(files=("report.html", "figures/bits.svg", "figures/verdict.svg", "figures/sensitivity.svg"))
+@step(files=("report.html", *(f"figures/{name}.svg" for name in _FIGURES)))
 def report(
     raw_sessions: Parts,
     filtered_gaze: Parts,
@@ -39,41 +46,68 @@ def report(
     model_checks: Tables,
     thesis: Tables,
     images: StudyStimuli,
+    model_files: Mapping[str, ModelFiles],
+    study_name: str,
     *,
     settings: Settings,
     progress: Track,
 ) -> Output:
     """`report.html`, one offline file for a co-author, and its figures."""
+    results = _as_results(dict(locals()), settings)
+
     from gaze_platform.report.preview import preview_section
     from gaze_platform.report.report import report_files
+
+    asked = (shown_questions if shown_questions.facts["questions"] else question_bank)["questions"]
+    recorded, regions = shown_questions.facts["recorded"], results.regions
+    sections = {
+        "regions": preview_section(asked, recorded, regions, results.picture, settings, progress),
+        # The thesis's tables are about questions and answers.
+        "thesis": thesis["section"].html[0] if thesis and not results.free_viewing else "",
+    }
+    return Output(files=report_files(results, progress, sections))
+
+
+def _as_results(given: Mapping[str, Any], settings: Settings) -> "Results":
+    """From the arguments of ``report``, by name."""
     from gaze_platform.report.results import Results, shareable
 
-    shown = (session_quality, ground_truth, metric_tables, bits, verdict, sensitivity)
+    shown = [given[name] for name in _SHOWN]
     tables = {name: own[name] for own in shown for name in own if name not in _NOT_SHOWN}
-    tables["alignment"] = alignment["alignment"]
-    tables["checks"] = all_checks(gaze_checks, agreement_checks, model_checks)
-    results = Results(
+    tables["alignment"] = given["alignment"]["alignment"]
+    tables["checks"] = all_checks(*(given[f"{of}_checks"] for of in ("gaze", "agreement", "model")))
+    attention, regions = given["attention"], regions_by_image(given["image_regions"])
+    return Results(
+        name=given["study_name"],
         settings=settings,
         tables=shareable(tables),
         questions=tables["questions"],
-        regions=regions_by_image(image_regions),
+        regions=regions,
         of_models={name: attention[name] for name in ("similarity", "answers") if attention.ok},
-        signals=gaze_checks["sessions"],
+        signals=given["gaze_checks"]["sessions"],
         of_fixations=frozenset(
-            k for k, raw in raw_sessions.ok.items() if raw.facts["of_fixations"]
+            key for key, raw in given["raw_sessions"].ok.items() if raw.facts["of_fixations"]
         ),
-        selection=shown_questions["selection"],
-        bank_size=question_bank.facts["questions"],
+        selection=given["shown_questions"]["selection"],
+        bank_size=given["question_bank"].facts["questions"],
+        model_facts={name: own.facts for name, own in attention.ok.items()},
+        kept=lambda key: given["filtered_gaze"].parts[key]["kept"],
+        picture=given["images"].files().picture,
+        predictions=lambda name, rows: given["model_files"][name].predictions(rows, regions),
     )
-    pictures = images.files().picture
-    asked = (shown_questions if shown_questions.facts["questions"] else question_bank)["questions"]
-    recorded = shown_questions.facts["recorded"]
-    sections = {
-        "regions": preview_section(asked, recorded, results.regions, pictures, settings, progress),
-        "thesis": thesis["section"].html[0] if "section" in thesis else "",
-    }
-    return Output(
-        files=report_files(
-            results, lambda key: filtered_gaze.parts[key]["kept"], pictures, progress, sections
-        )
-    )
+
+
+@contextmanager
+def current_results(root: Path) -> Iterator[tuple[OutputStore, "Results"]]:
+    """What the report is made of, for a study that has run. No run changes it meanwhile."""
+    import logging
+
+    with open_study(root, logging.getLogger(__name__).warning) as study:
+        store, declared = OutputStore(study), STEPS["report"]
+        if (work := plan(store, eager=False)) or work.in_use:
+            raise GazeError(
+                f"{study.results} is not up to date with the study, or with this Gaze Platform. "
+                'Use "gaze run" first.'
+            )
+        given = {name: store.argument(declared, name, "") for name in declared.positional}
+        yield store, _as_results(given, study.settings)

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gaze_platform.errors import printable
 from gaze_platform.io.conflicts import conflicted_copies
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.settings import revisions
@@ -103,6 +104,13 @@ def model_files(store: OutputStore, name: str) -> Input:
     trusted = isinstance(settings, PythonSettings) and is_trusted(study.root, settings.path)
     version = study.plain(model.folder), model.followed().generation()
     return Input(model, files, [version, model.stimuli.regions_key, folders, trusted])
+
+
+@source()
+def study_name(store: OutputStore, _: str) -> Input:
+    """The name of the study's folder, which is the report's title."""
+    name = printable(store.study.root.name)
+    return Input(name, key=name)
 
 
 @source()

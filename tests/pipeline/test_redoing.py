@@ -24,7 +24,7 @@ def test_a_second_run_has_nothing_to_do(small):
     assert not small.plan()
     os.utime(small.path("a"))
     moved = shutil.move(small.root, small.root.with_name("moved"))
-    assert run_steps(moved).built == set()
+    assert steps_of(run_steps(moved)) == {"report", "provenance"}  # the report has the new name
 
 
 def test_a_new_session_redoes_no_other_session_and_no_model(small):
@@ -183,7 +183,7 @@ def test_any_history_ends_as_a_run_from_nothing(small, tmp_path, seed):
         recordings = contents(small.root / "recordings")
         small.run(*steps)
         assert contents(small.root / "recordings") == recordings
-        fresh = tmp_path / f"fresh{turn}"
+        fresh = tmp_path / f"fresh{turn}" / small.root.name
         shutil.copytree(small.root, fresh, ignore=shutil.ignore_patterns("derived", "results"))
         run_steps(fresh, *steps)
         wanted, found = contents(fresh / "results"), contents(small.root / "results")

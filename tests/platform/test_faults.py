@@ -21,7 +21,7 @@ def start(root, **options):
 
 def results_from_nothing(root):
     ignore = shutil.ignore_patterns("derived", "results", ".*")
-    fresh = shutil.copytree(root, root.with_name("fresh"), ignore=ignore)
+    fresh = shutil.copytree(root, root.with_name("fresh") / root.name, ignore=ignore)
     run_steps(fresh)
     return contents(fresh / "results")
 

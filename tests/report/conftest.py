@@ -1,4 +1,4 @@
-"""One awkward study, run once, and a browser to read its pages."""
+"""Two studies, each run once, and a browser to read their pages."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +7,7 @@ import pytest
 
 from gaze_platform.report.results import Results
 from tests.support.browser import chromium
-from tests.support.page_study import run_pages, write_awkward_study
+from tests.support.page_study import run_pages, write_awkward_study, write_free_study
 
 
 @dataclass
@@ -23,7 +23,14 @@ class Done:
 def awkward(tmp_path_factory):
     root = tmp_path_factory.mktemp("pages") / "folder-of-the-study"
     write_awkward_study(root)
-    return Done(root, run_pages(root))
+    return Done(root, run_pages(root, ()))
+
+
+@pytest.fixture(scope="session")
+def free(tmp_path_factory):
+    root = tmp_path_factory.mktemp("pages") / "free <viewing>"
+    write_free_study(root)
+    return Done(root, run_pages(root, ()))
 
 
 @pytest.fixture(scope="module")

@@ -1,11 +1,27 @@
 """Both pages, opened and used as a co-author would."""
 
+import re
+import subprocess
+
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
+from tests.support import program
 from tests.support.browser import visit
-from tests.support.page_study import BOXES, HEIGHT, ODD_MODEL, ODD_SUBJECT, SCRIPT, WIDTH, targets
+from tests.support.page_study import (
+    BOXES,
+    HEIGHT,
+    ODD_MODEL,
+    ODD_SUBJECT,
+    PAPER_MODEL,
+    SCRIPT,
+    WIDTH,
+    spot,
+    targets,
+)
+from tests.support.small_study import read_result
 
 PIXEL = """(canvas, [x, y]) =>
     [...canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data]"""
@@ -39,6 +55,7 @@ def test_a_page_is_whole_labelled_and_inert_on_a_phone(browser, awkward, name):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         links = page.locator('a[href^="#"]').evaluate_all("links => links.map(a => a.hash)")
+        links = [link.partition("?")[0] for link in links]
         assert links and all(page.locator(link).count() == 1 for link in set(links))
         assert ODD_SUBJECT in page.text_content("main")
         assert not {"nan", "None", "<NA>", "undefined", "null"} & {*page.inner_text("main").split()}
@@ -52,54 +69,98 @@ def test_a_page_is_whole_labelled_and_inert_on_a_phone(browser, awkward, name):
 
 
 def test_users_text_is_shown_as_typed(report):
-    card = report.locator("#gallery article").first
-    assert card.locator("h3").text_content() == SCRIPT
-    assert card.locator(".answers dd b").first.text_content() == "=1+1"
+    block = report.locator("#gallery .block").first
+    assert block.locator("h3").text_content() == SCRIPT
+    assert block.locator(".answers dd b").first.text_content() == "=1+1"
     assert report.text_content("h1").startswith(f"{ODD_MODEL}, the highest of 2 models, explains")
-    assert report.locator("[name=model] option").all_text_contents() == [ODD_MODEL, "fixed"]
+    assert report.locator("[name=model] option").all_text_contents()[:2] == [ODD_MODEL, "fixed"]
 
 
-def test_the_gallery_filters_sorts_and_pages(report):
+def shown(page):
+    """The gallery's questions, and its count of cards."""
+    blocks = page.locator("#gallery .block").evaluate_all("all => all.map(b => b.dataset.question)")
+    return blocks, page.text_content("#gallery output")
+
+
+def test_the_gallery_filters_sorts_and_pages(report, awkward):
     gallery = report.locator("#gallery")
-
-    def shown():
-        notes = gallery.locator("article .note").all_text_contents()
-        return [note.split()[1] for note in notes], gallery.locator("output").text_content()
+    assert shown(report) == ([f"q{n}" for n in range(6)], "1–3 of 12")
+    first, second = (
+        gallery.locator(f"[data-question=q{n}] .panels").bounding_box() for n in (0, 1)
+    )
+    assert first["y"] == second["y"] and first["x"] < second["x"]
 
     gallery.locator("[name=answers]").select_option("wrong")
-    assert shown() == (["q0", "q4", "q8"], "1–3 of 6")
+    assert shown(report) == (["q0", "q4", "q8"], "1–3 of 6")
     gallery.locator("[name=forward]").click()
-    assert shown() == (["q12", "q16", "q20"], "4–6 of 6")
+    assert shown(report) == (["q12", "q16", "q20"], "4–6 of 6")
     assert gallery.locator("[name=forward]").is_disabled()
     gallery.locator("[name=type]").select_option(label="yes/no")
-    assert shown() == (["q0", "q12"], "1–2 of 2")
+    assert shown(report) == (["q0", "q12"], "1–2 of 2")
     gallery.locator("[name=model]").select_option(label="fixed")
     assert "Nothing matches" in gallery.text_content()
     gallery.locator("[name=answers]").select_option("correct")
     # Of the yes/no questions, 0, 3, 9, 12, 18 and 21 have one target in {0, 1}: an IoU of 1/3.
-    gallery.locator("[name=order]").select_option("low")
-    assert shown() == (["q6", "q15", "q0"], "1–3 of 8")
-    assert gallery.locator(".iou b").all_text_contents() == ["0.00", "0.00", "0.33"]
-    gallery.locator("[name=order]").select_option("high")
-    assert shown()[0] == ["q0", "q3", "q9"]
+    gallery.locator("[name=order]").select_option("low-iou")
+    gallery.locator("[name=view]").select_option("regions")
+    assert shown(report) == (["q6", "q15", "q0"], "1–3 of 8")
+    assert re.findall(r"IoU (\d\S+)", gallery.inner_text()) == ["0.00", "0.00", "0.33"]
+
+
+def test_each_state_has_an_address_that_survives_back(report):
+    def visited():
+        return report.url, shown(report), report.input_value("#gallery [name=search]")
+
+    states = [visited()]
+    for act in (
+        lambda: report.select_option("#gallery [name=model]", "fixed"),
+        lambda: report.locator("#gallery [name=search]").press_sequentially("thing 1"),
+        lambda: report.click("#gallery [name=forward]"),
+        lambda: report.click("nav >> text=Methods"),
+        lambda: report.click("#gallery article >> text=Picture i6"),
+    ):
+        act()
+        states.append(visited())
+    assert len({url for url, _, _ in states}) == len(states)
+    assert states[4][1:] == states[3][1:]  # going to a section changes no filter
+    assert states[5][1:] == ((["q12", "q13"], "1–1 of 1"), "")
+
+    report.click("#gallery article >> text=Scanpaths")
+    expect(report.locator("#scanpaths h2")).to_be_in_viewport()
+    asked = report.locator("#scanpaths .card a").all_text_contents()
+    assert asked == ["What is thing 12?"] * 3 + ["What is thing 13?"] * 3
+    for state in reversed(states):
+        report.go_back()
+        assert visited() == state
+
+    report.goto("about:blank")
+    report.goto(states[3][0])
+    assert visited() == states[3]
+    expect(report.locator("#gallery h2")).to_be_in_viewport()
+
+
+def marked(canvas, places):
+    """The places at which a panel differs from its corner, where there is nothing."""
+    expect(canvas).to_have_attribute("data-drawn", "picture")
+    corner, *found = (canvas.evaluate(PIXEL, list(at)) for at in [(0.005, 0.005), *places])
+    return set(np.flatnonzero(np.abs(np.subtract(found, corner)).max(axis=1) > 30))
 
 
 def test_panels_and_scanpaths_are_drawn_where_the_subjects_looked(report):
-    def marked(canvas):
-        """The boxes whose centres differ from the corner, which lies in no box."""
-        expect(canvas).to_have_attribute("data-drawn", "picture")
-        centres = [((x1 + x2) / 2 / WIDTH, (y1 + y2) / 2 / HEIGHT) for x1, y1, x2, y2 in BOXES]
-        corner, *found = (canvas.evaluate(PIXEL, list(at)) for at in [(0.005, 0.005), *centres])
-        return set(np.flatnonzero(np.abs(np.subtract(found, corner)).max(axis=1) > 30))
+    centres = [((x1 + x2) / 2 / WIDTH, (y1 + y2) / 2 / HEIGHT) for x1, y1, x2, y2 in BOXES]
+
+    def panels(section):
+        return [marked(panel, centres) for panel in report.locator(f"#{section} canvas").all()]
 
     assert targets(7) == [5, 0]  # no flip or turn leaves these in place
-    report.locator("#gallery [name=model]").select_option(label="fixed")
-    for section in ("gallery", "scanpaths"):
-        report.fill(f"#{section} [name=search]", "thing 7 q7")
-    panels = report.locator("#gallery canvas").all()
-    assert [marked(panel) for panel in panels] == [{0, 1}, {0, 5}, {0, 5}]
+    report.select_option("#gallery [name=model]", "fixed")
+    report.fill("#gallery [name=search]", "thing 7 q7")
+    assert panels("gallery") == [set(), {0, 5}, {0, 1}]
+    report.select_option("#gallery [name=view]", "regions")
+    assert panels("gallery") == [{0, 1}, {0, 5}, {0, 5}]
+    report.fill("#scanpaths [name=words]", "q7")
     report.locator("#scanpaths [name=subject]").select_option(label=ODD_SUBJECT)
-    assert marked(report.locator("#scanpaths canvas")) == {0, 5}
+    assert panels("scanpaths") == [{0, 5}]
     assert "40 of 60 samples kept, 15 off image" in report.text_content("#scanpaths figcaption")
 
 
@@ -109,6 +170,79 @@ def test_a_corrupt_or_missing_picture_gives_boxes_on_a_blank(report):
         expect(report.locator('#gallery canvas[data-drawn="blank"]')).to_have_count(3)
     note = report.text_content("#gallery-bounds")
     assert "no picture for image i2" in note and "image i1 is damaged" in note
+
+
+def test_free_viewing_opens_on_the_best_models_own_maps_and_saves_a_card(browser, free):
+    with visit(browser, free.path("report.html")) as tab:
+        page = tab.page
+        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        words = page.inner_text("main").replace("Question Answering", "")  # a cited title
+        assert not re.findall(r"(?i).*(?:question|answer|CPIG).*", words)
+        assert page.inner_text(".eyebrow") == "free <viewing> newest recording 2026-03-03"
+        assert "Doe & Roe, 50% of a_b." in page.inner_text("header")
+
+        assert page.input_value("[name=model]") == PAPER_MODEL
+        bits = read_result(free.root, "question_bits").query("model == @PAPER_MODEL")
+        for order in ("high", "low"):
+            page.select_option("[name=order]", order)
+            expected = bits.sort_values("bits", ascending=order == "low").question_id
+            assert shown(page)[0] == expected.tolist()[:3]
+
+        page.select_option("[name=model]", "")
+        page.fill("[name=search]", "p1")
+        x, y = spot(1)
+        places = [(x, y), (1 - x, y), (x, 1 - y), (y, x)]
+        panels = page.locator("#gallery canvas").all()
+        assert [marked(panel, places) for panel in panels] == [{0}, {0}, set()]
+
+        with page.expect_download() as saved:
+            page.click("text=Save as PNG")
+        picture = np.asarray(Image.open(saved.value.path()).convert("RGB"))
+        assert saved.value.suggested_filename == "p1.png"
+        assert (
+            picture[88 + int(y * 540), 20 + int(x * 720)].tolist()
+            == (panels[0].evaluate(PIXEL, [x, y])[:3])
+        )
+        assert tab.errors == []
+
+
+def test_a_report_that_is_mailed_alone_has_no_dead_link(report):
+    links = report.locator("a").evaluate_all("all => all.map(a => a.getAttribute('href'))")
+    assert {link[:5] for link in links if not link.startswith("#")} == {"data:"}
+    targets = {link.partition("?")[0] for link in links if link.startswith("#")}
+    assert all(report.locator(target).count() == 1 for target in targets)
+
+
+@pytest.mark.parametrize("paper", ["A4", pytest.param("Letter", marks=pytest.mark.slow)])
+def test_print_has_the_wide_layout_whole_cards_every_table_and_the_filters(report, paper):
+    report.select_option("#gallery [name=answers]", "wrong")
+    expect(report.locator("#gallery canvas[data-drawn]")).to_have_count(9)
+    command = [program("pdftotext"), "-layout", "-", "-"]
+    printed = subprocess.run(
+        command, input=report.pdf(format=paper), capture_output=True, check=True
+    )
+    pages = printed.stdout.decode().split("\f")
+    text = "\n".join(pages)
+    assert "Model’s answer: wrong" in text and "Cards 1–3 of 6" in text
+    assert re.search(r"Does it know this picture\? +More than its boxes\?", text)
+    assert re.search(r"fixed +12 +12 +1.00", text)  # a row of a folded table
+    for page in pages:
+        cards = re.findall(r"Picture i\d+", page)
+        assert len(re.findall(r"The picture +Simulated gaze", page)) == len(cards)
+    assert text.count("Picture i") == 3
+
+
+def test_on_a_phone_no_heading_is_covered_and_subjects_can_be_told_apart(browser, awkward, free):
+    with visit(browser, awkward.path("report.html"), width=400) as tab:
+        page = tab.page
+        page.evaluate("document.querySelector('.not-gaze strong').textContent += ' and'.repeat(9)")
+        for section in ("gallery", "groups", "methods"):
+            page.click(f"nav a[href='#{section}']")
+            bar, heading = (page.locator(s).bounding_box() for s in (".top", f"#{section} h2"))
+            assert bar["y"] + bar["height"] <= heading["y"] < 200
+        page.goto(free.path("quality.html").as_uri())
+        labels = page.locator(".strip > span:first-child", has_text="participant-2026")
+        assert labels.evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)") == [0, 0]
 
 
 def test_the_tables_show_the_planted_scores(report):

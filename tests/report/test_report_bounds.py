@@ -13,6 +13,7 @@ from PIL import Image
 
 from gaze_platform.progress import silent
 from gaze_platform.report.coverage import coverage
+from gaze_platform.report.gallery import gallery
 from gaze_platform.report.gaze_traces import trace
 from gaze_platform.report.pictures import embed
 from gaze_platform.report.report import report_files
@@ -41,25 +42,26 @@ def large(results, questions, subjects):
         "sessions": results["sessions"].iloc[[0] * subjects].reset_index().assign(session=names),
         "attention": each.assign(model="fixed", weight=0.01),
         "ground_truth": each.assign(relevance=0.01),
-        "verdict": results["verdict"].iloc[:0],
+        **{name: results[name].iloc[:0] for name in ("verdict", "bits")},
     }
     asked = results.questions.iloc[[1] * questions].assign(question_id=ids, image_id=ids)
     x, y = rng.random((2, questions * 200))
     kept = pd.DataFrame({"trial": np.arange(len(x)) // 200 + 1, "x_rel": x, "y_rel": y})
-    grown = replace(
+    return replace(
         results,
         tables={**results.tables, **tables},
         questions=asked,
         regions=dict.fromkeys(ids, regions),
+        kept=lambda session: kept.assign(duration_ms=50.0),
     )
-    return grown, lambda session: kept.assign(duration_ms=50.0)
 
 
 def test_the_report_is_under_15_mb_with_pictures_of_pure_noise(awkward, tmp_path):
     noise = np.random.default_rng(0).integers(0, 2, (320, 320, 3), np.uint8) * 255
     Image.fromarray(noise).save(tmp_path / "noise.bmp")
-    results, kept = large(awkward.results, questions=600, subjects=6)
-    page = report_files(results, kept, lambda image: tmp_path / "noise.bmp", silent)["report.html"]
+    results = large(awkward.results, questions=600, subjects=6)
+    results = replace(results, picture=lambda image: tmp_path / "noise.bmp")
+    page = report_files(results, silent, {"regions": "x" * 5_000_000})["report.html"]
     assert len(page) < 15_000_000
     text = page.decode()
     assert text.count("data:image/jpeg") == 300
@@ -71,16 +73,22 @@ def test_the_report_is_under_15_mb_with_pictures_of_pure_noise(awkward, tmp_path
     assert paths.agg(["size", "min", "max"]).to_numpy().tolist() == [[250, 1, 600]] * 6
 
 
+def test_a_gallery_with_little_room_keeps_each_pictures_questions_together(awkward):
+    whole = gallery(awkward.results, 10**9, silent)
+    part = gallery(awkward.results, len(whole.json) // 2, silent)
+    assert len(part.json) <= len(whole.json) // 2
+    assert 0 < part.shown == 2 * len(part.images) < whole.shown == 24
+
+
 @pytest.mark.parametrize("label", ["Gaze", "Attention", "Pictures", "Figures"])
 def test_each_long_loop_can_be_stopped(awkward, label):
     def track(items, name, total):
         if name.startswith(label):
             raise InterruptedError
-        return items
+        return [] if name == "Figures" else items
 
-    kept = pd.DataFrame({"trial": [1], "x_rel": 0.5, "y_rel": 0.5, "duration_ms": 10.0})
     with pytest.raises(InterruptedError):
-        report_files(awkward.results, lambda session: kept, lambda image: None, track)
+        report_files(awkward.results, track)
 
 
 def test_a_large_photo_is_embedded_small_upright_and_without_its_metadata(tmp_path):

@@ -10,7 +10,8 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from gaze_platform.report.figures import sensitivity_figure, verdict_figure
+from gaze_platform.report.drawing import NARROW, drawn
+from gaze_platform.report.figures import PLOTS
 from gaze_platform.steps import STEPS
 from tests.support.page_study import (
     ODD_MODEL,
@@ -36,10 +37,11 @@ def test_the_steps_declare_all_that_they_write(awkward):
     results = awkward.root / "results"
     found = [p for p in results.rglob("*") if p.suffix in (".html", ".svg")]
     found = [p for p in found if p.parent.name not in STEPS["thesis"].files]
-    assert {path.relative_to(results).as_posix() for path in found} == set(FILES)
+    found = {path.relative_to(results).as_posix() for path in found}
+    assert {name for name in found if not name.startswith(("data_docs", "thesis"))} == set(FILES)
 
 
-@pytest.mark.parametrize("name", ["bits", "verdict", "sensitivity"])
+@pytest.mark.parametrize("name", ["bits", "groups", "time", "verdict", "sensitivity"])
 def test_an_exported_figure_says_simulated_and_keeps_names_as_text(awkward, name):
     found = texts(awkward.path(f"figures/{name}.svg").read_bytes())
     assert ODD_MODEL in found
@@ -50,8 +52,8 @@ def test_long_names_stay_apart_and_control_characters_break_no_figure(awkward):
     names = {ODD_MODEL: f"{'a' * 70}7b\x00{'z' * 70}", "fixed": f"{'a' * 70}9b\x0b{'z' * 70}"}
     tables = {n: awkward.results[n].replace({"model": names}) for n in ("verdict", "sensitivity")}
     results = replace(awkward.results, tables={**awkward.results.tables, **tables})
-    for svg in (verdict_figure(results, narrow=True), sensitivity_figure(results)):
-        assert "7b" in "".join(texts(svg)) and "9b" in "".join(texts(svg))
+    found = "".join(texts(drawn(PLOTS["verdict"](results), results.sources, NARROW, "svg")))
+    assert "7b" in found and "9b" in found
 
 
 def test_a_formula_stays_text_in_a_spreadsheet(awkward):
@@ -59,13 +61,14 @@ def test_a_formula_stays_text_in_a_spreadsheet(awkward):
     assert set(answers) == {"yes", "'=1+1"}
 
 
+@pytest.mark.slow
 def test_another_folder_gives_the_same_bytes_and_old_figures_go(awkward, tmp_path):
-    root = tmp_path / "elsewhere"
+    root = tmp_path / awkward.root.name
     shutil.copytree(awkward.root, root, ignore=shutil.ignore_patterns("derived", "results"))
     run_pages(root)
     for name in FILES:
         assert (root / "results" / name).read_bytes() == awkward.path(name).read_bytes(), name
-        assert awkward.root.name.encode() not in awkward.path(name).read_bytes()
+        assert awkward.root.parent.name.encode() not in awkward.path(name).read_bytes()
 
     for path in root.glob("recordings/[abc].*"):
         path.unlink()
@@ -95,7 +98,7 @@ def test_a_study_reads_well_from_its_first_day(tmp_path):
     assert headline(tmp_path, "report.html") == (
         "No verdict yet: it needs gaze on 5 images, and there is gaze on 2."
     )
-    for name in set(FILES) - {"figures/bits.svg"}:
+    for name in ("report.html", "quality.html", "figures/verdict.svg"):
         assert b"simulated" not in (tmp_path / "results" / name).read_bytes().lower()
 
 

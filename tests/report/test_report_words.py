@@ -6,19 +6,26 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gaze_platform.recordings.formats import coco_search18, osie, taskvis
 from gaze_platform.report import wording
 from gaze_platform.report.caveats import caveats
 from gaze_platform.report.findings import bits_reversals, findings, on_regions, robustness
-from gaze_platform.report.methods import methods
+from gaze_platform.report.methods import methods as paragraphs
+from gaze_platform.report.references import cite_network, cited, data_sets
 from gaze_platform.report.sources import sources_of
-from gaze_platform.settings.hub import Features
+from gaze_platform.settings.hub import Features, HubSettings
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Method
 from gaze_platform.settings.stimuli import Grid
+from gaze_platform.stimuli.regions import grid_cells
 from tests.support.page_study import ODD_MODEL
 
 CLAIM = "better than a blind guess at finding where people look"
 BASELINES = ("largest", "smallest", "central")
+
+
+def methods(results):
+    return " ".join(paragraphs(results).values())
 
 
 def changed(results, **tables):
@@ -141,18 +148,60 @@ def test_the_methods_state_the_settings(awkward):
         min_votes=4,
         attended="top:7",
     )
-    stimuli = awkward.results.settings.stimuli.model_copy(update={"regions": Grid(8, 6)})
-    other = methods(with_settings(awkward.results, method=method, stimuli=stimuli))
-    for part in ("I-VT (35°/s", "every region", "333 ms", "at least 4 of", "top 7", "8 × 6"):
+    grids = dict.fromkeys(awkward.results.regions, grid_cells(600, 450, Grid(8, 6)))
+    other = methods(replace(with_settings(awkward.results, method=method), regions=grids))
+    for part in ("at 35°/s", "every region", "333 ms", "at least 4 of", "top 7", "8 × 6"):
         assert part in other and part not in text
 
 
 def test_the_methods_name_the_backbone_of_mcans_features(real):
     models = real.settings.models | {"fixed": McanSettings(kind="mcan", checkpoint="m.pkl")}
-    assert "fixed (MCAN’s pooling attention" in methods(with_settings(real, models=models))
+    text = methods(with_settings(real, models=models))
+    assert "For “fixed” we scored the pooling attention of MCAN (Yu et al., 2019)" in text
     features = Features(name="a/backbone", revision="v1")
     text = methods(with_settings(real, models=models, features=features))
     assert "on features of a/backbone at revision v1" in text
+
+
+def test_the_methods_and_their_references_are_those_of_this_study(awkward, free):
+    def keys(results):
+        return {work.key for work in cited(methods(results), results.settings.stimuli.citation)}
+
+    text = methods(free.results)
+    assert "3 subjects who viewed 6 pictures freely" in text and "σ = 3% of the longer side" in text
+    assert "question" not in text and "CPIG" not in text
+    assert "CPIG" in methods(awkward.results) and "NSS" not in methods(awkward.results)
+    always = {"gazeplatform", "kummerer2015", "salim2020"}
+    assert keys(awkward.results) == always
+    assert keys(free.results) == always | {"gazedata", "bylinskii2019", "das2016"}
+
+    hub = HubSettings(kind="hub", name="facebook/dinov2-small", revision="a" * 40, layers=[9])
+    other = with_settings(free.results, models=free.results.settings.models | {"flat": hub})
+    assert f"dinov2-small (Oquab et al., 2023) at revision {'a' * 40}, in layer 9" in methods(other)
+    assert keys(other) - keys(free.results) == {"oquab2023", "kobayashi2020"}
+
+
+@pytest.mark.parametrize(
+    ("module", "key"), [(osie, "xu2014"), (taskvis, "polatsek2018"), (coco_search18, "chen2021")]
+)
+def test_an_imported_data_set_is_cited_by_its_paper(module, key):
+    assert [work.key for work in data_sets(module._CITATION)] == [key]
+    assert data_sets(f"{module._CITATION} Ours.")[1].label == "Ours"
+
+
+@pytest.mark.parametrize(
+    ("name", "author"),
+    [
+        ("facebook/dinov2-with-registers-small", "Darcet"),
+        ("openai/clip-vit-base-patch16", "Radford"),
+        ("google/vit-base-patch16-224", "Dosovitskiy"),
+        ("Salesforce/blip-vqa-base", "Li"),
+        ("Qwen/Qwen2.5-VL-3B-Instruct", "Bai"),
+        ("somebody/their-own", ""),
+    ],
+)
+def test_a_network_is_cited_by_its_familys_paper(name, author):
+    assert cite_network(name).lstrip("(").partition(" ")[0] == author
 
 
 def test_only_the_caveats_that_apply_are_given(awkward, real):

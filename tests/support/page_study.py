@@ -24,6 +24,7 @@ LAYOUT |= {"screen_width_px": 1920, "screen_height_px": 1080}
 
 SCRIPT = "</script><script>alert(1)</script><!-- <img src=//example.invalid/a onerror=alert(2)>"
 ODD_MODEL = '_$x^2$ <b>&"視覚'
+PAPER_MODEL = r"my_net 5% & \input{x}"
 ODD_SUBJECT = '"><i>=c'
 
 
@@ -116,8 +117,45 @@ def write_awkward_study(root):
     (root / "images" / "i2.jpg").unlink()
 
 
-def run_pages(root):
-    """Bring both pages up to date, and give what the report was made of."""
+def spot(picture):
+    """Where the subjects of the free-viewing study look, as shares of the width and the height."""
+    return 0.15 + picture % 4 * 0.2, 0.2 + picture * 3 % 5 * 0.15
+
+
+def write_free_study(root):
+    """Three subjects view six pictures freely, and look at one ``spot`` on each.
+
+    ``PAPER_MODEL`` has maps that peak there, and ``flat`` knows nothing.
+    """
+    for folder in ("images", "recordings", "peaks", "flat"):
+        (root / folder).mkdir(parents=True)
+    rng, (y, x) = np.random.default_rng(0), (np.mgrid[:24, :32] + 0.5) / [[[24]], [[32]]]
+    for n in range(6):
+        Image.new("RGB", (200, 150), (200, 200, 200)).save(root / "images" / f"p{n}.jpg")
+        apart = np.hypot(x - spot(n)[0], y - spot(n)[1])
+        np.save(root / "peaks" / f"p{n}.npy", np.exp(-((apart / (0.06 + n / 50)) ** 2)))
+        np.save(root / "flat" / f"p{n}.npy", np.ones((3, 4)))
+    for day, subject in enumerate(("participant-2026-a", "participant-2026-b", "c"), 1):
+        stem, starts = root / "recordings" / subject, np.arange(24) / 2
+        places = np.repeat([spot(n) for n in range(6)], 4, axis=0) * (1200, 900) + (100, 50)
+        x_px, y_px = rng.normal(places, 25).round(1).T
+        fixations = {"start_s": starts, "end_s": starts + 0.3, "x_px": x_px, "y_px": y_px}
+        pd.DataFrame(fixations).assign(pupil_mm=3.21).to_csv(f"{stem}.fixations.csv", index=False)
+        trials = {"question_id": [f"p{n}" for n in range(6)], "start_s": starts[::4]}
+        trials |= {"subject": subject, "end_s": starts[::4] + 1.9, "notes": "private remark"}
+        pd.DataFrame(trials | LAYOUT).to_csv(f"{stem}.trials.csv", index=False)
+        info = {"started_at": f"2026-03-0{day}T10:00:00+01:00", "operator": "private name"}
+        stem.with_suffix(".session.json").write_text(json.dumps(info), encoding="utf-8")
+    (root / "study.toml").write_text(
+        '[stimuli]\nimages = "images"\nregions = "grid:4x3"\ncitation = "Doe & Roe, 50% of a_b."\n'
+        '[models.flat]\nkind = "maps"\npath = "flat"\n'
+        f'[models.{json.dumps(PAPER_MODEL)}]\nkind = "maps"\npath = "peaks"\n',
+        encoding="utf-8",
+    )
+
+
+def run_pages(root, steps=("quality_report", "report")):
+    """Bring both pages up to date, and give what the report was made of. No steps are all."""
     with mock.patch.object(report, "report_files", wraps=report.report_files) as made:
-        run_steps(root, "quality_report", "report")
+        run_steps(root, *steps)
     return made.call_args and made.call_args.args[0]

@@ -13,7 +13,6 @@ from gaze_platform.stimuli.regions import Regions
 
 #: A value per cell, row by row.
 Layer = NDArray[np.float64]
-_BLOCK = LATTICE // SIDE
 _BLURS = [spreading(np.arange(SIDE), SIDE, sigma) for sigma in (0.75, 2)]
 _PRECISION = 10**9
 #: Features are kept for so many layers, which take 50 MB. Those of the rest are computed anew.
@@ -21,17 +20,18 @@ _KEPT_LAYERS = 2048
 _AT_ONCE = 16
 
 
-def map_layer(cells: np.ndarray) -> Layer:
+def map_layer(cells: np.ndarray, side: int = SIDE) -> Layer:
     """A map over the whole image, read at the 256 × 256 points and averaged in blocks."""
     points = on_lattice(cells).astype(float)
     points /= points.max() or 1  # so that huge values cannot overflow their sum
-    return points.reshape(SIDE, _BLOCK, SIDE, _BLOCK).mean(axis=1).mean(axis=2).ravel()
+    block = LATTICE // side
+    return points.reshape(side, block, side, block).mean(axis=1).mean(axis=2).ravel()
 
 
-def weights_layer(weights: np.ndarray, regions: Regions) -> Layer:
+def weights_layer(weights: np.ndarray, regions: Regions, side: int = SIDE) -> Layer:
     """Each region's weight, spread evenly over the points that its box holds."""
     top, bottom, left, right = lattice_spans(regions).T[:, :, None]
-    edges = np.arange(0, LATTICE + 1, _BLOCK)
+    edges = np.arange(0, LATTICE + 1, LATTICE // side)
     down, across = (
         np.diff(np.clip(edges, start, stop)) / np.maximum(stop - start, 1)
         for start, stop in ((top, bottom), (left, right))

@@ -1,0 +1,163 @@
+"""The plots of explained gaze. Each function gives None where the study has nothing to plot."""
+
+from collections.abc import Sized
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from gaze_platform.errors import counted
+from gaze_platform.metrics.bits.views import THIRDS
+from gaze_platform.report import drawing
+from gaze_platform.report.drawing import COLOURS, INK, MUTED, Look, Plot
+from gaze_platform.report.results import Results
+from gaze_platform.report.wording import BEYOND, RUNGS, figure, group_name, percent
+
+_SHOWN = drawing.dots("shown, with 95% interval", "not shown")
+#: Okabe and Ito's colours, each with a shape of its own.
+SERIES: list[Look] = [
+    {"color": colour, "marker": marker, "linewidth": 1.4}
+    for colour, marker in zip(
+        ("#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"), "os^Dv", strict=True
+    )
+]
+PEOPLE: Look = {"color": COLOURS["people"], "marker": "P", "linewidth": 1.4}
+_MOST_PANELS, _MOST_VALUES = 3, 30
+
+
+def of_the_best(models: Sized, most: int) -> str:
+    """A sentence for a caption, if a plot has room for only some of the models."""
+    return f" These are the highest {most} of {len(models)} models." if len(models) > most else ""
+
+
+def series_key(looks: dict[str, Look]) -> dict[str, Look]:
+    """A legend of users' names."""
+    return dict(zip(map(" ".join, drawing.wrapped(looks, 20)), looks.values(), strict=True))
+
+
+def bits_plot(results: Results) -> Plot | None:
+    """The leaderboard: a panel for each rung, all on one scale."""
+    rows = results.explained[results.explained.beyond != "uniform"]
+    if rows.empty:
+        return None
+    names = rows.drop_duplicates(["model", "kind"])[["model", "kind"]]
+    names = names.assign(y=drawing.spaced(names.kind))
+    rows = rows.merge(names)
+
+    def panel(rung: str, axes: Axes) -> None:
+        own = rows[rows.beyond == rung]
+        drawing.intervals(axes, own, "bits", own.shown)
+        axes.set(xlim=drawing.span_of(rows, "bits"), xlabel=f"bits beyond {BEYOND[rung]}")
+        for row in own.itertuples():
+            weight = "bold" if row.deciding else "normal"
+            drawing.beside(axes, row.y, figure(row.bits), 2.9, weight=weight)
+            if row.kind != "people" and row.shown and not pd.isna(row.share_of_people):
+                share = percent(row.share_of_people)
+                drawing.beside(axes, row.y, share, 6.8, color=MUTED, size="small")
+
+    rungs = [rung for rung in RUNGS if rung in set(rows.beyond)]
+    caption = (
+        f"Explained {results.sources.gaze}, in bits. Percentages are shares of what "
+        f"{results.sources.others} explain."
+    )
+    if len(rungs) > 1 and len(results.judged):
+        caption += " The number in bold decides whether a model explains gaze."
+    return Plot(
+        [(RUNGS[rung], partial(panel, rung)) for rung in rungs],
+        caption,
+        _SHOWN,
+        [(results.explainer(row.model, row.kind), row.y) for row in names.itertuples()],
+        numbers=5.7,
+    )
+
+
+def _compared(results: Results, groups: list[str], most: int) -> tuple[pd.DataFrame, list[str]]:
+    """The rows of people and the best models in these groups, on one rung; and whose they are."""
+    best, bits = results.judged.model.tolist()[:most], results["bits"]
+    rows = bits[bits.group.isin(groups) & (bits.beyond == results.fair_rung(best))]
+    names = [name for name in ("people", *best) if name in set(rows.model)]
+    return rows[rows.model.isin(names)], names
+
+
+def groups_plot(results: Results) -> Plot | None:
+    """A panel for people and each of the best models, with a row for each value of each group."""
+    rows, names = _compared(results, results.groups, _MOST_PANELS)
+    if rows.empty:
+        return None
+    values = rows.drop_duplicates(["group", "value"])[["group", "value"]]
+    values = values.iloc[np.argsort(pd.factorize(values.group)[0], kind="stable")]
+    cut = f" These are the first {_MOST_VALUES} of {len(values)} values."
+    cut, values = cut if len(values) > _MOST_VALUES else "", values.head(_MOST_VALUES)
+    values = values.assign(y=drawing.spaced(values.group))
+    rows, beyond = rows.merge(values), f"bits beyond {BEYOND[rows.beyond.iloc[0]]}"
+
+    def panel(name: str, axes: Axes) -> None:
+        own = rows[rows.model == name]
+        drawing.intervals(axes, own, "bits", own.shown)
+        axes.set(xlim=drawing.span_of(rows, "bits"), xlabel=beyond)
+        for row in own.itertuples():
+            drawing.beside(axes, row.y, figure(row.bits), 2.8)
+
+    return Plot(
+        [(results.explainer(name), partial(panel, name)) for name in names],
+        f"Explained {results.sources.gaze} within each group of trials."
+        f"{of_the_best(results.judged, _MOST_PANELS)}{cut}",
+        _SHOWN,
+        [(f"{group_name(row.group)}: {row.value}", row.y) for row in values.itertuples()],
+        numbers=2.8,
+    )
+
+
+def time_plot(results: Results) -> Plot | None:
+    """The bits in each third of a trial's time."""
+    rows, names = _compared(results, ["time"], len(SERIES))
+    if rows.empty:
+        return None
+    series = iter(SERIES)
+    looks = {name: PEOPLE if name == "people" else next(series) for name in names}
+
+    def panel(axes: Axes) -> None:
+        for number, (name, look) in enumerate(looks.items()):
+            own = rows[rows.model == name]
+            xs = own.value.map(THIRDS.index) + (number - (len(looks) - 1) / 2) * 0.05
+            axes.vlines(xs, own.bits_low, own.bits_high, look["color"], linewidth=1.1)
+            axes.plot(xs, own.bits, **look)
+        axes.axhline(0, color=INK, linewidth=0.9)
+        axes.set_xticks(range(len(THIRDS)), THIRDS)
+        axes.set(xlim=(-0.35, 2.35), xlabel="third of a trial’s gaze")
+        axes.set(ylabel=f"bits beyond {BEYOND[rows.beyond.iloc[0]]}")
+
+    return Plot(
+        [("Early and late gaze", panel)],
+        f"Explained {results.sources.gaze} in each third of a trial, with 95% intervals."
+        + of_the_best(results.judged, len(SERIES)),
+        series_key({results.explainer(name): look for name, look in looks.items()}),
+    )
+
+
+def sample_size_plot(results: Results) -> Plot | None:
+    """The smallest effect that a study of this size shows, and one of up to nine times its size."""
+    name, plans = next(iter(results.judged.model), "people"), results["planning"]
+    plans = plans[(plans.model == name) & (plans.other == "") & plans.goal.isin(["now", "larger"])]
+    plans = plans[plans.beyond == results.deciding(name)].astype({"images": int, "subjects": int})
+    if plans.empty:
+        return None
+    lines = {counted(count, "subject"): own for count, own in plans.groupby("subjects")}
+    key = dict(zip(lines, SERIES, strict=False))
+    now = plans[plans.goal == "now"].iloc[0]
+
+    def panel(axes: Axes) -> None:
+        for label, own in lines.items():
+            axes.plot(own.images, own.smallest_bits, **key[label])
+        place: Look = {"xytext": (0.7, 0.4), "textcoords": "offset fontsize", "size": "small"}
+        axes.annotate("this study", (now.images, now.smallest_bits), **place)
+        axes.set(xticks=plans.images.unique(), xlabel="images", ylabel="bits")
+        axes.set_ylim(0, plans.smallest_bits.max() * 1.2)
+
+    return Plot(
+        [("The smallest effect that would show", panel)],
+        "The smallest effect that a study would show four times in five, predicted from this "
+        f"one’s variance in the bits of {results.explainer(name)}. Lower is better.",
+        key,
+    )

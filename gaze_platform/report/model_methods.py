@@ -1,0 +1,68 @@
+"""What the methods text says of each model."""
+
+from pathlib import Path
+
+from gaze_platform.report.references import cite, cite_network
+from gaze_platform.report.results import Results
+from gaze_platform.report.wording import listed
+from gaze_platform.settings.hub import HubSettings, Pretrained
+
+_FRAMES = {
+    "stretch": "",
+    "pad": ", made on the picture padded to a square",
+    "center-crop": ", made on the picture’s central square",
+}
+#: Each way to read attention, and the paper that it follows.
+_READINGS = {
+    "raw": ("the raw attention", ""),
+    "value-weighted": ("the value-weighted attention", "kobayashi2020"),
+    "rollout": ("the attention rollout", "abnar2020"),
+    "gradient": ("the gradient-weighted attention", "chefer2021"),
+    "relative": ("the attention, relative to that under a neutral prompt,", ""),
+}
+
+
+def describe_models(results: Results) -> str:
+    """A sentence for each model. Those that are made alike share one."""
+    alike: dict[str, list[str]] = {}
+    for name in results.models:
+        alike.setdefault(description(results, name), []).append(name)
+    return " ".join(
+        f"For {listed((f'“{name}”' for name in names), limit=len(names))} we scored {text}."
+        for text, names in alike.items()
+    )
+
+
+def description(results: Results, name: str) -> str:
+    """What was scored under this name, without the model's options or any path."""
+    model, features = results.settings.models[name], results.settings.features
+    given = "maps" if results.model_facts[name]["gives_maps"] else "weights per region"
+    if model.kind == "mcan":
+        pooled = f", on features of {pretrained(features)} for each region" if features else ""
+        return f"the pooling attention of MCAN {cite('yu2019')} over the regions{pooled}"
+    if model.kind == "hub":
+        return _of_network(model)
+    if model.kind == "python":
+        origin = f"our own code ({model.path.name})"
+        return f"the {given} of {origin}{_FRAMES[model.frame]}"
+    return f"precomputed {given}{_FRAMES[model.frame] if model.kind == 'maps' else ''}"
+
+
+def _of_network(model: HubSettings) -> str:
+    reading, source = _READINGS[model.attention]
+    text = f"{reading} {cite(source) + ' ' if source else ''}of {pretrained(model)}"
+    if model.layers:
+        layers = "layers" if model.layers[1:] else "layer"
+        text += f", in {layers} {listed(model.layers, limit=99)} (counted from 0)"
+    return text + (f", with the prompt “{model.prompt}”" if model.prompt else "")
+
+
+def pretrained(model: Pretrained) -> str:
+    """Its name, its paper and its revision. Of a folder, only the last part is told."""
+    if isinstance(model.name, Path):
+        return f"the local checkpoint {_with_paper(model.name.name)}"
+    return _with_paper(model.name) + (f" at revision {model.revision}" if model.revision else "")
+
+
+def _with_paper(name: str) -> str:
+    return f"{name} {cite_network(name)}".rstrip()
