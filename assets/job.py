@@ -28,7 +28,7 @@ def score_study(lab: Lab) -> object:
     return dg.define_asset_job(
         JOB,
         selection=dg.AssetSelection.assets(*ASSETS, *[a for a in lab.assets if a.keys])
-        | dg.AssetSelection.all_asset_checks(),
+        | dg.AssetSelection.checks(*[key for a in lab.assets for key in a.check_keys]),
         description="Brings a batch of sessions and everything study-wide up to date.",
     )
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from assets.partitions import sessions
 from expectations.lab import latest_results
 from gaze_platform.errors import GazeError
 from gaze_platform.io.storage import write_text
@@ -24,9 +25,11 @@ class Lab:
 
     @property
     def assets(self) -> list[dg.AssetsDefinition]:
-        """Their assets and asset checks."""
+        """Their assets and asset checks that can join our runs: none with partitions of its own."""
         given = [*(self.defs.assets or ()), *(self.defs.asset_checks or ())]
-        return [asset for asset in given if isinstance(asset, dg.AssetsDefinition)]
+        own = [asset for asset in given if isinstance(asset, dg.AssetsDefinition)]
+        apart = {key for a in own if a.partitions_def not in (None, sessions) for key in a.keys}
+        return [a for a in own if apart.isdisjoint([*a.keys, *(c.asset_key for c in a.check_keys)])]
 
     def collect_checks(self, instance: dg.DagsterInstance, store: OutputStore) -> None:
         """Store their checks' latest results, for the quality page."""

@@ -49,6 +49,7 @@ def _subject(instance: dg.DagsterInstance, store: OutputStore, key: str) -> str:
 def erase(instance: dg.DagsterInstance) -> None:
     """Delete all runs, events and ticks, also from free pages on disk. The UI may be open."""
     instance.wipe()
+    instance.event_log_storage.delete_events("")  # those of no run, which that leaves
     if instance.is_ephemeral:
         return
     for state in instance.all_instigator_state():

@@ -16,6 +16,7 @@ from gaze_platform.store.settling import hold_unsettled
 from gaze_platform.store.step import STEPS
 from gaze_platform.store.study import open_study
 from resources.compute import ClusterResource, GpuResource
+from resources.connections import kept_connections
 from resources.runs import from_sensor
 from resources.study import StudyResource
 
@@ -41,7 +42,7 @@ class RunnerResource(dg.ConfigurableResource[Runner]):
             log.info(f"{label}: {total:,}")
             return items
 
-        with ExitStack() as stack:
+        with kept_connections(), ExitStack() as stack:
             try:
                 study = stack.enter_context(open_study(self.study.root, log.info))
                 store, gpu, cluster = OutputStore(study), self.gpu.of(study), self.cluster.of(study)

@@ -7,6 +7,9 @@ import runpy
 
 from dagster._daemon import controller
 
+from resources.connections import kept_connections
+
 if __name__ == "__main__":
     controller.DEFAULT_DAEMON_INTERVAL_SECONDS = 1
-    runpy.run_module("dagster._daemon", run_name="__main__")
+    with kept_connections(to_runs=False):
+        runpy.run_module("dagster._daemon", run_name="__main__")

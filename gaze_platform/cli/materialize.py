@@ -19,6 +19,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.store.outputs import OutputStore
 from gaze_platform.store.plan import Plan, plan
 from gaze_platform.store.runner import Runner
+from resources.connections import kept_connections
 from resources.instance import open_instance
 from resources.runs import fail_dead_runs
 
@@ -42,11 +43,15 @@ def materialize(
     job = definitions(lab, **given).resolve_job_def(JOB)
 
     def execute(instance: dg.DagsterInstance, work: Plan) -> list[str]:
-        launch = prepare(instance, store, work, lab)
+        with kept_connections(to_runs=False):
+            launch = prepare(instance, store, work, lab)
         subset = job.get_subset(
             asset_selection=set(launch.assets), asset_check_selection=set(launch.checks)
         )
-        result = subset.execute_in_process(_QUIET, instance, tags=launch.tags, raise_on_error=False)
+        with kept_connections():
+            result = subset.execute_in_process(
+                _QUIET, instance, tags=launch.tags, raise_on_error=False
+            )
         failed = {event.step_key for event in result.get_step_failure_events()}
         messages = [] if result.success else _messages(result)
         if messages and (not failed or failed & _OURS or runner.stopped):

@@ -4,9 +4,11 @@ import base64
 import hashlib
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from dagster import AssetKey
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Mount
@@ -14,6 +16,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+_JOB = "score_study"
 #: With any port, since an SSH tunnel may have another.
 _LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.I)
 #: The pages share an origin with the UI, and a study may be someone else's: no script of theirs
@@ -83,9 +86,35 @@ def extended(app: Any, study: Path) -> ASGIApp:
     return LoopbackOnly(app)
 
 
+def in_one_run(launch: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Makes "Materialize all" a backfill of our job, which is one run.
+
+    As a backfill of assets, it would be a new run wherever partitioned and other assets meet.
+    """
+
+    def launch_job(info: Any, wanted: Any) -> Any:
+        keys = [AssetKey(key["path"]) for key in wanted.get("assetSelection") or ()]
+        nodes = [info.context.asset_graph.get(key) for key in keys]
+        by_session = wanted.get("partitionNames") or wanted.get("allPartitions")
+        if nodes and by_session and all(_JOB in node.job_names for node in nodes):
+            place = nodes[0].resolve_to_singular_repo_scoped_node().repository_handle
+            repository = {
+                "repositoryName": place.repository_name,
+                "repositoryLocationName": place.location_name,
+            }
+            job = {"partitionSetName": f"{_JOB}_partition_set", "repositorySelector": repository}
+            wanted = {**wanted, "selector": wanted.get("selector") or job}
+        return launch(info, wanted)
+
+    return launch_job
+
+
 if __name__ == "__main__":
+    from dagster_graphql.schema.roots import mutation
     from dagster_webserver import cli
 
+    backfill = mutation.create_and_launch_partition_backfill
+    vars(mutation)["create_and_launch_partition_backfill"] = in_one_run(backfill)
     create = cli.create_app_from_workspace_process_context
     root = Path(os.environ["GAZE_STUDY"])
     vars(cli)[create.__name__] = lambda *given, **options: extended(create(*given, **options), root)

@@ -82,6 +82,6 @@ class Parts(Tables):
         from gaze_platform.schemas.dataframes import stacked
 
         having = {key: part for key, part in self.parts.items() if name in part}
-        each = (part[name].assign(**{self.column: key}) for key, part in having.items())
-        table = stacked(each, self._schemas.get(name, {}))
+        each = [part[name].assign(**{self.column: key}) for key, part in having.items()]
+        table = stacked(each, self._schemas.get(name) or (each[0].dtypes.to_dict() if each else {}))
         return table if len(table) else table.assign(**{self.column: ""})

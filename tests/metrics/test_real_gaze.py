@@ -10,6 +10,7 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
+from benchmarks.planner import width_ratios
 from gaze_platform.steps import judging
 from tests.support import REPOSITORY, shared
 from tests.support.judged_study import overall
@@ -25,7 +26,9 @@ def write_scenes(root, subjects):
 def assert_bits(root, expected):
     """Each expected row is its bits, and maybe the ends of their interval."""
     with mock.patch.object(judging, "_on_pixels", return_value=None):  # which is slower
-        rows = run_steps(root, "bits").store.tables("bits")["bits"].query("group == 'all'")
+        store = run_steps(root, "bits").store
+    assert store.facts("alignment")["slips"] == 0
+    rows = store.tables("bits")["bits"].query("group == 'all'")
     found = rows.set_index(["model", "beyond"])[["bits", "bits_low", "bits_high"]]
     for key, figures in expected.items():
         assert found.loc[key].tolist()[: len(figures)] == pytest.approx(figures, abs=0.005), key
@@ -56,6 +59,7 @@ def test_the_bits_of_people_who_view_freely(tmp_path):
     assert gaze_here("import", tmp_path / "s", shared("data", "osie")).exit_code == 0
     found = assert_bits(tmp_path / "s", {("people", "position"): [2.308, 2.105, 2.512]})
     assert len(found) == 2  # a grid has no rung of regions
+    assert width_ratios(tmp_path / "s", 2) == pytest.approx([1, 1], abs=0.3)
 
 
 @pytest.mark.slow
@@ -90,6 +94,7 @@ def test_the_bits_of_people_who_knew_the_question(tmp_path):
             ("people", "other-questions"): [0.987, 0.781, 1.194],
         },
     )
+    assert width_ratios(root, 2) == pytest.approx([1, 1], abs=0.3)
 
 
 @pytest.mark.slow

@@ -47,6 +47,7 @@ def test_after_kills_two_runs_at_once_end_with_the_right_tables(small):
     assert statuses == [dg.DagsterRunStatus.SUCCESS] + [dg.DagsterRunStatus.FAILURE] * 2
 
 
+@pytest.mark.slow
 def test_a_disk_that_takes_no_more_is_a_plain_error(small):
     resource = pytest.importorskip("resource", reason="limits on file size are POSIX's")
 
@@ -58,5 +59,6 @@ def test_a_disk_that_takes_no_more_is_a_plain_error(small):
     with start(small.root, preexec_fn=limit, env=environment) as cramped:
         said = cramped.communicate(timeout=300)[1]
     assert cramped.returncode == 2 and "disk" in said and "Traceback" not in said, said
+    assert said.startswith("Error: "), said
     assert gaze_here("run", small.root).exit_code == 0
     assert small.result("question_scores").iou.tolist() == [1.0] * 6

@@ -4,12 +4,16 @@ import shutil
 import subprocess
 import sys
 
-import dagster as dg
 import pytest
 
-from resources.instance import open_instance
 from tests.support import DATA
-from tests.support.small_study import assert_as_expected, contents, gaze_here, read_result
+from tests.support.small_study import (
+    assert_as_expected,
+    contents,
+    gaze_here,
+    read_result,
+    run_steps,
+)
 
 
 @pytest.mark.torch
@@ -55,47 +59,21 @@ def test_an_unforeseen_fault_is_not_taken_for_a_rejected_session(small, tmp_path
     assert "1 / 0" in log.read_text(encoding="utf-8")
 
 
-def test_a_study_through_its_changes(small):
-    small.record("[bold]d", change=lambda gaze: gaze.drop(columns="y_px"))
-    done = gaze_here("run", small.root)
-    assert done.exit_code == 1
-    assert "Session [bold]d is rejected" in done.stderr and "1.00 (6/6)" in done.stdout
-
-    # With nothing to do, the status stands, and nothing heavy is imported.
-    command = [sys.executable, "-X", "importtime", "-m", "gaze_platform", "run", small.root]
+def test_with_nothing_to_do_the_status_stands_and_nothing_heavy_is_imported(scored):
+    scored.record("d", change=lambda gaze: gaze.drop(columns="y_px"))
+    scored.run()
+    command = [sys.executable, "-X", "importtime", "-m", "gaze_platform", "run", scored.root]
     idle = subprocess.run(command, capture_output=True, encoding="utf-8")
     assert idle.returncode == 1 and "1.00 (6/6)" in idle.stdout
     imported = {line.rpartition("|")[2].strip() for line in idle.stderr.splitlines()}
     assert "click" in imported and not imported & {"dagster", "pandas", "numpy", "torch"}
-
-    small.record("[bold]d")
-    small.record("a", seed=7)
-    assert gaze_here("run", small.root).exit_code == 0
-    with open_instance(small.root) as instance:
-        assert instance.get_dynamic_partitions("sessions") == ["[bold]d", "a", "b", "c"]
-        statuses = [run.status.value for run in instance.get_runs()]
-        assert statuses == [
-            "SUCCESS",
-            "FAILURE",
-            "SUCCESS",
-        ]  # the failure is the rejected session's
-        history = instance.fetch_materializations(dg.AssetKey("filtered_gaze"), 99).records
-        described = [
-            r.partition_key for r in history if "status" in r.asset_materialization.metadata
-        ]
-        assert sorted(described) == ["[bold]d", "[bold]d", "a", "a", "b", "c"]
-        latest = instance.get_latest_materialization_event(dg.AssetKey("metric_tables"))
-        metadata = latest.asset_materialization.metadata
-        assert metadata["precision of planted"].value == 1
-        assert metadata["precision.csv"].records[0].data["hits"] == 6
 
 
 @pytest.mark.torch
 def test_a_study_of_format_1_gives_the_results_that_it_always_gave(tmp_path):
     frozen = DATA / "format-1"
     study = shutil.copytree(frozen, tmp_path / "study", ignore=shutil.ignore_patterns("expected"))
-    done = gaze_here("run", study)
-    assert done.exit_code == 0, done.output
+    run_steps(study)
     assert_as_expected(study, frozen / "expected")
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from assets.job import JOB
 from gaze_platform.definitions import defs
+from gaze_platform.errors import GazeError
 from gaze_platform.recordings.files import recording_lock
 from gaze_platform.steps import STEPS
 from gaze_platform.store import settling
@@ -193,3 +194,12 @@ def test_checks_are_renewed_after_a_deletion_and_name_the_questions(small, senso
     assert (failed.check_name, failed.severity) == ("enough_subjects", dg.AssetCheckSeverity.WARN)
     assert "q0, q1" in failed.metadata["at fault"].value
     assert result.success and not sensor.tick()
+
+
+@pytest.mark.parametrize(("name", "text"), [("study.toml", "[method"), ("exclusions.csv", "x\n1")])
+def test_a_typo_makes_the_tick_red(small, sensor, name, text):
+    (small.root / name).write_text(text, encoding="utf-8")
+    with pytest.raises(dg.Failure, match=f"Scoring has stopped.*{name}"):
+        while sensor.tick():
+            with pytest.raises(GazeError):
+                small.run("session_quality")

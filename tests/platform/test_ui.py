@@ -3,6 +3,7 @@
 import signal
 import sys
 from contextlib import suppress
+from urllib.error import HTTPError
 
 import psutil
 import pytest
@@ -10,10 +11,13 @@ from playwright.sync_api import expect
 
 from tests.support.browser import chromium, visit
 from tests.support.desktop import until
-from tests.support.served import run_statuses, serving
+from tests.support.served import graphql, run_statuses, serving
 from tests.support.small_study import gaze_here
 
 PATIENCE_MS = 180_000
+TICK = """{instigationStateOrError(instigationSelector: {name: "study_changes",
+    repositoryName: "__repository__", repositoryLocationName: "gaze_platform.definitions"})
+    {... on InstigationState {ticks(limit: 3) {status}}}}"""
 
 
 def listening(processes):
@@ -24,29 +28,54 @@ def listening(processes):
     return found
 
 
+def ticks(address):
+    return [tick["status"] for tick in graphql(address, TICK)["instigationStateOrError"]["ticks"]]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends Ctrl-C as a POSIX signal")
 @pytest.mark.slow
-def test_a_day_in_the_lab(small):
-    (small.root / "assets.py").write_text("raise SystemExit('the user\\'s own')", encoding="utf-8")
-    assert gaze_here("run", small.root).exit_code == 0
-    with serving(small.root) as (ui, address):
-        second = gaze_here("ui", small.root)
+def test_a_day_in_the_lab(scored):
+    (scored.root / "assets.py").write_text("raise SystemExit('their own')", encoding="utf-8")
+    with serving(scored.root) as (ui, address), chromium() as browser:
+        second = gaze_here("ui", scored.root)
         assert second.exit_code == 2 and "running" in second.stderr
+        with pytest.raises(HTTPError, match="403"):
+            graphql(address, "{version}", Host="foreign.example")
+        until(lambda: run_statuses(address) == ["SUCCESS"], "the first run", pause_s=1)
 
-        small.record("d", change=lambda gaze: gaze.assign(x_px=300, y_px=700))
-        until(lambda: set(small.result("ground_truth").subjects) == {4}, "new tables", pause_s=0.3)
-        until(lambda: run_statuses(address) == ["SUCCESS"] * 2, "the sensor's run", pause_s=1)
+        with visit(browser, f"{address}/results/quality.html") as tab:
+            tab.page.set_default_timeout(PATIENCE_MS)
+            scored.record("d", change=lambda gaze: gaze.assign(x_px=300, y_px=700))
+            tab.page.get_by_text("3 of 4 sessions pass; 1 is unusable.").wait_for()
+            until(lambda: run_statuses(address) == ["SUCCESS"] * 2, "the sensor's run", pause_s=1)
 
-        with chromium() as browser, visit(browser, f"{address}/asset-groups", 1800, 1000) as tab:
+            settings = (scored.root / "study.toml").read_bytes()
+            scored.configure("[method]\nmin_dwel_ms = 5")
+            expect(tab.page.get_by_role("alert")).to_contain_text(
+                "min_dwel_ms", timeout=PATIENCE_MS
+            )
+            assert any(
+                "Scoring has stopped" in line and "min_dwel_ms" in line for line in ui.stdout
+            )
+            until(lambda: "FAILURE" in ticks(address), "a red tick", pause_s=1)
+            (scored.root / "study.toml").write_bytes(settings)
+            expect(tab.page.get_by_role("alert")).to_have_count(0, timeout=PATIENCE_MS)
+            until(lambda: run_statuses(address) == ["SUCCESS"] * 3, "scoring to go on", pause_s=1)
+
+        with visit(browser, f"{address}/asset-groups", 1800, 1000) as tab:
             page = tab.page
             page.set_default_timeout(PATIENCE_MS)
-            page.get_by_text("5 assets").first.wait_for()
-            page.keyboard.press("Alt+e")  # expands the groups
-            page.get_by_text("quantized_gaze", exact=True).first.wait_for()
             page.get_by_role("button", name="Materialize all").click()
             page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
             page.get_by_role("dialog").get_by_role("button", name="Launch").click()
-            until(lambda: run_statuses(address) == ["SUCCESS"] * 4, "both runs", pause_s=1)
+            until(lambda: run_statuses(address) == ["SUCCESS"] * 4, "its one run", pause_s=1)
+            backfills = "{partitionBackfillsOrError {... on PartitionBackfills {results {status}}}}"
+            until(
+                lambda: "COMPLETED_SUCCESS" in str(graphql(address, backfills)),
+                "its end",
+                pause_s=1,
+            )
+            assert len(run_statuses(address)) == 4
 
             page.goto(f"{address}/assets/session_quality?view=checks")
             page.get_by_text("frozen_position", exact=True).first.click()

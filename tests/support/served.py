@@ -22,7 +22,9 @@ def serving(root, gaze=_GAZE):
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     command = [*gaze, "ui", ".", "--port", str(port)]
-    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, encoding="utf-8") as ui:
+    with subprocess.Popen(
+        command, cwd=root, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
+    ) as ui:
         try:
             address = f"http://127.0.0.1:{port}"
             assert any(address in line for line in ui.stdout)
@@ -31,9 +33,14 @@ def serving(root, gaze=_GAZE):
             ui.terminate()
 
 
+def graphql(address, query, **headers):
+    body = json.dumps({"query": query}).encode()
+    request = Request(f"{address}/graphql", body, {"Content-Type": "application/json", **headers})
+    with build_opener(ProxyHandler({})).open(request) as answer:
+        return json.load(answer)["data"]
+
+
 def run_statuses(address):
     """Of all runs in the study's history, the newest first."""
-    query = json.dumps({"query": "{runsOrError {... on Runs {results {status}}}}"}).encode()
-    request = Request(f"{address}/graphql", query, {"Content-Type": "application/json"})
-    with build_opener(ProxyHandler({})).open(request) as answer:
-        return [run["status"] for run in json.load(answer)["data"]["runsOrError"]["results"]]
+    runs = graphql(address, "{runsOrError {... on Runs {results {status}}}}")["runsOrError"]
+    return [run["status"] for run in runs["results"]]

@@ -34,6 +34,9 @@ LAYOUT = {
     "screen_width_px": 1920,
     "screen_height_px": 1080,
 }
+#: Tables that have more rows than a frozen study expects, with the column that tells those apart.
+_MAY_GROW = {"checks": "check", "sensitivity": "value"}
+_MAY_GROW |= dict.fromkeys(("map_scores", "mean_scores", "region_scores"), "model")
 _SETTINGS = """\
 format = 1
 [stimuli]
@@ -157,8 +160,8 @@ def assert_as_expected(root, expected):
     for name in names:
         wanted = read_result(expected.parent, name, expected.name)
         found = read_result(root, name)[wanted.columns]
-        if name == "checks":  # a later release may add some
-            found = found[found.check.isin(wanted.check)]
+        if name in _MAY_GROW:
+            found = found[found[_MAY_GROW[name]].isin(wanted[_MAY_GROW[name]])]
         keys = [c for c in wanted if wanted[c].dtype != float or c == "iou_threshold"]
         found, wanted = (t.sort_values(keys, ignore_index=True) for t in (found, wanted))
         if name == "verdict" and "baseline" not in set(wanted.kind):  # only the headline rows

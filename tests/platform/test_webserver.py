@@ -1,0 +1,60 @@
+"""The UI's server answers only to the loopback's names, and serves ``results/``."""
+
+import asyncio
+
+import pytest
+from starlette.applications import Starlette
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route, WebSocketRoute
+
+from gaze_platform.cli.webserver import extended
+
+
+def ask(study, path, kind="http", **headers):
+    """The messages with which the app answers one request."""
+
+    async def accept(socket):
+        await socket.accept()
+
+    routes = [Route("/", lambda _: PlainTextResponse("data")), WebSocketRoute("/", accept)]
+    named = [(k.encode(), v.encode()) for k, v in ({"host": "127.0.0.1:3000"} | headers).items()]
+    scope = {"type": kind, "method": "GET", "path": path, "root_path": "", "headers": named}
+    scope |= {"asgi": {"spec_version": "2.4"}}
+    sent = []
+
+    async def receive():
+        return {"type": "websocket.connect"}
+
+    async def send(message):
+        sent.append(message)
+
+    asyncio.run(extended(Starlette(routes=routes), study)(scope, receive, send))
+    return sent
+
+
+@pytest.mark.parametrize(
+    ("headers", "allowed"),
+    [
+        ({}, True),
+        ({"host": "localhost:8080", "origin": "http://localhost:8080"}, True),
+        ({"host": "[::1]:3000"}, True),
+        ({"host": "foreign.example"}, False),
+        ({"host": "localhost.foreign.example"}, False),
+        ({"origin": "https://foreign.example"}, False),
+        ({"origin": "null"}, False),
+    ],
+)
+def test_only_the_loopbacks_names_get_an_answer(tmp_path, headers, allowed):
+    assert ask(tmp_path, "/", **headers)[0]["status"] == (200 if allowed else 403)
+    opened = ask(tmp_path, "/", "websocket", **headers)[0]["type"]
+    assert opened == ("websocket.accept" if allowed else "websocket.close")
+
+
+def test_the_results_are_served_and_nothing_beside_them(scored):
+    start, body = ask(scored.root, "/results/trials.csv")
+    assert (start["status"], body["body"]) == (
+        200,
+        (scored.root / "results/trials.csv").read_bytes(),
+    )
+    assert b"location.reload" in ask(scored.root, "/results/quality.html")[1]["body"]
+    assert ask(scored.root, "/results/../study.toml")[0]["status"] == 404
