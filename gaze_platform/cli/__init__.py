@@ -22,6 +22,7 @@ _COMMANDS = {
     "import": "importing:import_",
     "train": "train:train",
     "select": "select:select",
+    "probe": "probe:probe",
     "doctor": "doctor:doctor",
     "trust": "trust:trust",
 }

@@ -25,6 +25,7 @@ def run_study(root: Path, definitions: Path | None = None) -> int:
     from gaze_platform import steps  # noqa: F401 (declares the graph)
     from gaze_platform.cli.summary import show_results
     from gaze_platform.cli.trust import ask_for_trust
+    from gaze_platform.models.hub.families import refusals
     from gaze_platform.packages import HERE, imports_from
     from gaze_platform.store.fingerprints import sha256
     from gaze_platform.store.outputs import OutputStore
@@ -36,6 +37,8 @@ def run_study(root: Path, definitions: Path | None = None) -> int:
     with open_study(root, partial(click.echo, err=True)) as study:
         store, faults = OutputStore(study), []
         work = plan(store)
+        for refusal in refusals(study.settings.models) if "attention" in work.steps else ():
+            click.echo(study.redact(refusal), err=True)  # so that nobody waits to learn of it
         if work or study.lab["definitions"] != (sha256(definitions) if definitions else ""):
             with imports_from(HERE):
                 from expectations.judge import judge

@@ -32,6 +32,10 @@ class Prediction:
     trained_on: bool = False
     #: The shape in which the model gave its map, where that is kept in another.
     given_shape: tuple[int, ...] | None = None
+    #: For a scan: each head's map over the whole image, [layers, heads, rows, columns].
+    heads: NDArray[np.floating[Any]] | None = None
+    #: How much of each layer's weight lies on a few patches; see ``sinks.peak_shares``.
+    peaks: NDArray[np.float64] | None = None
 
 
 def answer_table(predictions: Iterable[Prediction]) -> pd.DataFrame:

@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from PIL import Image
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.custom_code import UserCode
 from gaze_platform.models.custom_files import FilesRead
 from gaze_platform.models.device import choose_device
-from gaze_platform.models.map_geometry import to_image_frame
+from gaze_platform.models.map_geometry import Placement, to_image_frame
+from gaze_platform.models.occlusion import Occluded
+from gaze_platform.models.sinks import peak_shares
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import PythonSettings
 from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.regions import StimulusFiles
 
-_KEYS = ("map", "weights", "answer", "confidence")
+_KEYS = ("map", "maps", "weights", "answer", "confidence")
 
 
 class CustomModel:
@@ -57,17 +60,44 @@ class CustomModel:
     def predict(self, questions: pd.DataFrame) -> Iterator[Prediction]:
         for image_id, asked in questions.groupby("image_id", sort=False):
             picture = open_image(self._stimuli.required_picture(image_id))
-            regions = self._stimuli.regions(image_id)
-            # The file may be a smaller copy of the image that the boxes were drawn on.
-            scale = [picture.width / regions.width, picture.height / regions.height] * 2
+            boxes = self._boxes(picture, image_id)
             for key, question in zip(asked.question_id, asked.question, strict=True):
-                with self._code.running(f"in predict(image, question, boxes), question {key}"):
-                    result = self._model.predict(picture.copy(), question, regions.boxes * scale)
-                try:
-                    prediction = self._prediction(key, result, len(regions), picture.size)
-                except ValueError as error:
-                    raise GazeError(f"{self._settings.path}, question {key}: {error}") from error
-                yield prediction
+                yield self._predict(picture, key, question, boxes)
+
+    def own_answer(self, picture: Image.Image, row: Occluded) -> tuple[str, str] | None:
+        """For the probe."""
+        if not hasattr(self._model, "log_probability"):
+            raise GazeError(
+                f"{self._settings.path}: to be probed, its Model needs a method "
+                "log_probability(self, image, question, boxes, answer). Add it."
+            )
+        boxes = self._boxes(picture, row.image_id)
+        answer = self._predict(picture, row.question_id, row.question, boxes).answer
+        return None if answer is None else (answer, answer)
+
+    def log_probability(self, picture: Image.Image, row: Occluded, answer: str) -> float:
+        """For the probe."""
+        boxes, call = self._boxes(picture, row.image_id), "(image, question, boxes, answer)"
+        with self._code.running(f"in log_probability{call}, question {row.question_id}"):
+            score = self._model.log_probability(picture.copy(), row.question, boxes, answer)
+            return float(np.asarray(_plain(score), float).item())
+
+    def _boxes(self, picture: Image.Image, image_id: str) -> NDArray[np.float64]:
+        """The file may be a smaller copy of the image that the boxes were drawn on."""
+        regions = self._stimuli.regions(image_id)
+        return regions.boxes * (
+            [picture.width / regions.width, picture.height / regions.height] * 2
+        )
+
+    def _predict(
+        self, picture: Image.Image, key: str, question: str, boxes: NDArray[np.float64]
+    ) -> Prediction:
+        with self._code.running(f"in predict(image, question, boxes), question {key}"):
+            result = self._model.predict(picture.copy(), question, boxes.copy())
+        try:
+            return self._prediction(key, result, len(boxes), picture.size)
+        except ValueError as error:
+            raise GazeError(f"{self._settings.path}, question {key}: {error}") from error
 
     def _prediction(self, key: str, result: Any, boxes: int, size: tuple[int, int]) -> Prediction:
         if not isinstance(result, Mapping):
@@ -79,6 +109,9 @@ class CustomModel:
                 f"predict returned the key {list_first(unknown)}. Use: {', '.join(_KEYS)}."
             )
         cells = _numbers(result, "map", "an array [height, width]", 2)
+        heads = _numbers(result, "maps", "an array [layers, heads, height, width]", 4)
+        if cells is None and heads is not None:
+            cells = heads.mean(axis=(0, 1))
         weights = _numbers(result, "weights", "an array with one number per box", 1)
         confidence = _numbers(result, "confidence", "one number", 0)
         answer = result.get("answer")
@@ -90,13 +123,28 @@ class CustomModel:
             raise ValueError(f"the confidence is {confidence:g}. Give a probability, from 0 to 1.")
         if answer is not None and not isinstance(answer, str):
             raise ValueError(f"the answer is {type(answer).__name__}. Give it as text.")
+        frame, scanned = self._settings.frame, None
+        if self._settings.scan and heads is not None:
+            placement = Placement.even(*heads.shape[2:]).framed(frame, *size)
+            scanned = placement.heads(heads / (heads.max() or 1))  # any scale must fit float32
+        elif self._settings.scan and (cells is not None or weights is not None):
+            raise ValueError('scan = true needs "maps", an array [layers, heads, height, width].')
         return Prediction(
             key,
             weights=weights,
-            map=None if cells is None else to_image_frame(cells, self._settings.frame, *size),
+            map=None if cells is None else to_image_frame(cells, frame, *size),
+            heads=scanned,
+            peaks=None if heads is None else peak_shares(heads, None),
             answer=answer,
             confidence=None if confidence is None else float(confidence),
         )
+
+
+def _plain(value: Any) -> Any:
+    """With arrays in place of tensors, which transformers gives as a tuple of layers."""
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    return value.detach().cpu().double().numpy() if hasattr(value, "detach") else value
 
 
 def _numbers(
@@ -107,17 +155,20 @@ def _numbers(
     if value is None:
         return None
     try:
-        if hasattr(value, "detach"):
-            value = value.detach().cpu().double().numpy()
-        numbers = np.array(value, dtype=float)
+        numbers = np.array(_plain(value), dtype=float)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f'"{name}" cannot be read as numbers ({error}). Give {form}.') from error
+    given = list(numbers.shape)
     # A batch of one is as good as its only member.
     while numbers.ndim > dimensions and len(numbers) == 1:
         numbers = numbers[0]
     # A map of one row or column is a list of patches that was never reshaped.
-    if numbers.ndim != dimensions or min(numbers.shape, default=1) < max(dimensions, 1):
-        raise ValueError(f'"{name}" has the shape {list(np.shape(value))}. Give {form}.')
+    if (
+        numbers.ndim != dimensions
+        or not numbers.size
+        or (dimensions > 1 and 1 in numbers.shape[-2:])
+    ):
+        raise ValueError(f'"{name}" has the shape {given}. Give {form}.')
     if not (np.isfinite(numbers) & (numbers >= 0)).all():
         raise ValueError(f'"{name}" is negative, infinite or NaN. Give numbers of 0 or more.')
     return numbers

@@ -1,9 +1,64 @@
-"""Moving a map from the square that a model saw to the whole image."""
+"""Moving a map from the cells that a model saw to the whole image."""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gaze_platform.models.attention import CENTRES
+from gaze_platform.models.attention import CENTRES, LATTICE
 from gaze_platform.settings.models import Frame
+
+#: Along one axis, each cell's start and end, as shares of the image: [cells, 2].
+Spans = NDArray[np.float64]
+#: Heads are many, so they are kept no finer than the lattice on which bits are counted.
+_HEAD_SIDE = 32
+
+
+def spans(count: int, covered: float = 1, tiles: int = 1) -> Spans:
+    """For ``count`` equal cells in each tile, which cover that share of it from its start."""
+    edges = (np.arange(tiles)[:, None] + np.linspace(0, covered, count + 1)) / tiles
+    return np.column_stack([edges[:, :-1].ravel(), edges[:, 1:].ravel()])
+
+
+class Placement(NamedTuple):
+    """Where a model's rows and columns of cells lie. What no cell covers gets 0."""
+
+    down: Spans
+    across: Spans
+
+    @staticmethod
+    def even(rows: int, columns: int) -> "Placement":
+        """Equal cells that cover exactly the image."""
+        return Placement(spans(rows), spans(columns))
+
+    def framed(self, frame: Frame, width: float, height: float) -> "Placement":
+        """The same cells, if their spans are shares of a square as in ``to_image_frame``."""
+        if frame == "stretch":
+            return self
+        side = max(width, height) if frame == "pad" else min(width, height)
+        down, across = (self.down - 0.5) * side / height, (self.across - 0.5) * side / width
+        return Placement(down + 0.5, across + 0.5)
+
+    def read(self, cells: np.ndarray, side: int) -> np.ndarray:
+        """Maps in the last two axes, read at the lattice's points and averaged to this ``side``."""
+        points = CENTRES.reshape(side, -1, 1)
+        down, across = (
+            ((own[:, 0] <= points) & (points < own[:, 1])).mean(axis=1).astype(cells.dtype)
+            for own in self
+        )
+        return down @ cells @ across.T
+
+    def map(self, cells: np.ndarray) -> np.ndarray:
+        """A map that covers exactly the image."""
+        return cells if self._is_even() else self.read(cells, LATTICE)
+
+    def heads(self, cells: np.ndarray) -> NDArray[np.float32]:
+        """The same for [layers, heads, rows, columns], in little room."""
+        small = self._is_even() and len(self.down) * len(self.across) <= _HEAD_SIDE**2
+        return (cells if small else self.read(cells, _HEAD_SIDE)).astype(np.float32)
+
+    def _is_even(self) -> bool:
+        return all(np.allclose(own, spans(len(own))) for own in self)
 
 
 def to_image_frame(cells: np.ndarray, frame: Frame, width: float, height: float) -> np.ndarray:

@@ -15,6 +15,7 @@ from gaze_platform.gaze.signal import SIGNAL
 from gaze_platform.gaze.trials import SLACK_MS
 from gaze_platform.gaze.unusable import calibration_errors
 from gaze_platform.gaze.voting import MIN_SUBJECTS
+from gaze_platform.models.sinks import named_sinks
 from gaze_platform.recordings.info import Calibration
 from gaze_platform.schemas.ids import among
 from gaze_platform.settings.checks import Checks
@@ -120,7 +121,7 @@ def of_models(
         else {"target": name, "valid": 0.0, "valid_detail": message}
         for name, message in zip(models.model, models.message, strict=True)
     ]
-    figures = ["valid", "flat_questions", "coverage", "similarity"]
+    figures = ["valid", "flat_questions", "coverage", "similarity", "sinks"]
     columns = ["target", *figures, *(f"{name}_detail" for name in figures)]
     return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(figures, float))
 
@@ -137,4 +138,6 @@ def _model(output: Tables, ids: pd.Series, limits: Checks) -> dict[str, Any]:
         "coverage": 1 - row["coverage"],
         "similarity": images.similarity.mean(),
         "similarity_detail": _share("", alike, len(images), "alike on image")["_detail"],
+        "sinks": output["sinks"].sink_share.max(),
+        "sinks_detail": named_sinks(output["sinks"], limits.max_sink_share),
     }

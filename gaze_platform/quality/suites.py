@@ -152,6 +152,12 @@ _MODELS = (
         "max_question_similarity",
         "The correlation of the model's attention for different questions about one image.",
     ),
+    Check(
+        "attention_sinks",
+        "sinks",
+        "max_sink_share",
+        "The share of a layer's weight on its top 5% of patches, in the layer where it is highest.",
+    ),
 )
 _INPUTS = (
     Check(

@@ -18,7 +18,7 @@ from gaze_platform.settings.groups import Groups
 from gaze_platform.settings.hub import Detector, Features, HubSettings, Pretrained, PythonSettings
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Method, Screen
-from gaze_platform.settings.models import MapsSettings, TableSettings
+from gaze_platform.settings.models import BEST_HEADS, MapsSettings, TableSettings
 from gaze_platform.settings.recorder import Recorder
 from gaze_platform.settings.revisions import read_pins
 from gaze_platform.settings.stimuli import DEFAULT_GRID, Stimuli
@@ -52,6 +52,8 @@ class Settings(Section):
             if name in RESERVED_NAMES or not name.strip():
                 taken = ", ".join(RESERVED_NAMES)
                 raise ValueError(f'cannot hold a model named "{name}" (taken: {taken}); rename it')
+            if getattr(models[name], "scan", False) and name + BEST_HEADS in models:
+                raise ValueError(f'has "{name}{BEST_HEADS}", which the scan adds; rename it')
         return models
 
     @model_validator(mode="before")

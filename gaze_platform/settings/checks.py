@@ -33,4 +33,5 @@ class Checks(Section):
     max_empty_questions: float = Field(default=0.1, ge=0, le=1)
     min_coverage: float = Field(default=1.0, ge=0, le=1)
     max_flat_questions: float = Field(default=0.5, ge=0, le=1)
+    max_sink_share: float = Field(default=0.5, ge=0, le=1)
     max_question_similarity: float = Field(default=0.9, ge=-1, le=1)

@@ -11,6 +11,7 @@ from gaze_platform.settings.models import Frame, ModelSettings
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 Pins = dict[str, dict[str, str]]
+Reading = Literal["value-weighted", "raw", "rollout", "gradient", "relative"]
 
 
 def is_commit(revision: object) -> bool:
@@ -56,7 +57,7 @@ class Pretrained(Section):
 
 
 class HubSettings(Pretrained, ModelSettings):
-    """A Hugging Face model that answers questions about pictures."""
+    """A Hugging Face model that looks at pictures, with or without a question."""
 
     implementation = "gaze_platform.models.hub.model:HubModel"
     network = True
@@ -64,9 +65,24 @@ class HubSettings(Pretrained, ModelSettings):
     reads: ClassVar[set[str]] = {"picture"}
 
     kind: Literal["hub"]
-    attention: Literal["value-weighted", "raw"] = "value-weighted"
+    attention: Reading = "value-weighted"
     layers: list[StrictInt] | None = Field(default=None, min_length=1)
+    scan: bool = False
     prompt: str | None = None
+    #: For SmolVLM and Idefics3, where it is 2 unless it is given. They have marks for 6 × 6.
+    tiles: StrictInt | None = Field(default=None, ge=1, le=6)
+
+    def shares_a_pass_with(self, other: ModelSettings) -> bool:
+        """Whether the two differ only in how the attention is read."""
+        reading = {key: getattr(other, key, None) for key in ("attention", "layers", "scan")}
+        return isinstance(other, HubSettings) and dict(self) | reading == dict(other)
+
+    @field_validator("scan")
+    @classmethod
+    def _has_heads(cls, scan: bool, info: ValidationInfo) -> bool:
+        if scan and info.data.get("attention") == "rollout":
+            raise ValueError("needs single layers, which rollout merges; scan another reading")
+        return scan
 
     @field_validator("prompt")
     @classmethod
@@ -83,12 +99,17 @@ class PythonSettings(ModelSettings):
     network = True
     piece = 16
     reads: ClassVar[set[str]] = {"regions", "picture"}
+    incidental: ClassVar[set[str]] = {"name", "revision"}
 
     kind: Literal["python"]
     path: StudyPath
     depends_on: list[StudyPath] = Field(default=[])
     frame: Frame = "stretch"
     options: dict[str, Any] = Field(default={})
+    scan: bool = False
+    #: What the methods text calls the network, and its version.
+    name: str | None = Field(default=None, min_length=1)
+    revision: str | None = Field(default=None, min_length=1)
 
     def files(self) -> list[Path]:
         return [self.path, *self.depends_on]

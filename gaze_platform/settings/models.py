@@ -9,6 +9,8 @@ from gaze_platform.settings.base import Section, StudyPath
 
 Frame = Literal["stretch", "pad", "center-crop"]
 By = Literal["question", "image"]
+#: A scan adds a model whose name is its own with this ending.
+BEST_HEADS = "/best-heads"
 
 
 def map_names(question_id: str, image_id: str, by: By | None) -> list[str]:
@@ -29,6 +31,10 @@ class ModelSettings(Section):
     piece: ClassVar[int] = 256
     #: What it reads of each image. A change to the other does not run it again.
     reads: ClassVar[set[str]] = {"regions"}
+
+    def shares_a_pass_with(self, other: "ModelSettings") -> bool:
+        """Whether one run of its network can give the other model's predictions too."""
+        return False
 
     def files(self) -> list[Path]:
         """The files and folders whose content decides every prediction."""

@@ -35,6 +35,7 @@ def attention(
     from gaze_platform.models.base import Prediction, answer_table, training_notes
     from gaze_platform.models.maps import check_map_ids
     from gaze_platform.models.question_following import question_similarity
+    from gaze_platform.models.sinks import peak_table
     from gaze_platform.schemas.ids import among
 
     asked, regions = shown_questions["questions"], regions_by_image(image_regions)
@@ -43,14 +44,16 @@ def attention(
     if isinstance(model_files.settings, MapsSettings):
         check_map_ids(model_files.settings, recorded, question_bank.facts["images"])
     facts = model_files.prepare(asked, recorded, gpu, cluster, progress)
-    answers, weights, shapes = [], {}, []
+    answers, weights, shapes, peaks = [], {}, [], []
 
     def read() -> Iterator[Prediction]:
         """Maps are large, so each is read once and let go."""
         for p in model_files.predictions(recorded, regions):
             own = regions[shown_questions.facts["images"][p.question_id]]
             weights[p.question_id] = region_weights(p, own, quantize)
-            answers.append(replace(p, weights=None, map=None))
+            answers.append(replace(p, weights=None, map=None, peaks=None))
+            if p.peaks is not None:
+                peaks.append(p.peaks)
             if p.map is not None:
                 shapes.append((p.given_shape or p.map.shape, own))
             yield p
@@ -60,7 +63,7 @@ def attention(
     tables = {"attention": weight_table(weights), "answers": answer_table(answers)}
     facts["notes"] += training_notes(tables["answers"])
     return Output(
-        tables | {"similarity": similarity},
+        tables | {"similarity": similarity, "sinks": peak_table(peaks)},
         facts
         | {"gives_maps": bool(shapes), "is_mcan": isinstance(model_files.settings, McanSettings)},
     )

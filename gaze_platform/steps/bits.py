@@ -2,6 +2,7 @@
 
 from gaze_platform.schemas.bits_tables import BITS_TABLES, FINDINGS
 from gaze_platform.settings.groups import Groups
+from gaze_platform.settings.models import BEST_HEADS
 from gaze_platform.steps.judging import as_pooled
 from gaze_platform.store.step import step
 from gaze_platform.store.tables import Output, Parts, Tables
@@ -10,6 +11,7 @@ from gaze_platform.store.tables import Output, Parts, Tables
 @step(tables=(BITS_TABLES[0], FINDINGS, *BITS_TABLES[1:]))
 def bits(
     model_verdict: Parts,
+    model_scan: Parts,
     pooled_gaze: Tables,
     attention: Parts,
     session_quality: Tables,
@@ -27,9 +29,11 @@ def bits(
     pooled = as_pooled(pooled_gaze, session_quality, image_regions)
     trials, questions = session_quality["trials"], pooled.questions
     views = with_groups(pooled.views[STUDY], trials, questions, groups.by)
+    judged = [(name, name, own) for name, own in model_verdict.ok.items()]
+    judged += [(name + BEST_HEADS, name, own) for name, own in model_scan.ok.items() if own]
     models = (
-        explained(name, own, own.facts["deciding"], attention.parts[name]["answers"], questions)
-        for name, own in sorted(model_verdict.ok.items())
+        explained(name, own, own.facts["deciding"], attention.parts[network]["answers"], questions)
+        for name, network, own in sorted(judged, key=lambda each: each[0])
     )
     tables = bits_tables(views, pooled.references, models, groups.by)
     statuses = [not model.fault for model in model_verdict.parts.values()]

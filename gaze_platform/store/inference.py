@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from gaze_platform.errors import GazeError
 from gaze_platform.models.base import Model, load_model
 from gaze_platform.models.custom_files import Search
 from gaze_platform.models.followed import Followed
@@ -21,6 +22,7 @@ from gaze_platform.store.fingerprints import Stamp, refuse_changes
 from gaze_platform.store.gpu import Gpu
 from gaze_platform.store.networks import run_batches
 from gaze_platform.store.predictions import Pieces, write_piece
+from gaze_platform.store.rejection import fault_of
 
 if TYPE_CHECKING:
     from gaze_platform.store.model_files import ModelFiles
@@ -39,6 +41,8 @@ class _Batch:
     followed: Followed
     #: Whether it runs on a worker, whose files outside the study may not be the runner's.
     remote: bool
+    #: By their folders: other models whose predictions come from the same pass.
+    peers: dict[Path, ModelSettings]
 
     def __call__(self, compute: Compute) -> list[Path | Search]:
         """Gives what the model's code read that is left for the runner to note."""
@@ -54,28 +58,38 @@ class _Batch:
         return not self.remote or path.is_relative_to(self.followed.root)
 
     def _predicted(self, model: Model, read: set[Path | Search]) -> Iterator[None]:
+        shared: Any = model
+        folders = [self.folder, *(f for f, other in self.peers.items() if shared.also_read(other))]
         for piece, stamps in self.pieces:
             predictions = []
             asked = piece[["question_id", "image_id", "question"]].reset_index(drop=True)
-            for prediction in model.predict(asked) if len(asked) else ():
-                predictions.append(prediction)
-                yield
+            if len(asked):
+                for each in shared.predict_each(asked) if self.peers else zip(model.predict(asked)):
+                    predictions.append(each)
+                    yield
             if files := getattr(model, "read", None):
                 refuse_changes(files.stamps)
                 read |= (new := {*files.stamps, *files.searches()} - read)
                 self.followed.note(filter(self._may_note, new))
                 stamps = stamps | files.stamps
             refuse_changes(stamps)
-            write_piece(self.folder, piece, predictions, model)
+            for number, folder in enumerate(folders):
+                write_piece(folder, piece, [each[number] for each in predictions], model)
 
 
 def predict_missing(
-    model: "ModelFiles", rows: pd.DataFrame, name: str, gpu: Gpu, cluster: Cluster, progress: Track
+    model: "ModelFiles",
+    rows: pd.DataFrame,
+    name: str,
+    gpu: Gpu,
+    cluster: Cluster,
+    progress: Track,
+    shared: bool = True,
 ) -> tuple[Pieces, int]:
     """``rows`` are questions with their ``key``.
 
     With none at all the model is still loaded once, so that a fault in it shows before anyone has
-    been recorded.
+    been recorded. Models that share its pass get their predictions for these questions too.
     """
     stored = Pieces(model.folder, rows.key)
     missing = rows[~among(rows.key, stored.places)]
@@ -85,6 +99,12 @@ def predict_missing(
         (p, model.stamps(p.image_id.unique())) for p in _pieces(missing, model.settings.piece)
     ]
     features = model.features(missing.image_id.unique(), gpu, cluster, progress)
+
+    peers = {
+        folder: settings
+        for folder, settings in (model.peers() if shared else {}).items()
+        if len(Pieces(folder, missing.key).places) < max(len(missing), 1)
+    }
 
     def job(batch: list[tuple[pd.DataFrame, dict[Path, Stamp]]], track: Track) -> _Batch:
         images = [image_id for piece, _ in batch for image_id in piece.image_id.unique()]
@@ -99,10 +119,18 @@ def predict_missing(
             track,
             model.followed(fresh=True),
             remote,
+            peers,
         )
 
-    for read in run_batches(job, pieces, f"Running {name}", gpu, cluster, progress):
-        model.followed().note(read)
+    try:
+        for read in run_batches(job, pieces, f"Running {name}", gpu, cluster, progress):
+            model.followed().note(read)
+    except GazeError as error:
+        if not peers:
+            raise
+        # The fault may be another reading's, as when its gradients do not fit in memory.
+        fault_of(error, str)  # which raises those of the run itself
+        return predict_missing(model, rows, name, gpu, cluster, progress, shared=False)
     return Pieces(model.folder, rows.key), len(missing)
 
 

@@ -9,8 +9,9 @@ from gaze_platform.errors import GazeError
 from gaze_platform.models.followed import Followed
 from gaze_platform.models.hub.pinning import require_pin
 from gaze_platform.progress import Track
-from gaze_platform.settings.hub import Pretrained, PythonSettings
+from gaze_platform.settings.hub import HubSettings, Pretrained, PythonSettings
 from gaze_platform.settings.mcan import McanSettings
+from gaze_platform.settings.models import ModelSettings
 from gaze_platform.settings.trust import require_trust
 from gaze_platform.store.cluster import Cluster
 from gaze_platform.store.entries import Damaged
@@ -47,6 +48,13 @@ class ModelFiles:
         code = model.implementation.partition(":")[0], "gaze_platform.store.inference"
         return network_folder(study, deciding, model.files(), *code)
 
+    def peers(self) -> dict[Path, ModelSettings]:
+        """By their folders, the study's other models that can share its pass."""
+        models = self._study.settings.models
+        names = [name for name in models if self.settings.shares_a_pass_with(models[name])]
+        found = {ModelFiles(self._study, name).folder: models[name] for name in names}
+        return {folder: other for folder, other in found.items() if folder != self.folder}
+
     def followed(self, fresh: bool = False) -> Followed:
         """The files that its own code has read: as this run first saw them, or ``fresh``."""
         study = self._study
@@ -67,7 +75,8 @@ class ModelFiles:
             *(self.stimuli.key(w, image_id) for w in sorted(self.settings.reads)),
         ]
 
-    def _keys(self, questions: "pd.DataFrame") -> list[str]:
+    def keys(self, questions: "pd.DataFrame") -> list[str]:
+        """Under which each question's prediction is stored."""
         rows = questions[["question_id", "image_id", "question"]].to_numpy().tolist()
         return [fingerprint(self.question_key(key, image), text) for key, image, text in rows]
 
@@ -98,15 +107,18 @@ class ModelFiles:
         self, questions: "pd.DataFrame", gpu: Gpu, cluster: Cluster, progress: Track
     ) -> tuple["Pieces", int]:
         """A network's pieces for questions in order of image, and how many had to be computed."""
+        from gaze_platform.models.hub.families import family_of
         from gaze_platform.store.inference import predict_missing
 
         if isinstance(self.settings, PythonSettings) and self.settings.path.is_file():
             require_trust(self._study.root, self.settings.path)
         if isinstance(self.settings, Pretrained):
             require_pin(self.settings)
+        if isinstance(self.settings, HubSettings):  # before torch is loaded or a card is waited for
+            family_of(self.settings)
         self.followed().renew()
         found = predict_missing(
-            self, questions.assign(key=self._keys(questions)), self._name, gpu, cluster, progress
+            self, questions.assign(key=self.keys(questions)), self._name, gpu, cluster, progress
         )
         prune_versions(self.folder)
         return found
@@ -120,16 +132,19 @@ class ModelFiles:
         )
 
     def predictions(
-        self, questions: "pd.DataFrame", regions: Mapping[str, "Regions"]
+        self, questions: "pd.DataFrame", regions: Mapping[str, "Regions"], heads: bool = False
     ) -> Iterator["Prediction"]:
-        """The prediction for each row, in their order. ``regions`` are those read already."""
+        """The prediction for each row, in their order. ``regions`` are those read already.
+
+        A network's ``heads`` are large, and so are read only if they are asked for.
+        """
         from gaze_platform.models.base import load_model
         from gaze_platform.store.predictions import Pieces, in_order
 
         try:
             if self.settings.network:
-                keys = self._keys(questions)
-                given = Pieces(self.folder, keys).predictions(keys)
+                keys = self.keys(questions)
+                given = Pieces(self.folder, keys).predictions(keys, heads)
             else:
                 files = self.stimuli.files(questions.image_id.unique()).with_regions(regions)
                 given = load_model(self.settings, files, self._study.settings.compute).predict(

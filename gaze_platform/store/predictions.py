@@ -34,8 +34,10 @@ def write_piece(
                 "weights": [_packed(p.weights) for p in ordered],
                 "map": [_packed(_no_finer_than_read(p.map)) for p in ordered],
                 "given_shape": [_packed(None if p.map is None else p.map.shape) for p in ordered],
+                "peaks": [_packed(p.peaks) for p in ordered],
             }
         ),
+        "heads": pd.DataFrame({"heads": [_packed(p.heads) for p in ordered]}),
     }
     facts: dict[str, Any] = {"keys": keys, "device": model.device, "notes": list(model.notes)}
     facts["held_out"] = getattr(model, "held_out", None)
@@ -87,7 +89,9 @@ class Pieces:
         rows = rows[among(rows.key, self.places)].drop_duplicates("key", keep="last")
         return rows.drop(columns="key").reset_index(drop=True)
 
-    def predictions(self, keys: Iterable[str]) -> Iterator[Prediction]:
+    def predictions(self, keys: Iterable[str], heads: bool = False) -> Iterator[Prediction]:
+        heads_of = lru_cache(maxsize=2)(lambda entry: entry.read("heads").heads)
+
         @lru_cache(maxsize=16)
         def rows(entry: Entry) -> list[dict[str, Any]]:
             table = (
@@ -104,10 +108,11 @@ class Pieces:
             entry, row = self.places[key]
             stored = rows(entry)[row]
             arrays: dict[str, Any] = {
-                n: _unpacked(stored[n]) for n in ("weights", "map", "given_shape")
+                n: _unpacked(stored[n]) for n in ("weights", "map", "given_shape", "peaks")
             }
             if arrays["given_shape"] is not None:
                 arrays["given_shape"] = tuple(map(int, arrays["given_shape"]))
+            arrays["heads"] = _unpacked(heads_of(entry)[row]) if heads else None
             yield Prediction(**stored | arrays)
 
 

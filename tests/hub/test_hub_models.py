@@ -1,4 +1,4 @@
-"""Maps and answers of tiny networks, against transformers' own outputs and known places."""
+"""Tiny networks: maps in known places, and what is refused."""
 
 import json
 import re
@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 from gaze_platform.errors import GazeError
-from gaze_platform.models.attention import on_lattice
 from tests.support import tiny_hub
 from tests.support.tiny_hub import FORMS, ask, hub_model, save_picture, share_in
 
@@ -24,7 +23,7 @@ TOP_RIGHT = (385, 5, 455, 35)
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     root = tmp_path_factory.mktemp("networks")
-    return {kind: getattr(tiny_hub, f"save_{kind}")(root / kind) for kind in (*KINDS, "smolvlm2")}
+    return {kind: getattr(tiny_hub, f"save_{kind}")(root / kind) for kind in KINDS}
 
 
 @pytest.fixture
@@ -46,61 +45,11 @@ def edit_json(path, change):
     path.write_text(json.dumps(content), encoding="utf-8")
 
 
-def stock(kind, folder, picture, question):
-    """The model run whole, as its manual says: attention and value norms [layer, head, cell]."""
-    processor = hf.AutoProcessor.from_pretrained(folder)
-    greedy = {"max_new_tokens": 20, "output_scores": True, "return_dict_in_generate": True}
-    if kind == "blip":
-        network = hf.BlipForQuestionAnswering.from_pretrained(folder)
-        inputs = processor(picture, question, return_tensors="pt")
-        patches = network.vision_model(inputs.pixel_values)[0]
-        layers = network.text_encoder(
-            inputs.input_ids, encoder_hidden_states=patches, output_attentions=True
-        ).cross_attentions
-        attention = [layer[0, :, :, 1:].mean(dim=1) for layer in layers]
-        values = [
-            layer.crossattention.self.value(patches)[0, 1:].reshape(16, 4, 4).transpose(0, 1)
-            for layer in network.text_encoder.encoder.layer
-        ]
-        output, scorer = network.generate(**inputs, **greedy), network.text_decoder
-    else:
-        load = hf.AutoModelForImageTextToText.from_pretrained
-        network = scorer = load(folder, attn_implementation="eager")
-        whole = {"do_image_splitting": False} if "smolvlm" in kind else {}
-        text = f"<s> <image> {question} is"
-        inputs = processor(text=text, images=[picture], return_tensors="pt", **whole)
-        output = network.generate(**inputs, **greedy, output_attentions=True)
-        keys = torch.where(inputs.input_ids[0] == network.config.image_token_id)[0]
-        attention = [layer[0, :, -1, keys] for layer in output.attentions[0]]
-        values = [layer.values[0, [0, 0, 1, 1]][:, keys] for layer in output.past_key_values.layers]
-    steps = scorer.compute_transition_scores(output.sequences, output.scores, normalize_logits=True)
-    answer = processor.decode(output.sequences[0, -steps.shape[1] :], skip_special_tokens=True)
-    return torch.stack(attention), torch.stack(values).norm(dim=-1), answer, steps.sum().item()
-
-
-@pytest.mark.parametrize("kind", [*KINDS, "smolvlm2"])
-def test_it_gives_what_transformers_gives_for_the_whole_model(folders, tmp_path, noise, kind):
-    with torch.no_grad():
-        attention, norms, answer, log_confidence = stock(kind, folders[kind], noise, "what is it")
-    assert answer
-    for settings, expected in (
-        ({}, attention * norms),
-        ({"attention": "raw"}, attention),
-        ({"layers": [-1, 0, 2]}, (attention * norms)[[0, 2]]),
-    ):
-        model = hub_model(folders[kind], tmp_path, prompt="{question}", **settings)
-        _, found = ask(model, "where is red", "what is it")
-        cells = expected.mean(dim=(0, 1)).reshape(4, 4).numpy()
-        np.testing.assert_allclose(on_lattice(found.map), on_lattice(cells), rtol=1e-3)
-        assert found.answer == answer.strip()
-        assert np.log(found.confidence) == pytest.approx(log_confidence, abs=1e-3)
-
-
 @pytest.mark.parametrize("kind", ["blip", "smolvlm"])
 def test_the_map_is_on_an_object_in_the_corner_of_a_wide_picture(folders, tmp_path, kind):
     for form in FORMS:
         save_picture(tmp_path / f"{form}.png", TOP_RIGHT, form=form)
-    model = hub_model(folders[kind], tmp_path, layers=[0])
+    model = hub_model(folders[kind], tmp_path, layers=[0], tiles=1 if kind == "smolvlm" else None)
     plain, *others = (ask(model, "what is it", image=form)[0].map for form in FORMS)
     assert share_in(plain, 0.75, 0, 1, 0.25) > 0.7
     assert share_in(plain, 0.5, 0, 1, 0.5) > 0.999
@@ -127,9 +76,8 @@ def test_a_padding_model_loses_its_margins(tmp_path):
 
 def test_a_margin_that_no_patch_covers_has_no_attention(tmp_path, noise):
     model = hub_model(tiny_hub.save_smolvlm(tmp_path / "uneven", side=70), tmp_path)
-    seen = np.zeros((256, 256), bool)
-    seen[:234, :234] = True  # 8 patches of 8 pixels cover 64 / 70 of each side
-    np.testing.assert_array_equal(ask(model, "what")[0].map > 0, seen)
+    seen = np.arange(256) % 128 < 117  # 8 patches of 8 pixels cover 64 / 70 of each of two tiles
+    np.testing.assert_array_equal(ask(model, "what")[0].map > 0, np.outer(seen, seen))
 
 
 def test_a_processor_that_frames_pictures_in_an_unknown_way_is_refused(tmp_path):
@@ -195,12 +143,12 @@ def test_a_corrupt_or_missing_picture_is_named(folders, tmp_path, noise):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda c: c.update(architectures=["ViltModel"]), "it is a ViltModel, not one of Blip"),
+        (lambda c: c.update(architectures=["ViltModel"]), "it is a ViltModel, and the known"),
         (lambda c: c.pop("architectures"), "no stated architecture"),
         (lambda c: c["text_config"].update(model_type="gemma"), "its language model is gemma"),
         (lambda c: c["text_config"].update(num_hidden_layers=4), r"no weights for .*layers\.3"),
         (lambda c: c["text_config"].update(intermediate_size=8), "cannot be loaded"),
-        (lambda c: c.update(image_token_id=5), "0 places for the 16 tokens"),
+        (lambda c: c.update(image_token_id=5), "gives the picture no clear place"),
     ],
 )
 def test_a_model_that_cannot_be_read_is_refused(copy, tmp_path, change, message):

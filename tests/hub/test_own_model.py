@@ -94,6 +94,7 @@ def test_a_map_of_a_central_crop_is_placed_there(build):
         ("dict(attention=[1])", "the key 'attention'"),
         ("dict(map=np.eye(2), weights=[1] * 8)", "both a map and weights"),
         ("dict(map=np.ones((12, 4, 4)))", r"shape \[12, 4, 4\]"),
+        ("dict(maps=np.ones((12, 4, 4)))", r"shape \[12, 4, 4\]. Give an array \[layers, heads"),
         ("dict(map=np.ones(16))", r"shape \[16\]"),
         ("dict(map=np.ones((1, 576)))", r"shape \[1, 576\]"),
         ("dict(map=[[1], [1, 2]])", "cannot be read as numbers"),

@@ -154,7 +154,9 @@ def test_a_prompt_may_have_several_lines(tmp_path):
         ('name = "./here"\nrevision = "v1"', "models.m.revision = 'v1' should be left out"),
         ('name = "a/b"\nprompt = "Answer."', "should hold {question}"),
         ('name = "a/b"\nlayers = []', "models.m.layers"),
-        ('name = "a/b"\nattention = "rollout"', "'value-weighted' or 'raw'"),
+        ('name = "a/b"\nattention = "flow"', "'value-weighted', 'raw', 'rollout'"),
+        ('name = "a/b"\nattention = "rollout"\nscan = true', "scan another reading"),
+        ('name = "a/b"\ntiles = 0', "models.m.tiles"),
     ],
 )
 def test_wrong_settings(tmp_path, lines, message):

@@ -69,6 +69,80 @@ def save_llava(folder, shortest_edge=32, pad=False):
     return _save(folder, hf.LlavaForConditionalGeneration, config, processor)
 
 
+def save_onevision(folder, most_tiles=9):
+    """Tiles of 36 pixels, of which 4 × 4 patches leave a margin, as in the published ones."""
+    import transformers as hf
+
+    tokenizer, canvases = _tokenizer(), [[36, 36], [36, 72], [72, 108], [108, 72]]
+    shared = {"vision_feature_select_strategy": "full"}
+    shared["vision_aspect_ratio"] = f"anyres_max_{most_tiles}"
+    config = hf.LlavaOnevisionConfig(
+        **_decoder(tokenizer, "qwen2"),
+        vision_config={**_vision(36), "model_type": "siglip_vision_model"},
+        image_grid_pinpoints=canvases,
+        **shared,
+    )
+    images = hf.LlavaOnevisionImageProcessorPil(
+        size={"height": 36, "width": 36}, image_grid_pinpoints=canvases, **COLOURS
+    )
+    processor = without_video("LlavaOnevisionProcessor")(
+        images, tokenizer, num_image_tokens=16, chat_template=CHAT, **shared
+    )
+    return _save(folder, hf.LlavaOnevisionForConditionalGeneration, config, processor)
+
+
+def save_internvl(folder):
+    import transformers as hf
+
+    marks = {"start_image": "<img>", "end_image": "</img>", "context_image": "<image>"}
+    tokenizer = _tokenizer(**marks, video="<video>")
+    config = hf.InternVLConfig(**_decoder(tokenizer, "qwen3"), vision_config=_vision(32))
+    images = hf.GotOcr2ImageProcessorPil(size={"height": 32, "width": 32}, max_patches=6, **COLOURS)
+    processor = without_video("InternVLProcessor")(
+        images, tokenizer, image_seq_length=4, chat_template=CHAT
+    )
+    return _save(folder, hf.InternVLForConditionalGeneration, config, processor)
+
+
+def save_qwen(folder, family="Qwen2VL"):
+    import transformers as hf
+
+    tokenizer, kind = _tokenizer(image="<image>"), getattr(hf, f"{family}ForConditionalGeneration")
+    options = _decoder(tokenizer)
+    del options["text_config"]["model_type"]
+    rope = {"rope_type": "default", "rope_theta": 100, "mrope_section": [2, 1, 1]}
+    options["text_config"] |= {"hidden_size": 32, "head_dim": 8, "rope_parameters": rope}
+    vision = {"depth": 2, "num_heads": 2, "patch_size": 8, "hidden_size": 32}
+    later = {"out_hidden_size": 32, "intermediate_size": 16}
+    vision |= {
+        "Qwen2VL": {"embed_dim": 16},
+        "Qwen2_5_VL": later | {"window_size": 32, "fullatt_block_indexes": [1]},
+        "Qwen3VL": later | {"deepstack_visual_indexes": [0], "num_position_embeddings": 16},
+    }[family]
+    images = hf.Qwen2VLImageProcessorPil(patch_size=8, min_pixels=256, max_pixels=9000, **COLOURS)
+    processor = without_video(f"{family}Processor")(images, tokenizer, chat_template=CHAT)
+    return _save(folder, kind, kind.config_class(**options, vision_config=vision), processor)
+
+
+def save_tower(folder, kind):
+    """A network of this transformers class that gets no question. Its processor would crop."""
+    import transformers as hf
+
+    network, options = getattr(hf, kind), _vision(32)
+    if kind in ("CLIPModel", "SiglipModel"):
+        options = {"vision_config": options, "text_config": {**_text(8), "vocab_size": 8}}
+    images = hf.BitImageProcessorPil(size={"shortest_edge": 37}, crop_size=32, **COLOURS)
+    return _save(folder, network, network.config_class(**options), images)
+
+
+def without_video(name):
+    """A processor class that can be made where torchvision is not installed."""
+    import transformers as hf
+
+    parts = staticmethod(lambda: ["image_processor", "tokenizer"])
+    return type(name, (getattr(hf, name),), {"get_attributes": parts})
+
+
 def save_detr(folder, box=(0.8, 0.25, 0.2, 0.3)):
     """It always finds a kite, at ``box``: the centre and the size, as shares of the picture."""
     import torch
@@ -118,13 +192,13 @@ def _vision(side):
     return {**SIZES, "num_hidden_layers": 2, "image_size": side, "patch_size": 8}
 
 
-def _decoder(tokenizer):
-    text = {"model_type": "llama", "vocab_size": len(tokenizer) + 8, "num_key_value_heads": 2}
+def _decoder(tokenizer, language="llama"):
+    text = {"model_type": language, "vocab_size": len(tokenizer) + 8, "num_key_value_heads": 2}
     image = tokenizer.convert_tokens_to_ids("<image>")
-    return {"text_config": {**_text(96), **text, "pad_token_id": 0}, "image_token_id": image}
+    return {"text_config": {**_text(256), **text, "pad_token_id": 0}, "image_token_id": image}
 
 
-def _tokenizer():
+def _tokenizer(**marks):
     import tokenizers
     import transformers as hf
 
@@ -134,7 +208,11 @@ def _tokenizer():
     )
     words.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
     tokenizer = hf.PreTrainedTokenizerFast(
-        tokenizer_object=words, pad_token="<pad>", bos_token="<s>", eos_token="</s>"
+        tokenizer_object=words,
+        pad_token="<pad>",
+        bos_token="<s>",
+        eos_token="</s>",
+        extra_special_tokens={f"{name}_token": mark for name, mark in marks.items()},
     )
     tokenizer.add_special_tokens({"additional_special_tokens": ["<image>", "<global-img>"]})
     return tokenizer
@@ -146,12 +224,14 @@ def _save(folder, kind, config, processor):
 
     torch.manual_seed(0)
     network = kind(config).requires_grad_(False)
-    mixing = ("position_embedding", "attn.projection", "attn.out_proj")
+    mixing = ("pos_embed", "position_embedding", "attn.proj", "attn.out_proj", "projection_layer")
     for name, tensor in network.named_parameters():
-        if name.endswith("bias") or ("vision" in name and any(part in name for part in mixing)):
+        of_picture = ("vision" in name or "visual" in name) and hasattr(processor, "tokenizer")
+        if name.endswith("bias") or (of_picture and any(part in name for part in mixing)):
             tensor.zero_()
         elif tensor.ndim > 1:
-            tensor.normal_(std=0.3)
+            # All of SigLIP's patches are queries, and a changed one must not outweigh the rest.
+            tensor.normal_(std=0.03 if "q_proj" in name and kind.__name__ == "SiglipModel" else 0.3)
     network.save_pretrained(folder)
     processor.save_pretrained(folder)
     return folder

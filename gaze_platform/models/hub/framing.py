@@ -1,12 +1,17 @@
 """Which part of a picture a network sees, found by measuring its processor."""
 
+import math
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
+from torch import Tensor
 
-from gaze_platform.models.attention import CENTRES
+from gaze_platform.models.hub.families import unreadable
+from gaze_platform.models.map_geometry import Placement, spans
 from gaze_platform.settings.models import Frame
 
 _WIDTH, _HEIGHT = 512, 256
@@ -38,12 +43,34 @@ def measure_frame(process: Callable[[Image.Image], ArrayLike], side: int) -> Fra
     return None
 
 
-def over_square(cells: np.ndarray, side: int, patch: int) -> np.ndarray:
-    """The map over the network's whole input, of which patches may leave a margin unseen.
+def covered(vision: Any) -> float:
+    """The share of a tile's side that its patches cover: 27 of 14 pixels cover 378 of 384."""
+    side, patch = (np.ravel(size)[0] for size in (vision.image_size, vision.patch_size))
+    return float(1 - side % patch / side)
 
-    27 patches of 14 pixels cover 378 of 384, from the top left.
-    """
-    if side % patch == 0:
-        return cells
-    index = (CENTRES * side / (side - side % patch) * len(cells)).astype(int).clip(max=len(cells))
-    return np.pad(cells, (0, 1))[np.ix_(index, index)]
+
+class OneSquare:
+    """The geometry of a network that sees any picture as one square, with these vision settings."""
+
+    def __init__(self, name: str | Path, processor: Any, vision: Any) -> None:
+        def process(picture: Image.Image) -> Any:
+            plain = {"do_rescale": False, "do_normalize": False}
+            return processor.image_processor(picture, return_tensors="pt", **plain).pixel_values
+
+        if (frame := measure_frame(process, vision.image_size)) is None:
+            raise unreadable(
+                name,
+                "its processor does not stretch, pad or centre-crop a picture to one square of "
+                f"{vision.image_size} pixels",
+            )
+        self._name, self._frame, self._covered = name, frame, covered(vision)
+        cropped = "It sees only a picture's central square; its maps are 0 outside."
+        self.notes = (cropped,) if frame == "center-crop" else ()
+
+    def cells(self, keys: Tensor, size: tuple[int, int]) -> tuple[Tensor, Placement]:
+        """For tokens that come row by row, from a picture of this width and height."""
+        side = math.isqrt(len(keys))
+        if side * side != len(keys):
+            raise unreadable(self._name, f"its {len(keys)} tokens for a picture are no square")
+        square = Placement(*[spans(side, self._covered)] * 2)
+        return keys.reshape(side, side), square.framed(self._frame, *size)

@@ -1,162 +1,202 @@
 """``kind = "hub"``: a pretrained model's answers, and where in the picture it looked."""
 
 import math
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import torch
+from PIL import Image
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.device import ShrinkingBatches, autocast, choose_device
-from gaze_platform.models.hub.architecture import Architecture, Layer
+from gaze_platform.models.hub import reading
+from gaze_platform.models.hub.architecture import NEUTRAL, Architecture, Asked, Seen, TooLong
 from gaze_platform.models.hub.blip import Blip
-from gaze_platform.models.hub.decoder_only import DecoderOnly, Idefics3
-from gaze_platform.models.hub.framing import measure_frame, over_square
-from gaze_platform.models.hub.reading import MAX_ANSWER_TOKENS, read
+from gaze_platform.models.hub.families import family_of
+from gaze_platform.models.hub.layouts import Idefics3, InternVl, Llava, LlavaOnevision, QwenVl
+from gaze_platform.models.hub.picture_only import PictureOnly
 from gaze_platform.models.hub.source import Source
-from gaze_platform.models.map_geometry import to_image_frame
+from gaze_platform.models.hub.tap import TAPPED, attend
+from gaze_platform.models.occlusion import Occluded
+from gaze_platform.models.sinks import peak_shares
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import HubSettings
-from gaze_platform.settings.models import Frame
 from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.regions import StimulusFiles
 
-#: By the transformers class that a model's ``config.json`` names.
-ARCHITECTURES: dict[str, type[Architecture]] = {
-    "BlipForQuestionAnswering": Blip,
-    "Idefics3ForConditionalGeneration": Idefics3,
-    "LlavaForConditionalGeneration": DecoderOnly,
-    "SmolVLMForConditionalGeneration": Idefics3,
+R = TypeVar("R")
+_READERS: dict[str, type[Architecture]] = {
+    reader.__name__: reader
+    for reader in (Blip, Idefics3, InternVl, Llava, LlavaOnevision, PictureOnly, QwenVl)
 }
 
 
+@dataclass
+class _Picture:
+    """The picture at hand, and what its questions share."""
+
+    key: object
+    seen: Seen
+    #: The raw attention under the neutral question.
+    neutral: torch.Tensor | None = None
+    #: Of a network that gets no question: its one prediction for each reading.
+    predictions: list[Prediction] | None = None
+
+
 class HubModel:
-    """Encodes each picture once, then answers its questions one by one."""
+    """Runs over each picture once, and then over its questions one by one."""
 
     def __init__(self, settings: HubSettings, stimuli: StimulusFiles, compute: Compute) -> None:
+        self._family = family_of(settings)
         self.device = choose_device(compute.device)
         self._settings, self._stimuli, self._precision = settings, stimuli, compute.precision
         self._source = source = Source(settings)
-        self._architecture = self._load(source)
+        source.transformers.AttentionInterface.register(TAPPED, attend)
         with source.running("a test picture"):
-            self._layers = self._chosen_layers()
-            self._frame = self._measured_frame()
-        self._prompt = settings.prompt or self._architecture.prompt
-        self._control_tokens = [
-            token
-            for token in self._architecture.processor.tokenizer.get_added_vocab()
-            if re.fullmatch(r"<.+>|\[.+\]", token)
-        ]
-        self._encoded: dict[str, tuple[torch.Tensor, tuple[int, int]]] = {}
-        self.notes = [f"{source.label}, {settings.attention} attention."]
-        if self._frame == "center-crop":
-            self.notes.append("It sees only a picture's central square; its maps are 0 outside.")
+            self._architecture = _READERS[self._family.reader](source, settings, self._load)
+        self._layers(settings)
+        self._readings = [settings]
+        self._picture: _Picture | None = None
+        self.notes = [f"{source.label}.", *self._architecture.notes]
+
+    def _load(self, **options: Any) -> Any:
+        dtype = torch.bfloat16 if self._precision == "bf16" else torch.float32
+        if self._family.network == "ViTModel":  # few checkpoints have one, and no map needs it
+            options["add_pooling_layer"] = False
+        network = self._source.network(self._family.network, self.device, dtype=dtype, **options)
+        return network.requires_grad_(False)
+
+    def also_read(self, other: HubSettings) -> bool:
+        """Add another reading of this network to each pass, unless it is one to be refused."""
+        with suppress(GazeError):
+            family_of(other)
+            self._layers(other)
+            self._readings.append(other)
+            self._picture = None
+            return True
+        return False
 
     def predict(self, questions: pd.DataFrame) -> Iterator[Prediction]:
-        one_by_one = ShrinkingBatches(1, self.device)
+        return (own for own, *_ in self.predict_each(questions))
+
+    def predict_each(self, questions: pd.DataFrame) -> Iterator[list[Prediction]]:
+        """For each question: its own prediction, and then those of ``also_read``."""
         for row in questions.itertuples():
             work = partial(self._predict, row.question_id, row.image_id, row.question)
-            with self._source.running(f"question {row.question_id}"):
-                predictions = one_by_one.attempt(work, count=1)
-            yield from predictions
+            yield self._attempt(work, row.question_id)
 
-    def _predict(self, question_id: str, image_id: str, question: str) -> Prediction:
-        with torch.inference_mode(), autocast(self.device, self._precision):
-            encoded, size = self._encode(image_id)
-            asked = self._architecture.ask(encoded, self._text(question))
-            room = self._architecture.network.config.text_config.max_position_embeddings
-            if asked.tokens + MAX_ANSWER_TOKENS > room:
-                raise GazeError(
-                    f"Question {question_id} takes {asked.tokens} tokens, and {self._settings.name}"
-                    f" has room for {room - MAX_ANSWER_TOKENS}. Shorten it, or the prompt."
-                )
-            weighted = self._settings.attention == "value-weighted"
-            cells, tokens, confidence = read(asked, self._layers, weighted)
-        if not cells.isfinite().all():
+    def own_answer(self, picture: Image.Image, row: Occluded) -> tuple[list[int], str]:
+        """For the probe: its answer to a row's question, as tokens and in words."""
+        tokens = self._answer(picture, row, None)[0]
+        words = self._architecture.words(tokens)
+        return tokens, self._architecture.class_name(tokens[0]) if words is None else words
+
+    def log_probability(self, picture: Image.Image, row: Occluded, answer: list[int]) -> float:
+        """For the probe: of an answer from ``own_answer``, given another picture."""
+        return self._answer(picture, row, answer)[1]
+
+    def _answer(
+        self, picture: Image.Image, row: Occluded, given: list[int] | None
+    ) -> tuple[list[int], float]:
+        def work() -> tuple[list[int], float]:
+            asked = self._ask(self._see(picture, lambda: picture).seen, row.question)
+            with autocast(self.device, self._precision):
+                return self._architecture.answer(asked, given)
+
+        return self._attempt(work, row.question_id)
+
+    def _attempt(self, work: Callable[[], R], question_id: str) -> R:
+        try:
+            with self._source.running(f"question {question_id}"), torch.no_grad():
+                return ShrinkingBatches(1, self.device).attempt(work, count=1)[0]
+        except TooLong as error:
+            raise GazeError(f"Question {question_id} {error}") from error
+
+    def _wants(self, attention: str) -> bool:
+        return any(settings.attention == attention for settings in self._readings)
+
+    def _see(self, key: object, opened: Callable[[], Image.Image]) -> _Picture:
+        """The last picture is kept: its questions may go on in the next call."""
+        if self._picture is None or self._picture.key != key:
+            self._picture = None  # so that two are never in memory together
+            with autocast(self.device, self._precision):
+                seen = self._architecture.see(opened(), self._wants("rollout"))
+            self._picture = _Picture(key, seen._replace(keys=seen.keys.to(self.device)))
+        return self._picture
+
+    def _ask(self, seen: Seen, question: str, gradients: bool = False) -> Asked:
+        with torch.set_grad_enabled(gradients), autocast(self.device, self._precision):
+            return self._architecture.ask(seen, question)
+
+    def _predict(self, question_id: str, image_id: str, question: str) -> list[Prediction]:
+        picture = self._see(image_id, lambda: open_image(self._stimuli.required_picture(image_id)))
+        if picture.predictions:
+            return [replace(same, question_id=question_id) for same in picture.predictions]
+        asked = self._ask(picture.seen, question, self._wants("gradient"))
+        heads = self._heads(asked, picture)
+        with autocast(self.device, self._precision):
+            tokens, log_probability = self._architecture.answer(asked)
+        answer = self._architecture.words(tokens)
+        confidence = None if answer is None else math.exp(log_probability)
+        said = Prediction(question_id, answer=answer, confidence=confidence)
+        found = [self._read(said, own, asked, heads, picture.seen) for own in self._readings]
+        picture.predictions = None if self._family.asks else found
+        return found
+
+    def _heads(self, asked: Asked, picture: _Picture) -> dict[str, np.ndarray]:
+        """By reading: each head's map, [layers, heads, rows, columns]."""
+        keys = picture.seen.keys
+        found = {"raw": reading.raw(asked, keys)}
+        found["value-weighted"] = reading.value_weighted(found["raw"], asked, keys)
+        if self._wants("gradient"):
+            found["gradient"] = reading.gradient(asked, keys)
+        if self._wants("relative"):
+            if picture.neutral is None:
+                picture.neutral = reading.raw(self._ask(picture.seen, NEUTRAL), keys)
+            found["relative"] = reading.relative(found["raw"], picture.neutral)
+        return {name: values.cpu().numpy() for name, values in found.items()}
+
+    def _read(
+        self,
+        said: Prediction,
+        settings: HubSettings,
+        asked: Asked,
+        by_reading: dict[str, np.ndarray],
+        seen: Seen,
+    ) -> Prediction:
+        """The answer, with the attention as these settings read it."""
+        numbers, heads = self._layers(settings), by_reading.get(settings.attention)
+        if heads is None:
+            layers, heads = [asked.layers[n] for n in numbers], by_reading["raw"]
+            cells = reading.rollout(layers, asked.queries, seen.keys).cpu().numpy()
+        else:
+            cells = heads[numbers].mean(axis=(0, 1))
+        if not (np.isfinite(cells).all() and np.isfinite(heads).all()):
             raise GazeError(
-                f"{self._settings.name} gives attention that is not a number for question "
-                f"{question_id}. Its weights may be damaged; fetch them again."
+                f"{settings.name} gives attention that is not a number for question "
+                f"{said.question_id}. Its weights may be damaged; fetch them again."
             )
-        decoded = self._architecture.processor.tokenizer.decode(tokens, skip_special_tokens=True)
-        placed, answer = self._placed(cells.numpy(), size), self._architecture.spelled(decoded)
-        return Prediction(question_id, map=placed, answer=answer, confidence=confidence)
-
-    def _placed(self, cells: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-        """The attention per token as a map over the whole picture."""
-        side = math.isqrt(len(cells))
-        if side * side != len(cells):
-            raise self._refused(f"its {len(cells)} tokens for a picture are no square of cells")
-        vision = self._architecture.network.config.vision_config
-        square = over_square(cells.reshape(side, side), vision.image_size, vision.patch_size)
-        return to_image_frame(square, self._frame, *size)
-
-    def _encode(self, image_id: str) -> tuple[torch.Tensor, tuple[int, int]]:
-        """The last picture is kept: its questions may go on in the next call of ``predict``."""
-        if image_id not in self._encoded:
-            picture = open_image(self._stimuli.required_picture(image_id))
-            pixels = self._architecture.pixels(picture)
-            encoded = self._architecture.encode(
-                pixels.to(self.device, self._architecture.network.dtype)
-            )
-            self._encoded = {image_id: (encoded, picture.size)}
-        return self._encoded[image_id]
-
-    def _text(self, question: str) -> str:
-        """The question in its prompt. A space keeps ``<image>`` or ``[SEP]`` in it plain text."""
-        text = self._prompt.replace("{question}", question)
-        for token in self._control_tokens:
-            text = text.replace(token, f"{token[0]} {token[1:]}")
-        return text
-
-    def _load(self, source: Source) -> Architecture:
-        kind = ARCHITECTURES.get(source.architecture)
-        if kind is None:
-            known = ", ".join(ARCHITECTURES)
-            raise self._refused(f"it is a {source.architecture}, not one of {known}")
-        if reason := kind.refusal(source.config):
-            raise self._refused(reason)
-        processor = source.processor(kind.processor_class)
-        # Without its files, transformers makes a tokenizer to which every word is unknown.
-        if len(processor.tokenizer) <= len(processor.tokenizer.get_added_vocab()):
-            raise GazeError(
-                f"{source.name} has no vocabulary. Save its processor into the same folder."
-            )
-        network = source.network(
-            source.architecture,
-            self.device,
-            dtype=torch.bfloat16 if self._precision == "bf16" else torch.float32,
-            # Only this implementation computes the attention as a matrix that can be read.
-            attn_implementation={"text_config": "eager"},
+        # A gradient or a ratio is meant to be high on a few cells, so that shows no sink.
+        may_sink = settings.attention not in ("gradient", "relative")
+        return replace(
+            said,
+            map=seen.placement.map(cells),
+            heads=seen.placement.heads(heads) if settings.scan else None,
+            peaks=peak_shares(heads, None if settings.scan else numbers) if may_sink else None,
         )
-        return kind(network, processor)
 
-    def _chosen_layers(self) -> list[Layer]:
-        layers = self._architecture.layers()
-        numbers = self._settings.layers or range(len(layers))
-        if not all(-len(layers) <= number < len(layers) for number in numbers):
+    def _layers(self, settings: HubSettings) -> list[int]:
+        count = self._architecture.layer_count
+        numbers = settings.layers or range(count)
+        if not all(-count <= number < count for number in numbers):
             raise GazeError(
-                f"layers = {numbers}, but {self._settings.name} has layers 0 to {len(layers) - 1}. "
-                "Choose among those; -1 is the last."
+                f"layers = {numbers}, but {settings.name} has layers 0 to {count - 1}. Choose "
+                "among those; -1 is the last."
             )
-        return [layers[n] for n in sorted({number % len(layers) for number in numbers})]
-
-    def _measured_frame(self) -> Frame:
-        vision = self._architecture.network.config.vision_config
-        process = partial(self._architecture.pixels, do_rescale=False, do_normalize=False)
-        frame = measure_frame(process, vision.image_size)
-        if frame is None:
-            raise self._refused(
-                "its processor does not stretch, pad or centre-crop a picture to one square of "
-                f"{vision.image_size} pixels"
-            )
-        return frame
-
-    def _refused(self, reason: str) -> GazeError:
-        return GazeError(
-            f"The attention of {self._settings.name} cannot be placed on a picture: {reason}. "
-            'Choose another model, or read this one in a class of your own (kind = "python").'
-        )
+        return sorted({number % count for number in numbers})

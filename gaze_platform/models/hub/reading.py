@@ -1,67 +1,65 @@
-"""Reading a map and an answer from a network while it runs."""
+"""The ways to read a map from one pass of a network. Each gives a value per cell of the picture."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
-from typing import Any
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 
-from gaze_platform.models.hub.architecture import Asked, Layer
+from gaze_platform.models.hub.architecture import Asked
+from gaze_platform.models.hub.tap import Attended, against
 
-MAX_ANSWER_TOKENS = 20
+#: Rollout recomputes so many rows of a layer's attention at a time.
+_ROWS_AT_ONCE = 256
 
 
-def read(asked: Asked, layers: list[Layer], weighted: bool) -> tuple[Tensor, Tensor, float]:
-    """The attention per cell, the answer's tokens, and the probability of that whole answer.
+def raw(asked: Asked, keys: Tensor) -> Tensor:
+    """Each head's attention, averaged over the queries: [layers, heads, rows, columns]."""
+    return torch.stack(
+        [layer.weights(asked.queries).mean(dim=1)[:, keys] for layer in asked.layers]
+    )
 
-    Attention is the mean over layers, heads and queries. If ``weighted``, each head's attention
-    to a cell is first multiplied by the length of its value vector there (after Kobayashi et al.
-    2020): heads rest on cells with near-empty values, and take nothing from them.
+
+def value_weighted(attention: Tensor, asked: Asked, keys: Tensor) -> Tensor:
+    """Attention times the length of each cell's value vector (after Kobayashi et al. 2020).
+
+    Heads rest on cells with near-empty values, and take nothing from them.
     """
-    with _first_pass(layers, asked) as (attention, norms):
-        generated = asked.generate(
-            max_new_tokens=MAX_ANSWER_TOKENS,
-            do_sample=False,
-            num_beams=1,
-            output_logits=True,
-            return_dict_in_generate=True,
-        )
-    per_head = torch.stack(list(attention.values()))  # [layers, heads, cells]
-    if weighted:
-        lengths = torch.stack(list(norms.values()))
-        # Neighbouring heads may share one set of values.
-        per_head *= lengths.repeat_interleave(per_head.shape[1] // lengths.shape[1], dim=1)
-
-    log_probabilities = torch.cat(generated.logits).float().log_softmax(dim=-1)
-    tokens = generated.sequences[0, -len(log_probabilities) :]
-    confidence = log_probabilities.gather(1, tokens[:, None]).sum().exp()
-    return per_head.mean(dim=(0, 1)).cpu(), tokens.cpu(), float(confidence)
+    lengths = torch.stack([layer.value.float().norm(dim=-1)[:, keys] for layer in asked.layers])
+    return attention * lengths.repeat_interleave(attention.shape[1] // lengths.shape[1], dim=1)
 
 
-@contextmanager
-def _first_pass(
-    layers: list[Layer], asked: Asked
-) -> Iterator[tuple[dict[int, Tensor], dict[int, Tensor]]]:
-    """Each layer's attention and value norms, [heads, cells], from the first time that it runs.
+def relative(attention: Tensor, neutral: Tensor) -> Tensor:
+    """Attention over the same layer's mean attention under a neutral question."""
+    return attention / neutral.mean(dim=1, keepdim=True).clamp(min=1e-12)
 
-    They are cut down as they appear: whole, a large model's attention takes gigabytes.
+
+def gradient(asked: Asked, keys: Tensor) -> Tensor:
+    """The positive part of attention times its gradient (after Chefer et al. 2021).
+
+    The gradient is of the top logit. A head's output is its attention times its values, so the
+    gradient by the attention is that by the output, times those values.
     """
-    attention: dict[int, Tensor] = {}
-    norms: dict[int, Tensor] = {}
+    assert asked.logits is not None
+    outputs = [layer.output for layer in asked.layers if layer.output is not None]
+    with torch.enable_grad():
+        slopes = torch.autograd.grad(asked.logits.max(), outputs)
+    found = []
+    for layer, slope in zip(asked.layers, slopes, strict=True):
+        by_output = slope.reshape(slope.shape[1], len(layer.query), -1)[asked.queries]
+        product = against(by_output.transpose(0, 1), layer.value) * layer.weights(asked.queries)
+        found.append(product.clamp(min=0).mean(dim=1)[:, keys])
+    return torch.stack(found)
 
-    def keep_attention(number: int, module: Any, inputs: Any, output: Any) -> None:
-        if number not in attention:
-            attention[number] = output[1][0, :, asked.queries].float().mean(dim=1)[:, asked.keys]
 
-    def keep_norms(number: int, module: Any, inputs: Any, output: Tensor) -> None:
-        if number not in norms:
-            values = output[0, asked.keys].float().unflatten(1, (layers[number].value_heads, -1))
-            norms[number] = values.norm(dim=-1).T
+def rollout(layers: Sequence[Attended], queries: slice, keys: Tensor) -> Tensor:
+    """Attention traced back through the layers (Abnar and Zuidema 2020): [rows, columns].
 
-    with ExitStack() as hooks:
-        for number, layer in enumerate(layers):
-            for module, keep in ((layer.attention, keep_attention), (layer.values, keep_norms)):
-                hooks.enter_context(module.register_forward_hook(partial(keep, number)))
-        yield attention, norms
+    Each layer passes on half of a position's share by its heads' mean attention, and keeps half
+    for the residual connection. Going backwards needs only a vector, and never a square.
+    """
+    shares = layers[0].key.new_zeros(layers[0].key.shape[1], dtype=torch.float32)
+    shares[queries] = 1 / len(shares[queries])
+    for layer in reversed(layers):
+        blocks = (slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(shares), _ROWS_AT_ONCE))
+        shares = (shares + sum(shares[rows] @ layer.weights(rows).mean(0) for rows in blocks)) / 2
+    return shares[keys]

@@ -41,18 +41,7 @@ class Source:
         self.name = settings.name
         self.transformers = _imported("transformers")
         self._whole = isinstance(self.name, Path)
-        if isinstance(self.name, Path):
-            self._folder = self.name
-            if not (self.name / "config.json").is_file():
-                raise GazeError(
-                    f"{self.name} is no model's folder: it has no config.json. Name a folder that "
-                    'save_pretrained wrote, or a model on Hugging Face, as "owner/model".'
-                )
-        else:
-            self._folder = find_config(self.name, settings.revision).parent
-        self.config = read_json(self._folder / "config.json")
-        if not isinstance(self.config, dict):
-            raise GazeError(f"{self._folder / 'config.json'} describes no model. Fetch it again.")
+        self._folder, self.config = config_of(settings)
 
     @property
     def label(self) -> str:
@@ -93,7 +82,12 @@ class Source:
         """What turns pictures and text into the network's input."""
         folder = self.folder()
         with self.loading():
-            return getattr(self.transformers, kind).from_pretrained(folder, trust_remote_code=False)
+            maker = getattr(self.transformers, kind)
+            if "video_processor" in getattr(maker, "get_attributes", list)():
+                # Its part for videos would need torchvision, and is never used.
+                parts = staticmethod(lambda: ["image_processor", "tokenizer"])
+                maker = type(kind, (maker,), {"get_attributes": parts})
+            return maker.from_pretrained(folder, trust_remote_code=False)
 
     def network(self, kind: str, device: str, **options: Any) -> Any:
         """The network, ready to run. ``options`` may replace its ``config`` and ``state_dict``."""
@@ -149,6 +143,21 @@ class Source:
             logging.set_verbosity(verbosity)
             if hide:
                 logging.enable_progress_bar()
+
+
+def config_of(settings: Pretrained) -> tuple[Path, dict[str, Any]]:
+    """A model's folder, which may not have its weights yet, and its ``config.json``."""
+    if isinstance(folder := settings.name, str):
+        folder = find_config(folder, settings.revision).parent
+    elif not (folder / "config.json").is_file():
+        raise GazeError(
+            f"{folder} is no model's folder: it has no config.json. Name a folder that "
+            'save_pretrained wrote, or a model on Hugging Face, as "owner/model".'
+        )
+    config = read_json(folder / "config.json")
+    if not isinstance(config, dict):
+        raise GazeError(f"{folder / 'config.json'} describes no model. Fetch it again.")
+    return folder, config
 
 
 def find_config(name: str, revision: str | None) -> Path:

@@ -1,0 +1,164 @@
+"""The occlusion test. Only ``gaze probe`` runs a network; the graph reads what that stored."""
+
+import logging
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gaze_platform.errors import GazeError, counted, list_first
+from gaze_platform.progress import Track
+from gaze_platform.schemas.model_tables import PROBE, QUESTION_PROBE
+from gaze_platform.settings.hub import HubSettings, PythonSettings
+from gaze_platform.steps.judging import as_pooled
+from gaze_platform.store.cluster import Cluster
+from gaze_platform.store.code import code_version
+from gaze_platform.store.entries import Entry
+from gaze_platform.store.fingerprints import fingerprint
+from gaze_platform.store.gpu import Gpu
+from gaze_platform.store.model_files import ModelFiles
+from gaze_platform.store.networks import run_batches
+from gaze_platform.store.outputs import OutputStore
+from gaze_platform.store.runner import Runner
+from gaze_platform.store.step import Input, source, step
+from gaze_platform.store.study import Study, open_study
+from gaze_platform.store.tables import Output, Parts, Tables
+
+if TYPE_CHECKING:
+    from gaze_platform.metrics.pooled import Pooled
+    from gaze_platform.models.occlusion import Occluded
+    from gaze_platform.store.probing import Picture, Probing
+
+#: Within a network's folder.
+_FOLDER = "probe"
+
+
+@source(per="model")
+def probed(store: OutputStore, name: str) -> Input:
+    """Whether `gaze probe` has stored anything for a model."""
+    model = ModelFiles(store.study, name)
+    stored = sorted(path.name for path in (model.folder / _FOLDER).glob("*.json"))
+    return Input(bool(stored), key=stored)
+
+
+@step(tables=(PROBE, QUESTION_PROBE))
+def probe(
+    attention: Parts,
+    pooled_gaze: Tables,
+    session_quality: Tables,
+    image_regions: Tables,
+    model_files: dict[str, ModelFiles],
+    probed: dict[str, bool],
+) -> Output:
+    """What `gaze probe` has found: how far each answer falls without a fifth of its picture."""
+    import pandas as pd
+
+    from gaze_platform.metrics.probe import FALLS, mean_falls
+    from gaze_platform.schemas.dataframes import as_table
+
+    means, questions, warnings = [], [], []
+    for name in filter(probed.get, attention.ok):
+        pooled = as_pooled(pooled_gaze, session_quality, image_regions)
+        wanted = _wanted(model_files[name], pooled)
+        stored = [(row, own.facts) for entry, row in wanted.items() if (own := entry.manifest())]
+        if len(stored) < len(wanted):
+            warnings.append(
+                f"The probe of {name} is left out: it is unfinished, or the gaze has changed, on "
+                f'{counted(len(wanted) - len(stored), "question")}. Run "gaze probe" again.'
+            )
+            continue
+        rows = [
+            row._asdict() | facts | dict(zip(FALLS.values(), facts["falls"], strict=True))
+            for row, facts in stored
+            if facts
+        ]
+        means += [row | {"model": name} for row in mean_falls(pd.DataFrame(rows))] if rows else []
+        questions += [row | {"model": name} for row in rows]
+    tables = {
+        "probe": as_table(means, PROBE),
+        "question_probe": as_table(questions, QUESTION_PROBE),
+    }
+    return Output(tables, {"warnings": warnings})
+
+
+def _wanted(model: ModelFiles, pooled: "Pooled") -> dict[Entry, "Occluded"]:
+    """What to hide for each question with today's gaze and attention, by where its result goes."""
+    import numpy as np
+
+    from gaze_platform.metrics.bits.layers import map_layer, weights_layer
+    from gaze_platform.metrics.probe import masks
+    from gaze_platform.metrics.variants import STUDY
+    from gaze_platform.models.attention import region_weights
+    from gaze_platform.models.occlusion import Occluded
+
+    questions, layers, wanted = pooled.layout.by_image(), {}, {}
+    predictions = model.predictions(questions, pooled.regions)
+    for given, image_id in zip(predictions, questions.image_id, strict=True):
+        regions = pooled.regions[image_id]
+        if given.map is not None:
+            layers[given.question_id] = map_layer(given.map)
+        elif (weights := region_weights(given, regions, "smallest")) is not None:
+            layers[given.question_id] = weights_layer(weights, regions)
+    hidden = masks(pooled.views[STUDY], layers)
+    version = code_version("gaze_platform.store.probing"), model.followed().generation()
+    for row, key in zip(questions.itertuples(), model.keys(questions), strict=True):
+        if (own := hidden.get(row.question_id)) is not None:
+            name = fingerprint(version, key, np.packbits(own).tobytes().hex())
+            question = Occluded(row.question_id, row.image_id, row.question, own)
+            wanted[Entry(model.folder / _FOLDER, name)] = question
+    return wanted
+
+
+def run_probe(root: Path, name: str, track: Track) -> None:
+    """Run a model on the hidden pictures for which nothing is stored yet."""
+    from gaze_platform.metrics.intervals import MIN_IMAGES
+    from gaze_platform.store.probing import Probing
+
+    with open_study(root, logging.getLogger(__name__).warning) as study:
+        _require_answers(study, name)
+        compute, store, model = study.settings.compute, OutputStore(study), ModelFiles(study, name)
+        cluster = Cluster(study.root, compute.scheduler)
+        with closing(Runner(store, Gpu(compute), cluster, track)) as runner:
+            runner.build_with_upstream("pooled_gaze", "region_features")
+            runner.build("attention", [name])
+            if fault := store.tables("attention", name).fault:
+                raise GazeError(f"Model {name} is rejected. {fault}")
+            upstream = map(store.tables, ("pooled_gaze", "session_quality", "image_regions"))
+            wanted = _wanted(model, as_pooled(*upstream))
+            if (images := len({row.image_id for row in wanted.values()})) < MIN_IMAGES:
+                raise GazeError(
+                    f"The probe needs gaze and attention on {MIN_IMAGES} pictures, and {name} has "
+                    f'both on {images}. Record or import more; "gaze run" shows what is used.'
+                )
+            missing: dict[str, dict[Entry, Occluded]] = {}
+            for entry, row in wanted.items():
+                if entry.manifest() is None:
+                    missing.setdefault(row.image_id, {})[entry] = row
+
+            def job(pictures: list["Picture"], progress: Track) -> "Probing":
+                shown = {row.image_id for own, _ in pictures for row in own.values()}
+                return Probing(name, model.settings, model.stimuli.files(shown), pictures, progress)
+
+            pictures = [(own, model.stamps([image_id])) for image_id, own in missing.items()]
+            list(run_batches(job, pictures, f"Probing {name}", runner.gpu, cluster, track))
+            for path in (model.folder / _FOLDER).glob("*.json"):
+                if Entry(path.parent, path.stem) not in wanted:
+                    path.unlink()
+
+
+def _require_answers(study: Study, name: str) -> None:
+    from gaze_platform.models.hub.families import family_of
+
+    models = study.settings.models
+    if name not in models:
+        known = list_first(models, 20) or "none"
+        raise GazeError(f"{study.root / 'study.toml'} has no [models.{name}]. Its models: {known}.")
+    if not isinstance(model := models[name], HubSettings | PythonSettings):
+        raise GazeError(
+            f"{name} is of the kind {model.kind}, which cannot be shown another picture. Probe a "
+            "model of the kind hub or python."
+        )
+    if isinstance(model, HubSettings) and not family_of(model).answers:
+        raise GazeError(
+            f"{model.name} gives no answer or class that could fall. Probe a model that answers "
+            "questions, or a classifier."
+        )
