@@ -15,7 +15,7 @@ from gaze_platform.models.custom_code import UserCode
 from gaze_platform.models.custom_files import FilesRead
 from gaze_platform.models.device import choose_device
 from gaze_platform.models.map_geometry import Placement, to_image_frame
-from gaze_platform.models.occlusion import Occluded
+from gaze_platform.models.occlusion import Answer, Occluded
 from gaze_platform.models.sinks import peak_shares
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import PythonSettings
@@ -64,7 +64,7 @@ class CustomModel:
             for key, question in zip(asked.question_id, asked.question, strict=True):
                 yield self._predict(picture, key, question, boxes)
 
-    def own_answer(self, picture: Image.Image, row: Occluded) -> tuple[str, str] | None:
+    def own_answer(self, picture: Image.Image, row: Occluded) -> Answer | None:
         """For the probe."""
         if not hasattr(self._model, "log_probability"):
             raise GazeError(
@@ -73,7 +73,9 @@ class CustomModel:
             )
         boxes = self._boxes(picture, row.image_id)
         answer = self._predict(picture, row.question_id, row.question, boxes).answer
-        return None if answer is None else (answer, answer)
+        if answer is None:
+            return None
+        return Answer(answer, answer, self.log_probability(picture, row, answer))
 
     def log_probability(self, picture: Image.Image, row: Occluded, answer: str) -> float:
         """For the probe."""

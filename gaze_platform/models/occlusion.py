@@ -20,11 +20,20 @@ class Occluded(NamedTuple):
     masks: NDArray[np.bool_]
 
 
+class Answer(NamedTuple):
+    """A model's own answer on the whole picture."""
+
+    #: In the form that the model's ``log_probability`` takes.
+    value: Any
+    words: str
+    log_probability: float
+
+
 class Probed(Protocol):
     """A model that can say how likely its own answer is on another picture."""
 
-    def own_answer(self, picture: Image.Image, row: Occluded) -> tuple[Any, str] | None:
-        """In the form that ``log_probability`` takes, and in words. None if it gives none."""
+    def own_answer(self, picture: Image.Image, row: Occluded) -> Answer | None:
+        """None if it gives none."""
 
     def log_probability(self, picture: Image.Image, row: Occluded, answer: Any) -> float:
         """In nats."""
@@ -44,13 +53,13 @@ def occlude(model: Probed, picture: Image.Image, rows: Sequence[Occluded]) -> li
     """
     answers = [model.own_answer(picture, row) for row in rows]
     asked = [(row, own) for row, own in zip(rows, answers, strict=True) if own]
-    scores = {row.question_id: [model.log_probability(picture, row, own[0])] for row, own in asked}
+    scores = {row.question_id: [own.log_probability] for row, own in asked}
     for way in range(len(rows[0].masks)):
-        for row, (answer, _) in asked:
-            score = model.log_probability(hidden(picture, row.masks[way]), row, answer)
+        for row, answer in asked:
+            score = model.log_probability(hidden(picture, row.masks[way]), row, answer.value)
             scores[row.question_id].append(score)
     found: dict[str, dict[str, Any]] = {}
-    for row, (_, words) in asked:
+    for row, answer in asked:
         whole, *others = own = scores[row.question_id]
         if not all(math.isfinite(score) and score <= 1e-6 for score in own):
             raise GazeError(
@@ -58,5 +67,5 @@ def occlude(model: Probed, picture: Image.Image, rows: Sequence[Occluded]) -> li
                 f"{', '.join(f'{score:g}' for score in own)}. Each must be finite, and 0 or less."
             )
         falls = [whole - score for score in others]
-        found[row.question_id] = {"answer": words, "log_probability": whole, "falls": falls}
+        found[row.question_id] = {"answer": answer.words, "log_probability": whole, "falls": falls}
     return [found.get(row.question_id, {}) for row in rows]

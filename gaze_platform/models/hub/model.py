@@ -23,7 +23,7 @@ from gaze_platform.models.hub.layouts import Idefics3, InternVl, Llava, LlavaOne
 from gaze_platform.models.hub.picture_only import PictureOnly
 from gaze_platform.models.hub.source import Source
 from gaze_platform.models.hub.tap import TAPPED, attend
-from gaze_platform.models.occlusion import Occluded
+from gaze_platform.models.occlusion import Answer, Occluded
 from gaze_platform.models.sinks import peak_shares
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import HubSettings
@@ -91,11 +91,12 @@ class HubModel:
             work = partial(self._predict, row.question_id, row.image_id, row.question)
             yield self._attempt(work, row.question_id)
 
-    def own_answer(self, picture: Image.Image, row: Occluded) -> tuple[list[int], str]:
-        """For the probe: its answer to a row's question, as tokens and in words."""
-        tokens = self._answer(picture, row, None)[0]
+    def own_answer(self, picture: Image.Image, row: Occluded) -> Answer:
+        """For the probe. A classifier's answer is its top class."""
+        tokens, score = self._answer(picture, row, None)
         words = self._architecture.words(tokens)
-        return tokens, self._architecture.class_name(tokens[0]) if words is None else words
+        words = self._architecture.class_name(tokens[0]) if words is None else words
+        return Answer(tokens, words, score)
 
     def log_probability(self, picture: Image.Image, row: Occluded, answer: list[int]) -> float:
         """For the probe: of an answer from ``own_answer``, given another picture."""

@@ -1,0 +1,100 @@
+"""The tables of docs/results.md: pretrained models against real gaze.
+
+python -m benchmarks.real_results TASKVIS OSIE FOLDER
+
+TASKVIS and OSIE are the data sets' folders. The two studies are made in FOLDER; if it is stopped,
+run it again.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from gaze_platform import read_results
+
+#: The commits with which the page was made.
+NETWORKS = {
+    "dinov2": ("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"),
+    "vit": ("google/vit-base-patch16-224", "3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3"),
+    "siglip": ("google/siglip-base-patch16-224", "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"),
+    "smolvlm": ("HuggingFaceTB/SmolVLM-256M-Instruct", "d039ab0d4b9311b617e8ffec1d06c8464364aeb3"),
+}
+#: Each model is a network and a reading, with a hyphen between. The network alone is the default.
+PICTURE_ONLY = (
+    "dinov2",
+    "dinov2-raw",
+    "dinov2-rollout",
+    "vit",
+    "vit-raw",
+    "vit-gradient",
+    "siglip",
+)
+WITH_QUESTION = ("smolvlm", *(f"smolvlm-{r}" for r in ("raw", "rollout", "gradient", "relative")))
+SCANNED = ("dinov2-raw", "vit-raw", "smolvlm")
+PROBED = "vit"
+COLUMNS = (("osie", "position"), ("taskvis", "position"), ("taskvis", "other-questions"))
+
+
+def gaze(*arguments: object) -> None:
+    subprocess.run([sys.executable, "-m", "gaze_platform", *map(str, arguments)], check=True)
+
+
+def make_study(study: Path, data: Path, models: tuple[str, ...]) -> None:
+    if (study / "study.toml").exists():
+        return
+    gaze("import", study, data)
+    with (study / "study.toml").open("a", encoding="utf-8") as settings:
+        for model in models:
+            network, _, reading = model.partition("-")
+            name, revision = NETWORKS[network]
+            own = {"kind": "hub", "name": name, "revision": revision, "scan": model in SCANNED}
+            own |= {"attention": reading} if reading else {}
+            lines = (f"{key} = {json.dumps(value)}\n" for key, value in own.items())
+            settings.write(f"\n[models.{model}]\n{''.join(lines)}")
+
+
+def cell(rows: pd.DataFrame) -> str:
+    """Bits with their interval, in bold if they are shown."""
+    for row in rows.itertuples():
+        if row.bits_low == row.bits_high == 0:
+            return "0"
+        bits = f"**{row.bits:.2f}**" if row.shown else f"{row.bits:.2f}"
+        return f"{bits} ({row.bits_low:.2f} to {row.bits_high:.2f})".replace("-", "−")
+    return ""
+
+
+def print_tables(folder: Path) -> None:
+    results = {name: read_results(folder / name) for name in ("osie", "taskvis")}
+    bits = {
+        n: own["bits"].query("group == 'all' and kind != 'baseline'") for n, own in results.items()
+    }
+    print("| Model |", " | ".join(f"{data}, beyond `{rung}`" for data, rung in COLUMNS), "|")
+    print("|---|---|---|---|")
+    for model in bits["taskvis"].model.unique():
+        own = {data: rows[rows.model == model] for data, rows in bits.items()}
+        cells = (cell(own[data][own[data].beyond == rung]) for data, rung in COLUMNS)
+        print(f"| `{model}` | {' | '.join(cells)} |")
+    for data, own in results.items():
+        layers = own["layer_bits"].pivot_table(["bits", "sink_share"], "layer", ["model", "beyond"])
+        print(f"\n{data}, by layer\n{layers.round(2).to_string()}")
+    print(f"\nosie, the probe\n{results['osie']['probe'].round(2).to_string(index=False)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("taskvis", "osie", "folder"):
+        parser.add_argument(name, type=Path)
+    given = parser.parse_args()
+    make_study(given.folder / "osie", given.osie, PICTURE_ONLY)
+    make_study(given.folder / "taskvis", given.taskvis, PICTURE_ONLY + WITH_QUESTION)
+    gaze("probe", given.folder / "osie", "--model", PROBED)  # which also scores the study
+    gaze("run", given.folder / "taskvis")
+    print_tables(given.folder)
+
+
+if __name__ == "__main__":
+    main()
