@@ -2,12 +2,13 @@
 
 python -m benchmarks.real_results TASKVIS OSIE FOLDER
 
-TASKVIS and OSIE are the data sets' folders. The two studies are made in FOLDER; if it is stopped,
+TASKVIS and OSIE are the data sets' folders. The studies are made in FOLDER; if it is stopped,
 run it again.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,18 +25,10 @@ NETWORKS = {
     "smolvlm": ("HuggingFaceTB/SmolVLM-256M-Instruct", "d039ab0d4b9311b617e8ffec1d06c8464364aeb3"),
 }
 #: Each model is a network and a reading, with a hyphen between. The network alone is the default.
-PICTURE_ONLY = (
-    "dinov2",
-    "dinov2-raw",
-    "dinov2-rollout",
-    "vit",
-    "vit-raw",
-    "vit-gradient",
-    "siglip",
-)
-WITH_QUESTION = ("smolvlm", *(f"smolvlm-{r}" for r in ("raw", "rollout", "gradient", "relative")))
+ON_BOTH = ("dinov2", "dinov2-raw", "dinov2-rollout", "vit", "vit-raw", "vit-rollout")
+SMOLVLM = ("smolvlm", *(f"smolvlm-{r}" for r in ("raw", "rollout", "gradient", "relative")))
 SCANNED = ("dinov2-raw", "vit-raw", "smolvlm")
-PROBED = "vit"
+PROBED, PROBED_PHOTOS = "vit", 30
 COLUMNS = (("osie", "position"), ("taskvis", "position"), ("taskvis", "other-questions"))
 
 
@@ -55,6 +48,15 @@ def make_study(study: Path, data: Path, models: tuple[str, ...]) -> None:
             own |= {"attention": reading} if reading else {}
             lines = (f"{key} = {json.dumps(value)}\n" for key, value in own.items())
             settings.write(f"\n[models.{model}]\n{''.join(lines)}")
+
+
+def keep_first_photos(study: Path, whole: Path) -> None:
+    """In a second study of the same gaze, which takes over the first one's network outputs."""
+    trials = read_results(whole)["trials"]
+    later = trials[~trials.question_id.isin(sorted(set(trials.question_id))[:PROBED_PHOTOS])]
+    rows = later[["session", "question_id"]].assign(reason="not among the photos to probe")
+    rows.to_csv(study / "exclusions.csv", index=False)
+    shutil.copytree(whole / "derived/networks", study / "derived/networks", dirs_exist_ok=True)
 
 
 def cell(rows: pd.DataFrame) -> str:
@@ -81,7 +83,7 @@ def print_tables(folder: Path) -> None:
     for data, own in results.items():
         layers = own["layer_bits"].pivot_table(["bits", "sink_share"], "layer", ["model", "beyond"])
         print(f"\n{data}, by layer\n{layers.round(2).to_string()}")
-    print(f"\nosie, the probe\n{results['osie']['probe'].round(2).to_string(index=False)}")
+    print(f"\n{read_results(folder / 'probe')['probe'].round(2).to_string(index=False)}")
 
 
 def main() -> None:
@@ -89,10 +91,14 @@ def main() -> None:
     for name in ("taskvis", "osie", "folder"):
         parser.add_argument(name, type=Path)
     given = parser.parse_args()
-    make_study(given.folder / "osie", given.osie, PICTURE_ONLY)
-    make_study(given.folder / "taskvis", given.taskvis, PICTURE_ONLY + WITH_QUESTION)
-    gaze("probe", given.folder / "osie", "--model", PROBED)  # which also scores the study
-    gaze("run", given.folder / "taskvis")
+    osie, taskvis, probe = (given.folder / name for name in ("osie", "taskvis", "probe"))
+    make_study(taskvis, given.taskvis, (*SMOLVLM, *ON_BOTH, "siglip"))
+    gaze("run", taskvis)
+    make_study(osie, given.osie, ON_BOTH)
+    gaze("run", osie)
+    make_study(probe, given.osie, (PROBED,))
+    keep_first_photos(probe, osie)
+    gaze("probe", probe, "--model", PROBED)
     print_tables(given.folder)
 
 

@@ -37,7 +37,9 @@ def probe(study: Path, model: str, definitions: Path | None) -> None:
     results = read_results(study)
     rows = results["probe"][results["probe"].model == model]
     if rows.empty:
-        raise GazeError(f"{model} answers on too few pictures to probe. It needs five.")
+        raise GazeError(
+            f"{model} has no row in probe.csv. It must be scored, and answer on five pictures."
+        )
     used = results["sessions"].session.isin(results["trials"].query("used").session)
     sources, first = sources_of(results["sessions"][used]), rows.iloc[0]
     click.echo(

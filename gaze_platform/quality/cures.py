@@ -29,6 +29,7 @@ CURES = {
     "flat_attention": "Check that these are the model's attention weights, and not a mask.",
     "model_coverage": "Give the model's attention for these questions, under the same ids.",
     "follows_question": "Nothing, if the model is not meant to read the question.",
+    "attention_sinks": "Read those layers' bits with scan = true, or use value-weighted attention.",
     "alignment": "Correct the input as the message says.",
 }
 

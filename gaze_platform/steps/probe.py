@@ -42,7 +42,7 @@ def probed(store: OutputStore, name: str) -> Input:
 
 @step(tables=(PROBE, QUESTION_PROBE))
 def probe(
-    attention: Parts,
+    model_scores: Parts,
     pooled_gaze: Tables,
     session_quality: Tables,
     image_regions: Tables,
@@ -56,7 +56,7 @@ def probe(
     from gaze_platform.schemas.dataframes import as_table
 
     means, questions, warnings = [], [], []
-    for name in filter(probed.get, attention.ok):
+    for name in filter(probed.get, model_scores.ok):
         pooled = as_pooled(pooled_gaze, session_quality, image_regions)
         wanted = _wanted(model_files[name], pooled)
         stored = [(row, own.facts) for entry, row in wanted.items() if (own := entry.manifest())]

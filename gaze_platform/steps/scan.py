@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from gaze_platform.progress import Track
 from gaze_platform.schemas.model_tables import HEAD_CORRELATIONS, LAYER_BITS
 from gaze_platform.settings.models import BEST_HEADS
-from gaze_platform.steps.judging import as_pooled
+from gaze_platform.steps.judging import UNLESS_WITHHELD, as_pooled
 from gaze_platform.store.model_files import ModelFiles
 from gaze_platform.store.step import step
 from gaze_platform.store.tables import Output, Parts, Tables
 
 
-@step(per="model", tables=(LAYER_BITS, HEAD_CORRELATIONS), rejects=True)
+@step(per="model", tables=(LAYER_BITS, HEAD_CORRELATIONS), rejects=True, key=UNLESS_WITHHELD)
 def model_scan(
     attention: Tables,
+    model_scores: Tables,
     pooled_gaze: Tables,
     session_quality: Tables,
     image_regions: Tables,
@@ -56,12 +57,12 @@ def model_scan(
 
 
 @step(tables=(LAYER_BITS, HEAD_CORRELATIONS))
-def scan(model_scan: Parts, attention: Parts) -> Output:
+def scan(model_scan: Parts, model_scores: Parts) -> Output:
     """For models with `scan = true`: each layer's bits, and each head's correlation with gaze."""
     faults = [
         f"The scan of {name} is rejected. {own.fault}"
         for name, own in model_scan.parts.items()
-        if own.fault and name in attention.ok
+        if own.fault and name in model_scores.ok
     ]
     tables = {schema.name: model_scan[schema.name] for schema in (LAYER_BITS, HEAD_CORRELATIONS)}
     return Output(tables, {"faults": faults})

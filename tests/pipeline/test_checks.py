@@ -18,6 +18,7 @@ ELSEWHERE = {q: tuple({0, 1, 2, 3} - set(regions)) for q, regions in LOOKS.items
 STEP = {"gaze": "gaze_checks", "agreement": "agreement_checks", "models": "model_checks"}
 GROUP = {c.name: group for group, suites in SUITES.items() for s in suites for c in s.checks}
 del GROUP["alignment"]  # which needs more images, and has tests of its own
+del GROUP["attention_sinks"]  # which needs a network, and is tested with those
 
 
 def gaze_of_c(change):
@@ -131,14 +132,14 @@ def test_an_excluded_session_is_not_judged(small):
 
 
 def test_a_figure_that_must_be_there_fails_when_empty():
-    names = ["valid", "flat_questions", "coverage", "similarity"]
+    names = ["valid", "flat_questions", "coverage", "similarity", "sinks"]
     figures = pd.DataFrame({"target": ["m"], **dict.fromkeys(names, np.nan)})
     rows, _ = validate("models", {"models": figures, "inputs": figures[:0]}, Checks())
     assert rows[["check", "passed"]].to_numpy().tolist() == [["model_weights", False]]
 
 
 def test_the_page_says_what_to_do_and_its_line_excludes_the_session(small):
-    assert CURES.keys() == {*GROUP, "alignment"}
+    assert CURES.keys() == {*GROUP, "alignment", "attention_sinks"}
     small.record("d, & co/1", change=lambda g: g[g.index % 4 != 1])
     small.run("quality_report")
     page = (small.root / "results" / "quality.html").read_text(encoding="utf-8")
