@@ -20,7 +20,9 @@ _PREVIEW_ROWS = 50
 
 
 def kinds(step: Step, mcan: bool | None, checked: bool) -> set[str]:
-    stored_as = "html" if any(name.endswith(".html") for name in step.files) else "parquet"
+    stored_as = (
+        "html" if any(name.endswith(".html") for name in step.files + step.drafts) else "parquet"
+    )
     stored_as = "json" if step.files and not step.tables and stored_as != "html" else stored_as
     return {stored_as, *["pytorch"] * bool(mcan), *["greatexpectations"] * checked}
 

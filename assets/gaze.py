@@ -53,3 +53,4 @@ ground_truth = step_asset(
         "relevance": "quantized_gaze.dwell_ms",
     },
 )
+quality_draft = step_asset("quality_draft", "ground_truth", urgent=True)

@@ -153,9 +153,9 @@ def _tables(results: Path) -> Iterator[Table]:
         ),
     )
     yield _table(
-        "Scores on regions: IoU, and its gain over chance and a blind map",
+        "Scores on regions: the top-k overlap, and its gain over chance and a blind map",
         [""],
-        ["questions", "IoU", "chance", "blind", "gain", "95% interval"],
+        ["questions", "overlap", "chance", "blind", "gain", "95% interval"],
         (_verdict(row) for row in _read(results, "verdict") if _group(row)[1:] == ("all", "all")),
     )
 

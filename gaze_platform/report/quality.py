@@ -52,6 +52,8 @@ class Quality:
     corrects_drift: bool
     faults: Sequence[str]
     warnings: Sequence[str]
+    #: Whether the models are still to be checked.
+    is_draft: bool
 
 
 def quality_page(quality: Quality) -> bytes:

@@ -1,16 +1,43 @@
 """The page that an experimenter reads while the subject is still there."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from gaze_platform.schemas.result_tables import CHECKS
+from gaze_platform.schemas.result_tables import ALIGNMENT, CHECKS
 from gaze_platform.settings.checks import Checks
 from gaze_platform.steps.checks import all_checks
 from gaze_platform.store.step import step
 from gaze_platform.store.tables import Output, Tables
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-@step(tables=(CHECKS,), files=("quality.html",))
+_PAGE = "quality.html"
+
+
+@step(drafts=(_PAGE,))
+def quality_draft(
+    shown_questions: Tables,
+    image_regions: Tables,
+    session_quality: Tables,
+    ground_truth: Tables,
+    gaze_checks: Tables,
+    agreement_checks: Tables,
+    *,
+    checks: Checks,
+    drift: str,
+) -> Output:
+    """`quality.html` with a verdict per session, before any model has run."""
+    from gaze_platform.schemas.dataframes import as_table
+
+    of_gaze = shown_questions, image_regions, session_quality, ground_truth, gaze_checks
+    rows = all_checks(gaze_checks, agreement_checks)
+    slips = as_table(session_quality.facts["alignment"], ALIGNMENT)
+    return Output(files={_PAGE: _page(*of_gaze, rows, slips, None, checks, drift)})
+
+
+@step(tables=(CHECKS,), files=(_PAGE,))
 def quality_report(
+    quality_draft: Tables,  # which must not overwrite this page
     shown_questions: Tables,
     image_regions: Tables,
     session_quality: Tables,
@@ -29,27 +56,45 @@ def quality_report(
     """`quality.html` and `checks.csv`: a verdict per session, and where every sample went."""
     import pandas as pd
 
-    from gaze_platform.report.quality import Quality, quality_page
-
     rows = all_checks(gaze_checks, agreement_checks, model_checks)
     if lab_checks:
         own = pd.DataFrame(lab_checks, columns=rows.columns).astype(rows.dtypes)
         rows = pd.concat([rows, own], ignore_index=True)
-    said = [tables.facts for tables in (image_regions, session_quality, metric_tables)]
+    of_gaze = shown_questions, image_regions, session_quality, ground_truth, gaze_checks
+    page = _page(*of_gaze, rows, alignment["alignment"], metric_tables, checks, drift)
+    failed = (f"{row['check']} ({row['target']})" for row in lab_checks if not row["passed"])
+    warnings = [f"The lab's own check {name} fails." for name in failed]
+    facts = {"failed checks": int((~rows.passed).sum()), "warnings": warnings}
+    return Output({"checks": rows}, facts, {_PAGE: page})
+
+
+def _page(
+    shown_questions: Tables,
+    image_regions: Tables,
+    session_quality: Tables,
+    ground_truth: Tables,
+    gaze_checks: Tables,
+    rows: "pd.DataFrame",
+    slips: "pd.DataFrame",
+    metric_tables: Tables | None,
+    checks: Checks,
+    drift: str,
+) -> bytes:
+    from gaze_platform.report.quality import Quality, quality_page
+
+    said = [own.facts for own in (image_regions, session_quality, metric_tables) if own is not None]
     quality = Quality(
         sessions=session_quality["sessions"],
         trials=session_quality["trials"],
         agreement=ground_truth["agreement"],
         checks=rows,
-        alignment=alignment["alignment"],
+        alignment=slips,
         signals=gaze_checks["sessions"],
         selected=shown_questions.facts["selected"],
         limits=checks,
         corrects_drift=drift == "dots",
         faults=[text for facts in said for text in facts["faults"]],
         warnings=[text for facts in said for text in facts.get("warnings", [])],
+        is_draft=metric_tables is None,
     )
-    failed = (f"{row['check']} ({row['target']})" for row in lab_checks if not row["passed"])
-    warnings = [f"The lab's own check {name} fails." for name in failed]
-    facts = {"failed checks": int((~rows.passed).sum()), "warnings": warnings}
-    return Output({"checks": rows}, facts, {"quality.html": quality_page(quality)})
+    return quality_page(quality)

@@ -118,6 +118,7 @@ class Runner:
         entry = self.store.entry(step.name, part)
         tables = {f"{s.name}.csv": as_csv(output.tables[s.name], s) for s in step.results}
         digests = publish(self.store.study.results, {**tables, **output.files}, step.files)
+        digests = {name: digest for name, digest in digests.items() if name not in step.drafts}
         entry.write(
             output, digests, self.unscored_files if "unscored_files" in step.keywords else {}
         )

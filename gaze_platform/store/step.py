@@ -49,6 +49,8 @@ class Step:
     tables: tuple[Schema, ...] = ()
     #: The other files and folders in ``results/`` that it owns. What it no longer makes is deleted.
     files: tuple[str, ...] = ()
+    #: Files in ``results/`` that it writes early, and that a step downstream writes again and owns.
+    drafts: tuple[str, ...] = ()
     #: A step that is split runs once for each session or model, and gets that one's upstream.
     per: Per = "study"
     #: For an upstream step of which it uses only a part: what is hashed in place of the whole.

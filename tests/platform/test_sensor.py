@@ -11,6 +11,7 @@ from assets.job import JOB
 from gaze_platform.definitions import defs
 from gaze_platform.errors import GazeError
 from gaze_platform.recordings.files import recording_lock
+from gaze_platform.report import quality
 from gaze_platform.steps import STEPS
 from gaze_platform.store import settling
 from gaze_platform.store.step import with_upstream
@@ -170,12 +171,17 @@ def test_it_leaves_live_runs_alone_and_fails_dead_ones(small, sensor, monkeypatc
 
 
 def test_slow_work_gives_way_to_a_new_session(small, sensor, monkeypatch):
-    from gaze_platform.report import quality
+    real, pages = quality.quality_page, []
 
-    real = quality.quality_page
-    monkeypatch.setattr(quality, "quality_page", lambda page: (small.record("d"), real(page))[1])
+    def drop_meanwhile(page):
+        pages.append((page.is_draft, (small.root / "derived" / "attention").exists()))
+        small.record("d")
+        return real(page)
+
+    monkeypatch.setattr(quality, "quality_page", drop_meanwhile)
     result = sensor.execute(sensor.tick())
     made = {event.asset_key.path[0] for event in result.get_asset_materialization_events()}
+    assert pages == [(True, False), (False, True)]  # the first waits for no model
     assert {"metric_tables", "quality_report"} <= made
     assert not made & {"verdict", "sensitivity", "report", "provenance"}
     assert sensor.tick().tags[START] == "d"
