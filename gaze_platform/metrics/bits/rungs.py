@@ -1,5 +1,6 @@
 """Each trial's bits on each rung: the difference of two scores, from fits to other images."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -20,6 +21,9 @@ RUNGS = ("position", "regions", "other-questions")
 TrialBits = dict[str, pd.DataFrame]
 #: By image, the layer ``regions``; None where there is none.
 Boxes = Mapping[str, Layer] | None
+#: The floors' coefficients, by a digest of their gaze and boxes. They are the same for all models.
+_KNOWN_FITS: dict[bytes, Floats] = {}
+_MOST_KNOWN = 256
 
 
 class _Fitted(NamedTuple):
@@ -31,17 +35,26 @@ class _Fitted(NamedTuple):
     unit: Numbers
 
 
-def model_bits(views: Views, layers: Mapping[str, Layer], boxes: Boxes) -> TrialBits:
-    """A model's rungs. ``layers`` has its attention by question."""
+def model_bits(
+    views: Views, layers: Mapping[str, Layer], boxes: Boxes, position: bool = True
+) -> TrialBits:
+    """A model's rungs. ``layers`` has its attention by question.
+
+    Without ``position``, that rung may be left out where the boxes' rung is there.
+    """
     views = views.where(np.asarray(among(views.rows.question_id, layers)))
-    return rung_bits(views, model_fits(views, layers, boxes)) if _enough(views) else {}
+    return rung_bits(views, model_fits(views, layers, boxes, position)) if _enough(views) else {}
 
 
-def model_fits(views: Views, layers: Mapping[str, Layer], boxes: Boxes) -> dict[str, _Fitted]:
+def model_fits(
+    views: Views, layers: Mapping[str, Layer], boxes: Boxes, position: bool = True
+) -> dict[str, _Fitted]:
     """The fits with and without a model, which has a layer for each of the views' questions."""
     maps = np.array([layers[key] for key in views.rows.question_id.unique()])
     own = Features(maps.__getitem__, len(maps))
-    return _fits(views, own, views.question, _Floors(views, boxes))
+    # The fit without the boxes also gives the rung of other questions, if a picture has two.
+    alone = position or boxes is None or len(maps) > views.image.max() + 1
+    return _fits(views, own, views.question, _Floors(views, boxes, alone))
 
 
 def reference_bits(views: Views, boxes: Boxes) -> dict[str, TrialBits]:
@@ -85,31 +98,45 @@ def _images_of(views: Views, unit: Numbers) -> Numbers:
     return image
 
 
-def _fitted(views: Views, design: Design, unit: Numbers) -> _Fitted:
+def _fitted(views: Views, design: Design, unit: Numbers, shared: bytes | None = None) -> _Fitted:
+    """``shared`` stands for the design of a fit that other models and layers will ask for too."""
     gaze = _summing(unit, 1 / np.bincount(views.question)[views.question]) @ views.whole
-    return _Fitted(design, fit(design, gaze, _images_of(views, unit) % FOLDS), unit)
+    fold = _images_of(views, unit) % FOLDS
+    if shared is None:
+        return _Fitted(design, fit(design, gaze, fold), unit)
+    arrays = gaze.data, gaze.indices, gaze.indptr, _images_of(views, unit)
+    key = hashlib.sha256(b"".join([shared, *(array.tobytes() for array in arrays)])).digest()
+    if key not in _KNOWN_FITS:
+        if len(_KNOWN_FITS) >= _MOST_KNOWN:
+            _KNOWN_FITS.clear()
+        _KNOWN_FITS[key] = fit(design, gaze, fold)
+    return _Fitted(design, _KNOWN_FITS[key], unit)
 
 
 class _Floors:
-    """The fits that know position alone, and position and the boxes."""
+    """The fits that know ``position`` alone, and position and the boxes."""
 
-    def __init__(self, views: Views, boxes: Boxes) -> None:
+    def __init__(self, views: Views, boxes: Boxes, position: bool = True) -> None:
         def nothing(units: Numbers) -> NDArray[np.float32]:
             return np.empty((len(units), 0, CELLS), np.float32)
 
-        self.fits = {"position": _fitted(views, nothing, views.question)}
+        self.fits = {"position": _fitted(views, nothing, views.question, b"")} if position else {}
         #: The features of the boxes by image, if there are boxes.
         self.boxes: Features | None = None
         if boxes is not None:
             maps = np.array([boxes[key] for key in views.rows.image_id.unique()])
             self.boxes = own = Features(maps.__getitem__, len(maps))
             image = _images_of(views, views.question)
-            self.fits["regions"] = _fitted(views, lambda units: own(image[units]), views.question)
+            self.fits["regions"] = _fitted(
+                views, lambda units: own(image[units]), views.question, maps.tobytes()
+            )
 
 
 def _fits(views: Views, layer: Design, unit: Numbers, floors: _Floors) -> dict[str, _Fitted]:
     """The floors, and each with the layer added: ``own`` and ``both``."""
-    fits = floors.fits | {"own": _fitted(views, layer, unit)}
+    fits = dict(floors.fits)
+    if "position" in fits:
+        fits["own"] = _fitted(views, layer, unit)
     if (boxes := floors.boxes) is not None:
         image = _images_of(views, unit)
         fits["both"] = _fitted(views, lambda u: np.hstack([boxes(image[u]), layer(u)]), unit)
@@ -119,7 +146,7 @@ def _fits(views: Views, layer: Design, unit: Numbers, floors: _Floors) -> dict[s
 def rung_bits(views: Views, fits: Mapping[str, _Fitted]) -> TrialBits:
     """The differences between the fits' held-out scores."""
     scores = _scores(views, fits)
-    found = {"position": scores["own"] - scores["position"]}
+    found = {"position": scores["own"] - scores["position"]} if "own" in scores else {}
     if "both" in scores:
         found["regions"] = scores["both"] - scores["regions"]
     paired = scores["swapped"].iloc[:, 0].notna().to_numpy()

@@ -26,7 +26,7 @@ def under_other_gaze(
     """The rows of the study, and of each variant of its ``gaze``. Each is fitted anew."""
     for variant, views in gaze:
         needed = boxes if own.deciding == "regions" else None
-        bits = own.bits if variant == STUDY else model_bits(views, layers, needed)
+        bits = own.bits if variant == STUDY else model_bits(views, layers, needed, position=False)
         yield from _rows(variant, own, views, bits)
 
 
@@ -44,9 +44,8 @@ def under_other_regions(
         if own.deciding == "regions":
             ones = _on_grid(grid, layout, np.ones(len(weights)))
             boxes = dict(zip(layout.questions.image_id, ones.values(), strict=True))
-        yield from _rows(
-            variant, own, views, model_bits(views, _on_grid(grid, layout, weights), boxes)
-        )
+        bits = model_bits(views, _on_grid(grid, layout, weights), boxes, position=False)
+        yield from _rows(variant, own, views, bits)
 
 
 def _on_grid(grid: Grid, layout: Layout, weights: NDArray[np.float64]) -> dict[str, Layer]:
