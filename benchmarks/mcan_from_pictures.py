@@ -1,6 +1,6 @@
 """MCAN trained on a pretrained backbone's view of the demo's pictures, against a blind guess.
 
-python -m benchmarks.mcan_from_pictures [--scenes 900] [--size 224] [--study FOLDER]
+python -m benchmarks.mcan_from_pictures [--scenes 600] [--size 224] [--study FOLDER]
 
 The study has only painted pictures, their boxes, and questions. It downloads the default backbone,
 trains, selects, simulates three subjects, and scores the attention against their simulated gaze.
@@ -68,7 +68,7 @@ def write_stimuli(root: Path, scenes: int, size: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scenes", type=int, default=900, help="scenes to train on")
+    parser.add_argument("--scenes", type=int, default=600, help="scenes to train on")
     parser.add_argument("--size", type=int, default=224, help="features.size")
     parser.add_argument("--study", type=Path, help="keep the study here, or go on with it")
     options = parser.parse_args()

@@ -9,7 +9,8 @@ from gaze_platform.models.answers import normalise
 from gaze_platform.models.detector import detect
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import Detector
-from tests.support import DATA, REPOSITORY, gaze
+from tests.support import DATA, REPOSITORY, gaze, shared
+from tests.support.small_study import gaze_here, read_result, run_steps
 from tests.support.tiny_hub import ask, hub_model, save_blip, share_in
 
 pytestmark = [pytest.mark.download, pytest.mark.torch]
@@ -57,8 +58,8 @@ def test_blip_looks_there_and_follows_the_question(images):
 
 
 def test_smolvlm_looks_there_more_than_at_any_other_corner(images):
-    """Its 8 × 8 maps are noisy, so this asks less of it than of BLIP."""
-    model = hub_model("HuggingFaceTB/SmolVLM-256M-Instruct", images)
+    """One tile is quick, but its 8 × 8 maps are noisy, so this asks less than of BLIP."""
+    model = hub_model("HuggingFaceTB/SmolVLM-256M-Instruct", images, tiles=1)
     head, person = ask(model, "What is on the head?", "Is there a person?")
     assert normalise(person.answer) == "yes"
     others = [(0, 0, 0.25, 0.6), (0, 0.6, 0.25, 1), (0.75, 0.6, 1, 1)]
@@ -94,3 +95,13 @@ def test_a_photo_and_gaze_are_enough_and_a_bad_model_costs_only_itself(images):
     assert regions.label.tolist() == ["person"]
     assert truth[["region", "votes"]].to_numpy().tolist() == [[0, 3]]
     assert sorted(scores.model) == ["mine", "tiny"]
+
+
+def test_dinov2_explains_free_viewing_as_plain_transformers_calls_found(tmp_path):
+    assert gaze_here("import", tmp_path, shared("data", "osie")).exit_code == 0
+    with (tmp_path / "study.toml").open("a", encoding="utf-8") as settings:
+        settings.write('[models.dino]\nkind = "hub"\nname = "facebook/dinov2-small"\n')
+        settings.write('attention = "raw"\nscan = true\n')
+    run_steps(tmp_path, "scan")
+    layers = read_result(tmp_path, "layer_bits").set_index("layer").bits
+    assert layers[[0, 5, 9, 11]].tolist() == pytest.approx([0.04, 0.71, 0.99, 0.83], abs=0.05)

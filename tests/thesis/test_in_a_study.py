@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.pipeline.test_real_data import convert
 from tests.support import page_study
 from tests.support.page_study import BOXES, ODD_MODEL, SCRIPT, WIDTH, targets
 from tests.support.small_study import read_result, run_steps
@@ -75,3 +76,15 @@ def test_with_no_sessions_the_report_shows_the_pictures_with_their_boxes(tmp_pat
     assert "0 &lt;cup&gt;" in section and "&lt;script&gt;alert(1)" in section
     assert "What is thing 3?" not in section
     assert not (tmp_path / "results" / "thesis").exists()
+
+
+@pytest.mark.slow
+def test_on_real_gaze_equal_weights_tie_a_published_map(monkeypatch, tmp_path):
+    convert(monkeypatch, "relational_scenes.py", "relational-scenes", tmp_path)
+    for path in (tmp_path / "recordings").iterdir():
+        if path.name[:3] not in ("p01", "p02", "p03"):  # three subjects, as in the thesis
+            path.unlink()
+    run_steps(tmp_path, "thesis")
+    rows = read_result(tmp_path, "table-4.4", "results/thesis").query("iou_threshold == 0.5")
+    assert rows[["equal_weights_hits", "questions"]].to_numpy().tolist() == [[11, 48]] * 2
+    assert rows.set_index("model").hits["meaning"] == 11

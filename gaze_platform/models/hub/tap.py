@@ -82,14 +82,13 @@ class Tap:
             kept = torch.cat([past.query, query], dim=1) if self.all_queries else kept
             shape = query.shape[1], key.shape[1]
             mask = query.new_ones(shape, dtype=torch.bool).tril(shape[1] - shape[0])
-        each = (
-            shared.repeat_interleave(len(query) // len(key), 0)[None] for shared in (key, value)
-        )
+        keys, values = (own.repeat_interleave(len(query) // len(key), 0) for own in (key, value))
+        causal = self.causal and mask is None
         output = scaled_dot_product_attention(
-            query[None], *each, mask, is_causal=self.causal and mask is None, scale=scale
+            query[None], keys[None], values[None], mask, is_causal=causal, scale=scale
         )
         output = output.transpose(1, 2).contiguous()
-        vectors = (tensor.detach() for tensor in (kept, key, value))
+        vectors = kept.detach(), key.detach(), value.detach()
         self.layers.append(Attended(*vectors, scale, self.causal, for_gradient(output)))
         return output
 
