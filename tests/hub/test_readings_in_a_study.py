@@ -203,3 +203,29 @@ def test_through_the_command(tmp_path):
     [sinks] = study.result("checks").query("check == 'attention_sinks'").itertuples()
     assert not sinks.passed and "layer 1 puts 100% of its weight on 4 of 64" in sinks.detail
     assert "mine/best-heads" in (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_features_shared_readings_and_the_probe_are_the_same_on_a_cluster(tmp_path):
+    distributed = pytest.importorskip("distributed")
+    pytest.importorskip("transformers")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    network = tiny_hub.save_tower(tmp_path / "vit", "ViTForImageClassification").as_posix()
+    models = "".join(
+        f'{name} = {{kind = "hub", name = "{network}", attention = "{name}"}}\n'
+        for name in ("raw", "gradient")
+    )
+    found = []
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        for compute in ("", f'[compute]\nscheduler = "{cluster.scheduler_address}"\n'):
+            (root := tmp_path / str(len(found))).mkdir()
+            study = write_study(
+                root, f'{models}[features]\nname = "{network}"\nsize = 32\n{compute}'
+            )
+            run_probe(root, "raw", silent)
+            store = study.run("probe").store
+            assert store.facts("region_features") == {"images": 6}
+            assert store.facts("attention", "gradient")["computed"] == 0
+            weights = store.split("attention")["attention"].weight
+            found.append([*weights, *study.result("question_probe").fall_gaze])
+    assert found[1] == pytest.approx(found[0], abs=1e-5)
