@@ -8,11 +8,19 @@ from typing import TYPE_CHECKING
 
 from gaze_platform.errors import GazeError
 
-__all__ = ["GazeError", "evaluate", "expectation_check", "grid_regions", "read_results"]
+__all__ = [
+    "GazeError",
+    "evaluate",
+    "expectation_check",
+    "grid_regions",
+    "plot",
+    "read_maps",
+    "read_results",
+]
 
 if TYPE_CHECKING:
     from expectations.lab import expectation_check
-    from gaze_platform.notebook import evaluate, grid_regions, read_results
+    from gaze_platform.notebook import evaluate, grid_regions, plot, read_maps, read_results
 else:
     # They need pandas or Dagster, for which the gaze command must not wait.
 

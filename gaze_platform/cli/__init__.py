@@ -23,6 +23,8 @@ _COMMANDS = {
     "train": "train:train",
     "select": "select:select",
     "probe": "probe:probe",
+    "export": "export:export",
+    "verify": "export:verify",
     "doctor": "doctor:doctor",
     "trust": "trust:trust",
 }

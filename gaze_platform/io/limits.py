@@ -11,6 +11,8 @@ MAX_REGIONS = 4096
 MAX_FILE_BYTES = 8_000_000_000
 #: Two hours at 2,000 Hz are 14.4 million rows.
 MAX_ROWS = 100_000_000
+#: Of a reviewer's bundle, unpacked.
+MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES = 8_000_000_000, 200_000
 #: Of one line of a table. A Tobii export with a column for each area of interest has thousands.
 MAX_LINE_BYTES, MAX_FIELDS = 1 << 20, 20_000
 MAX_SETTINGS_BYTES, MAX_SETTINGS_DEPTH = 1 << 20, 20

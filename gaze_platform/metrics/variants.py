@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -158,14 +158,20 @@ class VariantGaze:
     sessions: Mapping[str, Tallies]
     min_gaze_ms: float
 
+    @cached_property
+    def _counting(self) -> list[str]:
+        """The sessions that some filter could use. An excluded one decides nothing."""
+        return self.trials.session[self.trials.barred == ""].unique().tolist()
+
     def can_differ(self, variant: Variant) -> bool:
         """No filter changes fixations, and no correction changes a session without dots."""
-        tallied = any(variant in own for own in self.sessions.values())
+        tallied = any(variant in self.sessions[key] for key in self._counting)
         return tallied or variant.choice not in REFILTERED
 
     def under(self, variant: Variant) -> tuple[NDArray[np.intp], Sparse, Sparse]:
         """The rows of the trials that are used, and their ``dwell_ms`` and ``cells``."""
-        given = {key: own.get(variant, own[STUDY]) for key, own in self.sessions.items()}
+        given = {key: own[STUDY] for key, own in self.sessions.items()}
+        given |= {key: self.sessions[key].get(variant, given[key]) for key in self._counting}
         if lacking := [key for key, tally in given.items() if tally is None]:
             raise CannotRun(
                 "this filter works in degrees, and there is no screen for "

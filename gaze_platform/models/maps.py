@@ -117,10 +117,10 @@ def as_map(cells: np.ndarray, place: str) -> np.ndarray:
 
 
 def _read(path: Path) -> np.ndarray:
-    return _read_png(path) if path.suffix == ".png" else _read_npy(path)
+    return _read_png(path) if path.suffix == ".png" else read_npy(path)
 
 
-def _read_npy(path: Path) -> np.ndarray:
+def read_npy(path: Path) -> np.ndarray:
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError, EOFError) as error:

@@ -27,7 +27,7 @@ _BROKEN = {
 
 def caveats(results: Results) -> list[Caveat]:
     """All that apply."""
-    rules = (_sources, _left_out, _checks, _sample, _selection, _choices, _models, _scope)
+    rules = (_sources, _left_out, _checks, _sample, of_selection, _choices, _models, _scope)
     return [caveat for rule in rules for caveat in rule(results)]
 
 
@@ -66,7 +66,12 @@ def _checks(results: Results) -> Iterator[Caveat]:
             f"{listed(blind)}. What that explains comes from the image, not from the question."
         )
         yield "Attention that ignores the question", text
-    told = failed.check.isin(["follows_question", "session_readable", "model_weights"])
+    for detail, rows in failed[failed.check == "attention_sinks"].groupby("detail", sort=False):
+        text = f"Much attention rests on a few patches, perhaps whatever they show: {detail}."
+        yield f"Attention sinks in {listed(rows.target)}", text
+    told = failed.check.isin(
+        ["follows_question", "attention_sinks", "session_readable", "model_weights"]
+    )
     if len(names := failed.check[~told].unique()):
         text = (
             f"The study fails {listed(names, limit=20)}. Only a measurement that is unusable is "
@@ -100,7 +105,8 @@ def _sample(results: Results) -> Iterator[Caveat]:
         yield "The tracker’s accuracy is unknown", text
 
 
-def _selection(results: Results) -> Iterator[Caveat]:
+def of_selection(results: Results) -> Iterator[Caveat]:
+    """If a model's answers chose the questions."""
     rows = results.selection[among(results.selection.question_id, results.used.question_id)]
     chosen = rows[rows.stratum.isin(["correct", "wrong"])]
     if len(chosen) and len(results.selection) < results.bank_size:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gaze_platform.report import bits_plots, gain_plots
+from gaze_platform.report import bits_plots, gain_plots, model_plots
 from gaze_platform.report.drawing import Plot
 from gaze_platform.report.results import Results
 
@@ -10,6 +10,8 @@ PLOTS: dict[str, Callable[[Results], Plot | None]] = {
     "bits": bits_plots.bits_plot,
     "groups": bits_plots.groups_plot,
     "time": bits_plots.time_plot,
+    "layers": model_plots.layers_plot,
+    "probe": model_plots.probe_plot,
     "sample-size": bits_plots.sample_size_plot,
     "verdict": gain_plots.verdict_plot,
     "sensitivity": gain_plots.sensitivity_plot,

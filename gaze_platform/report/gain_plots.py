@@ -50,9 +50,9 @@ def verdict_plot(results: Results) -> Plot | None:
 
     return Plot(
         [("Overlap with the others’ regions", overlap), ("Gain over the blind guess", gain)],
-        "Each subject is held out in turn, and every row picks as many regions (k) as that subject "
-        "looked at. The top-k overlap is their intersection with the other subjects’ regions, "
-        "divided by their union. Grey rows are baselines, which know only the boxes.",
+        "Scores on regions. Each subject is held out in turn, and every row picks as many regions "
+        "(k) as that subject looked at. The top-k overlap is their intersection with the other "
+        "subjects’ regions, divided by their union. Grey rows know only the boxes.",
         {"chance": _CHANCE, "blind map": _BLIND} | _DOTS,
         list(zip(map(results.label, rows.model), ys, strict=True)),
         numbers=3.4,

@@ -208,7 +208,7 @@ def _outputs(
             "confidence": float(f"{confidence:.3g}") if _is_finite(confidence) else None,
             "correct": None if pd.isna(score.get("correct")) else bool(score["correct"]),
             "iou": round(score["iou"], 4) if score else None,
-            "unscored": unscored.get(key, {}).get("reason", ""),
+            "unscored": unscored.get(key, {}).get("reason", "" if score else "no score on regions"),
         }
 
 

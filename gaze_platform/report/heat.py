@@ -60,14 +60,14 @@ def model_heat(
     """For each question that it has attention on: its own map, or its weights over their boxes."""
     attention = results["attention"][results["attention"].model == name]
     weights, rows_of = attention.weight.to_numpy(), attention.groupby("question_id").indices
-    questions = questions[among(questions.question_id, list(rows_of))]
-    mapped = results.model_facts[name]["gives_maps"] and len(questions)
-    maps = (p.map for p in results.predictions(name, questions)) if mapped else iter(())
+    maps = results.maps(name, questions)
     for key, image in zip(questions.question_id, questions.image_id, strict=True):
         if (cells := next(maps, None)) is not None:
             layer = map_layer(cells, side)
-        else:
+        elif key in rows_of:
             layer = weights_layer(weights[rows_of[key]], results.regions[image], side)
+        else:
+            continue
         yield key, _even(layer.reshape(side, side))
 
 

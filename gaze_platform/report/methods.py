@@ -11,7 +11,12 @@ from gaze_platform.metrics.intervals import RESAMPLES
 from gaze_platform.metrics.layout import grid_of
 from gaze_platform.metrics.pixels import BLUR, MAX_SIDE_PX
 from gaze_platform.metrics.verdict import MIN_JUDGES
-from gaze_platform.report.model_methods import describe_models, pretrained
+from gaze_platform.report.model_methods import (
+    describe_models,
+    describe_probe,
+    describe_scan,
+    pretrained,
+)
 from gaze_platform.report.references import cite, data_sets
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import group_name, listed
@@ -36,7 +41,8 @@ def methods(results: Results) -> dict[str, str]:
     parts = {
         "Data": (_data, _calibration, _drift, _filter, _alignment, _trials),
         "Models": (describe_models,),
-        "Explained gaze": (_bits, _groups),
+        "Explained gaze": (_bits, _groups, describe_scan),
+        "Occlusion": (describe_probe,),
         "Scores on pixels": (_pixels,),
         "Scores on regions": (_regions, _vote, _attended, _verdict),
         "Software": (_software,),

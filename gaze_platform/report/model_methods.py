@@ -1,5 +1,6 @@
 """What the methods text says of each model."""
 
+import re
 from pathlib import Path
 
 from gaze_platform.report.references import cite, cite_network
@@ -17,7 +18,7 @@ _READINGS = {
     "raw": ("the raw attention", ""),
     "value-weighted": ("the value-weighted attention", "kobayashi2020"),
     "rollout": ("the attention rollout", "abnar2020"),
-    "gradient": ("the gradient-weighted attention", "chefer2021"),
+    "gradient": ("the positive part of the gradient times the attention", "chefer2021"),
     "relative": ("the attention, relative to that under a neutral prompt,", ""),
 }
 
@@ -33,6 +34,27 @@ def describe_models(results: Results) -> str:
     )
 
 
+def describe_scan(results: Results) -> str:
+    if not len(scanned := results["layer_bits"].model.unique()):
+        return ""
+    return (
+        f"Each layer of {listed((f'“{name}”' for name in scanned), limit=99)} was also scored "
+        "alone, as the mean of its heads. A model’s “best-heads” is, for each fold, the mean of "
+        "the five heads whose maps correlated best with the gaze on the other folds."
+    )
+
+
+def describe_probe(results: Results) -> str:
+    if not len(probed := results["probe"].model.unique()):
+        return ""
+    return (
+        f"For {listed((f'“{name}”' for name in probed), limit=99)}, a fifth of each picture was "
+        "filled with its mean colour: where the model attended, where the subjects looked, or "
+        "where they looked on other pictures. We measured the fall in the log-probability of the "
+        "model’s own answer, with Student’s t intervals over pictures."
+    )
+
+
 def description(results: Results, name: str) -> str:
     """What was scored under this name, without the model's options or any path."""
     model, features = results.settings.models[name], results.settings.features
@@ -43,8 +65,11 @@ def description(results: Results, name: str) -> str:
     if model.kind == "hub":
         return _of_network(model)
     if model.kind == "python":
-        origin = f"our own code ({model.path.name})"
-        return f"the {given} of {origin}{_FRAMES[model.frame]}"
+        origin = _with_paper(model.name) if model.name else f"our own code in {model.path.name}"
+        revision = f" at revision {model.revision}" if model.revision else ""
+        return f"the {given} of {origin}{revision}{_FRAMES[model.frame]}"
+    if model.kind == "saved":
+        return model.description
     return f"precomputed {given}{_FRAMES[model.frame] if model.kind == 'maps' else ''}"
 
 
@@ -54,6 +79,11 @@ def _of_network(model: HubSettings) -> str:
     if model.layers:
         layers = "layers" if model.layers[1:] else "layer"
         text += f", in {layers} {listed(model.layers, limit=99)} (counted from 0)"
+    by_default = 2 if re.search("smolvlm|idefics3", Path(model.name).name, re.I) else 1
+    if (tiles := model.tiles or by_default) > 1:
+        text += (
+            f", on the picture stretched over {tiles} × {tiles} tiles, without the overview tile"
+        )
     return text + (f", with the prompt “{model.prompt}”" if model.prompt else "")
 
 

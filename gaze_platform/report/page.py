@@ -12,7 +12,16 @@ from markupsafe import Markup
 from gaze_platform.errors import counted
 from gaze_platform.report import wording
 
-_FILTERS = ("clipped", "figure", "group_name", "listed", "percent", "signed", "whole")
+_FILTERS = (
+    "clipped",
+    "figure",
+    "group_name",
+    "listed",
+    "percent",
+    "probe_label",
+    "signed",
+    "whole",
+)
 
 
 def as_base64(content: bytes) -> str:

@@ -92,10 +92,6 @@ def _folded(table: pd.DataFrame, keys: list[str], by: list[str]) -> pd.DataFrame
     return pd.DataFrame([(*key, found) for key, found in cells.items()], columns=[*keys, "cells"])
 
 
-def _standing(results: Results) -> list[str]:
-    return list(dict.fromkeys(["people", *results.judged.model, *results.models]))
-
-
 def _tables(results: Results) -> dict[str, pd.DataFrame]:
     """The tables that the page shows in another shape than their files have."""
     checks = results["checks"]
@@ -103,7 +99,7 @@ def _tables(results: Results) -> dict[str, pd.DataFrame]:
         images=("pairs", "size"), pairs=("pairs", "sum")
     )
     following = checks[checks.check == "follows_question"].join(following, on="target")
-    place = {name: number for number, name in enumerate(_standing(results))}
+    place = {name: number for number, name in enumerate(["people", *results.ranked])}
     scores = results["mean_scores"].sort_values("model", key=lambda m: m.map(place), kind="stable")
     pairs = results["bits_differences"].query("group == 'all'")
     # The pairs with the best model come first.

@@ -1,15 +1,15 @@
 """What the report is made of."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from gaze_platform.models.base import Prediction
 from gaze_platform.report.headline import by_standing, whole_study
 from gaze_platform.report.sources import Sources, sources_of
 from gaze_platform.report.wording import BASELINES
@@ -59,10 +59,11 @@ class Results:
     bank_size: int
     #: By model that is ok: the facts of its ``attention``.
     model_facts: Mapping[str, Mapping[str, Any]]
-    #: A session's kept samples; an image's file; a model's outputs for rows of ``questions``.
+    #: A session's kept samples; and an image's file.
     kept: Callable[[str], pd.DataFrame]
     picture: Callable[[str], Path | None]
-    predictions: Callable[[str, pd.DataFrame], Iterable[Prediction]]
+    #: A model's map, or None, for each row of ``questions``; nothing if it gives only weights.
+    maps: Callable[[str, pd.DataFrame], Iterator[np.ndarray | None]]
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.tables[name]
@@ -106,9 +107,8 @@ class Results:
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The same names: the best first, and last those without a verdict."""
-        names = dict.fromkeys([*self.judged.model, *self.models])
-        return [name for name in names if name in self.models]
+        """The same names and each scan's best heads, from the best to those with no verdict."""
+        return list(dict.fromkeys([*self.judged.model, *self.models]))
 
     @cached_property
     def free_viewing(self) -> bool:

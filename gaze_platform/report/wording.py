@@ -17,6 +17,11 @@ RUNGS = {
 }
 #: What each rung's bits are added to.
 BEYOND = {"position": "position", "regions": "the boxes", "other-questions": "other questions"}
+_HIDDEN = {
+    "attention": "its attention",
+    "gaze": "the gaze",
+    "other-pictures": "other pictures’ gaze",
+}
 _GROUPS = {"answer_type": "answer type", "answers": "model’s answer"}
 BASELINES = {"largest": "largest", "smallest": "smallest", "central": "most central"}
 
@@ -56,6 +61,11 @@ def listed(items: Iterable[object], conjunction: str = "and", limit: int = 5) ->
 def group_name(group: str) -> str:
     """What a group of the bits is called."""
     return _GROUPS.get(group, group)
+
+
+def probe_label(hidden: str, less: str) -> str:
+    """What a row of the probe hid, or which two it compares."""
+    return f"{_HIDDEN[hidden]} less {_HIDDEN[less]}" if less else f"hiding {_HIDDEN[hidden]}"
 
 
 def clipped(text: str, length: int) -> str:

@@ -18,7 +18,7 @@ from gaze_platform.settings.groups import Groups
 from gaze_platform.settings.hub import Detector, Features, HubSettings, Pretrained, PythonSettings
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Method, Screen
-from gaze_platform.settings.models import BEST_HEADS, MapsSettings, TableSettings
+from gaze_platform.settings.models import BEST_HEADS, MapsSettings, SavedSettings, TableSettings
 from gaze_platform.settings.recorder import Recorder
 from gaze_platform.settings.revisions import read_pins
 from gaze_platform.settings.stimuli import DEFAULT_GRID, Stimuli
@@ -27,7 +27,9 @@ FORMAT = 1
 #: Rows of the verdict that are not models.
 RESERVED_NAMES = ("people", "largest", "smallest", "central")
 
-AnyModel = McanSettings | TableSettings | MapsSettings | HubSettings | PythonSettings
+AnyModel = (
+    McanSettings | TableSettings | MapsSettings | HubSettings | PythonSettings | SavedSettings
+)
 
 
 class Settings(Section):

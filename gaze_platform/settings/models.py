@@ -79,3 +79,20 @@ class MapsSettings(ModelSettings):
         # An id such as "../x" is only text: it must not lead out of the folder.
         paths = [self.path / name for name in names if Path(name).name == name]
         return [path for path in paths if os.path.isfile(path)][:1]  # noqa: PTH113 (never raises)
+
+
+class SavedSettings(ModelSettings):
+    """Another model's outputs, as ``gaze export --bundle`` saves them."""
+
+    implementation = "gaze_platform.models.saved:SavedModel"
+
+    kind: Literal["saved"]
+    path: StudyPath
+    #: What the methods text says was scored.
+    description: str = "saved outputs"
+    #: Whether Gaze Platform ran the network itself, so that its outputs cannot be misaligned.
+    witness: bool = False
+    scan: bool = False
+
+    def files(self) -> list[Path]:
+        return [self.path]

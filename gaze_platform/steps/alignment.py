@@ -41,7 +41,7 @@ def alignment(
         for name in attention.ok if len(asked) else ():
             yield name, model_files[name].predictions(asked, regions)
 
-    networks = [name for name in attention.ok if _is_ours(model_files[name].settings)]
+    networks = [name for name in attention.ok if is_witness(model_files[name].settings)]
     said = session_quality.facts
     found = judge_models(gaze, regions, predictions(), networks, said["ruled_out"], as_given)
     stopping = [row for row in found if not row["scored"]]
@@ -59,6 +59,6 @@ def alignment(
     )
 
 
-def _is_ours(settings: ModelSettings | None) -> bool:
+def is_witness(settings: ModelSettings | None) -> bool:
     """Whether no code of the user's lies between a picture and this model's attention."""
-    return getattr(settings, "kind", None) in ("mcan", "hub")
+    return getattr(settings, "kind", None) in ("mcan", "hub") or getattr(settings, "witness", False)

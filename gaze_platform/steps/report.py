@@ -1,5 +1,6 @@
 """The page on the verdict."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from gaze_platform.errors import GazeError
 from gaze_platform.progress import Track
 from gaze_platform.settings import Settings
+from gaze_platform.settings.models import BEST_HEADS
 from gaze_platform.steps.checks import all_checks
 from gaze_platform.steps.regions import regions_by_image
 from gaze_platform.store.model_files import ModelFiles
@@ -19,11 +21,20 @@ from gaze_platform.store.study_stimuli import StudyStimuli
 from gaze_platform.store.tables import Output, Parts, Tables
 
 if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+
     from gaze_platform.report.results import Results
 
-_SHOWN = ("session_quality", "ground_truth", "metric_tables", "bits", "verdict", "sensitivity")
-_NOT_SHOWN = ("fixations", "pair_agreement", "region_scores", "map_scores", "viewers", "looks")
-_FIGURES = ("bits", "groups", "time", "sample-size", "verdict", "sensitivity")
+_SHOWN = (
+    *("session_quality", "ground_truth", "alignment", "metric_tables"),
+    *("bits", "scan", "probe", "verdict", "sensitivity"),
+)
+_NOT_SHOWN = (
+    *("fixations", "pair_agreement", "viewers", "looks"),
+    *("region_scores", "map_scores", "head_correlations", "question_probe"),
+)
+_FIGURES = ("bits", "groups", "time", "layers", "probe", "sample-size", "verdict", "sensitivity")
 
 
 @step(files=("report.html", *(f"figures/{name}.svg" for name in _FIGURES)))
@@ -39,6 +50,9 @@ def report(
     alignment: Tables,
     metric_tables: Tables,
     bits: Tables,
+    model_scan: Parts,
+    scan: Tables,
+    probe: Tables,
     verdict: Tables,
     sensitivity: Tables,
     gaze_checks: Tables,
@@ -70,13 +84,23 @@ def report(
 
 def _as_results(given: Mapping[str, Any], settings: Settings) -> "Results":
     """From the arguments of ``report``, by name."""
+    from gaze_platform.metrics.bits.views import SIDE
     from gaze_platform.report.results import Results, shareable
 
     shown = [given[name] for name in _SHOWN]
     tables = {name: own[name] for own in shown for name in own if name not in _NOT_SHOWN}
-    tables["alignment"] = given["alignment"]["alignment"]
     tables["checks"] = all_checks(*(given[f"{of}_checks"] for of in ("gaze", "agreement", "model")))
     attention, regions = given["attention"], regions_by_image(given["image_regions"])
+    scans = {name + BEST_HEADS: own for name, own in given["model_scan"].ok.items() if own}
+
+    def maps(name: str, questions: "pd.DataFrame") -> Iterator["np.ndarray | None"]:
+        if name in scans:
+            held_out = scans[name]["maps"].set_index("question_id")["map"]
+            cells = {key: flat.reshape(SIDE, SIDE) for key, flat in held_out.items()}
+            yield from map(cells.get, questions.question_id)
+        elif attention.parts[name].facts["gives_maps"]:
+            yield from (p.map for p in given["model_files"][name].predictions(questions, regions))
+
     return Results(
         name=given["study_name"],
         settings=settings,
@@ -93,15 +117,13 @@ def _as_results(given: Mapping[str, Any], settings: Settings) -> "Results":
         model_facts={name: own.facts for name, own in attention.ok.items()},
         kept=lambda key: given["filtered_gaze"].parts[key]["kept"],
         picture=given["images"].files().picture,
-        predictions=lambda name, rows: given["model_files"][name].predictions(rows, regions),
+        maps=maps,
     )
 
 
 @contextmanager
 def current_results(root: Path) -> Iterator[tuple[OutputStore, "Results"]]:
     """What the report is made of, for a study that has run. No run changes it meanwhile."""
-    import logging
-
     with open_study(root, logging.getLogger(__name__).warning) as study:
         store, declared = OutputStore(study), STEPS["report"]
         if (work := plan(store, eager=False)) or work.in_use:

@@ -11,7 +11,7 @@ from gaze_platform.models.hub.pinning import require_pin
 from gaze_platform.progress import Track
 from gaze_platform.settings.hub import HubSettings, Pretrained, PythonSettings
 from gaze_platform.settings.mcan import McanSettings
-from gaze_platform.settings.models import ModelSettings
+from gaze_platform.settings.models import ModelSettings, SavedSettings
 from gaze_platform.settings.trust import require_trust
 from gaze_platform.store.cluster import Cluster
 from gaze_platform.store.entries import Damaged
@@ -88,6 +88,10 @@ class ModelFiles:
         Gives its ``device``, its ``notes``, and how many questions it ``computed``. A fault on a
         question that is not ``recorded`` yet rejects nothing.
         """
+        if isinstance(self.settings, SavedSettings):
+            from gaze_platform.models.saved import SavedModel
+
+            return SavedModel(self.settings.path).facts | {"computed": 0}
         if not self.settings.network:
             return {"device": "", "notes": [], "computed": 0}
         notes = []
@@ -139,12 +143,15 @@ class ModelFiles:
         A network's ``heads`` are large, and so are read only if they are asked for.
         """
         from gaze_platform.models.base import load_model
+        from gaze_platform.models.saved import SavedModel
         from gaze_platform.store.predictions import Pieces, in_order
 
         try:
             if self.settings.network:
                 keys = self.keys(questions)
                 given = Pieces(self.folder, keys).predictions(keys, heads)
+            elif isinstance(self.settings, SavedSettings):
+                given = SavedModel(self.settings.path).predictions(questions.question_id, heads)
             else:
                 files = self.stimuli.files(questions.image_id.unique()).with_regions(regions)
                 given = load_model(self.settings, files, self._study.settings.compute).predict(

@@ -56,6 +56,7 @@ def large(results, questions, subjects):
     )
 
 
+@pytest.mark.slow
 def test_the_report_is_under_15_mb_with_pictures_of_pure_noise(awkward, tmp_path):
     noise = np.random.default_rng(0).integers(0, 2, (320, 320, 3), np.uint8) * 255
     Image.fromarray(noise).save(tmp_path / "noise.bmp")

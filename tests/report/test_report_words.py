@@ -6,19 +6,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gaze_platform.progress import silent
 from gaze_platform.recordings.formats import coco_search18, osie, taskvis
 from gaze_platform.report import wording
 from gaze_platform.report.caveats import caveats
 from gaze_platform.report.findings import bits_reversals, findings, on_regions, robustness
 from gaze_platform.report.methods import methods as paragraphs
 from gaze_platform.report.references import cite_network, cited, data_sets
+from gaze_platform.report.report import report_files
 from gaze_platform.report.sources import sources_of
+from gaze_platform.schemas.dataframes import as_table
+from gaze_platform.schemas.model_tables import LAYER_BITS, PROBE
 from gaze_platform.settings.hub import Features, HubSettings
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Method
 from gaze_platform.settings.stimuli import Grid
 from gaze_platform.stimuli.regions import grid_cells
-from tests.support.page_study import ODD_MODEL
+from tests.support.page_study import ODD_MODEL, PAPER_MODEL
 
 CLAIM = "better than a blind guess at finding where people look"
 BASELINES = ("largest", "smallest", "central")
@@ -202,6 +206,20 @@ def test_an_imported_data_set_is_cited_by_its_paper(module, key):
 )
 def test_a_network_is_cited_by_its_familys_paper(name, author):
     assert cite_network(name).lstrip("(").partition(" ")[0] == author
+
+
+def test_a_scan_and_a_probe_get_a_section_a_figure_and_their_methods(free):
+    layers = [(PAPER_MODEL, n, "position", n, n - 0.1, n + 0.1, n > 0, n / 3) for n in range(3)]
+    falls = [("flat", "gaze", less, 6, 6, 0.7, 0.5, 0.9) for less in ("", "other-pictures")]
+    tables = {"layer_bits": as_table(layers, LAYER_BITS), "probe": as_table(falls, PROBE)}
+    results = changed(free.results, **tables)
+    files = report_files(results, silent)
+    assert b"attention sink" in files["figures/layers.svg"]
+    assert b">0.70<" in files["figures/probe.svg"]
+    page = files["report.html"].decode()
+    assert "the gaze less other pictures’ gaze" in page and '<section id="layers">' in page
+    assert "For “flat”, a fifth of each picture" in page and "“best-heads” is" in page
+    assert "a fifth" not in methods(free.results) and "heads" not in methods(free.results)
 
 
 def test_only_the_caveats_that_apply_are_given(awkward, real):

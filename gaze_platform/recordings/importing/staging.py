@@ -91,7 +91,7 @@ class Stage:
             folder / n for n in ("trials.csv", f"{schema.name}.csv", "session.json")
         )
         write_csv(trials, session.trials, with_further(TRIALS, session.trials))
-        _write_numbers(samples, session.samples[schema.names])
+        write_numbers(samples, session.samples[schema.names])
         facts = {
             "format": 1,
             "source": session.source,
@@ -211,7 +211,7 @@ def with_further(schema: Schema, table: pd.DataFrame) -> Schema:
     return replace(schema, columns=(*schema.columns, *further))
 
 
-def _write_numbers(path: Path, table: pd.DataFrame) -> None:
+def write_numbers(path: Path, table: pd.DataFrame) -> None:
     """``write_csv`` for millions of rows."""
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(",".join(table.columns).encode() + b"\n")

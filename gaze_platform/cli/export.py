@@ -1,0 +1,107 @@
+"""``gaze export`` and ``gaze verify``."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from gaze_platform.cli.terminal import study_argument, track
+from gaze_platform.errors import GazeError, counted
+
+
+@click.command()
+@study_argument
+@click.option(
+    "--paper",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write LaTeX tables, PDF figures, the methods and references.bib to this folder.",
+)
+@click.option(
+    "--bundle",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write a zip file that a reviewer can rerun with no GPU and no download.",
+)
+@click.option(
+    "--question",
+    "questions",
+    multiple=True,
+    metavar="ID",
+    help="A row of the paper's heat maps; in free viewing, a picture. Give it once for each. "
+    "[default: the best model's best, median and worst]",
+)
+@click.option(
+    "--model",
+    "models",
+    multiple=True,
+    metavar="NAME",
+    help="A column of the paper's heat maps. Give it once for each. [default: the best three]",
+)
+@click.option("--no-pictures", is_flag=True, help="Leave the pictures out of the bundle.")
+@click.option("--replace", is_flag=True, help="Also overwrite files that no export left there.")
+def export(
+    study: Path,
+    paper: Path | None,
+    bundle: Path | None,
+    questions: tuple[str, ...],
+    models: tuple[str, ...],
+    no_pictures: bool,
+    replace: bool,
+) -> None:
+    """Write a paper's files, or a reviewer's bundle."""
+    if not paper and not bundle:
+        raise click.UsageError("Give --paper DIR, --bundle FILE.zip, or both.")
+    if (questions or models) and not paper:
+        raise click.UsageError("--question and --model choose the heat maps of --paper.")
+    if no_pictures and not bundle:
+        raise click.UsageError("--no-pictures goes with --bundle.")
+    from gaze_platform.export.archive import is_bundle
+    from gaze_platform.steps.report import current_results
+
+    if bundle and bundle.exists() and not replace and not is_bundle(bundle):
+        raise GazeError(f"{bundle} exists, and is no bundle. Name another file, or add --replace.")
+    with current_results(study) as (store, results):
+        if paper:
+            from gaze_platform.export.paper import paper_files, write_paper
+
+            files = paper_files(results, questions or None, models or None, track)
+            write_paper(paper, files, replace)
+            click.echo(
+                f"Wrote {counted(len(files), 'file')} to {paper}. example.tex uses them all."
+            )
+        if bundle:
+            with _checks() as validate:
+                from gaze_platform.export.bundle import write_bundle
+
+                notice = write_bundle(store, results, bundle, not no_pictures, validate, track)
+            click.echo(
+                f"{notice}Wrote {bundle} ({bundle.stat().st_size / 1e6:,.1f} MB). Its rerun gives "
+                "the study's numbers. Check that you may share what it holds."
+            )
+
+
+@click.command()
+@click.argument("bundle", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+def verify(bundle: Path) -> None:
+    """Rerun a bundle, and say which numbers differ.
+
+    It is unpacked to a fresh folder, which is deleted afterwards, and none of it is run as code.
+    Exits with 1 if a file was changed or a number differs, and with 2 if it cannot be rerun.
+    """
+    with _checks() as validate:
+        from gaze_platform.export import verify as verifying
+
+        sound = verifying.verify(bundle, validate, track, click.echo)
+    click.echo("Verified." if sound else "Not verified.")
+    raise click.exceptions.Exit(0 if sound else 1)
+
+
+@contextmanager
+def _checks() -> Iterator[object]:
+    """Great Expectations, which gets ready beside the other work."""
+    from gaze_platform.packages import HERE, imports_from
+
+    with imports_from(HERE):
+        from expectations.judge import judge
+    with judge() as validate:
+        yield validate

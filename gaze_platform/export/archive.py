@@ -1,0 +1,103 @@
+"""A bundle as a zip file: what it may hold, packing it, and unpacking one from a stranger."""
+
+import platform
+import shutil
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Literal
+
+from pydantic import BaseModel
+
+from gaze_platform.errors import GazeError, printable
+from gaze_platform.io.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
+from gaze_platform.io.storage import replacing
+from gaze_platform.store.code import LIBRARIES, versions
+from gaze_platform.store.fingerprints import sha256
+
+MANIFEST, EXPECTED, NOT_RERUN = "bundle.json", "expected", "not-rerun"
+#: Nothing else is unpacked: no code, and no stored result that a rerun would take for its own.
+_FOLDERS = ("recordings", "images", "models", EXPECTED, NOT_RERUN)
+_ENDINGS = (".csv", ".json", ".npy", ".jpg", ".png", ".toml", ".txt")
+#: How the files start that the study's readers would unpack further, past the limit.
+_PACKED = (b"\x1f\x8b", b"PAR1")
+
+
+class Manifest(BaseModel):
+    """``bundle.json``."""
+
+    format: Literal[1] = 1
+    study: str
+    #: Of Python and the libraries, and the hash of Gaze Platform's own source.
+    versions: dict[str, str]
+    code: str
+    #: The commit of each pretrained network.
+    revisions: dict[str, str]
+    personal_data: list[str]
+    #: The SHA-256 of every other file.
+    files: dict[str, str]
+
+
+def software() -> dict[str, str]:
+    return {"python": platform.python_version(), **versions(*LIBRARIES)}
+
+
+def _belongs(name: str) -> bool:
+    path = PurePosixPath(name)
+    return path.suffix in _ENDINGS and (len(path.parts) == 1 or path.parts[0] in _FOLDERS)
+
+
+def digests(folder: Path) -> dict[str, str]:
+    """Of the files that belong in a bundle, but for the manifest."""
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return {n: sha256(folder / n) for n in sorted(filter(_belongs, names)) if n != MANIFEST}
+
+
+def _check(path: Path, sizes: list[tuple[str, int]]) -> None:
+    """Refuse names that lead out of a folder on any system, and too much."""
+    for name, _ in sizes:
+        if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
+            raise GazeError(
+                f"{path}: the name {printable(name)} leads out of the bundle's folder. Ask for a "
+                "bundle that gaze export wrote; if this is a session's name, rename its files."
+            )
+    total = sum(size for _, size in sizes)
+    if total > MAX_BUNDLE_BYTES or len(sizes) > MAX_BUNDLE_FILES:
+        raise GazeError(
+            f"{path} unpacks to {total:,} bytes in {len(sizes):,} files. The limits are "
+            f"{MAX_BUNDLE_BYTES:,} and {MAX_BUNDLE_FILES:,}. Export it with --no-pictures, or with "
+            "fewer models."
+        )
+
+
+def is_bundle(path: Path) -> bool:
+    return zipfile.is_zipfile(path) and (zipfile.Path(path) / MANIFEST).exists()
+
+
+def pack(folder: Path, names: list[str], path: Path) -> None:
+    """With no file's date, so that the same study gives the same bytes."""
+    _check(path, [(name, (folder / name).stat().st_size) for name in names])
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name in names:
+            member = zipfile.ZipInfo(name)
+            member.compress_type, member.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16
+            member.file_size = (folder / name).stat().st_size
+            with (folder / name).open("rb") as source, archive.open(member, "w") as target:
+                shutil.copyfileobj(source, target)
+
+
+def unpack(path: Path, folder: Path) -> list[str]:
+    """Gives the names that it passed over. ``zipfile`` makes no links, and keeps to the sizes."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            _check(path, [(member.filename, member.file_size) for member in members])
+            for member in (member for member in members if _belongs(member.filename)):
+                with Path(archive.extract(member, folder)).open("rb") as file:
+                    if file.read(4).startswith(_PACKED):
+                        raise zipfile.BadZipFile(f"{member.filename} is packed a second time")
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise GazeError(
+            f"{path} cannot be unpacked as a bundle: {printable(str(error))}. Fetch it again."
+        ) from error
+    return [member.filename for member in members if not _belongs(member.filename)]

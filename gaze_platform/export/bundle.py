@@ -1,0 +1,165 @@
+"""``gaze export --bundle``: a study for a reviewer, proved to give the study's own numbers."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+from gaze_platform.errors import GazeError, counted
+from gaze_platform.export import archive
+from gaze_platform.export.contents import Contents
+from gaze_platform.export.rerun import TOLERANCE, differences, read_tables, rerun
+from gaze_platform.io.storage import write_text
+from gaze_platform.io.text import as_cell
+from gaze_platform.progress import Track
+from gaze_platform.report.caveats import of_selection
+from gaze_platform.report.methods import methods
+from gaze_platform.report.results import Results
+from gaze_platform.report.wording import listed
+from gaze_platform.schemas.input_tables import TRIALS
+from gaze_platform.store.code import package_version
+from gaze_platform.store.outputs import OutputStore
+
+#: These tables count or judge all that a study was given, and so also what a bundle leaves out.
+_OF_ALL_INPUTS = ("sessions.csv", "models.csv", "checks.csv", "alignment.csv")
+#: These need the network itself.
+_OF_THE_PROBE = ("probe.csv", "question_probe.csv")
+_WIDTH = 100
+
+
+def write_bundle(
+    store: OutputStore, results: Results, path: Path, pictures: bool, validate: object, track: Track
+) -> str:
+    """Gives the text on the personal data that it holds, and on what it leaves out."""
+    if results.used.empty:
+        raise GazeError(
+            'The study has no used trial, so there is nothing to share. See "gaze run".'
+        )
+    contents, own = Contents(store, results), read_tables(store.study.results)
+    with TemporaryDirectory(prefix="gaze-bundle-") as scratch:
+        folder = Path(scratch)
+        contents.write(folder, pictures, track)
+        rerun(folder, validate, track)
+        _require_same(own, read_tables(folder / "results"), contents)
+        shutil.copytree(folder / "results", folder / archive.EXPECTED, ignore=_not_tables)
+        for name in (name for name in _OF_THE_PROBE if len(own[name])):
+            (folder / archive.NOT_RERUN).mkdir(exist_ok=True)
+            shutil.copy(store.study.results / name, folder / archive.NOT_RERUN)
+        held = list(_personal_data(contents, (folder / "images").exists()))
+        notice = _listing("Personal data in this bundle", held)
+        notice += _listing("Left out", list(_left_out(contents, pictures)))
+        write_text(folder / "README.txt", _readme(results, notice, folder))
+        networks = (n for n in results.settings.pretrained() if n.revision)
+        manifest = archive.Manifest(
+            study=results.name,
+            versions=archive.software(),
+            code=package_version(),
+            revisions={f"{network.name}": f"{network.revision}" for network in networks},
+            personal_data=held,
+            files=archive.digests(folder),
+        )
+        write_text(folder / archive.MANIFEST, manifest.model_dump_json(indent=1) + "\n")
+        archive.pack(folder, [archive.MANIFEST, *manifest.files], path)
+    return notice
+
+
+def _not_tables(_: str, names: list[str]) -> list[str]:
+    return [name for name in names if name.endswith((".html", ".svg")) or name in _OF_THE_PROBE]
+
+
+def _require_same(
+    own: dict[str, pd.DataFrame], again: dict[str, pd.DataFrame], contents: Contents
+) -> None:
+    """The study's tables, less the rows on what is left out, must be those of the rerun."""
+    kept = {
+        "session": contents.sessions,
+        "question_id": contents.trials.question_id.unique(),
+        "image_id": contents.images,
+    }
+
+    def comparable(table: pd.DataFrame) -> pd.DataFrame:
+        for column in kept.keys() & set(table):
+            table = table[table[column].isin(list(map(as_cell, kept[column])))]
+        # What follows the colon may be a reason for an exclusion, or name a file.
+        return table.replace({"reason": {":.*": ""}}, regex=True)
+
+    names = [name for name in again if name not in (*_OF_ALL_INPUTS, *_OF_THE_PROBE)]
+    sides = ({n: comparable(side[n]) for n in names if n in side} for side in (own, again))
+    if lines := list(differences(*sides)):
+        raise GazeError(
+            "No bundle is written, because its rerun does not give the study's numbers. Please "
+            "report this.\n" + "\n".join(lines)
+        )
+
+
+def _personal_data(contents: Contents, pictures: bool) -> Iterator[str]:
+    trials, columns = contents.trials, contents.columns
+    yield (
+        f"The ids of {counted(trials.subject.nunique(), 'subject')} "
+        f"({listed(trials.subject.unique())}), and the names of their "
+        f"{counted(len(contents.sessions), 'session')}."
+    )
+    yield (
+        "Every gaze position in those sessions with its time stamp, also between trials. Eye "
+        "movements can identify a person."
+    )
+    if single := int((trials.reason == "excluded").sum()):
+        yield (
+            f"The gaze of {counted(single, 'trial')} excluded singly, since the filters use the "
+            "whole of a session."
+        )
+    yield "What each subject was shown and when, on what screen, and any calibration's errors."
+    if "answer" in columns:
+        yield "The subjects' answers, as they gave them."
+    if further := [name for name in columns if name not in TRIALS.names]:
+        yield f"These further columns of the trials: {listed(further, limit=99)}."
+    if pictures:
+        yield "The pictures, without their metadata. They may show people, or belong to others."
+
+
+def _left_out(contents: Contents, pictures: bool) -> Iterator[str]:
+    results = contents.results
+    if (
+        count := len(results["sessions"])
+        + len(contents.store.study.waiting)
+        - len(contents.sessions)
+    ):
+        yield f"{counted(count, 'session')}: excluded, rejected, misaligned or unfinished."
+    if count := len(results["models"]) - len(results.models):
+        yield f"{counted(count, 'model')} that the study rejected."
+    yield "Reasons for exclusions, pupil sizes, the recorder's logs and all other columns."
+    yield "The models' code, weights and options. Their outputs stand in their place."
+    if not pictures:
+        yield "The pictures. No score needs them."
+
+
+def _listing(title: str, items: list[str]) -> str:
+    lines = (textwrap.fill(t, _WIDTH, initial_indent="- ", subsequent_indent="  ") for t in items)
+    return "\n".join([f"{title}:", *lines]) + "\n\n"
+
+
+def _readme(results: Results, notice: str, folder: Path) -> str:
+    release = archive.software()["gaze-platform"]
+    about = [
+        f"{results.name}: {results.sentences('verdict')[0]}",
+        f"This is a study of Gaze Platform {release}. To check it, run 'gaze verify' on the zip "
+        f"file: that scores it anew, and compares the tables with those in expected/ to within "
+        f"{TOLERANCE:g}. Or unpack it and use 'gaze run' on the folder, which also writes "
+        "results/report.html. Neither needs a GPU or a download, and the bundle holds no code. "
+        "bundle.json has the versions, the networks' revisions and each file's SHA-256.",
+    ]
+    if (folder / archive.NOT_RERUN).exists():
+        about.append(
+            "The probe needs the network itself, so its tables in not-rerun/ are as given."
+        )
+    said = [
+        f"{title}. {text}" for title, text in (*methods(results).items(), *of_selection(results))
+    ]
+    return "".join([*map(_paragraph, about), notice, "Methods\n\n", *map(_paragraph, said)])
+
+
+def _paragraph(text: str) -> str:
+    return textwrap.fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False) + "\n\n"

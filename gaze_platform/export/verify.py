@@ -1,0 +1,96 @@
+"""``gaze verify``: rerunning a bundle, which may come from anyone."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import ValidationError
+
+from gaze_platform.errors import GazeError, counted, list_first, printable
+from gaze_platform.export import archive
+from gaze_platform.export.rerun import TOLERANCE, differences, read_tables, rerun
+from gaze_platform.io.text import read_json
+from gaze_platform.progress import Track
+from gaze_platform.settings import load_settings
+from gaze_platform.store.code import package_version
+from gaze_platform.store.redaction import Redactor
+
+
+def verify(path: Path, validate: object, track: Track, say: Callable[[str], object]) -> bool:
+    """Whether its files are as they were exported, and give its tables. ``say`` gets the rest."""
+    with TemporaryDirectory(prefix="gaze-verify-") as scratch:
+        folder = Path(scratch).resolve()
+        passed_over = archive.unpack(path, folder)
+        try:
+            manifest = _manifest(folder)
+            changes = list(_changes(manifest, folder, passed_over))
+            for line in (*_other_software(manifest), *changes):
+                say(printable(line))
+            _require_only_data(folder)
+            expected = read_tables(folder / archive.EXPECTED)
+            if not expected:
+                raise GazeError(f"it has no tables in {archive.EXPECTED}/. Ask for a whole bundle.")
+            rerun(folder, validate, track)
+        except GazeError as error:
+            raise GazeError(f"{path}: {Redactor(folder)(error)}") from error
+        lines = list(differences(expected, read_tables(folder / "results")))
+        if (folder / archive.NOT_RERUN).exists():
+            say(f"Note: the tables in {archive.NOT_RERUN}/ need the network, and are not checked.")
+    same = f"All {counted(len(expected), 'table')} come out the same, to within {TOLERANCE:g}."
+    say("\n".join(lines) or same)
+    return not changes and not lines
+
+
+def _manifest(folder: Path) -> archive.Manifest:
+    if not (folder / archive.MANIFEST).exists():
+        raise GazeError(f'it has no {archive.MANIFEST}. Name a file of "gaze export --bundle".')
+    try:
+        return archive.Manifest.model_validate(read_json(folder / archive.MANIFEST))
+    except ValidationError as error:
+        raise GazeError(
+            f"{archive.MANIFEST} is damaged, or of a newer format. Upgrade Gaze Platform, or fetch "
+            "the bundle again."
+        ) from error
+
+
+def _changes(manifest: archive.Manifest, folder: Path, passed_over: list[str]) -> Iterator[str]:
+    found = archive.digests(folder)
+    for name in sorted(found.keys() | manifest.files.keys()):
+        if found.get(name) != manifest.files.get(name):
+            what = "changed" if name in manifest.files else "added"
+            yield f"{name} has been {what if name in found else 'removed'} since the export."
+    if passed_over:
+        yield f"These belong in no bundle, and were not unpacked: {list_first(passed_over)}."
+
+
+def _other_software(manifest: archive.Manifest) -> Iterator[str]:
+    here = archive.software()
+    others = [
+        f"{n} {v} (here {here[n]})" for n, v in manifest.versions.items() if here.get(n, v) != v
+    ]
+    if manifest.code != package_version():
+        others.append("another state of Gaze Platform's code")
+    if others:
+        yield f"Note: the bundle was made with {list_first(others, 20, ' and ')}."
+
+
+def _require_only_data(folder: Path) -> None:
+    """Refuse settings that would run code, ask a server, or read beyond the folder."""
+    settings = load_settings(folder)
+    sections = (settings.stimuli, *settings.models.values())
+    paths = [value for section in sections for _, value in section if isinstance(value, Path)]
+    refused = [
+        *(
+            f"the model {n} of kind {m.kind}"
+            for n, m in settings.models.items()
+            if m.kind != "saved"
+        ),
+        *(f"[{name}]" for name in ("detector", "features") if getattr(settings, name)),
+        *(["a Dask scheduler"] if settings.compute.scheduler else []),
+        *("a path outside it" for path in paths if not path.resolve().is_relative_to(folder)),
+    ]
+    if refused:
+        raise GazeError(
+            f"study.toml has {printable(list_first(dict.fromkeys(refused)))}. A bundle holds only "
+            'data, so nothing was run. Ask for one that "gaze export --bundle" wrote.'
+        )

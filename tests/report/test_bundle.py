@@ -1,0 +1,200 @@
+"""``gaze export --bundle`` and ``gaze verify``."""
+
+import gzip
+import io
+import json
+import re
+import shutil
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from gaze_platform import GazeError
+from gaze_platform.export import archive
+from gaze_platform.export.rerun import differences
+from gaze_platform.models.base import Prediction
+from gaze_platform.models.saved import SavedModel, save_outputs
+from tests.support import gaze
+from tests.support.page_study import write_free_study
+from tests.support.small_study import contents, gaze_here, read_result, run_steps
+
+SAMPLES = "recordings/c.fixations.csv"
+
+
+def members(path):
+    with zipfile.ZipFile(path) as file:
+        return {name: file.read(name) for name in file.namelist()}
+
+
+def exported(study, path, *more):
+    done = gaze_here("export", study, "--bundle", path, *more)
+    assert done.exit_code == 0, done.output
+    return done.output
+
+
+@pytest.fixture(scope="module")
+def bundle(free, tmp_path_factory):
+    path = tmp_path_factory.mktemp("bundle") / "free.zip"
+    exported(free.root, path, "--no-pictures")
+    return members(path)
+
+
+def verified(files, folder):
+    with zipfile.ZipFile(folder / "given.zip", "w") as file:
+        for name, content in files.items():
+            file.writestr(name, content)
+    return gaze_here("verify", folder / "given.zip")
+
+
+def test_a_bundle_has_the_studys_tables_and_verifies_without_its_pictures(free, bundle, tmp_path):
+    for name in ("bits", "verdict", "map_scores", "trials", "sensitivity"):
+        assert bundle[f"expected/{name}.csv"] == free.path(f"{name}.csv").read_bytes()
+    assert not [name for name in bundle if name.endswith((".jpg", ".png"))]
+    assert not [name for name, content in bundle.items() if b"private" in content]
+    assert bundle[SAMPLES].startswith(b"start_s,end_s,x_px,y_px\n")
+    done = verified(bundle, tmp_path)
+    assert done.exit_code == 0 and "come out the same" in done.output
+
+
+def test_one_changed_sample_is_named_with_the_numbers_that_it_changes(bundle, tmp_path):
+    rows = pd.read_csv(io.BytesIO(bundle[SAMPLES]))
+    rows.loc[0, "x_px"] += 500
+    stale = {"derived/digests.json": "{}", "model.py": ""}
+    done = verified(bundle | stale | {SAMPLES: rows.to_csv(index=False)}, tmp_path)
+    assert done.exit_code == 1 and f"{SAMPLES} has been changed" in done.output
+    assert re.search(r"\nbits.csv: \d+ cells differ.\n  line \d+ .model .* found", done.output)
+    assert "not unpacked: derived/digests.json, model.py" in done.output
+
+
+def test_a_bundle_has_nothing_of_whoever_is_excluded(awkward, tmp_path):
+    said = exported(awkward.root, tmp_path / "a.zip")
+    files = members(tmp_path / "a.zip")
+    whole = b"".join(name.encode() + content for name, content in files.items())
+    for secret in ("pilot", "alert(3)", "broken", str(awkward.root.parent), "gaze-bundle-"):
+        assert secret.encode() not in whole, secret
+    sessions = {name.split("/")[1].split(".")[0] for name in files if name.startswith("recordings")}
+    assert sessions == {"a", "b", "c", "short"}
+    assert "3 sessions: excluded" in said and "The subjects' answers" in said
+    assert said.partition("Wrote")[0].partition("Personal data")[2] in files["README.txt"].decode()
+    assert Image.open(io.BytesIO(files["images/i0.jpg"])).size == (600, 450)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ('[models.x]\nkind = "python"\npath = "x.txt"', "the model x of kind python"),
+        ('[models.x]\nkind = "saved"\npath = "../elsewhere"', "a path outside it"),
+        ('[compute]\nscheduler = "tcp://scheduler.invalid:1"', "a Dask scheduler"),
+        ({"../outside.csv": ""}, "leads out of the bundle's folder"),
+        ({"recordings\\..\\..\\outside.csv": ""}, "leads out of the bundle's folder"),
+        ({"C:/outside.csv": ""}, "leads out of the bundle's folder"),
+        ({SAMPLES: gzip.compress(b"0")}, "is packed a second time"),
+        ({"bundle.json": '{"format": 2}'}, "of a newer format"),
+        ({"README.txt": "0" * 2_000_000}, "The limits are 1,000,000 and"),
+    ],
+    ids=range(9),
+)
+def test_a_bundle_that_is_more_than_data_is_not_run(bundle, tmp_path, monkeypatch, change, message):
+    monkeypatch.setattr(archive, "MAX_BUNDLE_BYTES", 1_000_000)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("gaze_platform.export.verify.rerun", pytest.fail)
+    if isinstance(change, str):
+        change = {"study.toml": f"{bundle['study.toml'].decode()}\n{change}\n"}
+    done = verified(bundle | change, tmp_path)
+    assert done.exit_code == 2 and message in done.output
+    assert [path.name for path in tmp_path.iterdir()] == ["given.zip"]
+
+
+def test_another_file_is_neither_verified_nor_overwritten(free, tmp_path):
+    (path := tmp_path / "notes.zip").write_bytes(b"mine")
+    assert "cannot be unpacked as a bundle" in gaze_here("verify", path).output
+    assert "is no bundle" in gaze_here("export", free.root, "--bundle", path).output
+    assert path.read_bytes() == b"mine"
+
+
+def test_no_bundle_is_written_that_gives_other_numbers(free, tmp_path, monkeypatch):
+    def rerun(folder, *_):
+        shutil.copytree(free.root / "results", folder / "results")
+        table = read_result(folder, "bits")
+        table.assign(bits=table.bits + 0.01).to_csv(folder / "results" / "bits.csv", index=False)
+
+    monkeypatch.setattr("gaze_platform.export.bundle.rerun", rerun)
+    done = gaze_here("export", free.root, "--bundle", tmp_path / "a.zip")
+    assert done.exit_code == 2 and "bits.csv: " in done.output and not list(tmp_path.iterdir())
+
+
+def test_only_rounding_is_forgiven():
+    def found(**after):
+        before = pd.DataFrame({"subject": ["007"], "bits": "0.5", "shown": "True"})
+        return list(differences({"t": before}, {"t": before.assign(**after)}))[1:]
+
+    assert found(bits="0.50001", new="x") == []
+    assert found(bits="0.501") == ["  line 2 (subject 007), bits: 0.5 expected, 0.501 found"]
+    assert all([found(bits=""), found(shown="False"), found(subject="7")])
+
+
+def test_saved_outputs_keep_every_digit(tmp_path):
+    rng = np.random.default_rng(0)
+    maps = [rng.random((3, 5)), rng.random((4, 4), np.float32), np.eye(3) * 255, np.eye(2) * 1e300]
+    given = [Prediction(f"../{n}", map=cells, given_shape=(9, 7)) for n, cells in enumerate(maps)]
+    given += [Prediction("w", rng.random(6), answer="=1", confidence=0.1, trained_on=True)]
+    given += [Prediction("h", map=maps[0], heads=rng.random((2, 2, 3, 5))), Prediction("none")]
+    save_outputs(tmp_path / "m", given, device="cuda:0", held_out=[0.5, 9])
+    model = SavedModel(tmp_path / "m")
+    found = model.predictions([p.question_id for p in given], heads=True)
+    np.testing.assert_equal([vars(p) for p in found], [vars(p) for p in given])
+    assert model.facts == {"device": "cuda:0", "notes": [], "held_out": [0.5, 9]}
+    (tmp_path / "m" / "outputs.json").write_text(
+        '{"questions": {"q": {"map": "../a.npy"}}}', "utf-8"
+    )
+    with pytest.raises(GazeError, match=r"questions\.q\.map"):
+        SavedModel(tmp_path / "m")
+
+
+OWN_MODEL = """
+import numpy as np
+
+class Model:
+    def __init__(self, device, **options):
+        pass
+
+    def predict(self, image, question, boxes):
+        return {"weights": np.arange(len(boxes)) % 5}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.torch
+def test_a_bundle_of_networks_gives_the_same_tables_once_the_study_is_gone(tmp_path):
+    pytest.importorskip("transformers")
+    from tests.support.tiny_hub import save_tower
+
+    study, elsewhere = tmp_path / "study", tmp_path / "reviewer"
+    write_free_study(study)
+    save_tower(tmp_path / "network", "Dinov2Model")
+    shutil.move(study / "images", tmp_path / "pictures")
+    (study / "own.py").write_text(OWN_MODEL, encoding="utf-8")
+    settings = (study / "study.toml").read_text("utf-8").replace('"images"', '"../pictures"')
+    settings += f'[models.net]\nkind = "hub"\nname = {json.dumps(str(tmp_path / "network"))}\n'
+    settings += 'scan = true\n[models.own]\nkind = "python"\npath = "own.py"\n'
+    (study / "study.toml").write_text(settings + 'options.key = "private key"\n', encoding="utf-8")
+    (study / "exclusions.csv").write_text("session,question_id,reason\nc,p2,private\n", "utf-8")
+    gaze_here("trust", study)
+    run_steps(study)
+    assert set(read_result(study, "models").status) == {"ok"}
+    assert "1 trial excluded singly" in exported(study, tmp_path / "a.zip")
+    before = contents(study / "results")
+    for name in ("study", "pictures", "network"):
+        shutil.rmtree(tmp_path / name)
+
+    shutil.unpack_archive(tmp_path / "a.zip", elsewhere)
+    whole = b"".join(contents(elsewhere).values())
+    assert b"private" not in whole and str(tmp_path).encode() not in whole
+    assert gaze("run", elsewhere).returncode == 0
+    after = contents(elsewhere / "results")
+    before["trials.csv"] = before["trials.csv"].replace(b"private", b"no reason given")
+    assert [name for name in before if name.endswith(".csv") and before[name] != after[name]] == []
+    assert b"net/best-heads" in after["bits.csv"]

@@ -1,0 +1,177 @@
+"""``gaze export --paper``."""
+
+import json
+import random
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gaze_platform import GazeError
+from gaze_platform.export.latex import escaped
+from gaze_platform.export.paper import write_paper
+from gaze_platform.export.tables import tables
+from tests.support import program, shared
+from tests.support.page_study import PAPER_MODEL
+from tests.support.small_study import contents, gaze_here, read_result, run_steps
+
+AS_LATEX = r"my\_net 5\% \& \textbackslash{}input\textbraceleft{}x\textbraceright{}"
+
+
+@pytest.fixture(scope="module")
+def paper(free, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("paper")
+    done = gaze_here("export", free.root, "--paper", folder, "--question", "p3", "--question", "p1")
+    assert done.exit_code == 0, done.output
+    return folder
+
+
+def run(*command, **options):
+    done = subprocess.run([program(command[0]), *command[1:]], capture_output=True, **options)
+    assert done.returncode == 0, done.stdout.decode(errors="replace")[-2000:]
+    return done.stdout.decode(errors="replace")
+
+
+def cells(text, name):
+    """The numbers in a table's row."""
+    row = next(line for line in text.splitlines() if line.startswith(f"{name} &"))
+    row = row.removeprefix(name).replace(r"\ensuremath{-}", "-")
+    return [float(number) for number in re.findall(r"-?\d+(?:\.\d+)?", row)]
+
+
+def test_the_tables_have_the_results_numbers(free, paper):
+    bits = read_result(free.root, "bits").query("group == 'all'").set_index("model")
+    row = bits.loc[PAPER_MODEL]
+    expected = [row.bits, row.bits_low, row.bits_high]
+    found = cells((paper / "tables/bits.tex").read_text("utf-8"), AS_LATEX)
+    assert found[:3] == pytest.approx(expected, abs=0.005)
+    assert found[3] == pytest.approx(row.share_of_people * 100, abs=1)
+    # The file has flat less the best model, and the paper the best model less flat.
+    pair = read_result(free.root, "bits_differences").query("group == 'all'").iloc[0]
+    assert (pair.model, pair.other) == ("flat", PAPER_MODEL)
+    found = cells((paper / "tables/differences.tex").read_text("utf-8"), "flat")
+    turned = [-pair.difference, -pair.difference_high, -pair.difference_low]
+    assert found == pytest.approx(turned, abs=0.005)
+    assert cells((paper / "tables/pixel-scores.tex").read_text("utf-8"), "flat")[:3] == [
+        0,
+        0.5,
+        0.5,
+    ]
+
+
+def test_a_paper_has_what_its_study_has(awkward, paper):
+    assert {"cpig", "by-answers", "by-answer-type"} <= (others := tables(awkward.results)).keys()
+    assert all(r"\caption{Simulated gaze." in text for text in others.values())
+    text = "".join(path.read_text("utf-8") for path in paper.rglob("*.tex"))
+    assert not re.search("(?i)question|cpig|simulated", text)
+    keys = re.findall(r"^@\w+\{(\w+),", (paper / "references.bib").read_text("utf-8"), re.M)
+    assert set(keys) == set(re.findall(r"\\citep\{(\w+)\}", text)) >= {"gazedata", "bylinskii2019"}
+
+
+def test_figures_are_vectors_at_a_journals_widths(paper):
+    for name, inches in {"bits": 3.3, "bits-wide": 6.9, "heat-maps": 6.9}.items():
+        content = (paper / f"figures/{name}.pdf").read_bytes()
+        width = re.search(rb"MediaBox \[ 0 0 ([\d.]+)", content)[1]
+        assert float(width) == pytest.approx(inches * 72) and b"/Type3" not in content
+        text = run("pdftotext", "-", "-", input=content)
+        assert "my_net" in text and (b"/Subtype /Image" in content) == (name == "heat-maps")
+    assert re.findall(r"Picture (p\d)", text) == ["p3", "p1"]
+
+
+def test_any_text_leaves_only_our_own_commands():
+    rng, signs = random.Random(0), "\\{}$&#^_~%[]*<>|\"'`-\n\0 aé視−"
+    ours = r"text(backslash|brace(left|right)|ascii(tilde|circum)|less|greater|bar)|ttfamily|char"
+    ours += "|ensuremath|ifdefined|Umathcode|else|fi"
+    for _ in range(500):
+        text = escaped("".join(rng.choices(signs, k=12)) + r"\input{x}")
+        assert not re.search(r"[\\#$%&_^~\n]", re.sub(rf"\\({ours}|[#$%&_'`])", "", text))
+        assert text.count("{") == text.count("}") and "--" not in text and text[0] not in "[*"
+
+
+def test_an_export_loses_nothing_of_the_users_and_leaves_no_old_table(tmp_path):
+    (tmp_path / "main.tex").write_bytes(b"mine")
+    write_paper(tmp_path, {"methods.tex": b"1", "tables/a.tex": b"1", "tables/b.tex": b"1"}, False)
+    write_paper(tmp_path, {"methods.tex": b"2", "tables/a.tex": b"2"}, False)
+    assert not (tmp_path / "tables/b.tex").exists()
+    (tmp_path / "methods.tex").write_bytes(b"edited")
+    (tmp_path / "references.bib").write_bytes(b"mine")
+    before, files = contents(tmp_path), {"methods.tex": b"3", "references.bib": b"3"}
+    with pytest.raises(GazeError, match=r"methods.tex, .*references.bib would be lost"):
+        write_paper(tmp_path, files, False)
+    assert contents(tmp_path) == before
+    write_paper(tmp_path, files, True)
+    assert contents(tmp_path).items() >= (files | {"main.tex": b"mine"}).items()
+
+
+def test_what_cannot_be_exported_is_refused_with_the_cure(free, small, tmp_path):
+    for study, more, message in (
+        (free.root, ["--question", "p9"], "No used trial is of the picture p9. Name some"),
+        (free.root, ["--model", "nobody"], "no maps of a model nobody"),
+        (small.root, [], 'Use "gaze run" first'),
+    ):
+        done = gaze_here("export", study, "--paper", tmp_path / "paper", *more)
+        assert done.exit_code == 2 and message in done.output
+    assert not (tmp_path / "paper").exists()
+
+
+def imported(name, folder, subjects):
+    """A study of a real data set, with only its first subjects, which is quicker."""
+    assert gaze_here("import", folder / name, shared("data", name)).exit_code == 0
+    for subject in sorted((folder / name).glob("recordings/[!.]*"))[subjects:]:
+        shutil.rmtree(subject)
+    return folder / name
+
+
+def compiled(study, folder):
+    """The text of the PDF that LaTeX makes of the export."""
+    assert gaze_here("export", study, "--paper", folder).exit_code == 0
+    (folder / "x.tex").write_text("INCLUDED", encoding="utf-8")
+    latex = ("pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape")
+    for command in (latex, ("bibtex",), latex, latex):
+        log = run(*command, "example", cwd=folder)
+    assert "undefined" not in log and "Float too large" not in log
+    text = " ".join(
+        run("pdftotext", "-raw", "example.pdf", "-", cwd=folder).replace("-\n", "").split()
+    )
+    assert "INCLUDED" not in text
+    return text
+
+
+@pytest.mark.slow
+@pytest.mark.torch
+def test_osie_with_two_networks_makes_a_paper(tmp_path):
+    pytest.importorskip("transformers")
+    from tests.support.tiny_hub import save_tower
+
+    study = imported("osie", tmp_path, subjects=3)
+    with (study / "study.toml").open("a", encoding="utf-8") as file:
+        for name, family in ((PAPER_MODEL, "Dinov2Model"), ("[視覚]", "ViTModel")):
+            save_tower(study / family, family)
+            file.write(f'\n[models.{json.dumps(name)}]\nkind = "hub"\nname = "{family}"\n')
+        file.write("scan = true\n")
+    run_steps(study)
+    text = compiled(study, tmp_path / "paper")
+    assert r"net 5% & \input{x}" in text and "viewed 100 pictures freely" in text
+    assert "Predicting human gaze beyond pixels" in text and "DINOv2: Learning" in text
+    assert "each layer explains" in text and "CPIG" not in text
+
+
+@pytest.mark.slow
+def test_taskvis_makes_a_paper(tmp_path):
+    study, group = imported("taskvis", tmp_path, subjects=12), r"a_b 5% & \input{x}"
+    questions = pd.read_csv(study / "questions.csv", dtype=str)
+    questions[group] = np.where(questions.task == "A", r"$1 & \input{x}%", "#_")
+    questions.to_csv(study / "questions.csv", index=False)
+    (study / "maps").mkdir()
+    for number, key in enumerate(questions.question_id):
+        np.save(study / "maps" / f"{key}.npy", np.random.default_rng(number).random((8, 8)))
+    settings = (study / "study.toml").read_text("utf-8").replace('"task"', json.dumps(group))
+    settings += f'\n[models.{json.dumps(PAPER_MODEL)}]\nkind = "maps"\npath = "maps"\n'
+    (study / "study.toml").write_text(settings, encoding="utf-8")
+    run_steps(study)
+    text = compiled(study, tmp_path / "paper")
+    assert r"b 5% & \input{x}, with 95% intervals" in text and r"1 & \input{x}%" in text
+    assert "questions about 24 images" in text and "Polatsek" in text
