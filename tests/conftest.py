@@ -28,7 +28,7 @@ def small(tmp_path):
 def scored_once(tmp_path_factory):
     from tests.support.small_study import SmallStudy
 
-    study = SmallStudy.make(tmp_path_factory.mktemp("scored"))
+    study = SmallStudy.make(tmp_path_factory.mktemp("scored") / "study")
     study.run()
     return study.root
 

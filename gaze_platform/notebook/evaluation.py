@@ -126,7 +126,7 @@ def evaluate(
     raw = Tables.of(
         session_output(replace(session, trials=session.trials.assign(seen_before=False)))
     )
-    found = {
+    found: dict[str, Any] = {
         "question_bank": shown,
         "shown_questions": shown,
         "raw_sessions": Parts({_SESSION: raw}, "session"),

@@ -14,8 +14,6 @@ from gaze_platform.store.tables import Output, Tables
 def provenance(
     quality_report: Tables,
     report: Tables,
-    scan: Tables,
-    probe: Tables,
     data_docs: Tables,
     study_files: Callable[[], dict[str, object]],
 ) -> Output:

@@ -8,9 +8,10 @@ import pytest
 
 import gaze_platform
 from gaze_platform import GazeError, grid_regions, read_results
+from gaze_platform.steps import STEPS
 from tests.support import REPOSITORY
 from tests.support.judged_study import HEIGHT, WIDTH, evaluate, random_study
-from tests.support.small_study import run_steps
+from tests.support.small_study import run_steps, tables_so_far
 
 STUDY = random_study(2, images=5)
 FIXATIONS, REGIONS, QUESTIONS = (STUDY[name] for name in ("fixations", "regions", "questions"))
@@ -64,10 +65,11 @@ def write_study(root):
 
 def test_it_gives_the_tables_of_a_run(tables, tmp_path):
     write_study(tmp_path)
-    run_steps(tmp_path)
-    written = read_results(tmp_path)
+    run_steps(tmp_path, *(name for name, step in STEPS.items() if step.results))
+    written = tables_so_far(tmp_path)
     about_files = {"sessions", "models", "regions", "fixations", "step_distances"}
-    assert written.keys() - tables.keys() == about_files
+    of_networks = {"layer_bits", "head_correlations", "probe", "question_probe"}
+    assert written.keys() - tables.keys() == about_files | of_networks
     assert "=1+1" in set(written["question_scores"].answer)
     assert set(written["agreement"].subject) == set(NAMES.values())
     for name, table in tables.items():

@@ -82,6 +82,7 @@ def test_the_one_good_subject_of_three_is_not_blamed(study):
     assert named(study) == [["simulated1", "flipped"], ["simulated2", "flipped"]]
 
 
+@pytest.mark.slow
 def test_a_model_that_slipped_gives_no_number_until_it_is_meant(study):
     slips.in_maps(np.fliplr)(study)
     done = gaze_here("run", study)

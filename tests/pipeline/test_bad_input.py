@@ -21,11 +21,10 @@ def statuses(study, table="sessions"):
     return study.result(table).set_index(table[:-1])
 
 
-def test_the_planted_model_hits_every_question(small):
-    small.run("metric_tables")
-    truth = small.result("ground_truth").groupby("question_id").region.agg(set)
+def test_the_planted_model_hits_every_question(scored):
+    truth = scored.result("ground_truth").groupby("question_id").region.agg(set)
     assert truth.to_dict() == {question: set(regions) for question, regions in LOOKS.items()}
-    assert small.result("question_scores").iou.tolist() == [1.0] * 6
+    assert scored.result("question_scores").iou.tolist() == [1.0] * 6
 
 
 def test_a_bad_session_is_rejected_and_the_others_are_scored(small):
@@ -197,12 +196,11 @@ def test_a_full_disk_rejects_nothing_and_leaves_the_results_whole(small, monkeyp
     assert set(small.result("ground_truth").subjects) == {4}
 
 
-def test_provenance_has_the_hash_of_each_input(small):
-    small.run("provenance")
-    found = json.loads((small.root / "results" / "provenance.json").read_bytes())
+def test_provenance_has_the_hash_of_each_input(scored):
+    found = json.loads((scored.root / "results" / "provenance.json").read_bytes())
     given = {
         n: c
-        for n, c in contents(small.root).items()
+        for n, c in contents(scored.root).items()
         if not n.startswith((".", "derived", "results"))
     }
     assert found["inputs"] == {name: hashlib.sha256(c).hexdigest() for name, c in given.items()}

@@ -58,6 +58,7 @@ def test_results_are_equal_when_a_worker_is_killed(small, workers, tmp_path):
 
 
 @pytest.mark.torch
+@pytest.mark.slow
 def test_a_network_runs_on_the_workers(example, workers, monkeypatch):
     from gaze_platform.settings.mcan import McanSettings
 

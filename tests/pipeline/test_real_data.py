@@ -14,6 +14,7 @@ def convert(monkeypatch, script, data, study):
     runpy.run_path(str(REPOSITORY / "examples" / script), run_name="__main__")
 
 
+@pytest.mark.slow
 def test_the_default_checks_catch_the_one_odd_subject_of_relational_scenes(monkeypatch, tmp_path):
     convert(monkeypatch, "relational_scenes.py", "relational-scenes", tmp_path)
     run_steps(tmp_path, "quality_report")

@@ -19,22 +19,20 @@ def steps_of(run):
     return {step for step, _ in run.built}
 
 
-def test_a_second_run_has_nothing_to_do(small):
-    small.run()
-    assert not small.plan()
-    os.utime(small.path("a"))
-    moved = shutil.move(small.root, small.root.with_name("moved"))
+def test_a_second_run_has_nothing_to_do(scored):
+    assert not scored.plan()
+    os.utime(scored.path("a"))
+    moved = shutil.move(scored.root, scored.root.with_name("moved"))
     assert steps_of(run_steps(moved)) == {"report", "provenance"}  # the report has the new name
 
 
-def test_a_new_session_redoes_no_other_session_and_no_model(small):
-    small.run("metric_tables")
-    small.record("d")
-    assert small.plan().sessions == ["d"]
-    run = small.run("metric_tables")
+def test_a_new_session_redoes_no_other_session_and_no_model(scored):
+    scored.record("d")
+    assert scored.plan().sessions == ["d"]
+    run = scored.run("metric_tables")
     study_wide = {(step, "") for step in ("session_quality", "ground_truth", *JOINING)}
     assert run.built == {(s, "d") for s in PER_SESSION} | study_wide | {("model_scores", "planted")}
-    assert set(small.result("ground_truth").subjects) == {4}
+    assert set(scored.result("ground_truth").subjects) == {4}
 
 
 @pytest.mark.parametrize(
@@ -47,11 +45,10 @@ def test_a_new_session_redoes_no_other_session_and_no_model(small):
         ('filter = "ivt"', {"filtered_gaze", "quantized_gaze", "session_quality", "ground_truth"}),
     ],
 )
-def test_a_setting_redoes_only_what_reads_it(small, setting, first):
-    small.run("metric_tables")
-    small.configure(f"[method]\n{setting}")
+def test_a_setting_redoes_only_what_reads_it(scored, setting, first):
+    scored.configure(f"[method]\n{setting}")
     after_trials = {"alignment"} if "session_quality" in first else set()
-    assert steps_of(small.run("metric_tables")) == {
+    assert steps_of(scored.run("metric_tables")) == {
         *first,
         *after_trials,
         "model_scores",
@@ -59,11 +56,12 @@ def test_a_setting_redoes_only_what_reads_it(small, setting, first):
     }
 
 
-def test_the_sweep_filters_only_the_new_session(small):
-    small.run("sensitivity")
-    small.record("d")
-    small.configure('[method]\nattended = "top:1"')
-    assert {key for step, key in small.run("sensitivity").built if step == "variant_gaze"} == {"d"}
+def test_the_sweep_filters_only_the_new_session(scored):
+    scored.record("d")
+    scored.configure('[method]\nattended = "top:1"')
+    assert {key for step, key in scored.run("variant_gaze").built if step == "variant_gaze"} == {
+        "d"
+    }
 
 
 @pytest.mark.torch
@@ -170,10 +168,10 @@ def _change(small, rng):
         small.configure("\n".join(["[method]", *lines, "[checks]", f"min_subjects = {action - 5}"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
-def test_any_history_ends_as_a_run_from_nothing(small, tmp_path, seed):
-    rng = np.random.default_rng(seed)
-    small.run()
+def test_any_history_ends_as_a_run_from_nothing(scored, tmp_path, seed):
+    small, rng = scored, np.random.default_rng(seed)
     for turn in range(5):
         _change(small, rng)
         small.run("quantized_gaze")

@@ -187,6 +187,7 @@ def test_slow_work_gives_way_to_a_new_session(small, sensor, monkeypatch):
     assert sensor.tick().tags[START] == "d"
 
 
+@pytest.mark.slow
 def test_checks_are_renewed_after_a_deletion_and_name_the_questions(small, sensor):
     small.delete("c")
     small.record("c/first", {q: LOOKS[q] for q in ("q0", "q1")})

@@ -77,6 +77,7 @@ def test_an_asset_builds_no_upstream_behind_dagsters_back(ran, instance):
     assert contents(ran.root / "results") == before
 
 
+@pytest.mark.slow
 def test_a_rejected_session_is_red_and_a_withdrawn_subject_is_forgotten(ran):
     def colours():
         with open_instance(ran.root) as instance:
