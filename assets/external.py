@@ -2,6 +2,7 @@
 
 import inspect
 from contextlib import suppress
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import dagster as dg
@@ -56,7 +57,10 @@ def report(instance: dg.DagsterInstance, store: OutputStore) -> None:
                 paths = dict.fromkeys(path for each in given for path in each.files if path)
                 files = {study.plain(p, redacted=True): study.digest(p) for p in paths}
                 files = {path: digest for path, digest in files.items() if digest != "missing"}
-                metadata = {"files": len(files), "digests": dict(list(files.items())[:_LISTED])}
+                metadata: dict[str, Any] = {
+                    "files": len(files),
+                    "digests": dict(list(files.items())[:_LISTED]),
+                }
                 event = dg.AssetMaterialization(
                     key, metadata=metadata, tags={DATA_VERSION: version}
                 )

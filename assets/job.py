@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import dagster as dg
 
@@ -24,7 +25,7 @@ ASSETS = [
 _AFTER_LAB_CHECKS = {"quality_report", "data_docs", "provenance"}
 
 
-def score_study(lab: Lab) -> object:
+def score_study(lab: Lab) -> Any:
     return dg.define_asset_job(
         JOB,
         selection=dg.AssetSelection.assets(*ASSETS, *[a for a in lab.assets if a.keys])

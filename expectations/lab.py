@@ -57,7 +57,11 @@ def latest_results(
         record = instance.get_latest_asset_check_evaluation_record(spec.key)
         if record is None:
             continue
-        row = {"check": spec.name, "target": spec.asset_key.to_user_string(), "about": "asset"}
+        row: dict[str, Any] = {
+            "check": spec.name,
+            "target": spec.asset_key.to_user_string(),
+            "about": "asset",
+        }
         row |= {"description": spec.description or "", "expected": "", "validation": ""}
         if isinstance(evaluation := record.evaluation, dg.AssetCheckEvaluation):
             said = {name: value.value for name, value in evaluation.metadata.items()}

@@ -87,7 +87,7 @@ def run_suite(
     source = context.data_sources.add_pandas("study").add_dataframe_asset(name)
     batch = source.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": table})
     suite = gx.ExpectationSuite(name=name, expectations=expectations)
-    form = {
+    form: dict[str, object] = {
         "result_format": "COMPLETE" if ids else "SUMMARY",
         "return_unexpected_index_query": False,
     }

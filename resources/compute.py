@@ -20,7 +20,9 @@ class GpuResource(dg.ConfigurableResource):
     def of(self, study: Study) -> Gpu:
         compute = study.settings.compute
         try:
-            return Gpu(Compute(**dict(compute) | {"device": self.device or compute.device}))
+            return Gpu(
+                Compute.model_validate(dict(compute) | {"device": self.device or compute.device})
+            )
         except ValidationError as error:
             raise GazeError(f"The resource gpu: {error.errors()[0]['msg']}.") from None
 

@@ -1,6 +1,7 @@
 """The tables that compare all models on regions, and the subjects with each other."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def assess(
         on_regions["people"] = people_region_scores(ground, layout)
         has_map = (np.bincount(layout.question, blind.weights) > 0)[layout.question]
         blind_on_regions = region_scores(np.where(has_map, blind.weights, np.nan), ground, layout)
-        means = []
+        means: list[Any] = []
         for schema, scores, floors in (
             (REGION_SCORES, on_regions, blind_on_regions),
             (MAP_SCORES, on_pixels, blind_on_pixels),

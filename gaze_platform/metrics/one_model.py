@@ -9,7 +9,7 @@ from gaze_platform.metrics.attention_scores import score_table
 from gaze_platform.metrics.bits.layers import map_layer, weights_layer
 from gaze_platform.metrics.bits.rungs import model_bits
 from gaze_platform.metrics.bits.sensitivity import under_other_gaze, under_other_regions
-from gaze_platform.metrics.bits.tables import Explained
+from gaze_platform.metrics.bits.tables import Explained, Row
 from gaze_platform.metrics.map_scores import PixelGaze
 from gaze_platform.metrics.pooled import Pooled, Tables, bits_table, read_bits
 from gaze_platform.metrics.scores import correctness
@@ -55,7 +55,7 @@ def judge(
     gives_weights = len(layers) > mapped
     deciding = "regions" if gives_weights and pooled.boxes is not None else "position"
     judged = Explained(name, "model", model_bits(views, layers, pooled.boxes), deciding)
-    rows = []
+    rows: list[Row] = []
     if judged.bits:
         gaze = track(pooled.views.items(), f"Bits of {name}", len(pooled.views))
         rows += under_other_gaze(judged, gaze, layers, pooled.boxes)

@@ -36,8 +36,9 @@ class RegionFeatures(Protocol):
     Several threads may read at once.
     """
 
-    #: The backbone and the settings that made them; empty for those that came as files.
-    origin: str
+    @property
+    def origin(self) -> str:
+        """The backbone and the settings that made them; empty for those that came as files."""
 
     def features(self, image_id: str) -> Floats:
         """One row per box: [regions, feature width]."""

@@ -30,7 +30,9 @@ class Plan:
 
 def plan(store: OutputStore, eager: bool = True) -> Plan:
     """Compare every fingerprint with what is stored. ``is_built`` explains ``eager``."""
-    study, steps, sessions, in_use = store.study, [], set(), []
+    study, in_use = store.study, []
+    steps: list[str] = []
+    sessions: set[str] = set()
     for name in with_upstream(STEPS):
         step, parts = STEPS[name], store.parts(STEPS[name].per)
         stale = [part for part in parts if not store.is_built(name, part, eager)]

@@ -32,17 +32,18 @@ class StudyStimuli:
 
     @cached_property
     def _detected(self) -> Path | None:
-        detector, code = (
-            self._study.settings.detector,
-            (_DETECTOR, "gaze_platform.store.detections"),
-        )
-        return detector and network_folder(self._study, detector, detector.files(), *code)
+        if (detector := self._study.settings.detector) is None:
+            return None
+        code = _DETECTOR, "gaze_platform.store.detections"
+        return network_folder(self._study, detector, detector.files(), *code)
 
     @cached_property
     def pooled(self) -> Path | None:
         """Where the features of ``[features]`` are kept."""
-        features, code = self._study.settings.features, (_BACKBONE, "gaze_platform.store.pooling")
-        return features and network_folder(self._study, features, features.files(), *code)
+        if (features := self._study.settings.features) is None:
+            return None
+        code = _BACKBONE, "gaze_platform.store.pooling"
+        return network_folder(self._study, features, features.files(), *code)
 
     @cached_property
     def regions_key(self) -> object:

@@ -83,7 +83,7 @@ def estimate(views: Views, chosen: Numbers, bits: Floats) -> Estimate | None:
     weights = trial_weights(question)
     mean = float(weights @ bits)
     errors = weights * (bits - mean)
-    by_image = np.bincount(image, errors, shape[1])
+    by_image = np.bincount(image, errors, shape[1]).astype(float)
     left = errors - by_image[image] * weights / np.bincount(image, weights)[image]
     left *= np.sqrt(subjects / (subjects - 1)) if subjects > 1 else 0
     by_image *= np.sqrt(images / (images - 1))

@@ -57,7 +57,8 @@ def bits_tables(
     """
     people, groups = references.get("people", {}), study_groups(views, by)
     rows: dict[str, list[Row]] = defaultdict(list)
-    questions, compared = [], {}
+    questions: list[Any] = []
+    compared: dict[str, tuple[str, dict[str, pd.Series]]] = {}
 
     def add(own: Explained) -> None:
         split = groups if own.kind != "baseline" else {"all": [WHOLE]}
