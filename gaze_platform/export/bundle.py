@@ -15,7 +15,6 @@ from gaze_platform.export.rerun import TOLERANCE, differences, read_tables, reru
 from gaze_platform.io.storage import write_text
 from gaze_platform.io.text import as_cell
 from gaze_platform.progress import Track
-from gaze_platform.report.caveats import of_selection
 from gaze_platform.report.methods import methods
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import listed
@@ -97,6 +96,8 @@ def _require_same(
 
 def _personal_data(contents: Contents, pictures: bool) -> Iterator[str]:
     trials, columns = contents.trials, contents.columns
+    if (sources := contents.results.sources).title:
+        yield f"{sources.title}. {sources.warning}"
     yield (
         f"The ids of {counted(trials.subject.nunique(), 'subject')} "
         f"({listed(trials.subject.unique())}), and the names of their "
@@ -155,9 +156,7 @@ def _readme(results: Results, notice: str, folder: Path) -> str:
         about.append(
             "The probe needs the network itself, so its tables in not-rerun/ are as given."
         )
-    said = [
-        f"{title}. {text}" for title, text in (*methods(results).items(), *of_selection(results))
-    ]
+    said = [f"{title}. {text}" for title, text in methods(results).items()]
     return "".join([*map(_paragraph, about), notice, "Methods\n\n", *map(_paragraph, said)])
 
 

@@ -54,7 +54,7 @@ def escaped(text: str) -> Raw:
 def _letter(letter: str) -> str:
     if letter in _SIGNS or letter.isascii():
         return _SIGNS.get(letter, letter)
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"{{\\{_ACCENTS[marks[0]]}{{{base}}}}}"
     # XeLaTeX and LuaLaTeX take any letter. pdfLaTeX would stop at it, so it gets the number.

@@ -62,8 +62,8 @@ def differences(
 def _cells(name: str, wanted: pd.DataFrame, found: pd.DataFrame) -> Iterator[str]:
     before, after = wanted.to_numpy(object), found.to_numpy(object)
     rows, columns = np.nonzero(before != after)
-    numbers = (pd.to_numeric(cells[rows, columns], errors="coerce") for cells in (before, after))
-    apart = ~np.isclose(*numbers, rtol=TOLERANCE, atol=TOLERANCE)
+    old, new = (pd.to_numeric(cells[rows, columns], errors="coerce") for cells in (before, after))
+    apart = ~np.isclose(old, new, rtol=TOLERANCE, atol=TOLERANCE)
     apart |= wanted.columns[columns].isin(_NAMING)
     if apart.any():
         yield f"{name}: {counted(int(apart.sum()), 'cell differs', 'cells differ')}."

@@ -32,7 +32,8 @@ def tables(results: Results) -> dict[str, str]:
 
 def captioned(results: Results, text: str) -> str:
     """A caption says so if the positions are not a person's gaze."""
-    return f"{results.sources.title}. {text}" if results.sources.title else text
+    title = results.sources.title
+    return text if title.lower() in text else f"{title}. {text}"
 
 
 def _interval(row: Any, column: str, bold: bool = False) -> Raw:

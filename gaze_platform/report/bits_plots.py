@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from gaze_platform.errors import counted
+from gaze_platform.errors import counted, printable
 from gaze_platform.metrics.bits.views import THIRDS
 from gaze_platform.report import drawing
 from gaze_platform.report.drawing import COLOURS, INK, MUTED, Look, Plot
 from gaze_platform.report.results import Results
-from gaze_platform.report.wording import BEYOND, RUNGS, figure, group_name, percent
+from gaze_platform.report.wording import BEYOND, RUNGS, figure, group_name, percent, told_apart
 
 _SHOWN = drawing.dots("shown, with 95% interval", "not shown")
 #: Okabe and Ito's colours, each with a shape of its own.
@@ -33,7 +33,7 @@ def of_the_best(models: Sized, most: int) -> str:
 
 def series_key(looks: dict[str, Look]) -> dict[str, Look]:
     """A legend of users' names."""
-    return dict(zip(map(" ".join, drawing.wrapped(looks, 20)), looks.values(), strict=True))
+    return dict(zip(told_apart(list(map(printable, looks)), 40), looks.values(), strict=True))
 
 
 def bits_plot(results: Results) -> Plot | None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from gaze_platform.errors import counted
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.findings import bits_reversals, reversals
+from gaze_platform.report.methods import selection
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import figure, listed, percent
-from gaze_platform.schemas.ids import among
 
 #: A title, and a sentence or two.
 Caveat = tuple[str, str]
@@ -27,7 +27,7 @@ _BROKEN = {
 
 def caveats(results: Results) -> list[Caveat]:
     """All that apply."""
-    rules = (_sources, _left_out, _checks, _sample, of_selection, _choices, _models, _scope)
+    rules = (_sources, _left_out, _checks, _sample, _selection, _choices, _models, _scope)
     return [caveat for rule in rules for caveat in rule(results)]
 
 
@@ -105,17 +105,11 @@ def _sample(results: Results) -> Iterator[Caveat]:
         yield "The tracker’s accuracy is unknown", text
 
 
-def of_selection(results: Results) -> Iterator[Caveat]:
-    """If a model's answers chose the questions."""
-    rows = results.selection[among(results.selection.question_id, results.used.question_id)]
-    chosen = rows[rows.stratum.isin(["correct", "wrong"])]
-    if len(chosen) and len(results.selection) < results.bank_size:
-        model = listed(filter(None, chosen.model.unique())) or "a model"
+def _selection(results: Results) -> Iterator[Caveat]:
+    if how := selection(results):
         text = (
-            f"The answers of {model} chose {len(chosen):,} of the study’s {results.bank_size:,} "
-            "questions: its least confident correct ones and its most confident wrong ones. They "
-            "do not stand for the model as a whole, and a difference between correct and wrong may "
-            "be one of confidence."
+            f"{how} They do not stand for the model as a whole, and a difference between correct "
+            "and wrong may be one of confidence."
         )
         yield "The questions are not a random sample", text
 

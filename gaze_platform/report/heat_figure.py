@@ -1,6 +1,7 @@
 """A figure of heat maps: a row for each question, and a column for people and for each model."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -91,11 +92,14 @@ def _range_of_cases(results: Results, name: str) -> tuple[list[str], str]:
 
 
 def _picture(results: Results, image_id: str, side: int) -> Image.Image:
-    regions, path = results.regions[image_id], results.picture(image_id)
+    """A blank if it is missing or damaged, as in the gallery."""
+    regions = results.regions[image_id]
     scale = side / max(regions.width, regions.height)
     size = max(1, round(regions.width * scale)), max(1, round(regions.height * scale))
-    picture = open_image(path) if path else Image.new("RGB", size, _BLANK)
-    return picture.resize(size, Image.Resampling.LANCZOS)
+    with suppress(GazeError):
+        if path := results.picture(image_id):
+            return open_image(path).resize(size, Image.Resampling.LANCZOS)
+    return Image.new("RGB", size, _BLANK)
 
 
 def _overlaid(picture: Image.Image, cells: heat.Heat | None) -> Image.Image:
@@ -120,7 +124,7 @@ def _scale(axes: Axes) -> None:
     axes.set_xticks(range(len(heat.TICKS)), [f"{tick}×" for tick in heat.TICKS], size="small")
     axes.set(yticks=[], frame_on=False)
     axes.tick_params(length=0)
-    axes.text(1.06, 0.4, "an even share", transform=axes.transAxes, va="center", color=MUTED)
+    axes.set_xlabel("times an even share", size="small", color=MUTED, labelpad=1)
 
 
 def drawn_heat(figure: HeatFigure, results: Results, size: Size, form: str) -> bytes:
@@ -130,7 +134,7 @@ def drawn_heat(figure: HeatFigure, results: Results, size: Size, form: str) -> b
     headings = wrapped((heading for heading, _ in figure.rows), int(size.ems * 1.9))
     heights = [min(width, width * row[0].height / row[0].width) for _, row in figure.rows]
     y = max(map(len, titles)) * LINE
-    total = y + sum(heights) + sum(len(lines) * LINE + 0.8 for lines in headings) + 3.4
+    total = y + sum(heights) + sum(len(lines) * LINE + 0.8 for lines in headings) + 4.4
     with drawing(size):
         sheet = Sheet(size, total, results.sources)
         for column, lines in enumerate(titles):

@@ -39,7 +39,7 @@ def methods(results: Results) -> dict[str, str]:
     if results.used.empty:
         return {}
     parts = {
-        "Data": (_data, _calibration, _drift, _filter, _alignment, _trials),
+        "Data": (_data, selection, _calibration, _drift, _filter, _alignment, _trials),
         "Models": (describe_models,),
         "Explained gaze": (_bits, _groups, describe_scan),
         "Occlusion": (describe_probe,),
@@ -72,6 +72,19 @@ def _data(results: Results) -> str:
         f"We analysed {sources.title.lower() or 'the gaze'} of "
         f"{counted(used.subject.nunique(), 'subject')} {task} "
         f"({counted(len(results.sessions), 'session')}{rate}).{cited}"
+    )
+
+
+def selection(results: Results) -> str:
+    """A sentence, if a model's answers chose the questions."""
+    rows = results.selection[among(results.selection.question_id, results.used.question_id)]
+    chosen = rows[rows.stratum.isin(["correct", "wrong"])]
+    if chosen.empty or len(results.selection) >= results.bank_size:
+        return ""
+    model = listed(filter(None, chosen.model.unique())) or "a model"
+    return (
+        f"The answers of {model} chose {len(chosen):,} of the study’s {results.bank_size:,} "
+        "questions: its least confident correct ones and its most confident wrong ones."
     )
 
 

@@ -27,7 +27,7 @@ def layers_plot(results: Results) -> Plot | None:
         return None
     # A model that gets no question has 0 beyond other questions in every layer.
     rungs = [rung for rung in BEYOND if rung == "position" or rows.bits[rows.beyond == rung].any()]
-    looks = {rung: look | {"ms": 3.5} for rung, look in zip(rungs, SERIES, strict=False)}
+    looks: dict[str, Look] = {rung: SERIES[n] | {"ms": 3.5} for n, rung in enumerate(rungs)}
     limit = results.settings.checks.max_sink_share
     sinks = rows[(rows.beyond == "position") & (rows.sink_share > limit)]
 

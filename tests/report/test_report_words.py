@@ -246,6 +246,7 @@ def test_only_the_caveats_that_apply_are_given(awkward, real):
 
     selection = pd.DataFrame({"question_id": ["q1"], "model": "m", "stratum": "wrong"})
     other = replace(real, selection=selection, signals=real.signals.assign(accuracy_deg=0.5))
+    assert "The answers of m chose 1 of the study’s 24 questions" in methods(other)
     assert titles(with_settings(other, method=Method(quantize="all"))) == common | {
         "The questions are not a random sample",
         "Every box under the gaze counts",
