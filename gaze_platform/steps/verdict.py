@@ -28,13 +28,16 @@ def verdict(
     from gaze_platform.metrics.assessment import assess
 
     pooled = as_pooled(pooled_gaze, session_quality, image_regions)
+    people = pixel_references["people"]
+    if not any(attention.parts[name].facts["gives_maps"] for name in model_verdict.ok):
+        people = people.iloc[:0]  # they were scored for a model that is withheld
     tables = assess(
         pooled.layout,
         ground_truth.converted(as_ground_truth),
         pooled.cell_times,
         {n: as_model_output(attention.parts[n], pooled.questions) for n in model_verdict.ok},
         {name: own["map_scores"] for name, own in sorted(model_verdict.ok.items())}
-        | {"people": pixel_references["people"]},
+        | {"people": people},
         pixel_references["blind"],
         method,
         progress,

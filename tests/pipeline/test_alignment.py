@@ -94,6 +94,7 @@ def test_a_model_that_slipped_gives_no_number_until_it_is_meant(study):
         if "model" in (rows := pd.read_csv(path)) and path.stem != "models":
             assert "maps" not in set(rows.model), path.name
     assert "table" in set(read_result(study, "bits").model)
+    assert read_result(study, "map_scores").empty  # people's rows stand only beside a model's
 
     def top_of(page):
         text = (study / "results" / f"{page}.html").read_text(encoding="utf-8")

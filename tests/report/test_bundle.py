@@ -6,15 +6,18 @@ import json
 import re
 import shutil
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from scipy import sparse
 
 from gaze_platform import GazeError
 from gaze_platform.export import archive
 from gaze_platform.export.rerun import differences
+from gaze_platform.metrics.variants import STUDY, Variant, VariantGaze
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.saved import SavedModel, save_outputs
 from tests.support import gaze
@@ -152,6 +155,16 @@ def test_saved_outputs_keep_every_digit(tmp_path):
     )
     with pytest.raises(GazeError, match=r"questions\.q\.map"):
         SavedModel(tmp_path / "m")
+
+
+def test_an_excluded_session_without_a_screen_stops_no_other_filter():
+    """Else a bundle, which lacks that session, would have more rows than its study."""
+    ivt, one = Variant("filter", "ivt"), sparse.csr_array(np.ones((1, 1)))
+    tally = SimpleNamespace(kept_ms=np.array([500.0]), dwell_ms=one, cells=one)
+    trials = pd.DataFrame({"session": ["in", "out"], "barred": ["", "excluded: why"]})
+    sessions = {"in": {STUDY: tally, ivt: tally}, "out": {STUDY: tally, ivt: None}}
+    varied = VariantGaze(trials.assign(subject="s", question_id="q"), None, sessions, 200)
+    assert varied.under(ivt)[0].tolist() == [0]
 
 
 OWN_MODEL = """
