@@ -42,8 +42,8 @@ def misaligned(
     outcome = (
         f"{it} scored as given, because checks.as_given says that this is meant."
         if meant
-        else f"{doubt}{it} not scored. {better.slip.cure} If it is meant so, say as_given = "
-        f"[{json.dumps(target, ensure_ascii=False)}] under [checks], or to evaluate."
+        else f"{doubt}{it} not scored. {better.slip.cure} If it is meant so, set as_given = "
+        f"[{json.dumps(target, ensure_ascii=False)}] under [checks], or pass it to evaluate."
     )
     figures = {name: getattr(better, name) for name in ("fit", "other_fit", "images")}
     words = {"slip": better.slip.name, "scored": meant, "message": f"{evidence} {outcome}"}
