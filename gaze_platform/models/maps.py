@@ -123,9 +123,9 @@ def _read(path: Path) -> np.ndarray:
 def read_npy(path: Path) -> np.ndarray:
     try:
         return np.lib.format.open_memmap(path, mode="r")
-    except (OSError, ValueError, EOFError) as error:
+    except Exception as error:  # NumPy reads the header as Python, which can fail in any way
         raise GazeError(
-            f"{path} cannot be read ({error}). Save a plain array of numbers with numpy.save."
+            f"{path} cannot be read ({str(error)[:200]}). Save an array of numbers with numpy.save."
         ) from error
 
 

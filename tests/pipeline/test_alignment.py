@@ -138,7 +138,11 @@ def real(tmp_path_factory):
     store = run_steps(root, "alignment").store
     assert named(root) == []
     others = store.tables("quantized_gaze")["dwell"].query("session > 'p06'")
-    dwell = others.merge(read_result(root, "trials")).groupby(["question_id", "region"]).dwell_ms
+    dwell = (
+        others.merge(read_result(root, "trials"), on=["session", "trial"])
+        .groupby(["question_id", "region"])
+        .dwell_ms
+    )
     dwell.sum().rename("weight").to_csv(root / "table.csv")
     with (root / "study.toml").open("a", encoding="utf-8") as settings:
         settings.write('[models.table]\nkind = "table"\npath = "table.csv"\n')

@@ -121,7 +121,7 @@ def locate(where: str, names: Sequence[str], schema: Schema) -> dict[int, Column
         # An optional column that is passed over for a slip in its name would change results.
         if close := difflib.get_close_matches(key(column.name), others, n=1, cutoff=0.88):
             raise GazeError(
-                f"{where}: is the column {others[close[0]]!r} meant to be {column.name}? "
+                f"{where}: is the column {others[close[0]][:40]!r} meant to be {column.name}? "
                 f"Rename it to {column.name}, or to something unlike it."
             )
     return found
