@@ -24,6 +24,8 @@ def _output(judged: tuple["pd.DataFrame", list[str]], **others: "pd.DataFrame") 
 
     checks, validations = judged
     at_fault = checks.target.where(checks.about != "study", checks.detail)
+    layers_named = checks.target + " (" + checks.detail + ")"
+    at_fault = at_fault.where(checks.check != "attention_sinks", layers_named)
     failed = at_fault[~checks.passed].groupby(checks.check, sort=False)
     warnings = [f"Check {name} fails for {list_first(targets)}." for name, targets in failed]
     stored = pd.DataFrame({"validation": validations}, dtype=str)

@@ -200,6 +200,7 @@ def test_through_the_command(tmp_path):
     assert done.exit_code == 1
     assert "Model odd will be rejected" in done.stderr
     assert "where people look, less where they look on other pictures" in done.stdout
+    assert "attention_sinks fails for mine (layer 1 puts" in done.stdout
     [sinks] = study.result("checks").query("check == 'attention_sinks'").itertuples()
     assert not sinks.passed and "layer 1 puts 100% of its weight on 4 of 64" in sinks.detail
     assert "mine/best-heads" in (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
