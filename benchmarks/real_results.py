@@ -65,7 +65,9 @@ def cell(rows: pd.DataFrame) -> str:
         if row.bits_low == row.bits_high == 0:
             return "0"
         bits = f"**{row.bits:.2f}**" if row.shown else f"{row.bits:.2f}"
-        return f"{bits} ({row.bits_low:.2f} to {row.bits_high:.2f})".replace("-", "−")
+        return f"{bits} ({row.bits_low:.2f} to {row.bits_high:.2f})".replace(
+            "-0.00", "0.00"
+        ).replace("-", "−")
     return ""
 
 

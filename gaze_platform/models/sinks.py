@@ -13,17 +13,24 @@ PEAK = 0.05
 _FEWEST_PATCHES = 49
 
 
-def peak_shares(heads: np.ndarray, layers: Sequence[int] | None) -> NDArray[np.float64] | None:
+def peak_shares(
+    heads: np.ndarray, layers: Sequence[int] | None, neutral: np.ndarray | None = None
+) -> NDArray[np.float64] | None:
     """A row for each of the ``layers``, or for all: its number, its peak's share, and the patches.
 
-    ``heads`` is [layers, heads, rows, columns].
+    ``heads`` is [layers, heads, rows, columns]. A layer that is sharp on what is asked about has no
+    sink. So where the same heads are known under a ``neutral`` question, the peak is theirs.
     """
     numbers = np.arange(len(heads)) if layers is None else np.array(layers)
-    weights = np.sort(heads[numbers].mean(axis=1, dtype=float).reshape(len(numbers), -1))
+    weights, resting = (
+        own[numbers].mean(axis=1, dtype=float).reshape(len(numbers), -1)
+        for own in (heads, heads if neutral is None else neutral)
+    )
     patches, totals = weights.shape[1], weights.sum(axis=1)
     if patches < _FEWEST_PATCHES:
         return None
-    shares = weights[:, -math.ceil(PEAK * patches) :].sum(axis=1) / np.where(totals, totals, np.inf)
+    peak = resting.argsort()[:, -math.ceil(PEAK * patches) :]
+    shares = np.take_along_axis(weights, peak, 1).sum(axis=1) / np.where(totals, totals, np.inf)
     return np.column_stack([numbers, shares, np.full(len(numbers), patches)])
 
 

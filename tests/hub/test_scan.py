@@ -94,4 +94,6 @@ def test_a_sink_is_named_by_its_layer():
         "layer 1 puts 65% of its weight on 10 of 196 patches; also over the limit: 2"
     )
     assert peak_table([peak_shares(heads, [0])]).sink_share.tolist() == pytest.approx([10 / 196])
+    # Layer 1 has the same peak under a neutral question, and layer 2 has not.
+    assert (peak_shares(heads, [1, 2], heads[[0, 1, 1]])[:, 1] > 0.5).tolist() == [True, False]
     assert peak_shares(np.ones((1, 1, 4, 4)), None) is None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -43,8 +43,8 @@ class _Picture:
 
     key: object
     seen: Seen
-    #: The raw attention under the neutral question.
-    neutral: torch.Tensor | None = None
+    #: By reading, each head's map under the neutral question.
+    neutral: dict[str, np.ndarray] = field(default_factory=dict)
     #: Of a network that gets no question: its one prediction for each reading.
     predictions: list[Prediction] | None = None
 
@@ -146,22 +146,21 @@ class HubModel:
         answer = self._architecture.words(tokens)
         confidence = None if answer is None else math.exp(log_probability)
         said = Prediction(question_id, answer=answer, confidence=confidence)
-        found = [self._read(said, own, asked, heads, picture.seen) for own in self._readings]
+        found = [self._read(said, own, asked, heads, picture) for own in self._readings]
         picture.predictions = None if self._family.asks else found
         return found
 
     def _heads(self, asked: Asked, picture: _Picture) -> dict[str, np.ndarray]:
         """By reading: each head's map, [layers, heads, rows, columns]."""
         keys = picture.seen.keys
-        found = {"raw": reading.raw(asked, keys)}
-        found["value-weighted"] = reading.value_weighted(found["raw"], asked, keys)
+        found = _plain_heads(asked, keys)
+        if self._family.asks and not picture.neutral:
+            picture.neutral = _plain_heads(self._ask(picture.seen, NEUTRAL), keys)
         if self._wants("gradient"):
-            found["gradient"] = reading.gradient(asked, keys)
+            found["gradient"] = reading.gradient(asked, keys).cpu().numpy()
         if self._wants("relative"):
-            if picture.neutral is None:
-                picture.neutral = reading.raw(self._ask(picture.seen, NEUTRAL), keys)
-            found["relative"] = reading.relative(found["raw"], picture.neutral)
-        return {name: values.cpu().numpy() for name, values in found.items()}
+            found["relative"] = reading.relative(found["raw"], picture.neutral["raw"])
+        return found
 
     def _read(
         self,
@@ -169,12 +168,13 @@ class HubModel:
         settings: HubSettings,
         asked: Asked,
         by_reading: dict[str, np.ndarray],
-        seen: Seen,
+        picture: _Picture,
     ) -> Prediction:
         """The answer, with the attention as these settings read it."""
-        numbers, heads = self._layers(settings), by_reading.get(settings.attention)
-        if heads is None:
-            layers, heads = [asked.layers[n] for n in numbers], by_reading["raw"]
+        of_heads = "raw" if settings.attention == "rollout" else settings.attention
+        numbers, heads, seen = self._layers(settings), by_reading[of_heads], picture.seen
+        if settings.attention == "rollout":
+            layers = [asked.layers[n] for n in numbers]
             cells = reading.rollout(layers, asked.queries, seen.keys).cpu().numpy()
         else:
             cells = heads[numbers].mean(axis=(0, 1))
@@ -184,12 +184,13 @@ class HubModel:
                 f"{said.question_id}. Its weights may be damaged; fetch them again."
             )
         # A gradient or a ratio is meant to be high on a few cells, so that shows no sink.
-        may_sink = settings.attention not in ("gradient", "relative")
+        may_sink = of_heads not in ("gradient", "relative")
+        checked, neutral = None if settings.scan else numbers, picture.neutral.get(of_heads)
         return replace(
             said,
             map=seen.placement.map(cells),
             heads=seen.placement.heads(heads) if settings.scan else None,
-            peaks=peak_shares(heads, None if settings.scan else numbers) if may_sink else None,
+            peaks=peak_shares(heads, checked, neutral) if may_sink else None,
         )
 
     def _layers(self, settings: HubSettings) -> list[int]:
@@ -201,3 +202,9 @@ class HubModel:
                 "among those; -1 is the last."
             )
         return sorted({number % count for number in numbers})
+
+
+def _plain_heads(asked: Asked, keys: torch.Tensor) -> dict[str, np.ndarray]:
+    raw = reading.raw(asked, keys)
+    weighted = reading.value_weighted(raw, asked, keys)
+    return {"raw": raw.cpu().numpy(), "value-weighted": weighted.cpu().numpy()}

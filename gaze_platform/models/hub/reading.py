@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -28,9 +29,9 @@ def value_weighted(attention: Tensor, asked: Asked, keys: Tensor) -> Tensor:
     return attention * lengths.repeat_interleave(attention.shape[1] // lengths.shape[1], dim=1)
 
 
-def relative(attention: Tensor, neutral: Tensor) -> Tensor:
+def relative(attention: np.ndarray, neutral: np.ndarray) -> np.ndarray:
     """Attention over the same layer's mean attention under a neutral question."""
-    return attention / neutral.mean(dim=1, keepdim=True).clamp(min=1e-12)
+    return attention / neutral.mean(axis=1, keepdims=True).clip(min=1e-12)
 
 
 def gradient(asked: Asked, keys: Tensor) -> Tensor:
