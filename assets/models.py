@@ -13,7 +13,3 @@ mcan_attention = step_asset(
 other_attention = step_asset(
     "attention", "models", mcan=False, patience_s=_PATIENCE_S, lineage=_LINEAGE
 )
-thesis = step_asset("thesis", "results", patience_s=0)
-model_scan = step_asset("model_scan", "results", patience_s=0)
-scan = step_asset("scan", "results")
-probe = step_asset("probe", "results")

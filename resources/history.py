@@ -11,10 +11,15 @@ from pathlib import Path
 
 import dagster as dg
 
+from gaze_platform.errors import GazeError
+from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.names import subject_key
+from gaze_platform.schemas.input_tables import SUBJECT
+from gaze_platform.schemas.schema import Schema
 from gaze_platform.store.outputs import OutputStore
 
 _SESSIONS = dg.AssetKey("raw_sessions")
+_SUBJECTS = Schema("trials", "", (SUBJECT,))
 
 
 def has_withdrawn(instance: dg.DagsterInstance, store: OutputStore) -> bool:
@@ -27,23 +32,25 @@ def has_withdrawn(instance: dg.DagsterInstance, store: OutputStore) -> bool:
     gone = known.difference(study.sessions, study.waiting)
     if not gone:
         return False
-    present = {_subject(instance, store, key) for key in study.sessions} - {""}
-    return not present.issuperset(_subject(instance, store, key) for key in gone)
+    present = {_subject_now(files) for files in study.sessions.values()} - {""}
+    # A session that could never be read has no subject, but may lie in the folder of one.
+    subjects = (_last_subject(instance, key) or subject_key(key.split("/")[0]) for key in gone)
+    return not present.issuperset(subjects)
 
 
-def _subject(instance: dg.DagsterInstance, store: OutputStore, key: str) -> str:
-    """As its files say now, or else as they last did. Empty if they never could be read."""
-    if key in store.study.sessions and store.is_built("raw_sessions", key):
-        return subject_key(store.facts("raw_sessions", key).get("subject", ""))
-    latest = instance.fetch_materializations(
-        dg.AssetRecordsFilter(_SESSIONS, asset_partitions=[key]), 1
-    )
-    named = [
-        r.asset_materialization.metadata.get("subject")
-        for r in latest.records
-        if r.asset_materialization
-    ]
-    return subject_key(str(named[0].value)) if named and named[0] else ""
+def _subject_now(files: SessionFiles) -> str:
+    from gaze_platform.io.tables import read_table
+
+    with suppress(GazeError, IndexError):
+        return subject_key(read_table(files.trials[0], _SUBJECTS).rows.subject.iloc[0])
+    return ""
+
+
+def _last_subject(instance: dg.DagsterInstance, key: str) -> str:
+    only = dg.AssetRecordsFilter(_SESSIONS, asset_partitions=[key])
+    events = (r.asset_materialization for r in instance.fetch_materializations(only, 1).records)
+    named = next((event.metadata.get("subject") for event in events if event), None)
+    return subject_key(str(named.value)) if named else ""
 
 
 def erase(instance: dg.DagsterInstance) -> None:

@@ -16,6 +16,7 @@ else:
 
 #: The parser's time and memory grow with the square of a key's parts.
 _KEY_OF_MANY_PARTS = re.compile(r"""(?:\.[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*){200}""")
+_LONG_TEXT_OR_BARE_START = re.compile(r"(\"{3}|'{3}).*?\1|^[^\"'\n]+", re.M | re.S)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -32,7 +33,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     if _KEY_OF_MANY_PARTS.search(text):
         raise too_deep
     # Text copied from a web page has no-break spaces, which TOML allows only within quotes.
-    text = re.sub(r"(?m)^[^\"'\n]+", lambda bare: bare[0].replace("\xa0", " "), text)
+    text = _LONG_TEXT_OR_BARE_START.sub(lambda m: m[0] if m[1] else m[0].replace("\xa0", " "), text)
     try:
         content = tomllib.loads(text)
     except RecursionError:

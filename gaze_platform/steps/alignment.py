@@ -1,7 +1,6 @@
 """Trying the other readings of each model's outputs. ``session_quality`` does so for the gaze."""
 
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 from gaze_platform.schemas.result_tables import ALIGNMENT
 from gaze_platform.settings.models import ModelSettings
@@ -9,9 +8,6 @@ from gaze_platform.steps.regions import regions_by_image
 from gaze_platform.store.model_files import ModelFiles
 from gaze_platform.store.step import step
 from gaze_platform.store.tables import Output, Parts, Tables
-
-if TYPE_CHECKING:
-    from gaze_platform.models.base import Prediction
 
 
 @step(tables=(ALIGNMENT,))
@@ -28,22 +24,27 @@ def alignment(
     from gaze_platform.quality.alignment.evidence import Gaze
     from gaze_platform.quality.alignment.of_models import judge_models, sample
     from gaze_platform.schemas.dataframes import as_table
+    from gaze_platform.schemas.ids import among
 
     regions, asked = regions_by_image(image_regions), session_quality["questions"]
     used = session_quality["trials"].query("used")
-    used = sample(
-        used.assign(image_id=used.question_id.map(asked.set_index("question_id").image_id))
-    )
+    used = used.assign(image_id=used.question_id.map(asked.set_index("question_id").image_id))
+    asked = asked[among(asked.question_id, used.question_id)]
+    samples = {
+        name: sample(asked[among(asked.question_id, own["attention"].question_id)])
+        for name, own in attention.ok.items()
+    }
+    used = used[
+        among(used.question_id, [key for own in samples.values() for key in own.question_id])
+    ]
     gaze = Gaze.of(used, ((k, filtered_gaze.parts[k]["points"]) for k in used.session.unique()))
-    asked = used[["question_id"]].drop_duplicates().merge(asked)
-
-    def predictions() -> Iterator[tuple[str, Iterator["Prediction"]]]:
-        for name in attention.ok if len(asked) else ():
-            yield name, model_files[name].predictions(asked, regions)
-
+    given = (
+        (n, model_files[n].predictions(own, regions)) for n, own in samples.items() if len(own)
+    )
     networks = [name for name in attention.ok if is_witness(model_files[name].settings)]
     said = session_quality.facts
-    found = judge_models(gaze, regions, predictions(), networks, said["ruled_out"], as_given)
+    meant = [row["slip"] for row in said["alignment"] if row["about"] == "gaze"]
+    found = judge_models(gaze, regions, given, networks, said["ruled_out"], as_given, meant)
     stopping = [row for row in found if not row["scored"]]
     withheld = {
         name: next(

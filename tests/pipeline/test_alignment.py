@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks.false_slips import false_slips
 from gaze_platform import evaluate
+from gaze_platform.quality.alignment import of_models
 from tests.support import REPOSITORY, shared, slips
 from tests.support.small_study import gaze_here, read_result, run_steps
 
@@ -82,6 +83,30 @@ def test_the_one_good_subject_of_three_is_not_blamed(study):
     assert named(study) == [["simulated1", "flipped"], ["simulated2", "flipped"]]
 
 
+def test_good_sessions_are_kept_where_most_have_slipped(study):
+    flipped = ["simulated1-1", "simulated1-2", "simulated2-1", "simulated2-2", "simulated3-1"]
+    for key in flipped:
+        slips.in_gaze(slips.flip, key)(study)
+    assert [target for target, _ in named(study)] == ["simulated1", "simulated2", "simulated3-1"]
+    assert set(read_result(study, "trials").query("used").session) == {"simulated3-2"}
+
+
+def test_a_slip_of_the_gaze_that_is_meant_withholds_no_model(study):
+    slips.in_gaze(slips.mirror)(study)
+    with (study / "study.toml").open("a", encoding="utf-8") as settings:
+        settings.write('[checks]\nas_given = ["Gaze"]')
+    assert named(study) == [["gaze", "mirrored"]]
+    assert read_result(study, "alignment").scored.all()
+
+
+def test_a_model_is_judged_on_the_images_that_it_has(study, monkeypatch):
+    monkeypatch.setattr(of_models, "_ENOUGH_IMAGES", 6)
+    slips.in_maps(np.flipud)(study)
+    for path in (study / "maps").glob("[1-6]???.npy"):
+        path.unlink()
+    assert named(study) == [["maps", "flipped"]]
+
+
 @pytest.mark.slow
 def test_a_model_that_slipped_gives_no_number_until_it_is_meant(study):
     slips.in_maps(np.fliplr)(study)
@@ -145,7 +170,11 @@ def real(tmp_path_factory):
     )
     dwell.sum().rename("weight").to_csv(root / "table.csv")
     with (root / "study.toml").open("a", encoding="utf-8") as settings:
-        settings.write('[models.table]\nkind = "table"\npath = "table.csv"\n')
+        for name in ("table", "by_size"):
+            settings.write(f'[models.{name}]\nkind = "table"\npath = "{name}.csv"\n')
+    boxes = read_result(root, "regions").eval("weight = (x2 - x1) * (y2 - y1)")
+    by_size = boxes.merge(pd.read_csv(root / "questions.csv"))  # merely bad
+    by_size[["question_id", "region", "weight"]].to_csv(root / "by_size.csv", index=False)
     for path in (root / "recordings").iterdir():
         if path.name > "p07":
             path.unlink()

@@ -50,3 +50,8 @@ def test_the_template_shows_the_defaults_and_settings_that_exist(tmp_path):
     everything = re.sub(r"(?m)^# (?=\[|\w+ = )", "", re.sub(r"(?m)^regions = .*", "", template))
     (tmp_path / "study.toml").write_text(everything, encoding="utf-8")
     assert list(load_settings(tmp_path).models) == ["blip", "saliency", "mine", "mcan"]
+
+
+def test_a_no_break_space_counts_as_a_space_only_outside_text(small):
+    small.configure('[recorder]\nconsent\xa0= """\nD’accord\xa0?"""')
+    assert load_settings(small.root).recorder.consent == "D’accord\xa0?"

@@ -13,6 +13,9 @@ from assets.partitions import sessions
 from gaze_platform.definitions import definitions, defs
 from gaze_platform.errors import GazeError
 from gaze_platform.store.fingerprints import sha256
+from gaze_platform.store.outputs import OutputStore
+from gaze_platform.store.study import open_study
+from resources.history import has_withdrawn
 from resources.instance import open_instance
 from tests.support import REPOSITORY
 from tests.support.small_study import LOOKS, contents, gaze_here
@@ -169,3 +172,15 @@ def test_plain_dagster_dev_in_the_checkout_has_no_telemetry(tmp_path):
     """``dagster dev`` takes the ``dagster.yaml`` of its working folder."""
     (tmp_path / "dagster.yaml").write_bytes((REPOSITORY / "dagster.yaml").read_bytes())
     assert not dg.DagsterInstance.from_config(str(tmp_path)).telemetry_enabled
+
+
+def test_a_renamed_session_is_no_withdrawal(ran, instance):
+    def withdrawn():
+        with open_study(ran.root) as study:
+            return has_withdrawn(instance, OutputStore(study))
+
+    for kind in ("gaze", "trials"):
+        ran.path("a", kind).rename(ran.path("first", kind))
+    assert not withdrawn()
+    ran.delete("first")
+    assert withdrawn()

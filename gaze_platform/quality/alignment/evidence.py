@@ -26,8 +26,8 @@ _LEVEL = 0.002
 #: Few images cannot reach that. Then this level will do, for a reading that stands so many
 #: standard errors clear of the scatter of all the others.
 _LOOSE_LEVEL, _CLEAR = 0.025, 5
-#: The other reading must also have at most this share of its fit, which must be at least so much.
-_MOST_SHARE, _LEAST_FIT = 0.85, 0.03
+#: The other reading must also have at most this share of its fit.
+_MOST_SHARE = 0.85
 _BLUR = spreading(np.arange(SIDE), SIDE, 0.75)
 _PLACE = ("image_left", "image_top", "image_width", "image_height", "screen_width", "screen_height")
 
@@ -129,17 +129,19 @@ class Fits:
         found = [
             Better(slip, self._given.mean(), other.mean(), len(other))
             for slip, other in self._others.items()
-            if self and self._is_clearly_better(other, self._given)
+            if self and self._is_clearly_better(other, self._given, slip)
         ]
         return max(found, key=lambda each: each.other_fit, default=None)
 
     def rules_out(self, slip: Slip) -> bool:
         """Whether the given reading is clearly better than this one."""
         other = self._others.get(slip)
-        return bool(self) and other is not None and self._is_clearly_better(self._given, other)
+        return (
+            bool(self) and other is not None and self._is_clearly_better(self._given, other, slip)
+        )
 
-    def _is_clearly_better(self, one: np.ndarray, other: np.ndarray) -> bool:
-        if one.mean() < _LEAST_FIT or other.mean() > _MOST_SHARE * one.mean():
+    def _is_clearly_better(self, one: np.ndarray, other: np.ndarray, slip: Slip) -> bool:
+        if one.mean() < slip.least_fit or other.mean() > _MOST_SHARE * one.mean():
             return False
         scatter = np.median(np.sqrt((self._all**2).mean(axis=1))) / np.sqrt(len(one))
         level = _LOOSE_LEVEL if (one - other.clip(0)).mean() > _CLEAR * scatter else _LEVEL

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from gaze_platform.quality.alignment.evidence import Better
+from gaze_platform.recordings.names import subject_key
 
 Finding = dict[str, Any]
 #: The names of the whole study's gaze and of its boxes, also in ``checks.as_given``.
@@ -23,6 +24,10 @@ def aligned(about: str, target: str) -> Finding:
     return {"about": about, "target": target, "slip": "", "scored": True, "message": ""}
 
 
+def is_meant(target: str, as_given: Collection[str]) -> bool:
+    return subject_key(target) in map(subject_key, as_given)
+
+
 def misaligned(
     about: str,
     target: str,
@@ -30,19 +35,22 @@ def misaligned(
     witness: str,
     as_given: Collection[str],
     doubt: str = "",
+    withheld: str = "",
 ) -> Finding:
-    """``witness`` is what it was compared with, and ``doubt`` says who else could be at fault."""
-    many, meant = about == REGIONS, target in as_given
+    """``witness`` is what it was compared with, ``doubt`` says who else could be at fault, and
+    ``withheld`` what is not scored, if that is not the target itself."""
+    many, meant = about == REGIONS, is_meant(target, as_given)
     evidence = (
         f"{_WHAT[about].format(target)} {'fit' if many else 'fits'} {witness} better when "
         f"{better.slip.reading}: {better.other_fit:.2f} against {round(better.fit, 2) + 0:.2f} as "
         f"given, in NSS over {better.images} images."
     )
     it = "They are" if many else "It is"
+    withheld = withheld or f"{it} not scored."
     outcome = (
         f"{it} scored as given, because checks.as_given says that this is meant."
         if meant
-        else f"{doubt}{it} not scored. {better.slip.cure} If it is meant so, set as_given = "
+        else f"{doubt}{withheld} {better.slip.cure} If it is meant so, set as_given = "
         f"[{json.dumps(target, ensure_ascii=False)}] under [checks], or pass it to evaluate."
     )
     figures = {name: getattr(better, name) for name in ("fit", "other_fit", "images")}

@@ -3,7 +3,10 @@
 There are three witnesses: the pictures, which cannot have slipped; the boxes; and other subjects.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +22,14 @@ from gaze_platform.quality.alignment.evidence import (
     own_part,
     standard_scores,
 )
-from gaze_platform.quality.alignment.findings import GAZE, REGIONS, Finding, aligned, misaligned
+from gaze_platform.quality.alignment.findings import (
+    GAZE,
+    REGIONS,
+    Finding,
+    aligned,
+    is_meant,
+    misaligned,
+)
 from gaze_platform.stimuli.regions import Regions
 
 _PICTURES, _BOXES, _OTHERS = "the pictures", "the regions", "that of the other subjects"
@@ -27,6 +37,13 @@ _MOVES = (*slips.IN_PICTURE, *slips.ON_SCREEN)
 _OF_GAZE = (*_MOVES, *slips.OTHER_TRIAL.values())
 #: By witness, the ``Fits`` of some trials.
 _Evidence = dict[str, Fits]
+_Finder = Callable[[_Evidence], tuple[Better, str] | None]
+
+
+class _Subject(NamedTuple):
+    name: str
+    whole: _Evidence
+    sessions: dict[str, _Evidence]
 
 
 def judge_gaze(
@@ -49,18 +66,22 @@ def judge_gaze(
             w: Fits(fits[w][at, : len(tried) + 1], image[at], tried) for w, at in judged.items()
         }
 
-    everyone, rows_of = np.arange(len(trials)), trials.groupby("subject").indices
-    study, subjects = evidence(everyone), {name: evidence(rows) for name, rows in rows_of.items()}
+    everyone, rows_of = np.arange(len(trials)), trials.groupby("session").indices
+    study, sessions = evidence(everyone), {key: evidence(rows) for key, rows in rows_of.items()}
+    subjects = [
+        _Subject(name, evidence(rows), {key: sessions[key] for key in trials.session.iloc[rows]})
+        for name, rows in trials.groupby("subject").indices.items()
+    ]
     ruled_out = [slip.name for slip in slips.IN_PICTURE if _is_ruled_out(slip, study)]
-    found = _of_study(study, subjects, evidence(everyone, [*_OF_GAZE, *of_boxes])[_BOXES], as_given)
+    found = _of_study(study, evidence(everyone, [*_OF_GAZE, *of_boxes])[_BOXES], subjects, as_given)
     if not all(finding["scored"] for finding in found):
         return found, ruled_out
-    if any(finding["slip"] for finding in found):  # it is meant, and these would find it again
-        fits[_PICTURES][:] = fits[_BOXES][:] = np.nan
-    for subject, rows in rows_of.items():
-        keys = trials.session.iloc[rows].to_numpy()
-        sessions = {key: evidence(rows[keys == key]) for key in dict.fromkeys(keys)}
-        found += _of_subject(subject, evidence(rows), sessions, len(subjects), as_given)
+    # Where the study's slip is meant, the pictures and the boxes would only find it again.
+    witnesses = (_OTHERS,) if any(f["slip"] for f in found) else (_OTHERS, _BOXES, _PICTURES)
+    common = _common_slips([*(subject.whole for subject in subjects), *sessions.values()])
+    slip_in = partial(_slip_in, witnesses=witnesses, common=common)
+    for subject in subjects:
+        found += _of_subject(subject, slip_in, len(subjects), as_given)
     return found, ruled_out
 
 
@@ -104,61 +125,80 @@ def _is_ruled_out(slip: slips.Slip, evidence: _Evidence, *more: str) -> bool:
 
 
 def _of_study(
-    study: _Evidence, subjects: Mapping[str, _Evidence], boxes: Fits, as_given: Collection[str]
+    study: _Evidence, boxes: Fits, subjects: list[_Subject], as_given: Collection[str]
 ) -> list[Finding]:
-    """The findings on all gaze and on the boxes. A slip that some subjects lack is neither's."""
-
-    def shared(witness: str, better: Better | None) -> Better | None:
-        lacked = better and any(own[witness].rules_out(better.slip) for own in subjects.values())
-        return None if lacked else better
-
-    pictures = study[_PICTURES]
-    by_pictures, by_boxes = shared(_PICTURES, pictures.better()), shared(_BOXES, boxes.better())
-    if by_pictures:
-        return [misaligned(GAZE, GAZE, by_pictures, _PICTURES, as_given)]
-    if by_boxes and (by_boxes.slip not in _OF_GAZE or pictures.rules_out(by_boxes.slip)):
+    """The findings on the boxes and on all gaze; or if most of it has slipped, on that part."""
+    pictures, by_boxes = study[_PICTURES], boxes.better()
+    if better := pictures.better():
+        witness, doubt = _PICTURES, ""
+    elif by_boxes and (by_boxes.slip not in _OF_GAZE or pictures.rules_out(by_boxes.slip)):
         return [misaligned(REGIONS, REGIONS, by_boxes, "the gaze", as_given)]
-    if by_boxes:
-        meant = [GAZE] if REGIONS in as_given else as_given
-        doubt = "Either the gaze or the regions are at fault. "
-        return [misaligned(GAZE, GAZE, by_boxes, _BOXES, meant, doubt)]
-    judged = {GAZE: bool(pictures or boxes), REGIONS: bool(boxes)}
-    return [aligned(name, name) for name in judged if judged[name]]
+    elif better := by_boxes:
+        witness, doubt = _BOXES, "Either the gaze or the regions are at fault. "
+        as_given = [GAZE] if is_meant(REGIONS, as_given) else as_given
+    else:
+        judged = {GAZE: bool(pictures or boxes), REGIONS: bool(boxes)}
+        return [aligned(name, name) for name in judged if judged[name]]
+    slipped, spared = [], False
+    for name, whole, sessions in subjects:
+        if sound := [key for key, own in sessions.items() if _differs(own, better.slip)]:
+            slipped += [("session", key) for key in sessions if key not in sound]
+        elif not (sound := [name] * _differs(whole, better.slip)):
+            slipped.append(("subject", name))
+        spared |= bool(sound)
+    if not spared or is_meant(GAZE, as_given):
+        return [misaligned(GAZE, GAZE, better, witness, as_given, doubt)]
+    most = "Those figures are of the whole study, most of which has this slip. "
+    return [misaligned(about, name, better, witness, as_given, most) for about, name in slipped]
+
+
+def _differs(part: _Evidence, slip: slips.Slip) -> bool:
+    """Whether a subject or a session lacks a slip that most of the study has."""
+    apart = part[_OTHERS].better()
+    vouched = _is_ruled_out(slip, part) and not part[_OTHERS].rules_out(slip)
+    return vouched or bool(apart and apart.slip.name == slip.name)
 
 
 def _of_subject(
-    subject: str,
-    whole: _Evidence,
-    sessions: Mapping[str, _Evidence],
-    subjects: int,
-    as_given: Collection[str],
+    subject: _Subject, slip_in: _Finder, subjects: int, as_given: Collection[str]
 ) -> list[Finding]:
     """A slip is the subject's, unless one of their sessions plainly lacks it."""
 
     def finding(about: str, name: str, better: Better, witness: str) -> Finding:
         alone = witness == _OTHERS and subjects == 2
         doubt = "The other subject's gaze could be at fault instead. " if alone else ""
-        return misaligned(
-            about, name, better, witness, [name] if subject in as_given else as_given, doubt
-        )
+        meant = [name] if is_meant(subject.name, as_given) else as_given
+        return misaligned(about, name, better, witness, meant, doubt)
 
-    slipped = _slip_in(whole)
-    if slipped and not any(_is_ruled_out(slipped[0].slip, s, _OTHERS) for s in sessions.values()):
-        return [finding("subject", subject, *slipped)]
-    each = {key: _slip_in(own) for key, own in sessions.items()}
-    if found := [finding("session", key, *own) for key, own in each.items() if own]:
-        return found
-    if slipped:
-        return [finding("subject", subject, *slipped)]
-    return [aligned("subject", subject)] if any(whole.values()) else []
+    each = {key: slip_in(own) for key, own in subject.sessions.items()}
+    of_sessions = [finding("session", key, *own) for key, own in each.items() if own]
+    if not (slipped := slip_in(subject.whole)):
+        return of_sessions or [aligned("subject", subject.name)] * any(subject.whole.values())
+    sound = (own for key, own in subject.sessions.items() if not each[key])
+    if of_sessions and any(_is_ruled_out(slipped[0].slip, own, _OTHERS) for own in sound):
+        return of_sessions
+    return [finding("subject", subject.name, *slipped)]
 
 
-def _slip_in(evidence: _Evidence) -> tuple[Better, str] | None:
-    """A reading that one witness finds clearly better, and none clearly worse; and that witness."""
-    for witness in (_OTHERS, _BOXES, _PICTURES):
-        better = evidence[witness].better()
-        if better and not _is_ruled_out(better.slip, evidence, _OTHERS):
-            return better, witness
+def _common_slips(parts: list[_Evidence]) -> set[str]:
+    """Those that the pictures or the boxes find in over a fifth of the subjects and sessions."""
+    found = ({b.slip.name for w in (_PICTURES, _BOXES) if (b := own[w].better())} for own in parts)
+    counts = Counter(name for names in found for name in names)
+    return {name for name, count in counts.items() if count > max(2, len(parts) / 5)}
+
+
+def _slip_in(
+    evidence: _Evidence, witnesses: Sequence[str], common: Collection[str]
+) -> tuple[Better, str] | None:
+    """A reading that one witness finds clearly better, and none clearly worse; and that witness.
+
+    The other subjects cannot speak against a slip that is ``common``: they may have it too.
+    """
+    for witness in witnesses:
+        if better := evidence[witness].better():
+            asked = [w for w in witnesses if w != _OTHERS or better.slip.name not in common]
+            if not any(evidence[w].rules_out(better.slip) for w in asked):
+                return better, witness
     return None
 
 

@@ -14,7 +14,14 @@ from gaze_platform.models.base import Prediction
 from gaze_platform.models.map_geometry import to_image_frame
 from gaze_platform.quality.alignment import slips
 from gaze_platform.quality.alignment.evidence import Fits, Gaze, fit, own_part, standard_scores
-from gaze_platform.quality.alignment.findings import GAZE, REGIONS, Finding, aligned, misaligned
+from gaze_platform.quality.alignment.findings import (
+    GAZE,
+    REGIONS,
+    Finding,
+    aligned,
+    is_meant,
+    misaligned,
+)
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.settings.stimuli import Grid
 from gaze_platform.stimuli.regions import Regions
@@ -27,16 +34,15 @@ _EQUAL = slips.Slip("equal", "", "")
 _Layers = dict[slips.Slip | None, list[np.ndarray]]
 
 
-def sample(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trials of the first questions of the first images, in that order; none if too few."""
-    images = sorted(trials.image_id.unique(), key=natural_order)[:_ENOUGH_IMAGES]
+def sample(questions: pd.DataFrame) -> pd.DataFrame:
+    """The first few questions of the first images, in that order; none if there are too few."""
+    on_image = questions.groupby("image_id").indices
+    images = sorted(on_image, key=natural_order)[:_ENOUGH_IMAGES]
     if len(images) < MIN_IMAGES:
-        return trials[:0]
-    on_image = trials.groupby("image_id").question_id.unique()
-    most = _ENOUGH_QUESTIONS // len(images)
-    ids = [key for image in images for key in sorted(on_image[image], key=natural_order)[:most]]
-    place = pd.Index(ids).get_indexer(trials.question_id)
-    return trials.iloc[np.argsort(place, kind="stable")[(place < 0).sum() :]]
+        return questions[:0]
+    ids, most = questions.question_id.tolist(), _ENOUGH_QUESTIONS // len(images)
+    rows = (sorted(on_image[key], key=lambda row: natural_order(ids[row])) for key in images)
+    return questions.iloc[[row for own in rows for row in own[:most]]]
 
 
 def judge_models(
@@ -46,13 +52,18 @@ def judge_models(
     networks: Collection[str],
     ruled_out: Collection[str],
     as_given: Collection[str],
+    meant: Collection[str] = (),
 ) -> list[Finding]:
-    """``networks`` cannot have slipped. ``ruled_out`` names the slips that the gaze has not."""
+    """``networks`` cannot have slipped.
+
+    ``ruled_out`` names the slips that the gaze has not, and ``meant`` those that it has on purpose.
+    """
     question, ids = pd.factorize(gaze.trials.question_id)
     image_of = dict(zip(gaze.trials.question_id, gaze.trials.image_id, strict=True))
     viewers = np.bincount(question).astype(np.float32)[:, None]
     looked = cache(lambda move: gaze.cells(move, question) / viewers)
     moves = [*slips.IN_PICTURE, *(s for s in slips.TURNED_ON_SCREEN if s.name not in ruled_out)]
+    moves = [slip for slip in moves if slip.name not in meant]
     scales = slips.enlarged_pictures(regions.values())
 
     def fits_of(own: _Readings, tried: Iterable[slips.Slip], shuffled: bool = True) -> np.ndarray:
@@ -93,14 +104,16 @@ def _findings(
     ruled_out: Collection[str],
     as_given: Collection[str],
 ) -> Iterator[Finding]:
+    meant = set()
     for about, fits in witnesses.items():
         if (better := fits.better()) and better.slip.name not in ruled_out:
             witness = "the models' attention" if about == GAZE else "the gaze"
-            yield misaligned(about, about, better, witness, as_given)
-            if about not in as_given:
+            yield misaligned(about, about, better, witness, as_given, "", "No model is scored.")
+            if not is_meant(about, as_given):
                 return
+            meant.add(better.slip.name)
     for name, fits in suspects.items():
-        if better := fits.better():
+        if (better := fits.better()) and better.slip.name not in meant:
             slip = better.slip
             vouched = slip.name in ruled_out or (
                 GAZE in witnesses and witnesses[GAZE].rules_out(slip)

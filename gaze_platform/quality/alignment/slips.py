@@ -41,6 +41,8 @@ class Slip:
     cure: str
     #: For a slip of geometry. Moving the gaze is the same as moving a map or boxes the other way.
     move: Move | None = None
+    #: The least fit under this reading that counts.
+    least_fit: float = 0.03
 
 
 def _turned(name: str, reading: str, cure: str, in_picture: Move, on_screen: Move) -> list[Slip]:
@@ -145,6 +147,7 @@ INVERTED = Slip(
     "inverted",
     "inverted, so that low values count as high",
     "Give attention that is high where the model attends, and not −log p, a rank or a distance.",
+    least_fit=0.2,  # whatever is a little worse than chance is a little better when inverted
 )
 MARGIN = Slip(
     "margin",
