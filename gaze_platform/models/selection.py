@@ -1,6 +1,9 @@
 """Choosing, from a model's answers, the questions that people are shown."""
 
 import hashlib
+import heapq
+from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 
@@ -19,8 +22,9 @@ def select_questions(
     by question id, 9 before 10. The order of the rows of ``answers`` does not matter. A question
     that the model was trained on is never chosen.
     """
-    ids = answers.question_id.tolist()
-    rows = answers.iloc[sorted(range(len(ids)), key=lambda row: natural_order(ids[row]))]
+    rows = answers[["question_id", "answer_type", "answer", "confidence", "trained_on"]].assign(
+        correct=pd.array(list(map(is_correct, answers.answer, answers.answers)), dtype="boolean")
+    )
     trained_on = rows.trained_on.eq(True)
     if len(rows) and trained_on.all():
         raise GazeError(
@@ -30,8 +34,7 @@ def select_questions(
     answered = rows[rows.answer.notna() & ~trained_on].reset_index(drop=True)
     if answered.empty:
         raise GazeError(f"{model} answers none of the questions. Name a model that gives answers.")
-    correct = pd.Series(map(is_correct, answered.answer, answered.answers), dtype="boolean")
-    confidence = answered.confidence.astype(float)
+    correct, confidence = answered.correct, answered.confidence.astype(float)
     ranked = correct.notna() & confidence.notna()
     if per_group and not ranked.any():
         raise GazeError(
@@ -59,11 +62,11 @@ def select_questions(
         right = group[(ranked & correct).loc[group.index]]
         wrong = group[(ranked & ~correct).loc[group.index]]
         chosen = {
-            "correct": right.sort_values("confidence", kind="stable")[:per_group],
-            "wrong": wrong.sort_values("confidence", ascending=False, kind="stable")[:per_group],
+            "correct": _lowest(right, right.confidence, per_group),
+            "wrong": _lowest(wrong, -wrong.confidence, per_group),
         }
         rest = group.drop([*chosen["correct"].index, *chosen["wrong"].index])
-        chosen["random"] = _shuffled(rest, seed)[:random]
+        chosen["random"] = _lowest(rest, (_lot(key, seed) for key in rest.question_id), random)
         for stratum, taken in chosen.items():
             wanted = random if stratum == "random" else per_group
             if len(taken) < wanted:
@@ -74,7 +77,12 @@ def select_questions(
     return pd.concat(strata, ignore_index=True)[columns], notes
 
 
-def _shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Ordered by a hash, so that a seed means the same draw under every version of NumPy."""
-    lots = [hashlib.sha256(ascii((seed, key)).encode()).digest() for key in rows.question_id]
-    return rows.iloc[sorted(range(len(rows)), key=lots.__getitem__)]
+def _lowest(rows: pd.DataFrame, values: Iterable[Any], count: int) -> pd.DataFrame:
+    """The ``count`` rows with the lowest values, in order. It holds no more than those at once."""
+    ranks = zip(values, map(natural_order, rows.question_id), range(len(rows)), strict=True)
+    return rows.iloc[[place for _, _, place in heapq.nsmallest(count, ranks)]]
+
+
+def _lot(question_id: str, seed: int) -> bytes:
+    """A hash, so that a seed means the same draw under every version of NumPy."""
+    return hashlib.sha256(ascii((seed, question_id)).encode()).digest()

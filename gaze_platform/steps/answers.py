@@ -12,7 +12,7 @@ from gaze_platform.store.gpu import Gpu
 from gaze_platform.store.model_files import ModelFiles
 from gaze_platform.store.outputs import OutputStore
 from gaze_platform.store.runner import Runner
-from gaze_platform.store.study import open_study
+from gaze_platform.store.study import Study, open_study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,18 +27,35 @@ def all_answers(root: Path, name: str, track: Track) -> tuple["pd.DataFrame", li
         if name not in models:
             known = list_first(models, 20) or "none"
             raise GazeError(f"{root / 'study.toml'} has no [models.{name}]. Its models: {known}.")
-        store, gpu, model = OutputStore(study), Gpu(compute), ModelFiles(study, name)
-        with closing(Runner(store, gpu, Cluster(study.root, compute.scheduler))) as runner:
-            runner.build("question_bank")
-            questions = store.tables("question_bank")["questions"]
+        questions, gpu, model = _questions(study), Gpu(compute), ModelFiles(study, name)
+        with closing(Cluster(study.root, compute.scheduler)) as cluster:
             if "regions" in model.settings.reads:
                 model.stimuli.detect(questions.image_id.unique(), gpu, track)
             if model.settings.network:
-                pieces, _ = model.compute(questions, gpu, runner.cluster, track)
+                pieces, _ = model.compute(questions, gpu, cluster, track)
                 answers, notes = pieces.answers(), sorted(map(study.redact, pieces.notes))
+                del pieces  # it has the place of every question
             else:
                 each = track(model.predictions(questions, {}), f"Reading {name}", len(questions))
                 answers, notes = answer_table(each), []
-    return questions[["question_id", "image_id", "question", "answer_type", "answers"]].merge(
-        answers, on="question_id", how="left"
-    ), notes
+    in_order = questions[["question_id"]].merge(answers, on="question_id", how="left")
+    return questions.assign(**in_order.drop(columns="question_id")), notes
+
+
+def _questions(study: Study) -> "pd.DataFrame":
+    """The question bank in Arrow's compact form, since it is held while the network runs.
+
+    The store is local to this function, because it keeps an index of all questions in memory.
+    """
+    import pandas as pd
+    import pyarrow as pa
+
+    store = OutputStore(study)
+    with closing(Runner(store, Gpu(study.settings.compute), Cluster(study.root, None))) as runner:
+        runner.build("question_bank")
+    bank = store.tables("question_bank")["questions"]
+    packed = bank[["question_id", "image_id", "question", "answer_type", "answers"]].astype(
+        {"answers": pd.ArrowDtype(pa.list_(pa.string()))}
+    )
+    pa.default_memory_pool().release_unused()  # or the network could not use that memory
+    return packed

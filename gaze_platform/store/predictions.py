@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 
 from gaze_platform.models.attention import LATTICE, on_lattice
 from gaze_platform.models.base import Model, Prediction, answer_table
-from gaze_platform.schemas.ids import among
 from gaze_platform.store.entries import Damaged, Entry
 from gaze_platform.store.fingerprints import fingerprint
 from gaze_platform.store.tables import Output
@@ -84,10 +83,11 @@ class Pieces:
 
     def answers(self) -> pd.DataFrame:
         """``answer_table``'s rows, without reading any attention."""
-        entries = dict.fromkeys(entry for entry, _ in self.places.values())
-        rows = pd.concat([answer_table([]).assign(key=""), *(e.read("answers") for e in entries)])
-        rows = rows[among(rows.key, self.places)].drop_duplicates("key", keep="last")
-        return rows.drop(columns="key").reset_index(drop=True)
+        rows_of: dict[Entry, list[int]] = {}
+        for entry, row in self.places.values():
+            rows_of.setdefault(entry, []).append(row)
+        each = (e.read("answers").drop(columns="key").iloc[rows] for e, rows in rows_of.items())
+        return pd.concat([answer_table([]), *each], ignore_index=True)
 
     def predictions(self, keys: Iterable[str], heads: bool = False) -> Iterator[Prediction]:
         heads_of = lru_cache(maxsize=2)(lambda entry: entry.read("heads").heads)

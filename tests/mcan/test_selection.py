@@ -1,5 +1,7 @@
 """Which questions are chosen from a model's answers."""
 
+import hashlib
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -62,6 +64,13 @@ def test_the_random_stratum_follows_its_seed_and_leaves_the_others_alone():
     assert first["random"] != other["random"]
     assert len({*first["random"], *first["correct"], *first["wrong"]}) == 30 + 120
     assert first == plain | {"random": first["random"]}
+
+
+def test_the_random_draw_is_in_order_of_each_ids_hash():
+    table = answers(*((str(number), "cat", 0.5) for number in range(40)))
+    lots = {hashlib.sha256(f"(7, '{n}')".encode()).hexdigest(): str(n) for n in range(40)}
+    drawn = select_questions(table, "m", 0, random=5, seed=7)[0]
+    assert drawn.question_id.tolist() == [lots[lot] for lot in sorted(lots)[:5]]
 
 
 def test_whatever_falls_short_is_counted():
