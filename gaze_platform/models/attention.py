@@ -12,15 +12,20 @@ from gaze_platform.schemas.dataframes import numbered
 from gaze_platform.settings.method import Quantize
 from gaze_platform.stimuli.regions import Regions
 
+#: Every map is sampled at the centres of 256 × 256 equal cells over its image: the lattice.
 LATTICE = 256
-#: Along one axis, the place of each of its points, from 0 to 1.
+#: Where the lattice's points lie along one axis, from 0 to 1.
 CENTRES = (np.arange(LATTICE) + 0.5) / LATTICE
 
 
 def on_lattice(cells: np.ndarray) -> np.ndarray:
     """The map's value at each centre of a 256 × 256 lattice over the image."""
     rows, columns = ((CENTRES * count).astype(int) for count in cells.shape)
-    return cells.take(rows, 0).take(columns, 1)
+    # Whole rows are quick to copy and columns are not, so columns are picked from the fewer rows.
+    if len(cells) < LATTICE:
+        return cells.take(columns, 1).take(rows, 0)
+    cells = cells.take(rows, 0)
+    return cells if cells.shape[1] == LATTICE else cells.take(columns, 1)
 
 
 def lattice_spans(regions: Regions) -> NDArray[np.intp]:
@@ -45,15 +50,16 @@ class MapReader:
 
     def __init__(self, regions: Regions, rule: Quantize) -> None:
         self._count = len(regions)
-        spans = lattice_spans(regions).tolist()
-        self._spans = [np.s_[top:bottom, left:right] for top, bottom, left, right in spans]
+        self._spans = [] if rule == "smallest" else lattice_spans(regions).tolist()
         self._owner = smallest_owners(regions).astype(np.intp) if rule == "smallest" else None
 
     def weights(self, cells: np.ndarray) -> NDArray[np.float64]:
         """The sum of the map over each region's lattice points, not scaled."""
-        values = on_lattice(np.asarray(cells, dtype=float))
+        points = cells if cells.shape == (LATTICE, LATTICE) else on_lattice(cells)
+        values = np.ascontiguousarray(points, dtype=float)
         if self._owner is None:
-            return np.array([values[span].sum() for span in self._spans])
+            boxes = (values[top:bottom, left:right] for top, bottom, left, right in self._spans)
+            return np.array([box.sum() for box in boxes])
         sums = np.bincount(self._owner.ravel(), values.ravel(), self._count + 1)
         return sums[:-1].astype(float, copy=False)
 
@@ -61,18 +67,18 @@ class MapReader:
 def check_shapes(shapes: Iterable[tuple[tuple[int, ...], Regions]]) -> None:
     """Refuse maps that are transposed: those with the shape of their image on its side.
 
-    Where the maps' shapes follow their images, one such map is enough. A model that stretches every
-    image to one shape meets a few such images by chance, so then it takes more than half.
+    If the maps differ in shape, one such map is enough. If all have one shape, a few images may
+    happen to be that shape on its side, so more than half of the oblong images must be.
     """
     sizes = np.array([(*shape, image.height, image.width) for shape, image in shapes])
     rows, columns, height, width = sizes.reshape(-1, 4).T
     # As logarithms, ratios of width to height only change their sign when turned.
     of_map, of_image = np.log(columns / rows), np.log(width / height)
-    telling = (np.abs(of_image) > 0.1) | ((rows == width) & (columns == height) & (rows != columns))
+    oblong = (np.abs(of_image) > 0.1) | ((rows == width) & (columns == height) & (rows != columns))
     rounding = np.maximum(0.05, 1 / np.maximum(rows, columns))
-    turned = telling & (of_map * of_image < 0) & (np.abs(of_map + of_image) < rounding)
+    turned = oblong & (of_map * of_image < 0) & (np.abs(of_map + of_image) < rounding)
     one_shape = len(set(zip(rows, columns, strict=True))) == 1
-    if turned.sum() > (telling.sum() / 2 if one_shape else 0):
+    if turned.sum() > (oblong.sum() / 2 if one_shape else 0):
         at = turned.argmax()
         raise GazeError(
             f"The maps are transposed: {turned.sum():,} of {len(turned):,} have the shape of their "
@@ -84,9 +90,10 @@ def check_shapes(shapes: Iterable[tuple[tuple[int, ...], Regions]]) -> None:
 
 def check_values(values: np.ndarray, place: str) -> None:
     """Refuse what cannot be attention."""
-    if not np.isfinite(values).all():
+    least, most = values.min(initial=0), values.max(initial=0)  # NaN if any value is NaN
+    if not (np.isfinite(least) and np.isfinite(most)):
         raise GazeError(f"{place} has a weight that is NaN or infinite. Give finite weights.")
-    if (values < 0).any():
+    if least < 0:
         raise GazeError(
             f"{place} has a negative weight. Give attention after the softmax, not logits."
         )

@@ -75,10 +75,10 @@ def refuse_ambiguous_ids(
     read: Callable[[str], ArrayLike],
     source: str,
 ) -> None:
-    """Refuse maps if one of ``questions`` would get another map by its id than by its image's,
-    and the ids do not show which is meant. ``image_of`` has every question of the study.
+    """Refuse maps whose names could be question ids or image ids, if it matters which they are.
 
     That happens where both are numbered from 0, and in VQA v2: 42000 is a question and an image.
+    ``image_of`` has every question of the study.
     """
     ids = zip(questions.question_id.tolist(), questions.image_id.tolist(), strict=True)
     pairs = [(key, image) for key, image in ids if key != image]
@@ -121,8 +121,9 @@ def _read(path: Path) -> np.ndarray:
 
 
 def read_npy(path: Path) -> np.ndarray:
+    """The array in a file, memory-mapped so that its size can be checked before it is read."""
     try:
-        return np.lib.format.open_memmap(path, mode="r")
+        return np.asarray(np.lib.format.open_memmap(str(path), mode="r"))
     except Exception as error:  # NumPy reads the header as Python, which can fail in any way
         raise GazeError(
             f"{path} cannot be read ({str(error)[:200]}). Save an array of numbers with numpy.save."

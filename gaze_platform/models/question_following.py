@@ -59,9 +59,10 @@ def _pairs(predictions: list[Prediction], wording_of: dict[str, str]) -> Values:
 
 def _stack_maps(maps: list[Values]) -> Values:
     """Maps of any sizes, each read at the cell centres of the finest."""
-    ys, xs = ((np.arange(n) + 0.5) / n for n in np.max([cells.shape for cells in maps], axis=0))
-    read = [m[np.ix_((ys * m.shape[0]).astype(int), (xs * m.shape[1]).astype(int))] for m in maps]
-    return np.stack(read, dtype=float).reshape(len(maps), -1)
+    if len(shapes := {cells.shape for cells in maps}) > 1:
+        ys, xs = ((np.arange(n) + 0.5) / n for n in np.max(list(shapes), axis=0))
+        maps = [m[np.ix_((ys * len(m)).astype(int), (xs * m.shape[1]).astype(int))] for m in maps]
+    return np.stack([cells.ravel() for cells in maps], dtype=float)
 
 
 def _stack_weights(weights: list[Values]) -> Values:
@@ -71,8 +72,9 @@ def _stack_weights(weights: list[Values]) -> Values:
 
 def _correlations(rows: Values) -> Values:
     """Pearson's r between rows. Two flat rows are the same attention (1); one flat row gives 0."""
-    rows = rows / np.abs(rows).mean(axis=1, keepdims=True)
-    spread = rows.std(axis=1)
+    scores = rows / np.abs(rows).mean(axis=1, keepdims=True)
+    scores -= scores.mean(axis=1, keepdims=True)
+    spread = np.sqrt(np.square(scores).mean(axis=1))
     flat = spread < _FLAT
-    scores = (rows - rows.mean(axis=1, keepdims=True)) / np.where(flat, np.inf, spread)[:, None]
+    scores /= np.where(flat, np.inf, spread)[:, None]
     return np.clip(scores @ scores.T / rows.shape[1] + np.outer(flat, flat), -1, 1)
