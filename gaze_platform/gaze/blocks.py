@@ -1,4 +1,4 @@
-"""Working through a long session in threads: a few whole trials, or a column, to each."""
+"""Sharing the work on a long session between threads, by blocks of trials or by columns."""
 
 import math
 import os
@@ -12,22 +12,22 @@ from numpy.typing import NDArray
 
 T = TypeVar("T")
 
-#: Few enough samples for the cache, and enough to outweigh the calls. It changes no result.
+#: Samples per block: enough to outweigh the cost of a NumPy call. It changes no result.
 BLOCK_SIZE = 1 << 17
-#: More than four would only wait for each other between NumPy's calls.
+#: More than four threads would only wait for the GIL.
 _THREADS = min(os.cpu_count() or 1, 4)
 
 
-def map_blocks(work: Callable[[int, int], T], sizes: NDArray[np.intp]) -> list[T]:
-    """``work(start, stop)`` for blocks that cover all the trials, whose ``sizes`` are given."""
+def map_blocks(work: Callable[[slice], T], sizes: NDArray[np.intp]) -> list[T]:
+    """Call ``work`` on slices that together cover the trials, which have ``sizes`` samples."""
     total = int(sizes.sum())
     if total <= BLOCK_SIZE:
-        return [work(0, len(sizes))] if len(sizes) else []
-    count = _THREADS * math.ceil(total / BLOCK_SIZE / _THREADS)  # as much for each thread
+        return [work(slice(0, len(sizes)))] if len(sizes) else []
+    count = _THREADS * math.ceil(total / BLOCK_SIZE / _THREADS)  # as many for each thread
     block = (np.cumsum(sizes) - sizes) * count // total
     cuts = [*np.flatnonzero(np.diff(block, prepend=-1)).tolist(), len(sizes)]
     with ThreadPoolExecutor(_THREADS) as pool:
-        return list(pool.map(work, cuts[:-1], cuts[1:]))
+        return list(pool.map(work, map(slice, cuts[:-1], cuts[1:])))
 
 
 def rows_of(columns: dict[str, np.ndarray], chosen: NDArray[np.bool_]) -> dict[str, np.ndarray]:

@@ -1,18 +1,25 @@
 """Sorting a session's samples into lost, off the image, saccade and kept."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
-from gaze_platform.gaze.blocks import rows_of
+from gaze_platform.gaze.blocks import map_blocks, rows_of
 from gaze_platform.gaze.drift import without_drift
 from gaze_platform.gaze.fixations import find_fixations
 from gaze_platform.gaze.fixations.trace import Spans
-from gaze_platform.gaze.trials import cut_into_trials, trial_edges
+from gaze_platform.gaze.trials import (
+    TrialRows,
+    covered,
+    cut_into_trials,
+    trial_rows,
+    with_trial_numbers,
+)
 from gaze_platform.recordings.sessions import Session
 from gaze_platform.settings.method import Method, Screen
 
@@ -21,80 +28,130 @@ FATES = ("lost", "off_image", "saccade", "kept")
 _SLACK_PX = 1e-9
 
 
+class _Places(NamedTuple):
+    """Where each of a session's samples lies on its trial's picture."""
+
+    #: 0 for a sample that is lost or in no trial, so that it adds nothing to a fixation's sums.
+    x_rel: NDArray[np.float64]
+    y_rel: NDArray[np.float64]
+    lost: NDArray[np.bool_]
+    on_image: NDArray[np.bool_]
+
+
 @dataclass(frozen=True)
 class Filtered:
     """A session after the filter. ``x_rel`` and ``y_rel`` run from 0 to 1 over the drawn picture.
 
-    ``trials`` gains ``samples``, one count per fate, and ``kept_ms``. ``kept`` has ``trial``,
-    ``time_s``, ``duration_ms``, ``x_rel`` and ``y_rel``. ``fixations``, from ``ivt`` or ``idt``,
-    has ``trial``, ``start_s``, ``end_s``, ``x_rel`` and ``y_rel``.
+    Each table is built when it is first asked for: most callers need only ``kept``.
     """
 
-    trials: pd.DataFrame
-    kept: pd.DataFrame
-    fixations: pd.DataFrame
-    #: The samples within trials, each with ``on_image`` and ``kept``.
-    samples: pd.DataFrame
+    _session: Session
+    _rows: TrialRows
+    _places: _Places
+    _found: Spans
+    _is_kept: NDArray[np.bool_]
+
+    @cached_property
+    def kept(self) -> pd.DataFrame:
+        """The kept samples: ``trial``, ``time_s``, ``duration_ms``, ``x_rel`` and ``y_rel``."""
+        session, places = self._session, self._places
+        columns = {name: session.samples[name].to_numpy() for name in ("time_s", "duration_ms")}
+        columns = rows_of(columns | {"x_rel": places.x_rel, "y_rel": places.y_rel}, self._is_kept)
+        return with_trial_numbers(columns, session.trials, self._kept_counts, session.of_fixations)
+
+    @cached_property
+    def _kept_counts(self) -> NDArray[np.intp]:
+        return self._rows.sizes - self._rows.count(~self._is_kept)
+
+    @cached_property
+    def kept_ms(self) -> NDArray[np.float64]:
+        """Each trial's kept time."""
+        counts = self._kept_counts
+        return _sums(self.kept["duration_ms"].to_numpy(), np.cumsum(counts) - counts, counts)
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """The session's trials with ``samples``, their count for each fate, and ``kept_ms``."""
+        rows, kept, trials = self._rows, self._kept_counts, self._session.trials
+        lost, on_image = rows.count(self._places.lost), rows.count(self._places.on_image)
+        counts = (lost, rows.sizes - lost - on_image, on_image - kept, kept)
+        fates = dict(zip(FATES, counts, strict=True))
+        added = {"samples": rows.sizes, **fates, "kept_ms": self.kept_ms}
+        own = trials.drop(columns=list(added), errors="ignore")
+        # One concat takes a third of the time of ``assign``, which inserts column by column.
+        return pd.concat([own, pd.DataFrame(added, trials.index, copy=False)], axis=1)
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """All the samples within trials, as they were recorded, each with its ``trial``."""
+        session = self._session
+        return cut_into_trials(session.samples, session.trials, session.of_fixations)
+
+    @cached_property
+    def fixations(self) -> pd.DataFrame:
+        """From ``ivt`` or ``idt``: ``trial``, ``start_s``, ``end_s``, ``x_rel`` and ``y_rel``.
+
+        A fixation's place is the mean of its samples that are not lost.
+        """
+        first, last = self._found
+        time_s, places = self._session.samples["time_s"].to_numpy(), self._places
+        sizes, lost = last + 1 - first, np.flatnonzero(places.lost)
+        seen = sizes - (lost.searchsorted(last) - lost.searchsorted(first))
+        columns = {
+            "trial": self._rows.first.searchsorted(first, "right"),
+            "start_s": time_s[first],
+            "end_s": time_s[last],
+            "x_rel": _sums(places.x_rel, first, sizes) / seen,
+            "y_rel": _sums(places.y_rel, first, sizes) / seen,
+        }
+        return pd.DataFrame(columns, copy=False)
+
+    @cached_property
+    def steps(self) -> pd.DataFrame:
+        """``trial``, ``kept`` and ``step_px`` of each on-image sample but a trial's first."""
+        rows, step_px = _steps(self._session.samples, self._rows, self._places.on_image)
+        known = ~np.isnan(step_px)
+        rows, step_px = rows[known], step_px[known]
+        trial = self._rows.first.searchsorted(rows, "right")
+        columns = {"trial": trial, "kept": self._is_kept[rows], "step_px": step_px}
+        return pd.DataFrame(columns, copy=False)
 
 
 def filter_session(session: Session, method: Method, screen: Screen | None) -> Filtered:
     """Apply the study's filter. A session's own screen overrides ``screen``."""
-    trials = session.trials
-    samples = cut_into_trials(session.samples, trials, session.of_fixations)
-    edges = trial_edges(samples, len(trials))
-    by_fixations = not session.of_fixations and method.fixation_filter is not None
-    # NumPy lets go of the interpreter, so steps that do not need each other run side by side.
-    with ThreadPoolExecutor(1) as beside:
-        pictures = without_drift(trials) if method.drift == "dots" else trials
-        placing = beside.submit(_on_picture, samples, pictures, edges)
-        found = Spans(*np.empty((2, 0), np.intp))
-        if by_fixations:
-            found = find_fixations(samples, trials, _known(session.info.screen or screen), method)
-        points, lost, on_image = placing.result()
-        fixations = beside.submit(_summarise, points, found, lost)
-
-        kept = on_image & found.covered(len(on_image)) if by_fixations else on_image.copy()
-        if not session.of_fixations and method.filter == "mean-step":
-            steps = step_sizes(samples, on_image)
-            if not np.isnan(steps).all():
-                kept[on_image] = ~(steps > np.nanmean(steps) + _SLACK_PX)
-
-        kept_points = rows_of(points, kept)
-        fates = (lost, ~(lost | on_image), on_image & ~kept)
-        counts = [np.diff(np.flatnonzero(fate).searchsorted(edges)) for fate in fates]
-        counts.append(np.diff(edges) - sum(counts))
-        kept_ms = _sums(kept_points["duration_ms"], np.cumsum(counts[-1]) - counts[-1], counts[-1])
-        return Filtered(
-            trials=trials.assign(
-                samples=np.diff(edges), **dict(zip(FATES, counts, strict=True)), kept_ms=kept_ms
-            ),
-            kept=pd.DataFrame(kept_points, copy=False),
-            samples=pd.DataFrame({**samples, "on_image": on_image, "kept": kept}, copy=False),
-            fixations=fixations.result(),
-        )
+    samples, trials = session.samples, session.trials
+    rows = trial_rows(samples, trials)
+    places = _on_picture(samples, without_drift(trials) if method.drift == "dots" else trials, rows)
+    found, kept = Spans(*np.empty((2, 0), np.intp)), places.on_image.copy()
+    if not session.of_fixations and method.fixation_filter is not None:
+        found = find_fixations(samples, trials, rows, _known(session.info.screen or screen), method)
+        kept &= covered(found.first, found.last + 1, len(kept))
+    elif not session.of_fixations and method.filter == "mean-step":
+        shown, step_px = _steps(samples, rows, places.on_image)
+        if not np.isnan(step_px).all():
+            kept[shown[step_px > np.nanmean(step_px) + _SLACK_PX]] = False
+    return Filtered(session, rows, places, found, kept)
 
 
-def _on_picture(
-    samples: pd.DataFrame, trials: pd.DataFrame, edges: NDArray[np.intp]
-) -> tuple[dict[str, np.ndarray], NDArray[np.bool_], NDArray[np.bool_]]:
-    """The columns of ``Filtered.kept`` for all samples; which are lost, and which on the image."""
-    x_rel = _relative(samples.x_px, trials.image_left_px, trials.image_width_px, edges)
-    y_rel = _relative(samples.y_px, trials.image_top_px, trials.image_height_px, edges)
-    points = {name: samples[name].to_numpy() for name in ("trial", "time_s", "duration_ms")}
-    on_image = (x_rel >= 0) & (x_rel < 1) & (y_rel >= 0) & (y_rel < 1)
-    lost = np.isnan(x_rel)
-    x_rel[lost] = y_rel[lost] = 0  # so that they add nothing to the sums of a fixation
-    return points | {"x_rel": x_rel, "y_rel": y_rel}, lost, on_image
+def _on_picture(samples: pd.DataFrame, trials: pd.DataFrame, rows: TrialRows) -> _Places:
+    places = _Places(*(np.zeros(len(samples), kind) for kind in (float, float, bool, bool)))
+    x_px, y_px = samples["x_px"].to_numpy(), samples["y_px"].to_numpy()
+    left, top, width, height = (
+        trials[f"image_{name}_px"].to_numpy(float) for name in ("left", "top", "width", "height")
+    )
 
+    def in_block(block: slice) -> None:
+        own = rows.part(block)
+        x_rel, y_rel, lost, on_image = (column[own.span] for column in places)
+        for rel, px, start, size in ((x_rel, x_px, left, width), (y_rel, y_px, top, height)):
+            np.subtract(px[own.span], own.per_sample(start[block]), out=rel)
+            rel /= own.per_sample(size[block])
+        on_image[:] = (x_rel >= 0) & (x_rel < 1) & (y_rel >= 0) & (y_rel < 1)
+        np.isnan(x_rel, out=lost)
+        x_rel[lost] = y_rel[lost] = 0
 
-def _relative(
-    px: pd.Series, start_px: pd.Series, size_px: pd.Series, edges: NDArray[np.intp]
-) -> NDArray[np.float64]:
-    """Each sample's place along one axis of its trial's picture."""
-    place = np.repeat(start_px.to_numpy(float), np.diff(edges))
-    np.subtract(px.to_numpy(), place, out=place)
-    place /= np.repeat(size_px.to_numpy(float), np.diff(edges))
-    return place
+    map_blocks(in_block, rows.sizes)
+    return places
 
 
 def _known(screen: Screen | None) -> Screen:
@@ -106,26 +163,16 @@ def _known(screen: Screen | None) -> Screen:
     return screen
 
 
-def step_sizes(samples: pd.DataFrame, on_image: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Each on-image sample's screen pixels from the one before it; NaN for a trial's first."""
-    trial, x, y = (samples[name].to_numpy()[on_image] for name in ("trial", "x_px", "y_px"))
-    steps = np.hypot(np.diff(x, prepend=np.nan), np.diff(y, prepend=np.nan))
-    steps[1:][trial[1:] != trial[:-1]] = np.nan
-    return steps
-
-
-def _summarise(
-    points: dict[str, np.ndarray], found: Spans, lost: NDArray[np.bool_]
-) -> pd.DataFrame:
-    """One row per fixation. Its place is the mean of those of its samples that have one."""
-    first, last = found
-    lost_rows = np.flatnonzero(lost)
-    seen = last + 1 - first - (lost_rows.searchsorted(last) - lost_rows.searchsorted(first))
-    means = {
-        name: _sums(points[name], first, last + 1 - first) / seen for name in ("x_rel", "y_rel")
-    }
-    times = {"start_s": points["time_s"][first], "end_s": points["time_s"][last]}
-    return pd.DataFrame({"trial": points["trial"][first], **times, **means})
+def _steps(
+    samples: pd.DataFrame, rows: TrialRows, on_image: NDArray[np.bool_]
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """The on-image rows, and each one's distance from the one before; NaN for a trial's first."""
+    shown = np.flatnonzero(on_image)
+    x, y = (samples[name].to_numpy()[on_image] for name in ("x_px", "y_px"))
+    step_px = np.empty(len(shown) + 1)  # the spare place is for trials after the last such row
+    np.hypot(x[1:] - x[:-1], y[1:] - y[:-1], out=step_px[1:-1])
+    step_px[shown.searchsorted(rows.first)] = np.nan
+    return shown, step_px[:-1]
 
 
 def _sums(values: np.ndarray, first: np.ndarray, counts: np.ndarray) -> NDArray[np.float64]:

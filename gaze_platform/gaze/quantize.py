@@ -2,7 +2,7 @@
 
 No sample is compared with every box. Along each axis, the edges of a trial's boxes cut the image
 into strips, and each strip has a bit mask of the boxes that span it. The boxes that hold a sample
-are then the AND of two masks, found by two binary searches.
+are then the AND of two masks, one for each axis.
 """
 
 from collections.abc import Iterable, Sequence
@@ -39,10 +39,11 @@ def quantize(kept: pd.DataFrame, regions: Sequence[Regions | None], rule: Quanti
         kept[name].to_numpy() for name in ("trial", "x_rel", "y_rel", "duration_ms")
     )
 
-    def in_block(start: int, stop: int) -> list[np.ndarray]:
+    def in_block(block: slice) -> list[np.ndarray]:
+        start, stop = block.start, block.stop
         if edges[start] == edges[stop]:
             return []
-        boxes = _Boxes(shown[start:stop])
+        boxes = _Boxes(shown[block])
         step = BLOCK_SIZE * 16 // boxes.words  # bounds the memory of one long trial's masks
 
         def pieces() -> Iterable[_Samples]:
@@ -90,7 +91,7 @@ class _Boxes:
     def _strips(
         self, edges_px: NDArray[np.float64], size_px: NDArray[np.float64], owner: np.ndarray
     ) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
-        """The boxes' edges on one axis, sorted, and the mask of the strip before each and after.
+        """Where each strip of one axis starts, in order, and the mask of the boxes that span it.
 
         The images lie side by side: trial i's runs from 2i to 2i + 1. Rather than round every
         sample, each edge moves to where positions begin to round to it or past it.
@@ -104,17 +105,27 @@ class _Boxes:
         bits[np.arange(len(owner)), self._bit >> 6] = np.uint64(1) << (self._bit & 63).astype("u8")
         masks = np.zeros((len(places) + 1, self.words), np.uint64)
         np.bitwise_xor.accumulate(bits.take(order, axis=0, mode="wrap"), out=masks[1:])
-        return places[order], masks
+        return np.append(-1, places[order]), masks
 
     def holding(self, owner: np.ndarray, x_rel: np.ndarray, y_rel: np.ndarray) -> np.ndarray:
         """For each sample, the words of the mask of the boxes that hold it."""
         offset = 2.0 * owner
-        held = []
-        for (places, masks), position in zip(self._axes, (x_rel, y_rel), strict=True):
-            # Against a float that is not negative, bits order as values do, and compare faster.
-            strip = places.view(np.int64).searchsorted((position + offset).view(np.int64), "right")
-            held.append(masks.take(strip, axis=0, mode="clip"))
-        return held[0] & held[1]
+        in_x, in_y = (
+            masks.take(_strip_of(position + offset, starts), axis=0, mode="clip")
+            for (starts, masks), position in zip(self._axes, (x_rel, y_rel), strict=True)
+        )
+        return in_x & in_y
+
+
+def _strip_of(positions: NDArray[np.float64], starts: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The last of the sorted ``starts`` that is at or before each position.
+
+    ``np.interp`` begins each search where the last one ended. A sample mostly lies in the same
+    strip as the one before it, so that is several times faster than ``searchsorted``.
+    """
+    strip = np.interp(positions, starts, np.arange(len(starts), dtype=float)).astype(np.intp)
+    strip -= starts.take(strip, mode="clip") > positions  # where it was rounded up to the next
+    return strip
 
 
 def _to_smallest(pieces: Iterable[_Samples], trials: int, words: int) -> list[np.ndarray]:

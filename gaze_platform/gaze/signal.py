@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gaze_platform.gaze.filtering import Filtered, step_sizes
+from gaze_platform.gaze.filtering import Filtered
 from gaze_platform.gaze.trials import SLACK_MS
 from gaze_platform.recordings.sessions import Session, numbers_in
 
@@ -24,9 +24,8 @@ def describe(values: np.ndarray) -> dict[str, float]:
 
 def step_distances(filtered: Filtered) -> list[dict[str, float | str]]:
     """The steps of on-image samples before the filter, and of the kept ones after it."""
-    on_image = filtered.samples.on_image.to_numpy()
-    steps = step_sizes(filtered.samples, on_image)
-    after = steps[filtered.samples.kept.to_numpy()[on_image]]
+    steps = filtered.steps["step_px"].to_numpy()
+    after = steps[filtered.steps["kept"].to_numpy()]
     return [{"stage": "before", **describe(steps)}, {"stage": "after", **describe(after)}]
 
 
@@ -59,7 +58,8 @@ def measure(
     until_s = _until_typing_s(trials, trial[seen], time_s[seen])
     judged_ms = (until_s - trials.start_s.to_numpy()) * 1000
     interval_ms = float(duration_ms[0]) if len(samples) else 0.0
-    moved = np.flatnonzero((np.diff(x[seen]) != 0) | (np.diff(y[seen]) != 0))
+    x, y = x[seen], y[seen]
+    moved = np.flatnonzero((x[1:] != x[:-1]) | (y[1:] != y[:-1]))
     still = np.diff(moved, prepend=-1, append=len(seen) - 1)  # the samples on each position
     is_mouse = session.info.source == "mouse"  # which does stand still
     frozen = np.repeat(still * interval_ms > max_frozen_ms + SLACK_MS, still) & (not is_mouse)
@@ -84,9 +84,11 @@ def measure(
 
 def _until_typing_s(trials: pd.DataFrame, trial: np.ndarray, seen_s: np.ndarray) -> np.ndarray:
     """When each trial's subject began to type, and so may have looked at the keys; else its end."""
-    start_s, end_s = trials.start_s.to_numpy(), trials.end_s.to_numpy()
-    until_s = np.clip(np.fmin(numbers_in(trials, "typing_s").to_numpy(), end_s), start_s, end_s)
-    if "typing_s" not in trials:
+    start_s, end_s = trials["start_s"].to_numpy(), trials["end_s"].to_numpy()
+    if "typing_s" in trials:
+        return np.clip(np.fmin(numbers_in(trials, "typing_s").to_numpy(), end_s), start_s, end_s)
+    until_s = end_s.copy()
+    if "answered_s" in trials:
         # A trial that ends with its answer ends in typing: take its last long loss to be that.
         for row in np.flatnonzero(numbers_in(trials, "answered_s") == end_s):
             own = np.append(seen_s[slice(*trial.searchsorted([row + 1, row + 2]))], end_s[row])

@@ -1,5 +1,7 @@
 """Cutting a session into trials, and choosing the trials that vote."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -12,27 +14,78 @@ SLACK_MS = 1e-6
 REPEAT = "repeat: an earlier trial of this subject and question is used"
 
 
+class TrialRows(NamedTuple):
+    """Where consecutive trials lie among a session's samples: from ``first[i]`` up to ``stop[i]``.
+
+    The rows between one trial's ``stop`` and the next one's ``first`` belong to no trial.
+    """
+
+    first: NDArray[np.intp]
+    stop: NDArray[np.intp]
+
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        return self.stop - self.first
+
+    @property
+    def span(self) -> slice:
+        """The rows from the start of the first trial to the end of the last."""
+        return slice(self.first[0], self.stop[-1])
+
+    def part(self, trials: slice) -> "TrialRows":
+        return TrialRows(self.first[trials], self.stop[trials])
+
+    def per_sample(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        """For each row of ``span``, the value of its trial; NaN between trials."""
+        padded = np.full(2 * len(values) - 1, np.nan)
+        padded[::2] = values
+        return padded.repeat(np.diff(np.column_stack(self).ravel()))
+
+    def count(self, chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """The number of chosen samples in each trial."""
+        rows = np.flatnonzero(chosen)
+        return rows.searchsorted(self.stop) - rows.searchsorted(self.first)
+
+
+def trial_rows(samples: pd.DataFrame, trials: pd.DataFrame) -> TrialRows:
+    """Find each trial's samples. A sample on the edge of two trials goes to the later one."""
+    time_s = samples["time_s"].to_numpy()
+    first = time_s.searchsorted(trials["start_s"].to_numpy())
+    stop = time_s.searchsorted(trials["end_s"].to_numpy(), "right")
+    return TrialRows(first, np.minimum(stop, np.append(first[1:], len(time_s))))
+
+
+def covered(first: NDArray[np.intp], stop: NDArray[np.intp], length: int) -> NDArray[np.bool_]:
+    """Whether each of ``length`` rows lies in one of the runs from ``first`` up to ``stop``."""
+    lengths = np.diff(np.column_stack([first, stop]).ravel(), prepend=0, append=length)
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+
+
 def cut_into_trials(
     samples: pd.DataFrame, trials: pd.DataFrame, of_fixations: bool
 ) -> pd.DataFrame:
-    """The samples that fall in a trial, each with its ``trial``.
+    """The samples that fall in a trial, each with its ``trial``."""
+    rows = trial_rows(samples, trials)
+    columns = {name: samples[name].to_numpy() for name in samples}
+    inside = rows_of(columns, covered(*rows, len(samples)))
+    return with_trial_numbers(inside, trials, rows.sizes, of_fixations)
 
-    One on the edge of two trials goes to the later. A fixation ends with its trial at the latest.
+
+def with_trial_numbers(
+    columns: dict[str, np.ndarray],
+    trials: pd.DataFrame,
+    counts: NDArray[np.intp],
+    of_fixations: bool,
+) -> pd.DataFrame:
+    """A table of samples, of which ``counts[i]`` belong to trial i + 1.
+
+    A fixation that outlasts its trial is shortened to end with it.
     """
-    time_s, end_s = samples.time_s.to_numpy(), trials.end_s.to_numpy()
-    first = np.searchsorted(time_s, trials.start_s.to_numpy())
-    stop = np.minimum(np.searchsorted(time_s, end_s, "right"), np.append(first[1:], len(time_s)))
-    counts = stop - first
-    # The file alternates between samples in no trial and those of the next one.
-    lengths = np.diff(np.column_stack([first, stop]).ravel(), prepend=0, append=len(time_s))
-    inside = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
-    columns = rows_of({name: samples[name].to_numpy() for name in samples}, inside)
+    columns = {"trial": np.arange(1, len(trials) + 1).repeat(counts), **columns}
     if of_fixations:
-        left_ms = elapsed_ms(columns["time_s"], np.repeat(end_s, counts))
+        left_ms = elapsed_ms(columns["time_s"], trials["end_s"].to_numpy().repeat(counts))
         columns["duration_ms"] = np.minimum(columns["duration_ms"], left_ms)
-    return pd.DataFrame(
-        {"trial": np.repeat(trials.trial.to_numpy(), counts), **columns}, copy=False
-    )
+    return pd.DataFrame(columns, copy=False)
 
 
 def trial_edges(samples: pd.DataFrame, count: int) -> NDArray[np.intp]:

@@ -70,6 +70,8 @@ def as_utf8(content: bytes) -> bytes:
 
 def _encoding(content: bytes) -> str:
     """The detector takes half a second a megabyte, so it gets only lines that are not ASCII."""
+    if content.isascii():
+        return "UTF-8"
     file = io.BytesIO(content)
     blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
     mixed = (block for block in blocks if not block.isascii())

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.recordings.names import subject_key
@@ -28,23 +29,25 @@ _LONGEST_TRIAL_S = 100
 _FAR_LONGER = 50
 
 
-def refuse(wrong: pd.Series, path: Path, problem: str) -> None:
-    """Raise if any row is ``wrong``. The index holds each row's line in the file."""
-    if wrong.any():
-        raise GazeError(f"{path}, row {list_first(sorted(wrong.index[wrong]))}: {problem}")
+def refuse(rows: pd.DataFrame, wrong: ArrayLike, path: Path, problem: str) -> None:
+    """Raise if any of the ``rows`` is ``wrong``. Their index holds their lines in the file."""
+    if np.any(wrong):
+        raise GazeError(f"{path}, row {list_first(sorted(rows.index[wrong]))}: {problem}")
 
 
 def check_times(rows: pd.DataFrame, path: Path) -> None:
     """Check that no time is so large that sums of it would overflow."""
     for name in ("time_s", "start_s", "end_s"):
-        if name in rows and len(rows) and np.abs(rows[name].to_numpy()).max() > _LATEST:
-            refuse(rows[name].abs() > _LATEST, path, f"{name} is no time. Correct the row.")
+        if name in rows:
+            times = rows[name].to_numpy()
+            huge = (times > _LATEST) | (times < -_LATEST)
+            refuse(rows, huge, path, f"{name} is too large to be a time. Correct the row.")
 
 
 def check_trials(trials: pd.DataFrame, path: Path) -> None:
     """Check trials that are in order of their start."""
-    start, end = trials.start_s.to_numpy(), trials.end_s.to_numpy()
-    refuse(trials.end_s < start, path, "the trial ends before it starts. Correct start_s or end_s.")
+    start, end = trials["start_s"].to_numpy(), trials["end_s"].to_numpy()
+    refuse(trials, end < start, path, "the trial ends before it starts. Correct start_s or end_s.")
     early = np.flatnonzero(start[1:] < end[:-1] - _ROUNDING_S)
     if len(early):
         pairs = (f"{trials.index[i]} and {trials.index[i + 1]}" for i in early)
@@ -52,27 +55,27 @@ def check_trials(trials: pd.DataFrame, path: Path) -> None:
             f"{path}, rows {list_first(pairs)}: the trials overlap. Correct their start_s and "
             "end_s, or delete a repeated row."
         )
-    subjects = trials.subject[~trials.subject.map(subject_key).duplicated()]
-    if len(subjects) > 1:
+    if len({subject_key(name) for name in set(trials["subject"].tolist())}) > 1:
+        subjects = trials.subject[~trials.subject.map(subject_key).duplicated()]
         found = list_first(f"{subject!r} (row {row})" for row, subject in subjects.items())
         raise GazeError(
             f"{path} names several subjects: {found}. A session is one sitting of one subject: "
             "correct the name, or split the files."
         )
-    width, height = trials.image_width_px, trials.image_height_px
+    left, top, width, height = (
+        trials[f"image_{name}_px"].to_numpy() for name in ("left", "top", "width", "height")
+    )
+    across, down = (trials[f"screen_{name}_px"].to_numpy() for name in ("width", "height"))
     refuse(
-        np.minimum.reduce([width, height, trials.screen_width_px, trials.screen_height_px])
-        <= pd.Series(1.5, trials.index),
+        trials,
+        np.minimum.reduce([width, height, across, down]) <= 1.5,
         path,
         "the picture or the screen has no size. Give image_width_px, image_height_px, "
         "screen_width_px and screen_height_px in pixels.",
     )
-    left, top = trials.image_left_px, trials.image_top_px
     refuse(
-        (left >= trials.screen_width_px)
-        | (top >= trials.screen_height_px)
-        | (left + width <= 0)
-        | (top + height <= 0),
+        trials,
+        (left >= across) | (top >= down) | (left + width <= 0) | (top + height <= 0),
         path,
         "the picture lies outside the screen. image_bottom_px is measured up from the screen's "
         "bottom; give image_top_px to measure down from its top.",
@@ -81,12 +84,17 @@ def check_trials(trials: pd.DataFrame, path: Path) -> None:
 
 def check_fixations(rows: pd.DataFrame, path: Path) -> None:
     """Check the rows of a fixations file."""
-    duration_s = rows.end_s - rows.start_s
-    refuse(duration_s < 0, path, "the fixation ends before it starts. end_s is a time, in seconds.")
+    refuse(
+        rows,
+        rows.end_s < rows.start_s,
+        path,
+        "the fixation ends before it starts. end_s is a time, in seconds.",
+    )
     ordered = rows.drop_duplicates("start_s").sort_values("start_s")
     doubled = ordered.start_s.shift(-1) < (ordered.start_s + ordered.end_s) / 2
     if doubled.mean() > 0.25:
         refuse(
+            ordered,
             doubled,
             path,
             "fixations overlap, so time would count twice. List those of one eye, on one clock.",
@@ -110,7 +118,8 @@ def check_one_stream(rows: pd.DataFrame, order: np.ndarray, path: Path) -> None:
     in_time = pd.Series(np.hypot(x[one] - x[other], y[one] - y[other]))
     if in_time.count() and in_file.count() and in_time.median() > 10 * (in_file.median() + 1):
         refuse(
-            pd.Series(back, rows.index),
+            rows,
+            back,
             path,
             "time_s starts again here, so sorting would mix different gaze. Put all samples on "
             "one clock, with one row for both eyes, or split the file into sessions.",

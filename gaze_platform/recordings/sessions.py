@@ -90,12 +90,15 @@ def numbers_in(trials: pd.DataFrame, name: str) -> pd.Series:
 
 def _ordered_trials(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     sanity.check_times(rows, path)
-    trials = rows.sort_values(["start_s", "end_s"], kind="stable")
-    trials.columns = [f"own_{key(name)}" if key(name) in _OURS else name for name in trials]
+    order = np.lexsort([rows["end_s"].to_numpy(), rows["start_s"].to_numpy()])
+    trials = rows.take(order) if (np.diff(order) < 0).any() else rows
+    if own := {name: f"own_{key(name)}" for name in trials if key(name) in _OURS}:
+        trials = trials.rename(columns=own)
     if "image_bottom_px" in trials:
         top = trials.screen_height_px - trials.image_bottom_px - trials.image_height_px
         if "image_top_px" in trials:
             sanity.refuse(
+                trials,
                 (trials.image_top_px - top).abs() > 1,
                 path,
                 "image_top_px and image_bottom_px disagree. The bottom is measured up from the "
@@ -105,13 +108,13 @@ def _ordered_trials(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     elif "image_top_px" not in trials:
         raise GazeError(f"{path} has neither image_bottom_px nor image_top_px. Add one of them.")
     sanity.check_trials(trials, path)
-    numbers = np.arange(1, len(trials) + 1)
-    marks = trials.seen_before.tolist() if "seen_before" in trials else [""] * len(trials)
-    return trials.reset_index(drop=True).assign(
-        trial=numbers,
-        answer=trials.answer.to_numpy() if "answer" in trials else "",
-        seen_before=np.array([mark[:1].lower() in ("t", "y", "1") for mark in marks], bool),
-    )
+    marks = trials["seen_before"].tolist() if "seen_before" in trials else [""] * len(trials)
+    trials = trials.reset_index(drop=True)
+    trials["trial"] = np.arange(1, len(trials) + 1)
+    if "answer" not in trials:
+        trials["answer"] = ""
+    trials["seen_before"] = np.array([mark[:1].lower() in ("t", "y", "1") for mark in marks], bool)
+    return trials
 
 
 def _distinct_samples(rows: pd.DataFrame, path: Path, of_fixations: bool) -> pd.DataFrame:
@@ -139,8 +142,8 @@ def _with_lost_eyes_empty(samples: pd.DataFrame, trials: pd.DataFrame) -> pd.Dat
     diagonal = np.flatnonzero(x == y)
     lost[diagonal] = np.isin(x[diagonal], _LOST_MARKERS)
     # Tobii's -1 of the screen, once it has been turned into pixels.
-    screen = trials.iloc[0]
-    lost |= (x == -screen.screen_width_px) & (y == -screen.screen_height_px)
+    width, height = (trials[f"screen_{name}_px"].iat[0] for name in ("width", "height"))
+    lost |= (x == -width) & (y == -height)
     if not lost.any():
         return samples
     return samples.assign(x_px=np.where(lost, np.nan, x), y_px=np.where(lost, np.nan, y))

@@ -25,7 +25,6 @@ def filtered_gaze(
     from gaze_platform.gaze import signal
     from gaze_platform.gaze.filtering import filter_session
     from gaze_platform.gaze.points import pooled_points
-    from gaze_platform.gaze.step_table import step_table
 
     session = as_session(raw_sessions)
     result = filter_session(session, Method(filter=filter, drift=drift, ivt=ivt, idt=idt), screen)
@@ -39,7 +38,7 @@ def filtered_gaze(
     }
     tables = {"trials": result.trials.assign(**per_trial), "kept": result.kept}
     tables["points"] = pooled_points(result.kept)
-    tables |= {} if session.of_fixations else {"steps": step_table(result)}
+    tables |= {} if session.of_fixations else {"steps": result.steps}
     return Output(
         tables | ({"fixations": result.fixations} if len(result.fixations) else {}), facts
     )

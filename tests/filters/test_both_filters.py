@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from gaze_platform.gaze import blocks, fixations
+from gaze_platform.gaze.trials import TrialRows
 from gaze_platform.settings.method import Method
 from tests.support.scanpaths import SCREEN, labels_of, resting, samples_of, scanpath, spans_of
 
@@ -131,7 +132,8 @@ def test_each_trial_has_its_own_resolution(kind):
     x_px = np.repeat([960, 1020, 3840, 3900], 20)
     samples = samples_of(resting((80, 0, 0)), 100, trial=np.repeat([1, 2], 40)).assign(x_px=x_px)
     trials = pd.DataFrame({"screen_width_px": [1920, 7680], "screen_height_px": 1080})
-    first, last = fixations.find_fixations(samples, trials, SCREEN, Method(filter=kind))
+    rows = TrialRows(np.array([0, 40]), np.array([40, 80]))
+    first, last = fixations.find_fixations(samples, trials, rows, SCREEN, Method(filter=kind))
     assert (first.tolist(), last.tolist()) == ([0, 20, 40], [19, 39, 79])
 
 

@@ -212,7 +212,7 @@ def test_unusual_but_sound_sessions_are_read(tmp_path, rows, trials, samples, ki
     ("rows", "message"),
     [
         ([], "has no samples"),
-        ([(0, *LEFT), (1e300, *LEFT)], "row 3: time_s is no time"),
+        ([(0, *LEFT), (1e300, *LEFT)], "row 3: time_s is too large to be a time"),
         ([(n // 4 / 10 + n / 1e6, *LEFT) for n in range(40)], "typically 0.001 ms apart"),
         ([(1, 0.2, *LEFT), (2, 0.3, *LEFT)], "row 2, 3: the fixation ends before it starts"),
         (

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.gaze.fixations import find_fixations
+from gaze_platform.gaze.trials import TrialRows, trial_edges
 from gaze_platform.settings.method import Method, Screen
 
 #: Pixels are not square here, so that mixed-up axes show.
@@ -38,7 +39,9 @@ def spans_of(samples, kind, **settings):
     """The first and last row of each fixation."""
     count = np.max(samples.trial.to_numpy(), initial=1)
     trials = pd.DataFrame([SIZE_PX] * count, columns=["screen_width_px", "screen_height_px"])
-    found = find_fixations(samples, trials, SCREEN, Method(filter=kind, **{kind: settings}))
+    edges = trial_edges(samples, count)
+    rows = TrialRows(edges[:-1], edges[1:])
+    found = find_fixations(samples, trials, rows, SCREEN, Method(filter=kind, **{kind: settings}))
     return list(zip(found.first.tolist(), found.last.tolist(), strict=True))
 
 

@@ -10,8 +10,8 @@ from gaze_platform.gaze.fixations.noise import LONGEST_WINDOW_MS, MARGIN, Stretc
 from gaze_platform.gaze.fixations.trace import SLACK_MS, Spans, Trace
 from gaze_platform.settings.filters import Idt
 
-#: How far ahead a fixation's end is first sought; this changes the speed and no result.
-_FIRST_REACH = 256
+#: A fixation's end is first sought this many minimum durations ahead. It changes no result.
+_FIRST_REACH = 6
 
 
 def compact_spans(trace: Trace, settings: Idt) -> Spans:
@@ -25,27 +25,30 @@ def compact_spans(trace: Trace, settings: Idt) -> Spans:
     window = max(math.ceil((settings.min_duration_ms - SLACK_MS) / trace.interval_ms), 2)
     window = min(window, len(trace) + 1)
     dispersion = sum(maximum_filter1d(side, window, origin=-(window // 2)) for side in sides)
-    stops = trace.bounds()[1]
-    fits = np.arange(len(trace)) + window <= stops
-    starts = np.flatnonzero(fits & (dispersion <= settings.dispersion_deg))
+    fits = np.arange(len(trace)) + window <= trace.bounds()[1]
+    starts = np.append(np.flatnonzero(fits & (dispersion <= settings.dispersion_deg)), len(trace))
 
-    found, candidate = [], 0
-    while candidate < len(starts):
-        first = starts[candidate]
-        stop = first + _compact_length(sides[:, first : stops[first]], settings.dispersion_deg)
-        found.append((first, stop - 1))
-        candidate = int(starts.searchsorted(stop))
-    return Spans(*np.array(found, np.intp).reshape(-1, 2).T)
+    # Each round finds the next fixation of every segment that has one left.
+    found = [np.empty((2, 0), np.intp)]
+    searched, ends = trace.edges[:-1], trace.edges[1:]
+    while (more := (first := starts[starts.searchsorted(searched)]) < ends).any():
+        first, ends = first[more], ends[more]
+        searched = _grown(sides, first, ends, settings.dispersion_deg, _FIRST_REACH * window)
+        found.append(np.stack([first, searched - 1]))
+    return Spans(*np.sort(np.hstack(found)))
 
 
-def _compact_length(sides: np.ndarray, limit_deg: float) -> int:
-    reach = _FIRST_REACH
-    while True:
-        dispersion = np.maximum.accumulate(sides[:, :reach], axis=1).sum(axis=0)
-        length = int(dispersion.searchsorted(limit_deg, "right"))
-        if length < reach:
-            return length
-        reach *= 4
+def _grown(
+    sides: np.ndarray, first: NDArray[np.intp], ends: NDArray[np.intp], limit_deg: float, reach: int
+) -> NDArray[np.intp]:
+    """Where the compact run from each ``first`` stops, which is at its segment's end at most."""
+    reach = min(reach, (ends - first).max())
+    ahead = sides.take(first[:, None] + np.arange(reach), axis=1, mode="clip")
+    dispersion = np.maximum.accumulate(ahead, axis=2, out=ahead).sum(axis=0)
+    stop = np.minimum(first + (dispersion <= np.float64(limit_deg)).sum(axis=1), ends)
+    if (longer := (stop == first + reach) & (stop < ends)).any():
+        stop[longer] = _grown(sides, first[longer], ends[longer], limit_deg, reach * 4)
+    return stop
 
 
 def _smoothed(trace: Trace, settings: Idt) -> NDArray[np.complex128]:

@@ -53,15 +53,18 @@ def _velocities(
     # What the two sums would differ by at one degree per second.
     unit = (inner**2 + outer_share * (2 * inner + 1)) * trace.interval_ms / 1000
 
-    middle = np.maximum(np.arange(len(trace)), np.repeat(start + inner + 1, lengths))
+    middle = np.arange(len(trace))
+    np.maximum(middle, np.repeat(start + inner + 1, lengths), out=middle)
     np.minimum(middle, np.repeat(stop - inner - 1, lengths), out=middle)
     reach = np.repeat(inner, lengths)
     after, before = middle + reach, middle - reach
-    change = trace.position[after] - trace.position[before - 1]
+    # Every index is in range. Clipping only spares NumPy the slower check that it is.
+    change = trace.position.take(after, mode="clip")
+    change -= trace.position.take(before - 1, mode="clip")
     change *= np.repeat(outer_share.astype(np.complex64), lengths)
     if inner.any():
-        between, centre = trace.sums.take(after), trace.sums.take(middle)
-        between += trace.sums.take(before)
+        between, centre = (trace.sums.take(rows, mode="clip") for rows in (after, middle))
+        between += trace.sums.take(before, mode="clip")
         centre += centre
         between -= centre
         change += between.astype(np.complex64)

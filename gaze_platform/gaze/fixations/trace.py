@@ -20,12 +20,6 @@ class Spans(NamedTuple):
     def where(self, chosen: NDArray[np.bool_]) -> "Spans":
         return Spans(self.first[chosen], self.last[chosen])
 
-    def covered(self, length: int) -> NDArray[np.bool_]:
-        """Whether each of so many samples is in a span."""
-        edges = np.column_stack([self.first, self.last + 1]).ravel()
-        lengths = np.diff(edges, prepend=0, append=length)
-        return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
-
 
 @dataclass(frozen=True)
 class Trace:
@@ -91,13 +85,14 @@ def bridge_gaps(
     """
     # An interval that is less than half too long is the clock's jitter, not a lost sample.
     longest_s = (interval_ms + max(max_gap_ms + SLACK_MS, interval_ms / 2)) / 1000
-    rows = np.flatnonzero(~np.isnan(position))
-    stamps = time_s[rows]
+    seen = ~np.isnan(position)
+    rows, stamps = np.flatnonzero(seen), time_s[seen]
     cut = np.ones(len(rows) + 1, bool)
     cut[1:-1] = stamps[1:] - stamps[:-1] > longest_s
     cut[rows.searchsorted(trial_starts)] = True
     alone = cut[:-1] & cut[1:]
     if alone.any():
-        rows, stamps, cut = rows[~alone], stamps[~alone], cut[np.append(~alone, True)]
+        seen[rows[alone]] = False
+        rows, stamps, cut = np.flatnonzero(seen), time_s[seen], cut[np.append(~alone, True)]
     trial_edges = distinct(np.append(rows.searchsorted(trial_starts), len(rows)))
-    return Trace(rows, stamps, position[rows], np.flatnonzero(cut), trial_edges, interval_ms)
+    return Trace(rows, stamps, position[seen], np.flatnonzero(cut), trial_edges, interval_ms)

@@ -127,6 +127,7 @@ class Body:
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=self._separator,
+                    quote_char='"' if self._quoted else False,
                     newlines_in_values=self._quoted,
                     ignore_empty_lines=doubled,
                 ),

@@ -62,7 +62,7 @@ class StimulusTable:
         if path:
             rows = read_table(path, _PLACES if pictures else STIMULI).whole().drop_duplicates()
             names = rows.stimulus.map(_plain)
-            refuse(names.duplicated(), path, "this stimulus is listed above too. Keep one row.")
+            refuse(rows, names.duplicated(), path, "this stimulus is listed twice. Keep one row.")
             self._rows = dict(zip(names, rows.to_dict("records"), strict=True))
 
     def trials(self, export: Export, recording: Recording, subject: str) -> pd.DataFrame:
@@ -167,12 +167,14 @@ class TrialsFile:
         self._path = path
         self._rows = read_table(path, GIVEN_TRIALS, further=True).whole()
         wrong = self._rows.end_s < self._rows.start_s
-        refuse(wrong, path, "the trial ends before it starts. Correct start_s or end_s.")
+        refuse(
+            self._rows, wrong, path, "the trial ends before it starts. Correct start_s or end_s."
+        )
         self._claimed: dict[int, Path] = {}
         self._missed: list[str] = []
         self.subjects = [name for name in dict.fromkeys(self._rows.get("subject", ())) if name]
         if self.subjects:
-            refuse(self._rows.subject == "", path, "the subject is empty. Fill it in.")
+            refuse(self._rows, self._rows.subject == "", path, "the subject is empty. Fill it in.")
 
     def trials(self, export: Export, recording: Recording, subject: str) -> pd.DataFrame:
         """The rows, by their lines. Where one gives no picture, the export's own counts."""
