@@ -98,24 +98,11 @@ def load_settings(root: Path) -> Settings:
             f"{path}: this study has format {version}, and this Gaze Platform reads up to "
             f"format {FORMAT}. Upgrade Gaze Platform to open it."
         )
-    _refuse_escapes_in_paths(content, path)
     context = {"root": root.absolute(), "pins": read_pins(root)}
     try:
         return Settings.model_validate(content, context=context)
     except ValidationError as error:
         raise GazeError("\n".join(f"{path}: {_explain(e)}" for e in error.errors())) from error
-
-
-def _refuse_escapes_in_paths(content: dict[str, Any], path: Path) -> None:
-    """In TOML, "data\\new.csv" holds a line break, where its writer meant a folder."""
-    for key, value in content.items():
-        if isinstance(value, dict) and key not in ("recorder", "options"):
-            _refuse_escapes_in_paths(value, path)
-        elif isinstance(value, str) and key != "prompt" and re.search(r"[\x00-\x1f]", value):
-            raise GazeError(
-                f"{path}: {key} = {value!r} holds a backslash that TOML reads as a control "
-                "character. Write the path with forward slashes, or in 'single quotes'."
-            )
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -1,5 +1,6 @@
 """What every table of ``study.toml`` shares."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,12 @@ class Section(BaseModel):
 
 def in_study(path: Path, info: ValidationInfo) -> Path:
     """Anchor a path at the study folder. Backslashes separate folders on every system."""
+    # In TOML, "data\new.csv" holds a line break, where its writer meant a folder.
+    if info.context and re.search(r"[\x00-\x1f]", str(path)):
+        raise ValueError(
+            "holds a backslash that TOML reads as a control character. Write the path with "
+            "forward slashes, or in 'single quotes'"
+        )
     root: Path = (info.context or {}).get("root", Path())
     given = Path(str(path).replace("\\", "/"))
     return root / (given.expanduser() if given.parts[:1] == ("~",) else given)

@@ -23,6 +23,8 @@ from gaze_platform.settings.method import Method
         ('[models.m]\nkind = "maps"\npath = "a"\nfram = 1', ["models.m.fram", "frame"]),
         ('[models.people]\nkind = "table"\npath = "a"', ['"people"', "rename"]),
         ('[models.m]\nkind = "table"\npath = "data\\new.csv"', ["backslash", "forward slashes"]),
+        ('[recorder]\nfont = "fonts\\noto.ttf"', ["recorder.font", "forward slashes"]),
+        ('[models.m]\nkind = "python"\npath = "a"\ndepends_on = ["b\\t"]', ["forward slashes"]),
         ('[compute]\ndevice = "tpu"', ["compute.device", '"cuda"']),
         ("[detector]", ["either stimuli.regions or a [detector]"]),
         ("[method\n", ["line 12"]),
@@ -35,6 +37,12 @@ def test_a_wrong_setting(small, text, words):
     with pytest.raises(GazeError) as raised:
         load_settings(small.root)
     assert [word for word in ["study.toml", *words] if word not in str(raised.value)] == []
+
+
+def test_a_citation_may_have_several_lines(tmp_path):
+    text = '[stimuli]\nimages = "images"\ncitation = """Xu et al.,\n2014"""'
+    (tmp_path / "study.toml").write_text(text, encoding="utf-8")
+    assert load_settings(tmp_path).stimuli.citation == "Xu et al.,\n2014"
 
 
 def test_a_newer_format_is_refused_before_anything_else(tmp_path):
