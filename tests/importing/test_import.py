@@ -52,7 +52,7 @@ def contents(folder):
             {"stimuli": BY_NAME.replace("cat", "dog")},
             "(?s)Nothing.*'cat.jpg'.*'dog.jpg'",
         ),
-        ("Pro Lab", {"stimuli": BY_NAME + "cat.jpg,q2\n"}, "row 3: this stimulus is listed above"),
+        ("Pro Lab", {"stimuli": BY_NAME + "cat.jpg,q2\n"}, "row 3: this stimulus is listed twice"),
         ("Pro Lab", {"stimuli": STIMULI.replace("400", "")}, "Give all of image_left_px"),
         ("EyeLink", {"stimuli": BY_NAME + "TRIALID 1,q2\n"}, "different questions"),
         ("E-Prime 2", {"stimuli": BY_NAME}, "image_left_px.*--stimuli"),
@@ -108,6 +108,16 @@ def test_one_trials_file_serves_a_file_per_trial(study, file):
     assert found == [("NA", "q0", "=1", 50), ("NA", "q1", "=1", 50)]
     assert "49 of 100 rows" in outcome.notes[0]
     assert outcome.notes[-1].endswith("outside these recordings: line 4.")
+
+
+@pytest.mark.parametrize("subject", ["p01", None])
+def test_a_subject_may_be_spelt_in_either_case_in_a_trials_file(study, file, subject):
+    trials = f"subject,question_id,start_s,end_s,{PLACE}\n"
+    trials += "P01,q1,0,0.9,100,50,400,300\np01,q2,1,1.9,100,50,400,300\n"
+    path = file(text({"time_ms": MS, "x_px": X, "y_px": Y}))
+    _, sessions = imported(study, path, trials=trials, subject=subject, screen=(1000, 800))
+    (session,) = sessions.values()
+    assert session.trials.question_id.tolist() == ["q1", "q2"]
 
 
 def test_a_trials_file_takes_the_pictures_place_from_the_export(study, file):

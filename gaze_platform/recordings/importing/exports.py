@@ -13,6 +13,7 @@ from gaze_platform.recordings.importing.positions import in_pixels
 from gaze_platform.recordings.importing.request import NewSession, Request
 from gaze_platform.recordings.importing.trials import StimulusTable, TrialsFile, placed, screen_of
 from gaze_platform.recordings.info import Calibration
+from gaze_platform.recordings.names import subject_key
 from gaze_platform.recordings.sanity import check_trials
 from gaze_platform.schemas.input_tables import TRIALS
 from gaze_platform.settings import Settings
@@ -20,9 +21,9 @@ from gaze_platform.settings.checks import Checks
 from gaze_platform.stimuli.image_files import ImageFiles
 
 _ACCURACY = ("accuracy_deg", "accuracy_px")
-#: The sides of any screen that a lab has.
+#: The least and the most pixels on a side of a real screen.
 _SIDES_PX = (100, 20_000)
-#: Two eyes that are stamped alike look closer together than this.
+#: Two rows with one stamp may be one person's two eyes if they are closer together than this.
 _APART_PX = 150
 
 
@@ -34,7 +35,7 @@ class Exports:
         self._checks = settings.checks if settings else Checks()
         viewed = settings.stimuli.images if settings and settings.stimuli.free_viewing else None
         pictures = ImageFiles(viewed) if viewed else None
-        self._named: set[str] = set()
+        self._named: dict[str, str] = {}
         self.source = (
             TrialsFile(request.trials)
             if request.trials
@@ -69,12 +70,13 @@ class Exports:
             yield NewSession(export.path, export.format, subject, part, trials, samples, *facts)
 
     def _subject(self, export: Export, recording: Recording) -> str:
-        self._named |= {recording.subject} - {""}
+        if recording.subject:
+            self._named.setdefault(subject_key(recording.subject), recording.subject)
         if self._request.subject and len(self._named) > 1:
             raise GazeError(
                 f"{export.path}: --subject would make one person of "
-                f"{list_first(sorted(self._named))}. Leave it out, or import each person's files "
-                "on their own."
+                f"{list_first(sorted(self._named.values()))}. Leave it out, or import each "
+                "person's files on their own."
             )
         listed = self.source.subjects if isinstance(self.source, TrialsFile) else []
         only_listed = listed[0] if len(listed) == 1 else ""
@@ -116,7 +118,7 @@ class Exports:
         return unusable_calibration(Calibration.model_validate(worst), self._checks)
 
     def _unnamed(self, trials: pd.DataFrame, export: Export, recording: Recording) -> pd.DataFrame:
-        """Without the trials file's own columns that hold a name which the pseudonym replaces."""
+        """Drop the user's own columns that would reveal the name behind the pseudonym."""
         names = {export.path.name.partition(".")[0], recording.subject} - {trials.subject.iloc[0]}
         names = {name.casefold() for name in names if any(map(str.isalpha, name))}
         telling = [
@@ -148,7 +150,7 @@ def _validated(trials: pd.DataFrame, recording: Recording) -> tuple[pd.DataFrame
 
 
 def _refuse_two_streams(samples: pd.DataFrame, place: str) -> None:
-    """A run keeps the first row of each time stamp, which is sound only if they are one gaze."""
+    """Refuse two people's gaze under the same stamps: a run would keep one row of each stamp."""
     steps = samples.iloc[:100_000].diff()
     again = steps[steps.iloc[:, 0] == 0]
     apart = np.hypot(again.x_px, again.y_px) > _APART_PX

@@ -12,6 +12,7 @@ from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.io.tables import read_table
 from gaze_platform.recordings.formats.export import Export, Picture, Recording, Showing, Size
 from gaze_platform.recordings.formats.showings import between
+from gaze_platform.recordings.names import subject_key
 from gaze_platform.recordings.sanity import refuse
 from gaze_platform.schemas.input_tables import QUESTION_ID, TRIALS
 from gaze_platform.schemas.schema import Column, Schema
@@ -165,26 +166,27 @@ class TrialsFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._rows = read_table(path, GIVEN_TRIALS, further=True).whole()
-        wrong = self._rows.end_s < self._rows.start_s
-        refuse(
-            self._rows, wrong, path, "the trial ends before it starts. Correct start_s or end_s."
-        )
+        self._rows = rows = read_table(path, GIVEN_TRIALS, further=True).whole()
+        wrong = rows.end_s < rows.start_s
+        refuse(rows, wrong, path, "the trial ends before it starts. Correct start_s or end_s.")
         self._claimed: dict[int, Path] = {}
         self._missed: list[str] = []
-        self.subjects = [name for name in dict.fromkeys(self._rows.get("subject", ())) if name]
+        spellings = {subject_key(name): name for name in rows.get("subject", ()) if name}
+        self.subjects = list(spellings.values())
         if self.subjects:
-            refuse(self._rows, self._rows.subject == "", path, "the subject is empty. Fill it in.")
+            refuse(rows, rows.subject == "", path, "the subject is empty. Fill it in.")
 
     def trials(self, export: Export, recording: Recording, subject: str) -> pd.DataFrame:
-        """The rows, by their lines. Where one gives no picture, the export's own counts."""
+        """This recording's rows, by line. A row without the picture's place gets the export's."""
         if recording.restarts:
             raise GazeError(
                 f"{export.path}: its clock ({export.clock}) begins again within the file, "
                 f"so the times in {self._path} are ambiguous. Name a clock that runs on "
                 "with --column time=NAME, or use --stimuli."
             )
-        rows = self._rows[self._rows.subject == subject] if self.subjects else self._rows
+        rows = self._rows
+        if self.subjects:
+            rows = rows[rows.subject.map(subject_key) == subject_key(subject)]
         if rows.empty:
             self._missed.append(f"{self._path} has no trials of subject {subject!r}.")
             return rows
