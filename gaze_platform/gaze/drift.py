@@ -63,7 +63,7 @@ def estimate_drift(trials: pd.DataFrame) -> Drift:
 
 
 def without_drift(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trials with each picture moved by its drift, which is as good as moving gaze back."""
+    """The trials with each picture moved by its drift, which equals moving the gaze back."""
     x, y = estimate_drift(trials).offset_px.T
     return trials.assign(
         image_left_px=trials.image_left_px + x, image_top_px=trials.image_top_px + y
@@ -86,7 +86,7 @@ def _running_median(offsets: Floats) -> Floats:
 
 def _smoothed(elapsed: Floats, offsets: Floats, counted: NDArray[np.bool_]) -> Floats:
     seen, count = offsets[counted], counted.sum()
-    # Between every trial and each counted dot.
+    # The two kernels, between every trial and each counted dot.
     line = 1 + np.outer(elapsed, elapsed[counted]) * 4
     walk = np.minimum.outer(elapsed, elapsed[counted])
     best, curve = -np.inf, np.zeros_like(offsets)
@@ -95,7 +95,7 @@ def _smoothed(elapsed: Floats, offsets: Floats, counted: NDArray[np.bool_]) -> F
         with_noise = covariance[counted] + np.eye(count)
         weights = np.linalg.solve(with_noise, seen)
         noise = (seen * weights).mean() + _FINEST_PX**2
-        # Of both axes, with the noise's variance at its best value, and less a constant.
+        # The log-likelihood of both axes, up to a constant, at the best variance of the noise.
         log_likelihood = -count * np.log(noise) - np.linalg.slogdet(with_noise)[1]
         score = log_likelihood - _EVIDENCE * bool(of_line or of_walk)
         if score > best:

@@ -24,7 +24,7 @@ from gaze_platform.recordings.sessions import Session
 from gaze_platform.settings.method import Method, Screen
 
 FATES = ("lost", "off_image", "saccade", "kept")
-#: Equal steps must not exceed their own mean by a rounding error.
+#: Rounding must not push steps that are all equal above their own mean.
 _SLACK_PX = 1e-9
 
 
@@ -176,7 +176,7 @@ def _steps(
 
 
 def _sums(values: np.ndarray, first: np.ndarray, counts: np.ndarray) -> NDArray[np.float64]:
-    """The sum of ``counts[i]`` values from ``first[i]`` on, for runs that are in order."""
+    """For each i, the sum of ``counts[i]`` values from ``first[i]`` on. ``first`` is sorted."""
     filled, sums = counts > 0, np.zeros(len(counts))
     if filled.any():
         edges = np.column_stack([first, first + counts])[filled].ravel()

@@ -1,4 +1,4 @@
-"""A session's kept time as a few weighted points a trial, which are cheap to move and compare."""
+"""A session's kept gaze, pooled on a grid. The alignment checks shift and compare these points."""
 
 import numpy as np
 import pandas as pd

@@ -17,12 +17,13 @@ from gaze_platform.gaze.trials import trial_edges
 from gaze_platform.settings.method import Quantize
 from gaze_platform.stimuli.regions import Regions
 
-#: Positions are whole millionths of a pixel, which is the method's rounding.
+#: The method rounds positions to millionths of a pixel.
 _MICRO = 1e6
 _COLUMNS = {"trial": int, "patch": int, "region": int, "samples": int, "dwell_ms": float}
 _NO_REGIONS = Regions(1, 1, np.empty((0, 4)))
 
-#: Of each sample: its trial's place in the block, the mask of the boxes that hold it, and its time.
+#: For each sample: the index of its trial in the block, the mask of the boxes that hold it, and its
+#: duration.
 _Samples = tuple[NDArray[np.intp], NDArray[np.uint64], NDArray[np.float64]]
 
 
@@ -59,7 +60,8 @@ def quantize(kept: pd.DataFrame, regions: Sequence[Regions | None], rule: Quanti
         )
         return [owner + start + 1, patch, boxes.numbers[owner, bit], *totals]
 
-    # The strips of an image with many boxes take more room than its samples.
+    # The masks of an image with many boxes take more memory than its samples, so they count towards
+    # the size of a block.
     strips = np.array([len(each.boxes) for each in shown], np.intp) ** 2 // 32
     blocks = [block for block in map_blocks(in_block, np.diff(edges) + strips) if block]
     if not blocks:
@@ -70,7 +72,11 @@ def quantize(kept: pd.DataFrame, regions: Sequence[Regions | None], rule: Quanti
 
 
 class _Boxes:
-    """The boxes of consecutive trials. A trial's bits go by area and then by number."""
+    """The boxes of consecutive trials, as bit masks.
+
+    Within a trial, bit 0 is the smallest box, and boxes of one area are in order of their numbers.
+    ``numbers[trial, bit]`` is a box's region number. A mask has ``words`` 64-bit words.
+    """
 
     def __init__(self, regions: Sequence[Regions]) -> None:
         counts = np.array([len(each.boxes) for each in regions])
@@ -93,8 +99,9 @@ class _Boxes:
     ) -> tuple[NDArray[np.float64], NDArray[np.uint64]]:
         """Where each strip of one axis starts, in order, and the mask of the boxes that span it.
 
-        The images lie side by side: trial i's runs from 2i to 2i + 1. Rather than round every
-        sample, each edge moves to where positions begin to round to it or past it.
+        To search all trials at once, their images are laid side by side: trial i's runs from 2i to
+        2i + 1. Samples are not rounded one by one. Instead, each edge is moved down to the lowest
+        position that would round to it.
         """
         edges_px = np.clip(edges_px, -1, size_px + 1)
         micro = np.rint(edges_px * _MICRO)
@@ -133,7 +140,8 @@ def _to_smallest(pieces: Iterable[_Samples], trials: int, words: int) -> list[np
     width = 64 * words + 1  # the last place is for the samples that no box holds
     samples, dwell_ms = np.zeros(trials * width, np.intp), np.zeros(trials * width)
     for owner, masks, duration_ms in pieces:
-        zeros = np.bitwise_count(~masks & (masks - np.uint64(1)))  # below a word's lowest bit
+        # The number of zeros below the lowest set bit of each word; 64 for an empty word.
+        zeros = np.bitwise_count(~masks & (masks - np.uint64(1)))
         zeros[:, 1:][np.logical_or.accumulate(masks[:, :-1] != 0, axis=1)] = 0
         place = sum(zeros.T, owner * width)
         samples += np.bincount(place, minlength=len(samples))
@@ -146,7 +154,8 @@ def _to_smallest(pieces: Iterable[_Samples], trials: int, words: int) -> list[np
 def _to_all(pieces: Iterable[_Samples], words: int) -> list[np.ndarray]:
     """Trial, patch, bit, samples and time, when each sample goes to all of its bits."""
     runs = []
-    for owner, masks, duration_ms in pieces:  # neighbours mostly have one mask: sort their runs
+    # Consecutive samples mostly have the same mask, so only their runs need sorting.
+    for owner, masks, duration_ms in pieces:
         first = _changes([owner, *masks.T])
         keys = np.column_stack([owner[first].astype(np.uint64), masks[first]])
         runs.append((keys, np.diff(first, append=len(owner)), np.add.reduceat(duration_ms, first)))

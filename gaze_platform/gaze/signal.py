@@ -32,7 +32,7 @@ def step_distances(filtered: Filtered) -> list[dict[str, float | str]]:
 def measure(
     session: Session, samples: pd.DataFrame, max_frozen_ms: float
 ) -> tuple[dict[str, np.ndarray], dict[str, float]]:
-    """How whole, steady and alive the raw ``samples`` within trials are.
+    """Measure the loss, the rate and the freezing of the unfiltered ``samples`` within trials.
 
     Gives each trial's ``judged_ms``, ``lost_ms`` and ``frozen_ms``, and the session's ``SIGNAL``.
     Loss is measured against elapsed time, because some trackers write no row for a lost sample.
@@ -60,8 +60,10 @@ def measure(
     interval_ms = float(duration_ms[0]) if len(samples) else 0.0
     x, y = x[seen], y[seen]
     moved = np.flatnonzero((x[1:] != x[:-1]) | (y[1:] != y[:-1]))
-    still = np.diff(moved, prepend=-1, append=len(seen) - 1)  # the samples on each position
-    is_mouse = session.info.source == "mouse"  # which does stand still
+    # The length of each run of samples with an unchanged position.
+    still = np.diff(moved, prepend=-1, append=len(seen) - 1)
+    # A mouse really stands still, so it never counts as frozen.
+    is_mouse = session.info.source == "mouse"
     frozen = np.repeat(still * interval_ms > max_frozen_ms + SLACK_MS, still) & (not is_mouse)
     judged = time_s[seen] <= until_s[trial[seen] - 1]
     seen_ms = total(seen[judged])
@@ -89,7 +91,8 @@ def _until_typing_s(trials: pd.DataFrame, trial: np.ndarray, seen_s: np.ndarray)
         return np.clip(np.fmin(numbers_in(trials, "typing_s").to_numpy(), end_s), start_s, end_s)
     until_s = end_s.copy()
     if "answered_s" in trials:
-        # A trial that ends with its answer ends in typing: take its last long loss to be that.
+        # The time of the first key was not stored, but a trial that ends with its answer ends in
+        # typing. The last long loss of signal is taken to be the look at the keyboard.
         for row in np.flatnonzero(numbers_in(trials, "answered_s") == end_s):
             own = np.append(seen_s[slice(*trial.searchsorted([row + 1, row + 2]))], end_s[row])
             if len(gaps := np.flatnonzero(np.diff(own) > _LOOK_AT_KEYS_S)):

@@ -96,7 +96,7 @@ def trial_edges(samples: pd.DataFrame, count: int) -> NDArray[np.intp]:
 def choose_trials(trials: pd.DataFrame, min_gaze_ms: float) -> pd.DataFrame:
     """Add ``used`` and ``reason`` to a study's trials, which are in order of session and time.
 
-    Their column ``barred`` has the reasons that do not depend on the filter.
+    Their column ``barred`` comes from ``barred_trials``.
     """
     reason = trials.barred.astype(object)
     short = (reason == "") & (trials.kept_ms < min_gaze_ms - SLACK_MS)

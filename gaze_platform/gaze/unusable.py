@@ -1,4 +1,4 @@
-"""The trials that may not vote, whatever the filter leaves of them, each with its reason."""
+"""The reasons for leaving a trial out that do not depend on the filter."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,10 +1,10 @@
-"""Listing a folder as its owner sees it."""
+"""Listing a folder without its hidden files."""
 
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-#: How the names start of hidden files, and of what editors, archivers and Python leave behind.
+#: Prefixes of hidden files, and of what editors, archivers and Python leave behind.
 _HIDDEN = (".", "~$", "__MACOSX", "__pycache__")
 
 

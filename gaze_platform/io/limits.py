@@ -7,13 +7,14 @@ from gaze_platform.errors import GazeError
 MAX_IMAGE_PIXELS = 150_000_000
 MAX_IMAGE_SIDE_PX = 100_000
 MAX_REGIONS = 4096
-#: Of a table, an export or a JSON file, after unpacking. Each is held in memory while it is read.
+#: The largest table, export or JSON file, after unpacking. Each is held in memory while it is read.
 MAX_FILE_BYTES = 8_000_000_000
 #: Two hours at 2,000 Hz are 14.4 million rows.
 MAX_ROWS = 100_000_000
-#: Of a reviewer's bundle, unpacked.
+#: The largest bundle for reviewers, unpacked.
 MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES = 8_000_000_000, 200_000
-#: Of one line of a table. A Tobii export with a column for each area of interest has thousands.
+#: The longest line of a table. A Tobii export with a column for each area of interest has thousands
+#: of fields.
 MAX_LINE_BYTES, MAX_FIELDS = 1 << 20, 20_000
 MAX_SETTINGS_BYTES, MAX_SETTINGS_DEPTH = 1 << 20, 20
 

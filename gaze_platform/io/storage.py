@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class WriteError(GazeError):
-    """The disk failed, not the session or the model whose output it was."""
+    """A file could not be written. This is never blamed on a session or a model."""
 
 
 @contextmanager

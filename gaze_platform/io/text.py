@@ -22,7 +22,8 @@ from gaze_platform.io.limits import check_bytes
 _FORMULA = re.compile(r"'*(?![+-][0-9]*\.?[0-9]+\Z)[=+\-@\t\r]")
 _HELD_BYTES = 1 << 28
 _SAMPLE_BYTES = 1 << 16
-#: With only these to go by, the detector needs a country as a hint: it takes units for Chinese.
+#: If a file has only these characters outside ASCII, the detector takes them for Chinese unless it
+#: is given a Western country as a hint.
 _WESTERN_SIGNS = "\N{MICRO SIGN}°±×²½£€ï".encode("cp1252")
 
 _Hook = Callable[[dict[str, Any]], object]
@@ -42,7 +43,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _unpacked(path: Path, packed: bytes) -> bytes:
-    """A large content is measured before it is held, so that refusing it takes no memory."""
+    """Unpack gzip. Large content is measured first, so that refusing it takes no memory."""
     with gzip.open(io.BytesIO(packed)) as file:
         blocks = []
         while block := file.read(1 << 20):
@@ -69,7 +70,7 @@ def as_utf8(content: bytes) -> bytes:
 
 
 def _encoding(content: bytes) -> str:
-    """The detector takes half a second a megabyte, so it gets only lines that are not ASCII."""
+    """Detect the encoding. The detector is slow, so it gets only lines that are not ASCII."""
     if content.isascii():
         return "UTF-8"
     file = io.BytesIO(content)
@@ -78,7 +79,8 @@ def _encoding(content: bytes) -> str:
     lines = (line for block in mixed for line in block.splitlines(True) if not line.isascii())
     sample = b"".join(islice(lines, 200))[:_SAMPLE_BYTES]
     detector = EncodingDetector()
-    # Among other accents, half a character at the end is a sample or a file that was cut there.
+    # The sample may end in the middle of a character. That counts against UTF-8 only if the sample
+    # has no other byte outside ASCII.
     detector.feed(sample, last=sample[:-1].isascii())
     country = b"us" if sample.translate(None, _WESTERN_SIGNS).isascii() else None
     return detector.guess(tld=country, allow_utf8=True).replace("cp874", "windows-874")

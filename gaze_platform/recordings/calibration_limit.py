@@ -1,4 +1,4 @@
-"""The error past which gaze is unusable. The recorder and the scoring both go by it."""
+"""The calibration error above which gaze is unusable, for both the recorder and the scoring."""
 
 from gaze_platform.recordings.info import Calibration
 from gaze_platform.settings.checks import Checks

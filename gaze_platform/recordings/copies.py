@@ -20,7 +20,7 @@ _LAYOUT = ["image_left_px", "image_top_px", "image_width_px", "image_height_px"]
 
 
 def first_positions(samples: pd.DataFrame) -> list[float]:
-    """Enough of a session to tell, without reading it, that it is no copy of another."""
+    """The first few positions. Only sessions that share them are compared in full."""
     seen = np.flatnonzero(samples.x_px.notna())[:_FIRST]
     return samples[["x_px", "y_px"]].iloc[seen].to_numpy().ravel().tolist()
 
@@ -80,7 +80,7 @@ def _seen(session: Session) -> np.ndarray:
 
 
 def _same_samples(first: Session, second: Session) -> bool:
-    """Whether the shorter is the start of the longer, but for its clock and its rounding."""
+    """Whether the shorter is the start of the longer, apart from a clock offset and rounding."""
     a, b = _seen(first), _seen(second)
     a, b = a[: len(b)], b[: len(a)]
     decimals = next(
@@ -94,7 +94,7 @@ def _same_samples(first: Session, second: Session) -> bool:
 
 
 def _originality(key: str, session: Session) -> tuple[object, ...]:
-    """The original has the most samples, its ``session.json``, and the name with nothing added."""
+    """A sort key that puts the original first: most samples, a ``session.json``, shortest name."""
     described = bool(session.info.model_dump(exclude_defaults=True))
     return -len(_seen(session)), not described, len(key), natural_order(key)
 

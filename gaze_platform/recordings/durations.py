@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-#: Half microseconds, since a median may lie between two stamps' differences.
+#: Differences are rounded to half microseconds, since a median may lie midway between two whole
+#: ones.
 _TICKS_PER_S = 2e6
 
 

@@ -17,7 +17,7 @@ from gaze_platform.schemas.dataframes import as_table
 from gaze_platform.schemas.input_tables import EXCLUSIONS
 
 _NAMES_TRIALS = re.compile(r"trial|question|qid|item|image|stim", re.IGNORECASE)
-#: What a copied path has around a session's key.
+#: What surrounds a session's key when the user pastes the path of one of its files.
 _AROUND_KEY = re.compile(
     r"^(.*/)?recordings/|^\./|/\*?$|(\.(trials|gaze|fixations)(\.[ct]sv(\.gz)?)?|\.session\.json)$"
 )
@@ -69,7 +69,9 @@ class Exclusions:
                 )
             if not row.question_id and pd.isna(row.trial):
                 found.sessions.extend([*keys, *twins])
-            elif own.empty and unread.isdisjoint(keys):  # such a session's trials are not known
+            # The trials of a rejected or waiting session are not known, so a row may match none of
+            # them.
+            elif own.empty and unread.isdisjoint(keys):
                 raise GazeError(
                     f"{place}: {list_first(keys)} has no trial with this question_id and number. "
                     "Correct the row by the session's trials file, or delete it."
@@ -111,7 +113,7 @@ def _by_number(trials: pd.DataFrame, number: int, place: str, keys: list[str]) -
 
 
 def read_exclusions(path: Path | None) -> Exclusions:
-    """There are no rows if there is no file."""
+    """Read the file. A missing or empty file excludes nothing."""
     if path:
         refuse_conflicts(path)
     if not path or not path.exists() or not (content := read_content(path)).strip():

@@ -19,7 +19,7 @@ _PART = re.compile(
 
 @dataclass(frozen=True)
 class SessionFiles:
-    """The files of one key. The reader refuses two of a kind that differ."""
+    """The files that share one session key. A kind may have several, such as a .csv and a .tsv."""
 
     key: str
     trials: tuple[Path, ...] = ()
@@ -52,11 +52,11 @@ def find_sessions(root: Path) -> tuple[dict[str, SessionFiles], list[str]]:
     strays = []
 
     def key_of(path: Path) -> str:
-        """Escaped, so that it can be stored even if its bytes are in no known encoding."""
+        """The key, escaped so that it can be stored even if its bytes are in no known encoding."""
         return printable(path.relative_to(recordings).as_posix(), escape=True)
 
     def unreachable(path: Path) -> None:
-        """It may hold sessions, so it stands as one, which its reader then rejects."""
+        """List an unreadable folder as a session, so that the run rejects it and reports it."""
         if os.path.lexists(path) and path.name != "lost+found":
             found[key_of(path)] = {"trials": (path,), "gaze": (path,)}
 

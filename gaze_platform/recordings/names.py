@@ -27,7 +27,7 @@ def subject_key(name: str) -> str:
 
 
 def folder_name(name: str) -> str:
-    """A recorded subject's folder: a plain pseudonym itself, else its safe letters and a hash.
+    """A recorded subject's folder: the pseudonym if it is safe, else its safe letters and a hash.
 
     No two names share one, even on a disk that ignores case.
     """
@@ -38,7 +38,7 @@ def folder_name(name: str) -> str:
 
 
 def file_name(text: str) -> str:
-    """An imported session's folder or name: close to the export's, with a hash if letters go."""
+    """An imported session's folder or name. It gets a hash if characters had to be dropped."""
     text = unicodedata.normalize("NFC", text)
     name = re.sub(r"[^\w-]+", "-", text).strip("-_")[:_LONGEST]
     if name == re.sub(r"[ .]", "-", text) and name and not _RESERVED.fullmatch(name):

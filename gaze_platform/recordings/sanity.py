@@ -12,20 +12,21 @@ from gaze_platform.recordings.names import subject_key
 #: Units of time, by how many make a second.
 _UNITS = {1: "seconds", 10**3: "milliseconds", 10**6: "microseconds", 10**9: "nanoseconds"}
 _ROUNDING_S = 1e-6
-#: Past this, a number is no time in any unit.
+#: No clock reaches this value in any unit.
 _LATEST = 1e20
 #: Fewer samples than this say too little about a file's rate.
 _ENOUGH = 20
-#: The fastest trackers, at 2,000 Hz, look this slow when their milliseconds are taken for seconds.
+#: A longer interval means a wrong unit: a 2,000 Hz tracker whose milliseconds are read as seconds
+#: has 0.5 s.
 _LONGEST_INTERVAL_S = 0.45
 _SHORTEST_INTERVAL_MS = 0.05
 _ROUNDED_INTERVAL_MS = 99
-#: How far apart fixations typically start. The slowest trackers, webcams, are quicker than this.
+#: The usual time from one fixation's start to the next. Even webcam trackers sample faster.
 _FIXATIONS_APART_MS = (125, 1000)
 _ENOUGH_FIXATIONS = 6
 _LONGEST_FIXATION_S = 30
 _LONGEST_TRIAL_S = 100
-#: One file is taken to be in another unit only if it also runs this many times longer.
+#: One file is taken to be in a finer unit than the other only if it covers this many times as long.
 _FAR_LONGER = 50
 
 
@@ -130,7 +131,8 @@ def check_stamps(samples: pd.DataFrame, rows: int, path: Path) -> None:
     """Check that the stamps of a file with so many ``rows`` show the tracker's rate."""
     interval_ms = samples.duration_ms.iloc[0] if rows else 0
     coarse = interval_ms >= _ROUNDED_INTERVAL_MS or len(samples) == 1
-    if coarse and rows >= _ENOUGH and rows > 2.5 * len(samples):  # two may be one for each eye
+    # Two rows to a stamp are allowed, since there may be one for each eye.
+    if coarse and rows >= _ENOUGH and rows > 2.5 * len(samples):
         raise GazeError(
             f"{path}: its {rows:,} rows have only {len(samples):,} different values of time_s. "
             "They look rounded, as a spreadsheet rounds long numbers when it saves. Take "

@@ -1,4 +1,4 @@
-"""Reading a session's pair of files into tables that make sense."""
+"""Reading and checking a session's trials file and its gaze or fixations file."""
 
 import filecmp
 from concurrent.futures import ThreadPoolExecutor
@@ -136,12 +136,13 @@ def _distinct_samples(rows: pd.DataFrame, path: Path, of_fixations: bool) -> pd.
 
 
 def _with_lost_eyes_empty(samples: pd.DataFrame, trials: pd.DataFrame) -> pd.DataFrame:
-    """Empty the positions that are half there, or that are a tracker's mark for lost eyes."""
+    """Set a position to NaN if only x or y is there, or if it is a tracker's mark for lost eyes."""
     x, y = samples.x_px.to_numpy(), samples.y_px.to_numpy()
     lost = np.isnan(x) != np.isnan(y)
     diagonal = np.flatnonzero(x == y)
     lost[diagonal] = np.isin(x[diagonal], _LOST_MARKERS)
-    # Tobii's -1 of the screen, once it has been turned into pixels.
+    # Tobii marks a lost eye as -1 in fractions of the screen. Scripts multiply that by the screen's
+    # size.
     width, height = (trials[f"screen_{name}_px"].iat[0] for name in ("width", "height"))
     lost |= (x == -width) & (y == -height)
     if not lost.any():

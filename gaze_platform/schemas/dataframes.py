@@ -36,7 +36,7 @@ def stacked(tables: Iterable[pd.DataFrame], empty: Schema | dict[str, object]) -
 
 
 def numbered(name: str, counts: dict[str, int]) -> dict[str, NDArray[np.intp] | pd.Series]:
-    """The columns ``name`` and ``region``, for so many regions of each id in turn."""
+    """The columns ``name`` and ``region``, with ``counts[id]`` rows for each id."""
     sizes = np.array(list(counts.values()), dtype=int)
     return {
         name: pd.Series(list(counts), dtype=str).repeat(sizes).array,

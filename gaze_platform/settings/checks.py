@@ -6,10 +6,13 @@ from gaze_platform.settings.base import Section
 
 
 class Checks(Section):
-    """Only the first three, and the limits of accuracy and frozen time on which they rest, decide
-    what is left out. The others change no result."""
+    """The limits of the checks. Most only decide when a check warns.
 
-    #: The models, subjects and sessions, or "gaze" or "regions", that are meant as they are given.
+    These decide what is left out, and so change results: ``as_given``, ``max_trial_loss`` with
+    ``max_frozen_ms``, and ``unusable_accuracy_factor`` with the two limits of accuracy.
+    """
+
+    #: Models, subjects, sessions, "gaze" or "regions" that are scored even if they seem misaligned.
     as_given: list[str] = Field(default=[])
     max_trial_loss: float = Field(default=0.5, ge=0, le=1)
     unusable_accuracy_factor: float = Field(default=2, ge=1)

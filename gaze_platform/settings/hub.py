@@ -20,7 +20,10 @@ def is_commit(revision: object) -> bool:
 
 
 def _hub_name_or_folder(value: object, info: ValidationInfo) -> str | Path:
-    """Text for a name on the hub; a path for a folder that exists, or for what is no such name."""
+    """A ``str`` for a model's name on the hub, or a ``Path`` for a local folder.
+
+    A folder that exists wins over a hub name of the same spelling.
+    """
     if not isinstance(value, str | Path) or not str(value).strip():
         raise ValueError('should be a name such as "Salesforce/blip-vqa-base", or a folder')
     if "://" in str(value):
@@ -69,7 +72,8 @@ class HubSettings(Pretrained, ModelSettings):
     layers: list[StrictInt] | None = Field(default=None, min_length=1)
     scan: bool = False
     prompt: str | None = None
-    #: For SmolVLM and Idefics3, where it is 2 unless it is given. They have marks for 6 × 6.
+    #: Tiles along each side, for SmolVLM and Idefics3. The default is 2, and their tokens allow up
+    #: to 6.
     tiles: StrictInt | None = Field(default=None, ge=1, le=6)
 
     def shares_a_pass_with(self, other: ModelSettings) -> bool:

@@ -29,7 +29,7 @@ class ModelSettings(Section):
     network: ClassVar[bool] = False
     #: How many questions are stored together: the most that a killed run loses.
     piece: ClassVar[int] = 256
-    #: What it reads of each image. A change to the other does not run it again.
+    #: Which of an image's "regions" and "picture" it reads. Only a change to those runs it again.
     reads: ClassVar[set[str]] = {"regions"}
 
     def shares_a_pass_with(self, other: "ModelSettings") -> bool:

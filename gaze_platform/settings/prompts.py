@@ -5,13 +5,13 @@ import re
 from functools import cache
 from importlib.resources import files
 
-#: A place that the recorder fills in, such as ``{number}``.
+#: A placeholder that the recorder fills in, such as ``{number}``.
 PLACE = re.compile(r"\{([^{}]*)\}")
 
 
 @cache
 def english() -> dict[str, str]:
-    """Every prompt by its key, as the recorder comes."""
+    """The default prompts, by their keys."""
     import tomlkit
 
     text = files("gaze_platform.settings").joinpath("prompts.toml").read_text("utf-8")
@@ -19,7 +19,7 @@ def english() -> dict[str, str]:
 
 
 def checked_prompts(prompts: dict[str, str]) -> dict[str, str]:
-    """Refuse a key that is never shown, and a place that would stay unfilled."""
+    """Refuse an unknown key, and a placeholder that the recorder would not fill."""
     for key, text in prompts.items():
         if key not in english():
             close = difflib.get_close_matches(key.lower(), english(), n=1)

@@ -48,7 +48,7 @@ class Recorder(Section):
     tobii_licenses: list[StudyPath] = Field(default=[])
 
     def say(self, key: str, **values: object) -> str:
-        """A prompt in the study's words, with its places filled."""
+        """A prompt in the study's words, with its placeholders filled."""
         text = self.prompts.get(key, english()[key])
         return PLACE.sub(lambda place: str(values[place[1]]), text)
 

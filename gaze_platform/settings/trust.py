@@ -31,10 +31,10 @@ def needing_trust(settings: Settings) -> list[Subject]:
 
 
 def is_trusted(root: Path, subject: Subject) -> bool:
-    """Whether the user has said yes, and this is still the study to which they said it.
+    """Whether the user has trusted it, and this is still the study that they trusted.
 
-    Its author edits ``study.toml`` or a model's file, and runs it. Another study that takes its
-    place, or is unpacked over it, brings both anew. So one of the two must be as it last was.
+    An author edits either ``study.toml`` or a model's file between runs. Another study that is
+    unpacked in its place replaces both. So trust lasts while one of the two is unchanged.
     """
     try:
         known = json.loads(_record(root, subject).read_bytes())["written"]
@@ -44,7 +44,7 @@ def is_trusted(root: Path, subject: Subject) -> bool:
 
 
 def grant(root: Path, subject: Subject) -> None:
-    """Keep the user's yes."""
+    """Record that the user trusts it."""
     content = {"study": str(root), "runs": str(subject), "written": _written(root, subject)}
     write_text(_record(root, subject), json.dumps(content))
 
@@ -56,7 +56,7 @@ def revoke(root: Path) -> None:
 
 
 def require_trust(root: Path, subject: Subject) -> None:
-    """Raise unless it may run. If it may, take the edits since the last time to be the user's."""
+    """Raise unless it is trusted. If it is, record the files' new times for the next check."""
     if is_trusted(root, subject):
         with suppress(GazeError):  # on a cluster, the home folder may be read-only
             grant(root, subject)
@@ -85,7 +85,7 @@ def _is_on_this_machine(address: str) -> bool:
 
 
 def _written(root: Path, subject: Subject) -> list[list[int]]:
-    """When each file was last written. An archive can set the first time, but not the second."""
+    """Each file's mtime and ctime. Unpacking an archive can set the mtime, but not the ctime."""
     if isinstance(subject, str):  # an address is the same machine in any study
         return [[]]
     found = (root / "study.toml").stat(), subject.stat()

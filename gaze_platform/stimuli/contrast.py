@@ -1,4 +1,4 @@
-"""Where a picture has something to see. People look there, however their gaze was stored."""
+"""Local contrast of pictures. People look where it is high, so it can show misaligned gaze."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -13,7 +13,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.stimuli.images import open_image
 
 _SIDE, _CELLS = 128, 32
-#: More pictures would add time, and nothing to the evidence.
+#: This many pictures are enough to judge the alignment.
 _ENOUGH = 40
 
 
@@ -21,7 +21,8 @@ def contrast_table(image_ids: Iterable[str], picture: Callable[[str], Path | Non
     """``image_id`` and ``contrast``: the change of colour in each of 32 × 32 cells, row by row."""
     rows = []
     for image_id in islice(image_ids, _ENOUGH):
-        with suppress(GazeError):  # whatever needs this picture will tell its fault
+        # An unreadable picture is reported by the step that needs it.
+        with suppress(GazeError):
             if path := picture(image_id):
                 rows.append((image_id, _contrast(path)))
     return pd.DataFrame(rows, columns=["image_id", "contrast"])

@@ -21,13 +21,14 @@ Floats = NDArray[np.float32]
 Boxes = NDArray[np.float64]
 
 _FIELDS = "image_id, image_w, image_h, num_boxes, boxes, features"
-#: Three numbers and then base64, which no table of boxes has; or the fields' own names.
+#: A bottom-up TSV starts with an id, three numbers and base64, or with its header. A table of boxes
+#: has neither.
 _TSV_START = re.compile(rb"(\t[0-9.\"]+){3}\t(b'|\")?[A-Za-z0-9+/]{22}|\tboxes\tfeatures")
 _ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 
 
 class DamagedArchive(GazeError):
-    """An ``.npz`` file cannot be read. Mending it may leave its checksums as they are."""
+    """An ``.npz`` file cannot be read. Its stored checksums may be the same after a repair."""
 
 
 class RegionFeatures(Protocol):

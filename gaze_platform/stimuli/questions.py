@@ -100,7 +100,7 @@ def _annotated(questions: pd.DataFrame, path: Path) -> pd.DataFrame:
     seen: dict[str, object] = {}
 
     def shared(entry: dict[str, Any]) -> object:
-        """One object for all equal answers: VQA v2 val has two million of them."""
+        """Share one object between equal answers, to save memory: VQA v2 val has two million."""
         answer = entry.get("answer")
         is_answer = isinstance(answer, str) and "answer_id" in entry
         return seen.setdefault(entry["answer"], entry) if is_answer else entry

@@ -20,8 +20,8 @@ from gaze_platform.stimuli.images import image_size
 
 #: How far a picture's shape may be from that of its regions' image, beyond a pixel of rounding.
 _SHAPE_TOLERANCE = 0.02
-#: How far past an edge a box may run, as a share of the side: where the size is given with the
-#: boxes, and where it is only that of a picture, which may have been scaled down.
+#: How far a box may run past the image's edge, as a share of the side. The second, stricter limit
+#: applies where the size comes from the picture, which may have been scaled down.
 _OVERHANG, _OVERHANG_OF_PICTURE = 0.25, 0.05
 
 
@@ -100,7 +100,8 @@ def _matching(
         if path is None:
             return regions
         width, height = image_size(path)
-    except GazeError:  # it says nothing of the regions, and whatever needs it will tell its fault
+    # An unreadable picture is reported by the step that needs it.
+    except GazeError:
         return regions
     sizes = (
         f"{place}: its regions are for an image of {regions.width:g} × {regions.height:g}, but "
@@ -202,7 +203,7 @@ class StimulusFiles:
         return RegionTable(read_table(self._stimuli.regions, REGIONS).whole())
 
     def open(self) -> None:
-        """Raise now for a fault that is not one image's alone, such as an unreadable table."""
+        """Raise now for a fault that affects all images, such as an unreadable table."""
         _ = self._pictures
         source = self._stimuli.regions
         if isinstance(source, Path) and self._bottom_up is None:

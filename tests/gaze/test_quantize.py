@@ -126,3 +126,10 @@ def test_any_session_equals_the_plain_rule(seed, rule, monkeypatch):
         k: {n} for k, n in samples.items()
     }
     assert {key: p.dwell_ms.mean() for key, p in patches.items()} == approx(dict(time_ms))
+
+
+def test_a_position_just_short_of_a_strip_stays_in_the_one_before():
+    starts = np.append(-1, np.linspace(0.01, 0.9, 5000).repeat(2))
+    positions = np.concatenate([np.nextafter(starts[1:], 0), starts[1:]])
+    expected = starts.searchsorted(positions, "right") - 1
+    np.testing.assert_array_equal(module._strip_of(positions, starts), expected)

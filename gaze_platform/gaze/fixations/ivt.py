@@ -50,7 +50,7 @@ def _velocities(
     half = np.minimum(halves[edges.searchsorted(pieces[:-1], "right") - 1], (stop - start) // 2)
     inner = np.ceil(half).astype(np.intp) - 1
     outer_share = half - inner
-    # What the two sums would differ by at one degree per second.
+    # The difference between the two half windows' sums if the eye moved at one degree per second.
     unit = (inner**2 + outer_share * (2 * inner + 1)) * trace.interval_ms / 1000
 
     middle = np.arange(len(trace))

@@ -1,4 +1,4 @@
-"""From a filter's candidates to fixations: rejoining those that noise split, dropping the brief."""
+"""From a filter's candidates to fixations: merging those that noise split, dropping short ones."""
 
 import numpy as np
 

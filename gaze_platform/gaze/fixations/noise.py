@@ -5,13 +5,14 @@ from numpy.typing import NDArray
 
 from gaze_platform.gaze.fixations.trace import Trace
 
-#: Gaussian noise in two dimensions passes four times its median size once in 2¹⁶ samples.
+#: Gaussian noise in two dimensions exceeds four times its median size only once in 2¹⁶ samples.
 MARGIN = 4
 #: A longer window could hold a whole short fixation and the saccades on both sides of it.
 LONGEST_WINDOW_MS = 80
 #: Long enough for fixations to fill most of it, so that medians ignore the saccades.
 _STRETCH_MS = 1000
-#: Evenly spread samples that stand for a stretch; they give its median to about a tenth.
+#: A stretch's median is taken over this many evenly spread samples, which gives it to within about
+#: 10%.
 _PICKS = 63
 
 

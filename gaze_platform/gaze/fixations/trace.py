@@ -65,7 +65,7 @@ class Trace:
 
 
 def distinct(places: NDArray[np.intp]) -> NDArray[np.intp]:
-    """``np.unique`` of places from 0 on, without the hashing that makes it slow for so few."""
+    """``np.unique`` for indices. Its hashing is slower than a sort on arrays this short."""
     places = np.sort(places)
     return places[np.diff(places, prepend=-1) > 0]
 

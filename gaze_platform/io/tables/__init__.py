@@ -29,7 +29,7 @@ from gaze_platform.io.tables.values import to_values
 from gaze_platform.io.text import as_utf8, read_bytes
 from gaze_platform.schemas.schema import Column, Schema
 
-#: How files begin that are often taken for tables.
+#: The first bytes of files that users often mistake for tables, each with the advice to give.
 _NO_TABLES = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or an archive. Save the table in it as CSV",
     (b"MATLAB 5.0", b"MATLAB 7.3"): "a MATLAB file. Save the table in it as CSV, with writetable",
@@ -53,7 +53,7 @@ class Table:
     cut_rows: int = 0
 
     def whole(self) -> pd.DataFrame:
-        """The rows, for a caller that has nowhere to count a dropped one."""
+        """The rows. Raises if a cut-off row was dropped, for callers that cannot report that."""
         if self.cut_rows:
             raise GazeError(
                 f"{self.path}: its last row is cut off: it has fewer fields than the header. "
@@ -114,13 +114,15 @@ def parse_rows(
     body = Body(path, content, header, wanted, ragged)
     columns, commas = list(wanted.values()), header.separator == ","
     if cells := body.typed():
-        with suppress(GazeError):  # found again below, where the cell can be quoted as written
+        # On an error, read the table again as text, so that the message can quote the cell as
+        # written.
+        with suppress(GazeError):
             return _table(path, cells, columns, commas, "line")
     return _table(path, without_units(body.text(), columns), columns, commas, "line")
 
 
 def _refuse_totals(path: Path, content: bytes, header: Header) -> None:
-    """Under a first column of numbers, a word such as Total labels a row that is no data."""
+    """Refuse a last row that starts with a word such as Total, under a column of numbers."""
     tail = content[max(header.end, len(content) - (1 << 14)) :].rstrip(b" \t\r\n,;")
     above, last = (
         line.decode(errors="replace").partition(header.separator)[0].strip(' ":')

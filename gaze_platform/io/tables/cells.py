@@ -94,7 +94,12 @@ class Body:
         return bool(last and last.kind != "text" and _HALF_A_NUMBER.fullmatch(row[-1]))
 
     def _may_stop_at(self, length: int) -> bool:
-        """Typists and spreadsheets leave off empty cells at the end, but never half a position."""
+        """Whether a row may have only ``length`` fields.
+
+        People and spreadsheets leave off empty cells at the end of a row. That is allowed if the
+        missing columns are optional, or are all those that may be blank: both x and y, never y
+        alone.
+        """
         needed = {place: c for place, c in self._wanted.items() if not c.optional}
         lacked = [column for place, column in needed.items() if place >= length]
         return self._ragged or not lacked or lacked == [c for c in needed.values() if c.blank]
@@ -127,7 +132,6 @@ class Body:
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=self._separator,
-                    quote_char='"' if self._quoted else False,
                     newlines_in_values=self._quoted,
                     ignore_empty_lines=doubled,
                 ),

@@ -19,7 +19,7 @@ from gaze_platform.schemas.schema import Column, Schema
 TITLE_LINES = 500
 SEPARATORS = ",;\t|"
 _LINE = re.compile(rb"([^\r\n]*)(?:\r*\n|\r|\Z)")
-#: What pandas calls an index that it has saved.
+#: The names that pandas gives to an index column when it saves one, or no name at all.
 _NO_NAME = re.compile(r"(unnamed[0-9]+|indexlevel[0-9]+)?")
 
 
@@ -118,7 +118,7 @@ def locate(where: str, names: Sequence[str], schema: Schema) -> dict[int, Column
         )
     others = {key(name): name for place, name in enumerate(names) if place not in found}
     for column in absent if others else ():
-        # An optional column that is passed over for a slip in its name would change results.
+        # Ignoring an optional column because its name is misspelt would silently change results.
         if close := difflib.get_close_matches(key(column.name), others, n=1, cutoff=0.88):
             raise GazeError(
                 f"{where}: is the column {others[close[0]][:40]!r} meant to be {column.name}? "

@@ -11,7 +11,7 @@ _WORDS = (
     *("NaN", "-NaN", "nan(ind)", "-nan(ind)", "null", "#NULL!", "none", "nil", "missing"),
     *(f"{sign}1{mark}#{w}" for sign in ("", "-") for mark in ".," for w in ("INF", "IND", "QNAN")),
 )
-#: What stands for no number. In a text column these are text.
+#: Spellings of a missing number. In a text column they stay text.
 MISSING = sorted({spelling for word in _WORDS for spelling in (word, word.lower(), word.upper())})
 
 _OTHER = {".": ",", ",": "."}

@@ -27,7 +27,7 @@ from gaze_platform.recordings.formats.tobii_pro_lab import PRO_LAB
 from gaze_platform.recordings.formats.tobii_sdk import ANALYTICS_SDK, PRO_SDK
 from gaze_platform.recordings.formats.tobii_studio import STUDIO_2, STUDIO_3
 
-#: Of two layouts that share columns, the one with a signature comes first.
+#: Layouts are tried in this order. Of two that share columns, the one with a signature comes first.
 _PROGRAMS = (
     *(STUDIO_3, PRO_LAB, PSYCHOPY, PYGAZE, STUDIO_2, PRO_SDK, ANALYTICS_SDK),
     *(EPRIME_2, EPRIME_3, GAZEPOINT),

@@ -69,7 +69,7 @@ def run_name(path: Path) -> str | None:
 
 
 def eye_files(path: Path) -> list[Path]:
-    """The files that give this one's run its gaze: both eyes', or else the merged one, or one's."""
+    """The files to read for this file's run: both eyes', else the merged one, else any."""
     run = run_name(path)
     others = [file for file in sorted(path.parent.iterdir()) if run_name(file) == run]
     by_eye: dict[str, Path] = {}
@@ -127,7 +127,7 @@ def read_bids(path: Path, hints: Hints) -> Export:
 
 
 def _screen(path: Path, shown: _Presentation) -> Screen | None:
-    """BIDS asks for metres. Numbers that only fit centimetres are that."""
+    """BIDS asks for metres, but values of 10 or more are read as centimetres."""
     if isinstance(shown.ScreenSize, str) or not isinstance(shown.ScreenDistance, float):
         return None
     lengths_cm: list[float] = []
@@ -146,7 +146,7 @@ def _screen(path: Path, shown: _Presentation) -> Screen | None:
 
 
 def _metadata(path: Path, suffix: str) -> dict[str, Any]:
-    """A file's metadata: it inherits from each sidecar above it with no other entities."""
+    """A file's metadata, merged from all its sidecars by BIDS's inheritance principle."""
     entities = set(path.name.partition(".")[0].split("_"))
     folders = list(path.absolute().parents)[:4]
     roots = [

@@ -20,7 +20,8 @@ _SPELLINGS = {
 }
 #: From 5,000 Hz to 7 Hz. The range is under a thousandfold, so only one unit can fit it.
 _INTERVALS_S = (0.0002, 0.15)
-#: No tracker samples faster, and fixations whose milliseconds are taken for microseconds do.
+#: The shortest interval that is assumed when guessing a unit. Real trackers stop at 2,000 Hz, and
+#: fixations' milliseconds, misread as microseconds, fall below this.
 _FASTEST_S = 0.00045
 #: A smaller step back is a sample that arrived late.
 _RESTART_S = 0.1
@@ -72,7 +73,7 @@ def check_rate(time_s: Floats, clock: str) -> None:
 
 
 def _refuse_batches(time_s: Floats, clock: str) -> None:
-    """Stamps that a script took as each batch of samples arrived: close together, then a gap."""
+    """Refuse stamps that were taken on arrival: bursts of close stamps, with gaps between."""
     steps = np.diff(time_s[:100_000])
     within = np.quantile(steps[steps > 0], 0.25)
     gaps = np.flatnonzero(steps > 10 * within)
@@ -106,12 +107,13 @@ def restarts(start_s: Floats, end_s: Floats, new_stimulus: NDArray[np.bool_]) ->
 
 
 def first_rows(time_s: Floats, samples: Rows, again: Rows, headed: Rows) -> Rows:
-    """The row at which each new stretch of the clock begins, with the messages that are its own.
+    """The row at which each new stretch of the clock begins, counting its messages.
 
-    The clock begins ``again`` at some of the rows that are ``samples``. Among the messages before
-    such a sample, its stretch begins at a row that is ``headed`` by the header once more, or else
-    where the clock last goes back. If the file lists all of a stretch's messages above its
-    samples, it begins where the clock first goes back.
+    ``samples`` are the rows that are samples, and the clock restarts at ``samples[again]``. The
+    messages just before such a sample may belong to either stretch. The new one begins after a
+    repeated header (``headed``), if there is one, or else where the clock last goes back. In a file
+    that lists all of a stretch's messages above its samples, it begins where the clock first goes
+    back.
     """
     back = np.flatnonzero(time_s[1:] < time_s[:-1] - _RESTART_S) + 1
     pick = 0 if len(back) and back[0] <= samples[0] else -1
@@ -147,7 +149,7 @@ def unrounded(time_s: Floats, fine_s: Floats | None = None) -> Floats:
 
 
 def _evenly_spaced(time_s: Floats, piece: NDArray[np.intp]) -> Floats:
-    """A least-squares line through each piece whose stamps are within a rounding of one."""
+    """Fit a line to each piece, and use it if the stamps differ from it only by rounding."""
     first = np.flatnonzero(np.diff(piece, prepend=-1))
     elapsed, place = time_s - time_s[first][piece], np.arange(len(piece), dtype=float)
     place -= _means(place, piece)

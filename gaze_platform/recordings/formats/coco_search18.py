@@ -39,7 +39,7 @@ class _Scanpath(BaseModel):
 
     @property
     def question(self) -> tuple[str, ...]:
-        """People were given the category alone. Models need it as a question."""
+        """The row for the questions table. People saw only the category, so the wording is ours."""
         article = "an" if self.task[0] in "aeiou" else "a"
         truth = "yes" if self.condition == "present" else "no"
         return self.question_id, self.image_id, f"Is there {article} {self.task}?", "yes/no", truth

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 def in_force(changes: Sequence[tuple[float, T]], time_s: float) -> T | None:
-    """What the last change up to a time set."""
+    """The value of the last change at or before ``time_s``."""
     return next((value for since_s, value in reversed(changes) if since_s <= time_s), None)
 
 
@@ -57,7 +57,8 @@ class Validation(NamedTuple):
 class Showing:
     """A stimulus on the screen. A stimulus table may call it by any of its ``names``.
 
-    One with a ``doubt`` cannot be a trial; the doubt says why, and what to do.
+    ``doubt`` is set if its times cannot be trusted. It is the error to give if it is used as a
+    trial.
     """
 
     start_s: float
@@ -125,7 +126,7 @@ class Scanpaths:
     #: By image id: each picture's file, or a function that gives it as PNG.
     pictures: Mapping[str, Path | Callable[[], bytes]] = field(default_factory=dict)
     citation: str = ""
-    #: The columns of its own by which results are worth splitting.
+    #: Further columns by which the results should be split, for ``[groups]``.
     groups: tuple[str, ...] = ()
     position_unit: str = "px"
     fitted_to: Size | None = None

@@ -81,7 +81,7 @@ def read_asc(path: Path, content: bytes) -> Export:
 
 
 def _whole_lines(content: bytes) -> tuple[bytes, int]:
-    """A sample without its line end may have lost digits."""
+    """The complete lines, and the number dropped: a last sample with no line end may be cut off."""
     if b"\n" not in content:
         content = content.replace(b"\r", b"\n")
     end = content.rfind(b"\n") + 1
@@ -190,7 +190,7 @@ def _fixations(path: Path, others: list[Line], centred: bool) -> tuple[pd.DataFr
 
 
 def _messages(others: list[Line], kind: str = "MSG") -> Iterator[Message]:
-    """A number before the text says how long before the message its event was."""
+    """A number before a message's text is EyeLink's offset: the event was that much earlier."""
     for _, words in others:
         if words[0] == kind and (found := _MESSAGE.fullmatch(" ".join(words[1:]))):
             yield Message((float(found[1]) - float(found[2] or 0)) / 1000, found[3])
@@ -214,7 +214,8 @@ def _on_screen(samples: pd.DataFrame, frames: list[Frame]) -> tuple[pd.DataFrame
     for (time_s, (left, top, right, bottom)), (a, b) in zip(frames, pairwise(firsts), strict=True):
         x[a:b] = (x[a:b] - left) * np.sign(right - left)
         y[a:b] = (y[a:b] - top) * np.sign(bottom - top)
-        # The last pixel is meant, as in 0 0 1023 767, but many experiments give the size.
+        # EyeLink asks for the last pixel, as in 0 0 1023 767, but many experiments give the size.
+        # Rounding up to an even number suits both.
         width, height = (span + span % 2 for span in (abs(right - left), abs(bottom - top)))
         screens.append((time_s, (width, height)))
     return samples.assign(x=x, y=y), screens

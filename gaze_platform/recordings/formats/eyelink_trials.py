@@ -29,7 +29,7 @@ _ONSET = re.compile(r"SYNCTIME|(?i:DISPLAY[ _]ON\b|(image|picture|stim|stimulus)
 _VARIABLE = "!V TRIAL_VAR "
 #: Messages that are sent this close together describe one display.
 _TOGETHER_S = 0.03
-#: A picture that is logged with less than this share of its trial to go may have been up all along.
+#: An IMGLOAD in this last share of a trial may have been sent long after the picture appeared.
 _LATE = 0.25
 
 
@@ -72,7 +72,7 @@ def _result_s(own: list[Message]) -> float:
 def _sent_ahead(
     trials: list[list[Message]], loads: list[list[Load]], spans: list[Span | None]
 ) -> bool:
-    """Whether the pictures all come between the trials, and none after the last."""
+    """Whether each IMGLOAD is sent after one trial has ended, for the picture of the next."""
     ends = (
         _result_s(own) if np.isfinite(_result_s(own)) or not span else span[1] - _TOGETHER_S
         for own, span in zip(trials, spans, strict=True)
@@ -97,7 +97,7 @@ def _of_trial(
     onsets = [m.time_s for m in own if _ONSET.match(m.text)]
     onsets = [max(t, start_s) for t in onsets if start_s - _TOGETHER_S <= t < end_s]
     trial = Showing(min(onsets, default=start_s), end_s, (own[0].text, *variables))
-    # A picture that is logged before or after the samples is the backdrop of them all.
+    # A picture that is logged before or after the trial's samples was shown throughout.
     logged = [time_s if start_s <= time_s < end_s else start_s for time_s, _ in loads]
     displays = [b for a, b in pairwise([-np.inf, *sorted(logged)]) if b - a > _TOGETHER_S]
     starts = [_onset(place, displays, onsets) for place in range(len(displays))]
@@ -133,7 +133,7 @@ def _onset(place: int, displays: list[float], onsets: list[float]) -> float:
 
 
 def _clears(own: list[Message]) -> list[float]:
-    """When the screen was wiped, but for a wipe that only prepares the picture that follows it."""
+    """When the screen was cleared. A clear that comes just before an IMGLOAD does not count."""
     drawing = [m for m in own if m.text.startswith(("!V CLEAR", "!V IMGLOAD"))]
     return [
         message.time_s

@@ -15,7 +15,7 @@ from gaze_platform.recordings.formats.clock import Floats
 
 Point = tuple[Floats, Floats]
 
-#: 1 is good.
+#: Validity flags, in which 1 means that the eye was seen.
 FLAGS = {"1": True, "0": False}
 #: Tobii's scale from 0, certain, to 4, lost. From 2 on it cannot tell which eye it saw.
 CODES = {"0": True, "1": True, "2": False, "3": False, "4": False}

@@ -32,14 +32,14 @@ def columns_of(path: Path, found: Found, hints: Hints) -> Found | None:
 
 
 def far_apart(stamps: clock.Floats, units: tuple[str, ...]) -> bool:
-    """Whether these may be fixations' stamps. Saccades may have rows between them."""
+    """Whether the stamps are as far apart as fixations, even with saccades' rows between."""
     steps = np.abs(np.diff(stamps[:10_000]))
     step = np.nanquantile(steps, 0.75) if np.isfinite(steps).any() else np.nan
     return any(_STEPS_S[0] <= step / clock.PER_SECOND[unit] <= _STEPS_S[1] for unit in units)
 
 
 def time_unit(rows: pd.DataFrame, found: Found, units: tuple[str, ...]) -> str | None:
-    """The unit in which each of these rows lasts until about the next, if there is one."""
+    """The unit of time in which each row's duration reaches about to the next row, if any."""
     rows = rows[rows.is_sample & (rows.duration > 0)]
     if len(rows) < 2:
         return None

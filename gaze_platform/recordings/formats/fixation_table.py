@@ -51,7 +51,7 @@ def lacking(places: Mapping[str, int]) -> list[str]:
 
 
 def columns_at(names: list[str], places: Mapping[str, int]) -> dict[int, Column]:
-    """What to read at each place. Text goes by its role, and numbers by their own headers."""
+    """The column to read at each place. Text is named by its role; numbers keep their headers."""
     wanted = {
         place: Column(names[place], "number", "", blank=role != "duration")
         if role in _NUMBERS
@@ -116,7 +116,7 @@ def scanpaths_of(table: Table, names: Mapping[str, str], hints: Hints) -> Scanpa
 
 
 def _order(rows: pd.DataFrame) -> np.ndarray:
-    """What puts a trial's fixations in order of time: their numbers or onsets, else their rows."""
+    """A sort key for a trial's fixations: their numbers or onsets. Zeros keep the file's order."""
     given = rows.order.str.replace(",", ".") if "order" in rows else pd.Series(np.nan, rows.index)
     numbers = pd.to_numeric(given, "coerce").to_numpy(float)
     return np.zeros(len(rows)) if np.isnan(numbers).any() else numbers

@@ -28,8 +28,9 @@ SCREEN_PX = "(a?dcspx|dacspx|rcspx|px)?"
 class Layout:
     """One program's table. Patterns are matched against names without case and punctuation.
 
-    ``columns`` has, for each role, patterns between spaces, best first. ``clocks`` has the time
-    columns, best first, each with the units that it may be in; none, if the name has to say.
+    ``columns`` gives each role its patterns, separated by spaces, best first. ``clocks`` gives the
+    patterns of the time columns, best first, each with its possible units. With no units, the
+    column's name must end in one.
     """
 
     format: str
@@ -37,15 +38,16 @@ class Layout:
     columns: Mapping[str, str]
     position_unit: str | None = "px"
     validity: dict[str, bool] = field(default_factory=FLAGS.copy)
-    #: Must be found in the title rows or the header, where the columns are another program's too.
+    #: A pattern that the title rows or the header must match. It tells apart programs whose columns
+    #: have the same names.
     signature: str = ""
     #: Whether some rows are events, which may stop early, and not samples.
     has_events: bool = False
-    #: Lines that are no rows, as a pattern over bytes.
+    #: A pattern over bytes for lines that are not rows of the table.
     remarks: bytes = b""
     #: Whether messages have rows of their own, as a time and a text, wherever the text stands.
     bare_messages: bool = False
-    #: Where (0, 0) is; nothing, if the experiment's script decides.
+    #: Where (0, 0) is. Empty if the experiment's script decides that.
     origin: str = "top-left"
     #: For an export with a row per fixation: patterns as in ``columns``, which they replace.
     fixations: Mapping[str, str] = field(default_factory=dict)
@@ -97,7 +99,7 @@ def places_of(
 def find_layout(
     path: Path, header: Header, title: str, layouts: Sequence[Layout], named: Mapping[str, str]
 ) -> Found | None:
-    """The first layout of which this line names a clock and a position."""
+    """The first layout whose time and position columns this header has."""
     keys = {key(name) for name in header.names}
     text = " ".join([key(title), *map(key, header.names)])
     for layout in layouts:

@@ -18,7 +18,7 @@ _CITATION = (
 
 
 def read(folder: Path) -> Scanpaths:
-    """The data name nobody, so a scanpath's place among its photo's is taken for its subject."""
+    """The data have no subject ids, so each photo's nth scanpath is given to subject n."""
     from scipy.io import loadmat
 
     path, fixations, pictures = folder / SIGN, [], {}

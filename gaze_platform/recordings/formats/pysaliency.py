@@ -64,7 +64,8 @@ def read_file(path: Path) -> Scanpaths:
     if "duration_ms" not in fixations:
         fixations["duration_ms"] = _NOMINAL_MS
         notes.append(f"it has no durations, so each fixation counts as {_NOMINAL_MS} ms.")
-    # These two were gathered from crowds: iSUN gives all one number, and SALICON each scanpath one.
+    # These two were crowdsourced, and have no usable subject ids: iSUN gives everyone the same
+    # number, and SALICON gives each scanpath its own.
     crowd = re.search("iSUN|SALICON", "/".join(folder.parts[-2:]))
     if crowd:
         trials["subject"] = trials.groupby("image_id").cumcount()

@@ -50,7 +50,10 @@ def recording_of(rows: pd.DataFrame, remarks: Remarks, where: str) -> Recording:
 
 
 def _on_one_clock(rows: pd.DataFrame, headers: list[int]) -> tuple[pd.DataFrame, int]:
-    """Sort the rows, with the ``stretch`` after each restart of the clock put after the last."""
+    """Sort the rows by time, and count the restarts of the clock.
+
+    The rows between two restarts are a ``stretch``. Each is shifted to follow the one before.
+    """
     if rows.time.hasnans:  # events, where the clock is the tracker's own
         rows = rows.assign(time=rows.time.bfill().ffill())
     places = np.flatnonzero(rows.is_sample)
@@ -63,7 +66,8 @@ def _on_one_clock(rows: pd.DataFrame, headers: list[int]) -> tuple[pd.DataFrame,
         firsts = clock.first_rows(time_s, places, again, rows.index.searchsorted(headers))
         stretch[firsts] = 1
         stretch = np.cumsum(stretch)
-        # A second or more between the samples, and the messages of each stretch in their turn.
+        # Shift by whole seconds, so that the stretches' samples lie at least a second apart and
+        # their messages do not interleave.
         by_samples = np.ceil(_lead(start_s, end_s, again)) + 1
         by_all = np.floor(_lead(time_s, time_s, firsts)) + 1
         shift = np.append(0, np.cumsum(np.maximum(by_samples, by_all)))[stretch]

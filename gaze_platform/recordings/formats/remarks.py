@@ -1,4 +1,4 @@
-"""The lines of an export that are no rows: titles, reports, and the header once more."""
+"""The lines of an export that are not rows: titles, reports and repeated headers."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from gaze_platform.recordings.formats.layout import Found
 
 @dataclass(frozen=True)
 class Remarks:
-    """``texts`` has each such line by its number. ``headers`` has the numbers of the headers."""
+    """``texts`` maps line numbers to remarks. ``headers`` lists the lines of repeated headers."""
 
     title: str
     texts: dict[int, str]

@@ -66,7 +66,7 @@ def _names(row: dict[str, str]) -> tuple[str, ...]:
 
 
 def pixels(cell: str) -> float | None:
-    """A size or a place on the screen, if the cell holds just one and it reads one way."""
+    """A size or a position in pixels, if the cell holds one unambiguous number."""
     cell = re.sub(r"(?<=[0-9])\s(?=[0-9]{3}\b)", "", cell)
     return float(cell.replace(",", ".")) if _PIXELS.fullmatch(cell) else None
 

@@ -157,7 +157,7 @@ def _with_positions(
 
 
 def _lost_sample(rows: pd.DataFrame) -> NDArray[np.bool_]:
-    """Whether each row is a sample, if it has no position: an event's row has none either."""
+    """Among rows without a position, which are lost samples and not events."""
     if "sensor" in rows and (tracked := rows.sensor.str.lower() == "eye tracker").any():
         return tracked.to_numpy()
     if coded := [role for role in rows if role.endswith(("valid", "sample_mark"))]:

@@ -1,4 +1,4 @@
-"""The errors that a tracker measured of itself, as each program records them."""
+"""A tracker's calibration and validation errors, as each program records them."""
 
 import math
 import re
@@ -41,7 +41,7 @@ def accuracy_deg(errors: Collection[float]) -> dict[str, float]:
 
 
 def of_reports(lines: Iterable[Message]) -> list[Validation]:
-    """From the lines that PyGaze and Gazepoint log. A figure that comes again starts a new one."""
+    """The validations in PyGaze's and Gazepoint's logs. A repeated figure starts a new one."""
     found: list[Validation] = []
     for time_s, text in lines:
         name = next((n for n, start in _REPORTS.items() if re.search(start, text, re.I)), None)

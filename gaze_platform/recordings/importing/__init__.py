@@ -19,7 +19,6 @@ from gaze_platform.recordings.importing.request import Request
 from gaze_platform.recordings.importing.staging import Imported, staging
 from gaze_platform.settings import Settings, load_settings
 from gaze_platform.settings.stimuli import Stimuli
-from gaze_platform.stimuli.image_files import ImageFiles as ImageFiles
 from gaze_platform.stimuli.questions import study_questions
 
 _FOR_EXPORTS = ("subject", "screen", "stimuli", "trials", "between")
@@ -29,7 +28,7 @@ _JUDGED_ALONE = 3
 
 @dataclass(frozen=True)
 class Outcome:
-    """The sessions, and all that was left out or done besides."""
+    """The imported sessions, and notes for the user on what was left out or changed."""
 
     sessions: list[Imported]
     notes: list[str]
@@ -84,7 +83,7 @@ def import_files(
 
 
 def _settings(root: Path) -> Settings | None:
-    """The study's. If they cannot be read yet, a run will say so."""
+    """The study's settings, or None if they cannot be read. A run will report that."""
     with suppress(GazeError):
         return load_settings(root)
     return None

@@ -187,7 +187,7 @@ class DataSets:
 
 
 def _stimuli(root: Path) -> Stimuli:
-    """The study's, or those that a new study gets."""
+    """The study's ``[stimuli]``, or the defaults of a new study."""
     if (root / "study.toml").exists():
         return load_settings(root).stimuli
     return Stimuli(questions=root / "questions.csv", images=root / "images", regions=DEFAULT_GRID)

@@ -17,7 +17,7 @@ from gaze_platform.recordings.sessions import Session, read_session
 
 
 def digest(path: Path) -> str:
-    """What stands for a file in a session, in place of its name. A folder has none."""
+    """The file's SHA-256, which a session stores in place of its name. Empty for a folder."""
     if path.is_dir():
         return ""
     found = hashlib.sha256()
@@ -43,7 +43,7 @@ class Stored:
 
     @cached_property
     def _first_rows(self) -> set[bytes]:
-        """Of its gaze, those with a position."""
+        """The first rows of its gaze file that have a position, as bytes."""
         with (
             suppress(OSError, IndexError),
             (self.files.gaze + self.files.fixations)[0].open("rb") as file,
@@ -57,7 +57,10 @@ class Stored:
         return self.files.key.rpartition("/")[0].casefold()
 
     def likeness(self, new: "Stored", session: NewSession) -> int:
-        """How surely it is of the recording that a new session is made of; 0 if it is not."""
+        """How sure it is that this session and the new one come from the same recording.
+
+        3: the same file. 2: the same gaze. 1: the same file name and subject. 0: another recording.
+        """
         source = [new.facts["import_sha256"], new.facts["import_part"]]
         if source[0] and source == [self.facts.get("import_sha256"), self.facts.get("import_part")]:
             return 3
@@ -73,7 +76,7 @@ class Stored:
         return int(named and same_subject)
 
     def is_part_of(self, new: "Stored") -> bool:
-        """Whether each of its files is the same as the new one's. A killed import leaves some."""
+        """Whether each of its files equals the new one's. A killed import may leave only some."""
         pairs = (
             (getattr(self.files, k), getattr(new.files, k))
             for k in ("trials", "gaze", "fixations", "info")
@@ -84,7 +87,7 @@ class Stored:
         )
 
     def reads_as(self, new: Session) -> bool:
-        """Whether a run gets the same gaze and trials from it, whatever else the new one has."""
+        """Whether it gives a run the same gaze and trials, ignoring columns that only one has."""
         if self.files.lacking:
             return False
         try:

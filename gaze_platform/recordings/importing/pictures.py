@@ -12,7 +12,7 @@ from gaze_platform.stimuli.image_files import ImageFiles, image_id_of
 
 
 class Pictures:
-    """The pictures in the study's ``folder``, and those that wait on the stage to join them."""
+    """The pictures in the study's ``folder``, and those that are staged to be added to it."""
 
     def __init__(self, root: Path, folder: Path | None, stage: Stage) -> None:
         self._root, self._folder, self._stage = root, folder, stage

@@ -1,4 +1,4 @@
-"""What a person would check of an import, and refusing a result that no experiment gives."""
+"""Figures by which to check an import, and refusing one whose figures are implausible."""
 
 import numpy as np
 import pandas as pd

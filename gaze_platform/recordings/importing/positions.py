@@ -36,7 +36,7 @@ def in_pixels(export: Export, samples: pd.DataFrame, screen: Size, hints: Hints)
 
 
 def _unit(export: Export, reach: Floats, hints: Hints) -> str:
-    """The unit, if the positions' ``reach`` from the origin fits it."""
+    """The export's unit, checked against ``reach``: how far each position is from the origin."""
     unit = export.position_unit
     if export.origin == "center" and unit in (None, "fraction"):
         raise GazeError(
@@ -62,7 +62,7 @@ def _unit(export: Export, reach: Floats, hints: Hints) -> str:
 
 
 def _origin(export: Export, x: Floats, y: Floats) -> str:
-    """The export's own, unless so much gaze is above or left of it that it may be the centre."""
+    """The export's origin. If many positions are negative, the user is asked for it instead."""
     negative = np.count_nonzero((x < 0) | (y < 0)) / max(len(x), 1)
     doubted = export.origin == "top-left" and negative > (0.15 if export.origin_assumed else 0.5)
     if export.origin is None or doubted:

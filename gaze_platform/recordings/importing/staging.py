@@ -31,9 +31,9 @@ _NUMBERED = re.compile(r"(.+)/import([0-9]+)")
 
 @dataclass(frozen=True)
 class Imported:
-    """A session in the study. It is not ``new`` if it was there already.
+    """A session of an import. ``new`` is false if the study had it already.
 
-    ``trials`` has a row for each, as ``plausibility.measure`` gives them.
+    ``trials`` is the table of ``plausibility.measure``.
     """
 
     key: str
@@ -45,7 +45,10 @@ class Imported:
 
 
 class Stage:
-    """Files in a hidden ``folder``, which no run sees. ``replaces`` lets them displace others."""
+    """An import's files, held in a hidden ``folder`` until ``commit`` moves them into the study.
+
+    ``replaces`` is the flag ``--replace``.
+    """
 
     def __init__(self, root: Path, folder: Path, replaces: bool, notes: list[str]) -> None:
         self.folder, self.replaces = folder, replaces
@@ -69,7 +72,8 @@ class Stage:
             raise GazeError(f"{session.origin} gives no usable session. {cause}") from error
         key, arriving = self._place(session, new, read)
         self._taken.add(key.casefold())
-        for path in reversed(arriving):  # the trials come last: a session without them waits
+        # The trials file is moved last, because a run leaves a session alone until it has one.
+        for path in reversed(arriving):
             self.put(path, self._root / "recordings" / f"{key}.{path.name}")
         kind = "fixations" if read.of_fixations else "samples"
         counts = (measure(read), len(session.samples), kind)
@@ -77,11 +81,11 @@ class Stage:
         return self.sessions[-1]
 
     def put(self, staged: Path, target: Path) -> None:
-        """Have a file of the stage go into the study."""
+        """On commit, move a staged file to ``target``."""
         self._arriving[target] = staged
 
     def set_aside(self, *paths: Path) -> None:
-        """Have files of the study go into ``replaced/``."""
+        """On commit, move these files of the study into ``replaced/``."""
         self._leaving += [path for path in paths if path not in self._leaving]
 
     def _write(self, session: NewSession) -> SessionFiles:
@@ -149,7 +153,7 @@ class Stage:
         return self._unclaimed.pop(key) if ranks.get(key) else None
 
     def _free_key(self, session: NewSession, new: Stored) -> str:
-        """Its name, or the number after the subject's last."""
+        """An unused key: the session's name, or else the number after the subject's last import."""
         used = self._taken | self._there.keys()
         if session.name:
             keys = (f"{new.files.key}-{n}" if n > 1 else new.files.key for n in count(1))
@@ -221,7 +225,7 @@ def write_numbers(path: Path, table: pd.DataFrame) -> None:
 
 @contextmanager
 def staging(root: Path, replaces: bool, notes: list[str]) -> Iterator[Stage]:
-    """A stage. What has not been committed at the end is gone, with any folder made for it."""
+    """A ``Stage``. On exit, uncommitted files are deleted, with any folder made for them."""
     folder = root / "recordings" / f".import-{uuid.uuid4().hex[:8]}"
     made = [parent for parent in folder.parents if not parent.exists()]
     try:

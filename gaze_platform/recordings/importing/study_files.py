@@ -45,7 +45,7 @@ def write_settings(
 
 
 def _with_key(table: Any, key: str, value: str) -> Any:
-    """A new key goes first. Last, it would stand under the next table that is commented out."""
+    """Set a key. A new one goes first, or it would follow a commented-out table's header."""
     if key in table or not isinstance(table, Table) or table.is_super_table():
         table[key] = value
         return table
