@@ -61,7 +61,7 @@ class Filtered:
 
     @cached_property
     def _kept_counts(self) -> NDArray[np.intp]:
-        return self._rows.sizes - self._rows.count(~self._is_kept)
+        return self._rows.sizes - self._rows.counts(~self._is_kept)
 
     @cached_property
     def kept_ms(self) -> NDArray[np.float64]:
@@ -73,7 +73,7 @@ class Filtered:
     def trials(self) -> pd.DataFrame:
         """The session's trials with ``samples``, their count for each fate, and ``kept_ms``."""
         rows, kept, trials = self._rows, self._kept_counts, self._session.trials
-        lost, on_image = rows.count(self._places.lost), rows.count(self._places.on_image)
+        lost, on_image = rows.counts(self._places.lost), rows.counts(self._places.on_image)
         counts = (lost, rows.sizes - lost - on_image, on_image - kept, kept)
         fates = dict(zip(FATES, counts, strict=True))
         added = {"samples": rows.sizes, **fates, "kept_ms": self.kept_ms}
@@ -142,12 +142,12 @@ def _on_picture(samples: pd.DataFrame, trials: pd.DataFrame, rows: TrialRows) ->
 
     def in_block(block: slice) -> None:
         own = rows.part(block)
-        x_rel, y_rel, lost, on_image = (column[own.span] for column in places)
+        x_rel, y_rel = places.x_rel[own.span], places.y_rel[own.span]
         for rel, px, start, size in ((x_rel, x_px, left, width), (y_rel, y_px, top, height)):
             np.subtract(px[own.span], own.per_sample(start[block]), out=rel)
             rel /= own.per_sample(size[block])
-        on_image[:] = (x_rel >= 0) & (x_rel < 1) & (y_rel >= 0) & (y_rel < 1)
-        np.isnan(x_rel, out=lost)
+        places.on_image[own.span] = (x_rel >= 0) & (x_rel < 1) & (y_rel >= 0) & (y_rel < 1)
+        lost = places.lost[own.span] = np.isnan(x_rel)
         x_rel[lost] = y_rel[lost] = 0
 
     map_blocks(in_block, rows.sizes)

@@ -41,7 +41,7 @@ class TrialRows(NamedTuple):
         padded[::2] = values
         return padded.repeat(np.diff(np.column_stack(self).ravel()))
 
-    def count(self, chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
+    def counts(self, chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
         """The number of chosen samples in each trial."""
         rows = np.flatnonzero(chosen)
         return rows.searchsorted(self.stop) - rows.searchsorted(self.first)
