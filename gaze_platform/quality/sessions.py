@@ -54,7 +54,9 @@ def session_table(
 
 def all_trials(sessions: Mapping[str, pd.DataFrame], copies: Mapping[str, str]) -> pd.DataFrame:
     """In order. A name that is spelled in several ways gets its first session's spelling."""
-    trials = stacked((rows.assign(session=key) for key, rows in sessions.items()), TRIALS)
+    trials = stacked(sessions.values(), TRIALS)
+    keys = pd.Series(list(sessions), dtype=str).repeat([len(rows) for rows in sessions.values()])
+    trials = trials.assign(session=keys.array)
     if trials.empty:
         return trials.assign(answer="", kept_ms=0.0, judged_ms=0.0, lost_ms=0.0, frozen_ms=0.0)
     names = [*trials.subject[~trials.session.isin(list(copies))].unique(), *trials.subject.unique()]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gaze_platform.gaze.drift import OFFSETS, dot_offsets, estimate_drift, has_dots
+from gaze_platform.gaze.drift import dot_offsets, estimate_drift, has_dots
 
 _MOST_PLOTS = 12
 #: A plot's width, and half of its height.
@@ -37,7 +37,7 @@ class DriftPlots:
 
 def drift_plots(trials: pd.DataFrame, corrected: bool) -> DriftPlots | None:
     """From a study's trials, with ``session``, ``start_s`` and the offsets. None with no dots."""
-    if not set(OFFSETS) <= set(trials):
+    if np.isnan(dot_offsets(trials)).all():
         return None
     sessions = {key: rows for key, rows in trials.groupby("session", sort=False) if has_dots(rows)}
     if not sessions:

@@ -132,7 +132,7 @@ def _image(key: str, regions: Regions) -> dict[str, Any]:
 def _marked(regions: Regions, numbers: np.ndarray, values: np.ndarray) -> dict[str, Any]:
     """A set of regions: a byte each, 0 outside the set and 255 for its highest value."""
     levels = np.zeros(len(regions), np.uint8)
-    levels[numbers] = np.clip(np.rint(values / (values.max() or 1) * 255), 1, 255)
+    levels[numbers] = np.maximum(np.rint(values / (values.max() or 1) * 255), 1)
     top = numbers[np.argsort(-values, kind="stable")[: 2 if regions.labels else 0]]
     labels = [label if len(label := regions.labels[n]) <= 32 else f"{label[:31]}…" for n in top]
     return {"levels": as_base64(levels.tobytes()), "labels": list(filter(None, labels))}
@@ -187,16 +187,17 @@ def _bits(results: Results, name: str, rung: str) -> dict[str, float]:
 def _outputs(
     results: Results, name: str, questions: pd.DataFrame, store: Store
 ) -> Iterator[dict[str, Any]]:
-    def own(table: pd.DataFrame) -> pd.DataFrame:
-        rows = table[table.model == name]
-        return rows[among(rows.question_id, questions.question_id)]
+    def by_question(table: pd.DataFrame, *columns: str) -> dict[str, dict[str, Any]]:
+        rows = table.loc[table.model == name, ["question_id", *columns]]
+        rows = rows[among(rows.question_id, questions.question_id)].to_numpy(object).tolist()
+        return {key: dict(zip(columns, values, strict=True)) for key, *values in rows}
 
-    def by_question(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
-        return own(table).set_index("question_id").to_dict("index")
-
-    chosen = _sets(attended(own(results["attention"]), results.settings.method.attended), "weight")
-    answers, scores = by_question(results.answers), by_question(results["question_scores"])
-    unscored, bits = by_question(results["unscored"]), _bits(results, name, results.deciding(name))
+    rule = results.settings.method.attended
+    chosen = _sets(attended(results.weights(name, questions), rule), "weight")
+    answers = by_question(results.answers, "answer", "confidence")
+    scores = by_question(results["question_scores"], "correct", "iou")
+    unscored = by_question(results["unscored"], "reason")
+    bits = _bits(results, name, results.deciding(name))
     maps = {key: store(cells) for key, cells in heat.model_heat(results, name, questions)}
     for key, image in zip(questions.question_id, questions.image_id, strict=True):
         score, confidence = scores.get(key, {}), answers.get(key, {}).get("confidence")
@@ -222,7 +223,8 @@ def _scanpaths(
     """In order of subject, and then as recorded."""
     place = {key: number for number, key in enumerate(questions.question_id)}
     source = dict(zip(results["sessions"].session, results["sessions"].source, strict=True))
-    for row in sorted(trials.itertuples(), key=lambda row: natural_order(row.subject)):
+    order = {subject: natural_order(subject) for subject in trials.subject.unique()}
+    for row in sorted(trials.itertuples(), key=lambda row: order[row.subject]):
         yield {
             "subject": row.subject,
             "session": _text(row.session),

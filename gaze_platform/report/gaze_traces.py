@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from gaze_platform.progress import Track
 CELLS = 64
 MAX_POINTS = 80
 _MIN_SLICE_MS = 40
+_SAMPLE = ("trial", "x_rel", "y_rel", "duration_ms")
 
 
 @dataclass(frozen=True)
@@ -30,34 +32,36 @@ def trace(
 ) -> Traces:
     """Heat from the trials that are ``used``, and a path for those that are ``traced``."""
     traces = Traces({}, {})
-    sessions = trials[trials.used | trials.traced].groupby("session", sort=False)
-    for session, rows in track(sessions, "Gaze for the report", sessions.ngroups):
+    trials = trials[trials.used | trials.traced]
+    sessions: dict[str, list[tuple[Any, ...]]] = {}
+    columns = (trials[name].tolist() for name in ("trial", "question_id", "used", "traced"))
+    for session, *trial in zip(trials.session.tolist(), trials.index, *columns, strict=True):
+        sessions.setdefault(session, []).append(tuple(trial))
+    for session, rows in track(sessions.items(), "Gaze for the report", len(sessions)):
         samples = kept(session)
-        trial = samples.trial.to_numpy()
-        points = np.column_stack([samples.x_rel, samples.y_rel, samples.duration_ms])
-        starts, stops = (np.searchsorted(trial, rows.trial, side) for side in ("left", "right"))
-        named = zip(rows.index, rows.question_id, rows.used, rows.traced, strict=True)
-        for (row, question, used, traced), start, stop in zip(named, starts, stops, strict=True):
-            own = points[start:stop]
+        numbers, x, y, ms = (samples[name].to_numpy() for name in _SAMPLE)
+        across, down = (np.minimum(place * side, side - 1).astype(int) for place in (x, y))
+        cell = down * side + across
+        for row, number, question, used, traced in rows:
+            own = slice(numbers.searchsorted(number), numbers.searchsorted(number, "right"))
             if traced:
-                traces.paths[row] = _path(own)
-            if used and (total_ms := own[:, 2].sum()):
-                x, y = np.minimum(own[:, :2] * side, side - 1).astype(int).T
-                heat = traces.heat.setdefault(question, np.zeros((side, side)))
-                np.add.at(heat, (y, x), own[:, 2] / total_ms)
+                traces.paths[row] = _path(x[own], y[own], ms[own])
+            if used and (total_ms := ms[own].sum()):
+                if question not in traces.heat:
+                    traces.heat[question] = np.zeros((side, side))
+                np.add.at(traces.heat[question].reshape(-1), cell[own], ms[own] / total_ms)
     return traces
 
 
-def _path(points: NDArray[np.float64]) -> list[int]:
+def _path(x: np.ndarray, y: np.ndarray, ms: np.ndarray) -> list[int]:
     """The middle sample of each slice of the kept time, so that every point was really recorded."""
-    if not len(points):
+    if not len(ms):
         return []
-    ms = points[:, 2]
-    slices = (np.cumsum(ms) - ms) // max(_MIN_SLICE_MS, ms.sum() / MAX_POINTS)
-    first = np.flatnonzero(np.diff(slices, prepend=-1))
-    middle = (first + np.append(first[1:], len(ms))) // 2
-    path = np.column_stack([points[middle, :2] * 1000, np.add.reduceat(ms, first)])
-    return path.round().astype(int).ravel().tolist()
+    slices = (ms.cumsum() - ms) // max(_MIN_SLICE_MS, ms.sum() / MAX_POINTS)
+    edges = np.concatenate([[0], (slices[1:] != slices[:-1]).nonzero()[0] + 1, [len(ms)]])
+    middle = (edges[:-1] + edges[1:]) // 2
+    path = np.array([x[middle] * 1000, y[middle] * 1000, np.add.reduceat(ms, edges[:-1])])
+    return path.T.round().astype(int).ravel().tolist()
 
 
 def smoothed(heat: NDArray[np.float64], width: float, height: float) -> NDArray[np.float64]:

@@ -49,7 +49,7 @@ def gaze_heat(
 
 def as_heat(results: Results, times: Mapping[str, Heat]) -> dict[str, Heat]:
     """From each question's time in the cells."""
-    images = results.questions.set_index("question_id").image_id
+    images = dict(results.questions[["question_id", "image_id"]].to_numpy())
     regions = {key: results.regions[images[key]] for key in times}
     return {key: _even(smoothed(times[key], r.width, r.height)) for key, r in regions.items()}
 
@@ -58,7 +58,7 @@ def model_heat(
     results: Results, name: str, questions: pd.DataFrame, side: int = CELLS
 ) -> Iterator[tuple[str, Heat]]:
     """For each question that it has attention on: its own map, or its weights over their boxes."""
-    attention = results["attention"][results["attention"].model == name]
+    attention = results.weights(name, questions)
     weights, rows_of = attention.weight.to_numpy(), attention.groupby("question_id").indices
     maps = results.maps(name, questions)
     for key, image in zip(questions.question_id, questions.image_id, strict=True):

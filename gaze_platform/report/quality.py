@@ -31,7 +31,6 @@ _VERDICTS = {
     "copy": ("is a copy", "are copies"),
     "tryout": ("is a tryout", "are tryouts"),
 }
-_DRIFT = ["session", "start_s", "dot_offset_x_px", "dot_offset_y_px"]
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ def quality_page(quality: Quality) -> bytes:
         quality=quality,
         sources=sources_of(voting if len(voting) else ok),
         trends=trends(quality.signals, quality.agreement, quality.limits),
-        drift=drift_plots(shown.reindex(columns=_DRIFT), quality.corrects_drift),
+        drift=drift_plots(shown, quality.corrects_drift),
         slipped=slipped.to_dict("records"),
         faults=[text for text in quality.faults if not text.endswith(tuple(slipped.message))],
         cures=CURES,
@@ -150,7 +149,7 @@ def _checks(checks: pd.DataFrame) -> list[dict[str, Any]]:
     """Per check, those that fail first."""
     summaries = [
         {
-            **rows.iloc[0][["check", "description", "expected", "about"]],
+            **{name: rows[name].iat[0] for name in ("check", "description", "expected", "about")},
             "judged": len(rows),
             "least": rows.observed.min(),
             "most": rows.observed.max(),

@@ -158,6 +158,11 @@ class Results:
         """On which to compare these models: beyond the boxes, if one of them was handed them."""
         return "regions" if "regions" in map(self.deciding, names) else "position"
 
+    def weights(self, name: str, questions: pd.DataFrame) -> pd.DataFrame:
+        """One model's rows of ``attention.csv`` for these questions."""
+        rows = self["attention"][self["attention"].model == name]
+        return rows[among(rows.question_id, questions.question_id)]
+
     def question_bits(self, name: str, rung: str) -> pd.Series:
         """A model's bits, or those of people, by question id."""
         rows = self["question_bits"]

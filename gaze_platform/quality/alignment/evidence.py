@@ -44,24 +44,23 @@ class Gaze:
         """From trials with their ``image_id``, and each session's ``pooled_points``."""
         rows_of, numbers, found = trials.groupby("session").indices, trials.trial.to_numpy(), []
         for key, own in points:
-            at = pd.Index(numbers[rows_of[key]]).get_indexer(own.trial)
-            values = own[["time_ms", "x_rel", "y_rel"]].to_numpy(float)
-            found.append(
-                np.column_stack([rows_of[key][at], values])[(at >= 0) & (values[:, 0] > 0)]
-            )
-        rows, time_ms, x, y = np.concatenate([np.empty((0, 4)), *found]).T
+            at = pd.Index(numbers[rows_of[key]]).get_indexer(own.trial.to_numpy())
+            values = [own[name].to_numpy(float) for name in ("time_ms", "x_rel", "y_rel")]
+            found.append(np.array([rows_of[key][at], *values])[:, (at >= 0) & (values[0] > 0)])
+        rows, time_ms, x, y = np.concatenate([np.empty((4, 0)), *found], axis=1)
         row = rows.astype(np.intp)
         place = trials.reindex(columns=[f"{name}_px" for name in _PLACE]).to_numpy(float, copy=True)
         place[:, 4:] = np.where(np.isnan(place[:, 4:]), place[:, 2:4], place[:, 4:])  # no screen
         share = time_ms / np.bincount(row, time_ms)[row]
-        return Gaze(trials.reset_index(drop=True), Points(row, share, x, y, *place[row].T))
+        return Gaze(trials.reset_index(drop=True), Points(row, share, x, y, *place.T.take(row, 1)))
 
     def by_subject(self) -> Iterator[tuple[NDArray[np.intp], "Gaze"]]:
         """Each subject's rows among these trials, and their gaze."""
         subject, names = pd.factorize(self.trials.subject)
         of_point = subject[self.points.row]
-        for number in range(len(names)):
-            rows, own = np.flatnonzero(subject == number), np.flatnonzero(of_point == number)
+        ends = np.bincount(of_point, minlength=len(names)).cumsum()
+        for number, own in enumerate(np.split(of_point.argsort(kind="stable"), ends)[:-1]):
+            rows = np.flatnonzero(subject == number)
             points = Points(*(column[own] for column in self.points))
             trials = self.trials.iloc[rows].reset_index(drop=True)
             yield rows, Gaze(trials, points._replace(row=rows.searchsorted(points.row)))
@@ -116,7 +115,8 @@ class Fits:
 
     def __init__(self, rows: np.ndarray, images: np.ndarray, slips: Iterable[Slip]) -> None:
         image = np.unique(images, return_inverse=True)[1]
-        self._all = np.array([np.bincount(image, own) / np.bincount(image) for own in rows.T])
+        counts = np.bincount(image)
+        self._all = np.array([np.bincount(image, own) / counts for own in rows.T])
         self._given, *others = self._all
         self._others: Mapping[Slip, np.ndarray] = dict(zip(slips, others, strict=True))
 
@@ -126,10 +126,13 @@ class Fits:
 
     def better(self) -> Better | None:
         """The reading that fits best, of those that are clearly better than the given one."""
+        if not self:
+            return None
+        given, *means = self._all.mean(axis=1)
         found = [
-            Better(slip, self._given.mean(), other.mean(), len(other))
-            for slip, other in self._others.items()
-            if self and self._is_clearly_better(other, self._given, slip)
+            Better(slip, given, mean, len(other))
+            for (slip, other), mean in zip(self._others.items(), means, strict=True)
+            if mean > given and self._is_clearly_better(other, self._given, slip)
         ]
         return max(found, key=lambda each: each.other_fit, default=None)
 

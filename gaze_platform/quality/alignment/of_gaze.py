@@ -99,14 +99,21 @@ def _trial_fits(
         given, again = own.cells(), pd.factorize(question[rows])[0]  # a question can be seen twice
         shared = viewers[question[rows]] > np.bincount(again)[again]
         others = (pooled[question[rows]] - own.cells(into=again)[again])[shared]
-        witnesses = {_OTHERS: (shared, own_part(standard_scores(others.clip(0))))}
+        witnesses = {_OTHERS: _in_rows(shared, standard_scores(others.clip(0)))}
         for witness, scores in fixed.items():
             at = place[witness][rows]
-            witnesses[witness] = at >= 0, own_part(scores[at[at >= 0]])
+            witnesses[witness] = _in_rows(at >= 0, scores[at[at >= 0]])
         for column, cells in enumerate(_readings(own, given, of_boxes)):
-            for witness, (has, scores) in witnesses.items():
-                fits[witness][rows[has], column] = fit(cells[has], scores)
+            for witness, scores in witnesses.items():
+                fits[witness][rows, column] = fit(cells, scores)
     return fits
+
+
+def _in_rows(has: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The ``own_part`` of the scores in the rows where ``has`` is true, and NaN in the others."""
+    rows = np.full((len(has), scores.shape[1]), np.nan, scores.dtype)
+    rows[has] = own_part(scores)
+    return rows
 
 
 def _readings(gaze: Gaze, given: np.ndarray, of_boxes: list[slips.Slip]) -> Iterator[np.ndarray]:
