@@ -7,9 +7,9 @@ Weights and features are random, which changes no timing. The numbers of regions
 questions per image have the means of VQA v2 val. Our time includes reading the feature files;
 the padded network is handed its batches ready made.
 
-``--also`` times other precisions in the same run. Random weights say nothing of how those change
-the outputs, so ``--study`` compares them with float32 on a study's trained MCAN, such as
-the demo's.
+``--also`` names the precisions that are timed beside float32; the default is int8. Random weights
+say little about how those change the outputs, so ``--study`` compares them with float32 on a
+study's trained MCAN, such as the demo's.
 """
 
 import argparse
@@ -20,7 +20,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 
@@ -29,7 +29,6 @@ import pandas as pd
 import psutil
 import torch
 
-from benchmarks.int8_mcan import in_int8
 from benchmarks.padded_mcan import padded_forward, padded_inputs
 from gaze_platform.models.device import autocast, choose_device
 from gaze_platform.models.mcan.checkpoint import (
@@ -39,6 +38,7 @@ from gaze_platform.models.mcan.checkpoint import (
     write_checkpoint,
 )
 from gaze_platform.models.mcan.inference import Inference
+from gaze_platform.models.mcan.int8 import quantize
 from gaze_platform.models.mcan.network import Mcan, Sizes
 from gaze_platform.models.mcan.vocabulary import SPECIAL, tokens_of
 from gaze_platform.settings import load_settings
@@ -94,7 +94,8 @@ def write_images(folder: Path, images: int) -> tuple[pd.DataFrame, np.ndarray]:
 
 def inference_in(precision: str, checkpoint: Checkpoint, device: str) -> Inference:
     if precision == "int8":
-        return Inference(replace(checkpoint, network=in_int8(checkpoint.network)), "cpu", "float32")
+        checkpoint = deepcopy(checkpoint)
+        quantize(checkpoint.network, device)
     return Inference(checkpoint, device, precision)
 
 
@@ -222,7 +223,7 @@ def main() -> None:
     parser.add_argument("--images", type=int, help="60 on a CPU and 1,000 on a card")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--no-memory", action="store_true")
-    parser.add_argument("--also", nargs="+", choices=("bf16", "int8"), default=[])
+    parser.add_argument("--also", nargs="+", choices=("bf16", "int8"), default=["int8"])
     parser.add_argument("--study", type=Path, help="with a trained MCAN, for --also")
     options = parser.parse_args()
     device = choose_device(options.device)

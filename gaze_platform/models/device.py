@@ -101,7 +101,7 @@ def move(network: N, device: str) -> N:
 
 @contextmanager
 def autocast(device: str, precision: str) -> Iterator[None]:
-    """Compute in ``compute.precision``. Float32 means all of it: cuDNN may not round to TF32."""
+    """Compute in bf16 if that is the ``precision``, and otherwise in float32, without TF32."""
     import torch
 
     kind = device.partition(":")[0]

@@ -11,7 +11,8 @@ class Compute(Section):
     """The device for networks, and an optional Dask cluster."""
 
     device: str = "auto"
-    precision: Literal["float32", "bf16"] = "float32"
+    #: int8 applies only to MCAN's inference. Other networks, and training, then use float32.
+    precision: Literal["float32", "bf16", "int8"] = "float32"
     scheduler: str | None = Field(default=None, min_length=1)
 
     @field_validator("device")

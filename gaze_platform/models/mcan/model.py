@@ -11,6 +11,7 @@ from gaze_platform.models.base import Prediction
 from gaze_platform.models.device import choose_device
 from gaze_platform.models.mcan.checkpoint import question_hashes, read_checkpoint
 from gaze_platform.models.mcan.inference import Inference
+from gaze_platform.models.mcan.int8 import quantize
 from gaze_platform.models.mcan.vocabulary import MAX_WORDS, words_of
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.mcan import McanSettings
@@ -25,6 +26,7 @@ _SEEN_VAL = (
     "This checkpoint does not record its training data. MCAN's released weights have seen VQA v2 "
     "val, so their answers there are not held out."
 )
+_INT8 = "It ran in int8, so its answers and attention differ slightly from those in float32."
 _NO_WORDS = "Some questions have no words, so it gives them neither answer nor attention."
 _UNKNOWN_WORDS = (
     "Some questions have words outside its vocabulary, which it reads as one untrained word."
@@ -47,6 +49,9 @@ class McanModel:
         self._vocabulary = settings.vocabulary
         self._inference = Inference(checkpoint, self.device, compute.precision)
         self.notes = [] if checkpoint.split else [_SEEN_VAL]
+        if compute.precision == "int8":
+            quantize(checkpoint.network, self.device)
+            self.notes.append(_INT8)
 
     def predict(self, questions: pd.DataFrame) -> Iterator[Prediction]:
         self._check_words(questions)
@@ -65,7 +70,7 @@ class McanModel:
                 "so the network may know words that it would not be given. Set vocabulary to the "
                 "whole one that it was trained with."
             )
-        # The words are the same for every piece of a run, so that each note is said once.
+        # These notes give no counts, so that all pieces of a run give the same note, shown once.
         for note, applies in ((_NO_WORDS, not all(texts)), (_UNKNOWN_WORDS, unknown)):
             if applies and note not in self.notes:
                 self.notes.append(note)
