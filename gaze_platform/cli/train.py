@@ -12,7 +12,7 @@ from gaze_platform.cli.trust import ask_for_trust
 @study_argument
 @click.option("--model", required=True, metavar="NAME", help="A model of kind mcan in study.toml.")
 def train(study: Path, model: str) -> None:
-    """Train MCAN, or go on with a training that was stopped.
+    """Train MCAN, or resume a training that was stopped.
 
     The data and the recipe are in [models.NAME.train]. Accuracy is measured on the study's
     questions that are not trained on.

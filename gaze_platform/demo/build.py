@@ -95,7 +95,7 @@ def _write_stimuli(root: Path, asked: Sequence[Question], size: DemoSize, track:
     (root / "images").mkdir(exist_ok=True)
     for scene in track(scenes, "Painting scenes", len(scenes)):
         paint(scene, rng).save(root / "images" / f"{scene.image_id}.jpg", quality=90, subsampling=0)
-    # Last, because it says that the rest is whole.
+    # Written last, because a later call takes it as the sign that the stimuli are complete.
     settings = Template(files("gaze_platform.demo").joinpath("study.toml").read_text("utf-8"))
     write_text(root / "study.toml", settings.substitute(epochs=size.epochs))
 

@@ -1,4 +1,4 @@
-"""``[features]``: a pretrained backbone's view of each region, with the region's place."""
+"""``[features]``: each region's features from a pretrained backbone, and its box."""
 
 from typing import Any
 
@@ -39,7 +39,7 @@ def pooled(cells: NDArray[np.floating[Any]], regions: Regions) -> Floats:
 
 def _shares(starts: np.ndarray, ends: np.ndarray, count: int) -> NDArray[np.float64]:
     """The share of each span that lies in each of ``count`` equal cells from 0 to 1."""
-    edges, sliver = np.linspace(0, 1, count + 1), 1e-9  # a box of no width is in a cell too
+    edges, sliver = np.linspace(0, 1, count + 1), 1e-9  # so that a box of width 0 gets a cell
     inside = np.minimum(ends[:, None] + sliver, edges[1:]) - np.maximum(
         starts[:, None] - sliver, edges[:-1]
     )
@@ -50,8 +50,8 @@ def _shares(starts: np.ndarray, ends: np.ndarray, count: int) -> NDArray[np.floa
 class Backbone:
     """Sees a whole picture once, uncropped and in its own shape.
 
-    It takes pictures singly and in float32, so that features depend neither on what else is in a
-    batch nor on ``compute.precision``: a checkpoint must meet those that it was trained on.
+    It takes one picture at a time, in float32, so that features depend neither on the batch nor on
+    ``compute.precision``. A checkpoint must get the same features that it was trained on.
     """
 
     def __init__(self, settings: Features, device: str) -> None:

@@ -20,8 +20,8 @@ class Prediction:
 
     ``weights`` has one value per region, on any scale. It may stop short of the last region, or
     run past it with zeros. ``map`` is indexed [y, x] and covers the whole image.
-    ``trained_on`` says that the model learnt from this very question, so that its answer is
-    neither right nor wrong.
+    ``trained_on`` says that this question was in the model's training data. Its answer then counts
+    as neither right nor wrong.
     """
 
     question_id: str
@@ -30,7 +30,7 @@ class Prediction:
     answer: str | None = None
     confidence: float | None = None
     trained_on: bool = False
-    #: The shape in which the model gave its map, where that is kept in another.
+    #: The map's original shape, if it was resampled to be stored.
     given_shape: tuple[int, ...] | None = None
     #: For a scan: each head's map over the whole image, [layers, heads, rows, columns].
     heads: NDArray[np.floating[Any]] | None = None
@@ -65,8 +65,8 @@ class HeldOut(NamedTuple):
 class Model(Protocol):
     """A source of attention, built as ``Model(settings, stimuli, compute)``.
 
-    A fault that the user can mend is a ``GazeError``; it rejects this model alone. One that
-    knows its ``HeldOut`` accuracy has it as ``held_out``.
+    An error that the user can fix is a ``GazeError``, which rejects only this model. A model that
+    knows its ``HeldOut`` accuracy has it as the attribute ``held_out``.
     """
 
     #: Where it runs, such as ``cpu`` or ``cuda:0``; empty for a model that only reads files.
@@ -77,7 +77,8 @@ class Model(Protocol):
     def predict(self, questions: pd.DataFrame) -> Iterator[Prediction]:
         """One prediction, in any order, per row of question_id, image_id and question.
 
-        It is called once per piece of a long run. An image's questions come together.
+        A long run calls it several times, each with a piece of the questions. An image's questions
+        are next to each other.
         """
 
 

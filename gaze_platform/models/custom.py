@@ -36,7 +36,7 @@ class CustomModel:
             if not path.exists():
                 raise GazeError(f"{path} does not exist. Correct the path in study.toml.")
         self._load()
-        if self.read.changed:  # were the weights replaced while they were read?
+        if self.read.changed:  # the weights may have been replaced while they were read
             del self._model
             self._load()
 
@@ -65,7 +65,7 @@ class CustomModel:
                 yield self._predict(picture, key, question, boxes)
 
     def own_answer(self, picture: Image.Image, row: Occluded) -> Answer | None:
-        """For the probe."""
+        """Its answer on the whole picture, for the probe."""
         if not hasattr(self._model, "log_probability"):
             raise GazeError(
                 f"{self._settings.path}: to be probed, its Model needs a method "
@@ -78,14 +78,14 @@ class CustomModel:
         return Answer(answer, answer, self.log_probability(picture, row, answer))
 
     def log_probability(self, picture: Image.Image, row: Occluded, answer: str) -> float:
-        """For the probe."""
+        """How likely it finds that answer on a partly hidden picture, for the probe."""
         boxes, call = self._boxes(picture, row.image_id), "(image, question, boxes, answer)"
         with self._code.running(f"in log_probability{call}, question {row.question_id}"):
             score = self._model.log_probability(picture.copy(), row.question, boxes, answer)
             return float(np.asarray(_plain(score), float).item())
 
     def _boxes(self, picture: Image.Image, image_id: str) -> NDArray[np.float64]:
-        """The file may be a smaller copy of the image that the boxes were drawn on."""
+        """The boxes in the picture's pixels. It may be a scaled copy of the original image."""
         regions = self._stimuli.regions(image_id)
         return regions.boxes * (
             [picture.width / regions.width, picture.height / regions.height] * 2
@@ -143,7 +143,7 @@ class CustomModel:
 
 
 def _plain(value: Any) -> Any:
-    """With arrays in place of tensors, which transformers gives as a tuple of layers."""
+    """Turn tensors into arrays, also inside lists and tuples, such as one of layers."""
     if isinstance(value, list | tuple):
         return [_plain(part) for part in value]
     return value.detach().cpu().double().numpy() if hasattr(value, "detach") else value
@@ -161,7 +161,7 @@ def _numbers(
     except (TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f'"{name}" cannot be read as numbers ({error}). Give {form}.') from error
     given = list(numbers.shape)
-    # A batch of one is as good as its only member.
+    # Drop leading axes of length 1, such as a batch's.
     while numbers.ndim > dimensions and len(numbers) == 1:
         numbers = numbers[0]
     # A map of one row or column is a list of patches that was never reshaped.

@@ -1,4 +1,4 @@
-"""Running a user's Python file: its faults told by line, and its imports kept to itself."""
+"""Running a user's Python file, with errors that name its line and imports that stay private."""
 
 import importlib
 import sys
@@ -47,7 +47,7 @@ class UserCode:
             fault = error.msg if isinstance(error, SyntaxError) else str(error)
             raise GazeError(
                 f"{self._place(error)}: {type(error).__name__}: {fault.rstrip('.')} ({when}). "
-                "Mend the code, and run again."
+                "Fix the code, and run again."
             ) from error
 
     @contextmanager
@@ -65,7 +65,7 @@ class UserCode:
             self._search_path, sys.path[:] = sys.path[:], search_path
 
     def _place(self, error: BaseException) -> str:
-        """The deepest line that is the user's own."""
+        """The file and line of the last frame of the traceback that is in the user's code."""
         lines = [(f.filename, f.lineno) for f in traceback.extract_tb(error.__traceback__)]
         if isinstance(error, SyntaxError) and error.filename:
             lines.append((error.filename, error.lineno))
@@ -78,7 +78,7 @@ class UserCode:
 
 
 def _is_own(module: object) -> bool:
-    """Whether it is the user's Python. An extension module cannot be imported twice."""
+    """Whether it is the user's own Python. Compiled modules are not: they import only once."""
     spec = getattr(module, "__dict__", {}).get("__spec__")
     if spec is None:
         return False

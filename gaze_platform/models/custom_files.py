@@ -1,4 +1,4 @@
-"""Finding out which files a user's code reads, so that a change to one renews its results.
+"""Finding out which files a user's code reads, so that the model runs again if one changes.
 
 Python's audit hook reports the files that Python opens. It misses readers that are written in C
 or Rust, such as safetensors, h5py and pyarrow. So a file also counts once the user's code names
@@ -26,11 +26,11 @@ _NOT_THE_USERS = tuple(
 _WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 #: Libraries build the paths inside a folder that they were given with these.
 _JOIN, _SLASH = os.path.join.__code__, PurePath.__truediv__.__code__
-#: A longer list, or a longer text, is data and no setting.
+#: Longer lists and longer strings are taken to be data, and are not searched for paths.
 _MOST_ITEMS, _LONGEST_PATH = 64, 1024
 
 _watching: list["FilesRead"] = []
-#: For the whole process, because only the first model that imports a library is seen to do so.
+#: The libraries that any model has imported. This is shared, because Python imports each just once.
 _libraries: set[str] = set()
 
 
@@ -54,8 +54,8 @@ class FilesRead:
     def __init__(self) -> None:
         #: Each file's stamp when it was first read.
         self.stamps: dict[Path, Stamp] = {}
-        #: Whether a file that was there changed while the code was at it, other than by Python's
-        #: ``open``. Such a file is taken to be the code's own output.
+        #: Whether an existing file changed while the code ran, though Python never opened it for
+        #: writing. Such a file is taken to be the code's own output.
         self.changed = False
         self._outputs: set[Path] = set()
         self._touched: set[Path] = set()
@@ -118,7 +118,7 @@ class FilesRead:
             self._read(path)
 
     def _on_call(self, frame: FrameType, event: str, _: object) -> Any:
-        """The trace function. It sees every call, so it leaves a library's own at once."""
+        """The trace function. It runs on every call, so it returns early inside libraries."""
         code, caller = frame.f_code, frame.f_back
         if caller is not None and is_users(caller.f_code.co_filename):
             self._note_values(frame.f_locals.values(), depth=2)
@@ -159,7 +159,7 @@ class FilesRead:
             elif os.path.isdir(path):  # noqa: PTH112
                 self._folders.add(path)
             elif path.suffix and Path(name).is_absolute():
-                self._paths[name] = path  # once it is there, the code may prefer it to another
+                self._paths[name] = path  # missing now, but the code may read it once it exists
         if known := self._paths.setdefault(name, None):
             self._read(known)
 
@@ -200,7 +200,7 @@ def _users_path(name: Any) -> Path | None:
 
 
 def _is_incidental(file: str) -> bool:
-    """Hidden files, and the login to Hugging Face, change with no bearing on a result."""
+    """Whether it is a hidden file or a Hugging Face token. Those do not affect results."""
     name = file.rpartition(os.sep)[2]
     return name.startswith(".") or name in ("token", "stored_tokens") or "\0" in file
 
@@ -218,7 +218,7 @@ def _called_by_user(frame: FrameType | None) -> bool:
 
 @cache
 def _records_of(library: str) -> list[Path]:
-    """A library's list of its files' checksums, which stands for them all."""
+    """A library's RECORD files. They list its checksums, so they change when it does."""
     return [
         Path(str(file.locate()))
         for name in _distributions().get(library, ())
@@ -232,7 +232,7 @@ _distributions = cache(metadata.packages_distributions)
 
 @cache
 def _add_audit_hook() -> None:
-    """Once, because it cannot be taken off."""
+    """Install the hook only once, because Python cannot remove an audit hook."""
 
     def hook(event: str, given: tuple[Any, ...]) -> None:
         if _watching and event in ("open", "os.listdir", "os.scandir"):

@@ -23,7 +23,7 @@ SAME_OBJECT_IOU = 0.7
 def detect(
     settings: Detector, pictures: Mapping[str, Path], compute: Compute
 ) -> Iterator[tuple[str, Regions | GazeError]]:
-    """Each image's id with its regions, surest first, or with the fault of that image alone.
+    """Each image's id with its regions, highest score first, or with that image's error.
 
     Raises ``GazeError`` if the detector cannot be loaded or run.
     """
@@ -40,7 +40,7 @@ def detect(
 def choose_boxes(
     boxes: NDArray[np.float64], scores: NDArray[np.float64], settings: Detector
 ) -> list[int]:
-    """The rows to keep, surest first: none under a pixel wide, none that repeats a surer one."""
+    """Non-maximum suppression: the rows to keep, best first, without boxes under a pixel wide."""
     sides = boxes[:, 2:] - boxes[:, :2]
     areas = sides.prod(axis=1)
     free = (sides >= 1).all(axis=1) & (scores >= settings.min_score)

@@ -53,8 +53,7 @@ def choose_device(setting: str) -> str:
 def holding(device: str) -> Iterator[None]:
     """Wait until no other process has a model on this card, and free its memory at the end.
 
-    The lock is the operating system's, so a crash frees it, and its holder may take it again. The
-    CPU is shared freely.
+    The lock is reentrant, and the operating system frees it after a crash. The CPU needs no lock.
     """
     if device in ("", "cpu"):
         yield
@@ -119,7 +118,7 @@ def autocast(device: str, precision: str) -> Iterator[None]:
 
 
 class ShrinkingBatches:
-    """Runs work in batches of up to ``size``, which halves for good when memory runs out."""
+    """Runs work in batches of up to ``size``, which is halved each time memory runs out."""
 
     def __init__(self, size: int, device: str) -> None:
         self.size, self._device = size, device
@@ -134,7 +133,7 @@ class ShrinkingBatches:
             yield from results
 
     def attempt(self, work: Callable[[], R], count: int) -> list[R]:
-        """The result of work on ``count`` items at once; none if it must be tried with fewer."""
+        """A list of the result of work on ``count`` items. It is empty if memory ran out."""
         try:
             return [work()]
         except (RuntimeError, MemoryError) as error:
@@ -144,15 +143,16 @@ class ShrinkingBatches:
         _free_memory()
         if count <= 1:
             raise GazeError(
-                f"{self._device} ran out of memory on a single question. Close other programs "
-                'that use it, or set compute.precision = "bf16" or another compute.device.'
+                f"{self._device} ran out of memory on a single question or picture. Close other "
+                "programs that use it, or set another compute.device. A hub model needs less "
+                'memory with compute.precision = "bf16".'
             )
         self.size = count // 2
         return []
 
 
 def _is_out_of_memory(error: Exception) -> bool:
-    """Only CUDA's allocator has a class for it; MPS, cuBLAS and the CPU say it in words."""
+    """Only CUDA has an exception class for this. For MPS, cuBLAS and the CPU, read the message."""
     signs = ("out of memory", "can't allocate memory", "not enough memory", "alloc_failed")
     text = str(error).lower()
     return type(error).__name__.endswith("MemoryError") or any(sign in text for sign in signs)

@@ -1,7 +1,8 @@
 """The files that a user's code was seen to read, kept beside the predictions made from them.
 
-They are known only once the code has run, but a fingerprint must be the same before and after.
-So it holds a *generation*, which stays as it is until one of the noted files changes.
+The files are known only after the code has run, but the model's fingerprint must be the same before
+and after. So the fingerprint holds a *generation* in their place: a token that stays the same until
+one of those files changes.
 """
 
 import hashlib
@@ -19,7 +20,7 @@ from gaze_platform.models.custom_files import Search, is_users
 
 @dataclass(frozen=True)
 class Followed:
-    """The notes on the predictions in ``folder``, for the study at ``root``."""
+    """The record of what was read for the predictions in ``folder``, in the study at ``root``."""
 
     folder: Path
     root: Path
@@ -36,12 +37,12 @@ class Followed:
         return _hashed([self._stored(), changed]) if changed else self._stored()
 
     def files(self) -> list[Path]:
-        """Those that are the user's own."""
+        """The noted files, without those of installed libraries."""
         paths = {self.root / name for kind, name, _ in self._notes() if kind == "file"}
         return sorted(path for path in paths if is_users(str(path)))
 
     def renew(self) -> None:
-        """Delete the predictions if a noted file has changed. A kill leaves no old one valid."""
+        """Delete the predictions if a noted file has changed. Store the new generation last."""
         old, new = self._stored(), self.generation()
         if new != old:
             for path in self.folder.glob("*.*"):

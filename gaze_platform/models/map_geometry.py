@@ -10,12 +10,12 @@ from gaze_platform.settings.models import Frame
 
 #: Along one axis, each cell's start and end, as shares of the image: [cells, 2].
 Spans = NDArray[np.float64]
-#: Heads are many, so they are kept no finer than the lattice on which bits are counted.
+#: To save space, a head's map is stored at 32 × 32 at most. The bits use no finer grid.
 _HEAD_SIDE = 32
 
 
 def spans(count: int, covered: float = 1, tiles: int = 1) -> Spans:
-    """For ``count`` equal cells in each tile, which cover that share of it from its start."""
+    """The spans of ``count`` equal cells per tile, over the first ``covered`` share of each."""
     edges = (np.arange(tiles)[:, None] + np.linspace(0, covered, count + 1)) / tiles
     return np.column_stack([edges[:, :-1].ravel(), edges[:, 1:].ravel()])
 
@@ -32,7 +32,7 @@ class Placement(NamedTuple):
         return Placement(spans(rows), spans(columns))
 
     def framed(self, frame: Frame, width: float, height: float) -> "Placement":
-        """The same cells, if their spans are shares of a square as in ``to_image_frame``."""
+        """Convert spans over a padded or cropped square to spans over the image."""
         if frame == "stretch":
             return self
         side = max(width, height) if frame == "pad" else min(width, height)
@@ -53,7 +53,7 @@ class Placement(NamedTuple):
         return cells if self._is_even() else self.read(cells, LATTICE)
 
     def heads(self, cells: np.ndarray) -> NDArray[np.float32]:
-        """The same for [layers, heads, rows, columns], in little room."""
+        """As ``map``, for [layers, heads, rows, columns], with at most 1,024 cells per head."""
         small = self._is_even() and len(self.down) * len(self.across) <= _HEAD_SIDE**2
         return (cells if small else self.read(cells, _HEAD_SIDE)).astype(np.float32)
 

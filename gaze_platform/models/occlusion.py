@@ -12,7 +12,7 @@ from gaze_platform.errors import GazeError
 
 
 class Occluded(NamedTuple):
-    """A question, and the cells to hide in each way, as [ways, rows, columns]."""
+    """A question, and a mask of cells to hide for each way of hiding: [ways, rows, columns]."""
 
     question_id: str
     image_id: str
@@ -33,10 +33,10 @@ class Probed(Protocol):
     """A model that can say how likely its own answer is on another picture."""
 
     def own_answer(self, picture: Image.Image, row: Occluded) -> Answer | None:
-        """None if it gives none."""
+        """The model's answer on the whole picture, or None if it gives no answer."""
 
     def log_probability(self, picture: Image.Image, row: Occluded, answer: Any) -> float:
-        """In nats."""
+        """The natural logarithm of the probability of that answer on this picture."""
 
 
 def hidden(picture: Image.Image, cells: NDArray[np.bool_]) -> Image.Image:
@@ -49,7 +49,8 @@ def hidden(picture: Image.Image, cells: NDArray[np.bool_]) -> Image.Image:
 def occlude(model: Probed, picture: Image.Image, rows: Sequence[Occluded]) -> list[dict[str, Any]]:
     """For each question on a picture: its ``answer``, its ``log_probability`` and the ``falls``.
 
-    Questions that get the same picture come together, so that a network looks at it once.
+    Questions that get the same masked picture are asked in a row, so that a network can reuse its
+    work on that picture.
     """
     answers = [model.own_answer(picture, row) for row in rows]
     asked = [(row, own) for row, own in zip(rows, answers, strict=True) if own]

@@ -49,7 +49,7 @@ class _Index(BaseModel):
 
 
 def save_outputs(folder: Path, predictions: Iterable[Prediction], **facts: Any) -> None:
-    """With every digit. Equal maps share a file."""
+    """Save the predictions without any rounding. Equal maps share a file."""
     folder.mkdir(parents=True)
 
     def saved(values: np.ndarray | None) -> str | None:

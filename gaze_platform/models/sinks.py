@@ -1,4 +1,4 @@
-"""Attention sinks: a few patches on which a layer rests, whatever the picture shows there."""
+"""Attention sinks: a few patches that get much of a layer's attention, whatever they show."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -18,8 +18,8 @@ def peak_shares(
 ) -> NDArray[np.float64] | None:
     """A row for each of the ``layers``, or for all: its number, its peak's share, and the patches.
 
-    ``heads`` is [layers, heads, rows, columns]. A layer that is sharp on what is asked about has no
-    sink. So where the same heads are known under a ``neutral`` question, the peak is theirs.
+    ``heads`` is [layers, heads, rows, columns]. Focus on what the question asks about is not a
+    sink. So if the same heads' attention under a ``neutral`` question is given, it picks the peak.
     """
     numbers = np.arange(len(heads)) if layers is None else np.array(layers)
     weights, resting = (
@@ -42,7 +42,7 @@ def peak_table(peaks: Iterable[np.ndarray]) -> pd.DataFrame:
 
 
 def named_sinks(table: pd.DataFrame, limit: float) -> str:
-    """Words on the layers of a ``peak_table`` that are over the limit, or else on the highest."""
+    """A phrase that names the worst layer of a ``peak_table``, and any others over the limit."""
     if table.empty:
         return ""
     worst = table.loc[table.sink_share.idxmax()]

@@ -9,9 +9,9 @@ from gaze_platform.recorder.validation import Points, Ruler
 #: A sample's time and its place on the display, which is NaN if the eyes were lost.
 Trace = Sequence[tuple[float, float, float]]
 
-#: Eyes that stay on the dot's place for longer than this are looking at the picture.
+#: Scoring starts this long after the picture appears at the latest, even if the eyes stay put.
 LONGEST_IMPOSED_S = 1.0
-#: Gaze has left if it stays this far away for this long. Noise does not last.
+#: Gaze has left the dot once it stays this far away for this long. Noise is briefer than that.
 _FIXATION_DEG, _FIXATION_PX, _AWAY_S = 1.0, 50.0, 0.04
 
 
@@ -28,7 +28,7 @@ def _radius(ruler: Ruler) -> float:
 
 
 def resting_point(trace: Trace, start_s: float, end_s: float, ruler: Ruler) -> Points | None:
-    """The median gaze of a time, if the eyes were mostly seen and did not move on."""
+    """The median gaze between two times. None if the eyes were mostly lost, or were moving."""
     _, points, count = _seen(trace, start_s, end_s)
     if len(points) < max(2, count / 2):
         return None
@@ -37,7 +37,7 @@ def resting_point(trace: Trace, start_s: float, end_s: float, ruler: Ruler) -> P
 
 
 def leaving_s(trace: Trace, rest: Points, shown_s: float, ruler: Ruler) -> float:
-    """When the look that the dot imposed ended, after a picture that appeared at ``shown_s``."""
+    """When the eyes left the dot's place, after the picture appeared at ``shown_s``."""
     latest_s = shown_s + LONGEST_IMPOSED_S
     time_s, points, _ = _seen(trace, shown_s, latest_s)
     away = ruler(points, rest) > _radius(ruler)

@@ -9,12 +9,12 @@ from fontTools.ttLib import TTFont
 
 from gaze_platform.errors import GazeError, list_first
 
-#: Fonts that come with Kivy: the first is the handsomer, the second has more scripts.
+#: Fonts that come with Kivy: the first looks better, and the second has more scripts.
 _BUNDLED = ("Roboto-Regular.ttf", "DejaVuSans.ttf")
 
 
 def choose_font(texts: dict[str, str], font: Path | None) -> Path:
-    """The study's font, or else a bundled one that will do. ``texts`` are keyed by their place."""
+    """The study's font, or a bundled one with every letter. ``texts`` are keyed by origin."""
     # Importing Kivy would start it, so only ask where it is.
     kivy = find_spec("kivy")
     assert kivy and kivy.origin

@@ -61,7 +61,7 @@ def _differ(one: float, other: float, slack: float) -> bool:
 
 
 def picture_box(path: Path, size: Size, display: Display, settings: Settings) -> Box:
-    """Where a picture of ``size`` is drawn. One that has no room is never silently shrunk."""
+    """Where a picture of ``size`` is drawn. Raises if its set size does not fit."""
     (width, height), recorder = display.window, settings.recorder
     shares = _OVER_QUESTION if recorder.layout == "together" else _ALONE
     bottom, band = (round(share * height) for share in shares)

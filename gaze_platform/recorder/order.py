@@ -1,6 +1,6 @@
 """Which questions a subject is asked, and in what order.
 
-All of it follows from hashes, so it is the same at every login, on every machine and Python.
+The order is computed from hashes, so it is the same at every login, on every machine and Python.
 """
 
 import hashlib
@@ -52,7 +52,7 @@ def _first_place(least_draw: float, count: int) -> float:
 
 
 def _most_needed(group: list[Question], subject: Subject) -> Question:
-    """The one that the subject has met already, or else the one with the fewest subjects."""
+    """A picture's question that the subject has already seen, or else the least answered one."""
     return min(
         group,
         key=lambda one: (
@@ -64,7 +64,10 @@ def _most_needed(group: list[Question], subject: Subject) -> Question:
 
 
 def _none_twice_in_a_row(questions: list[Question]) -> list[Question]:
-    """Keep the order as far as can be. A picture with over half of the questions must repeat."""
+    """Reorder as little as possible, so that no picture comes twice in a row.
+
+    That cannot be avoided if one picture has more than half of the questions.
+    """
     waiting, left = deque(questions), Counter(question.picture for question in questions)
     most, ordered, last = max(left.values(), default=0), [], None
     while waiting:

@@ -1,4 +1,4 @@
-"""Holding a sitting while something is wrong."""
+"""Pausing a sitting while something is wrong."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,7 @@ def pause(stage: Stage, reason: str, can_recalibrate: bool = False) -> str:
 
 
 def needs_help(stage: Stage, trouble: str) -> str:
-    """The words for a fault that the subject cannot mend."""
+    """The message for a problem that the subject cannot fix: fetch the operator."""
     return f"{stage.say('fetch_help')}\n\n{trouble}"
 
 

@@ -7,7 +7,7 @@ from gaze_platform.recorder.agenda import Question
 
 
 class Score(NamedTuple):
-    """Of the practice questions that were answered and have a right answer."""
+    """Counts only the practice questions that were answered and whose right answer is known."""
 
     correct: int
     total: int

@@ -1,7 +1,7 @@
 """The lines of a session's two tables.
 
-The columns that a run needs come first, so a line cut by a crash lacks whole cells and is never
-taken for a line with a shorter number.
+The columns that a run needs come first. If a crash cuts a line off inside one of their numbers, the
+later cells are missing too, so the reader can tell that the line is incomplete.
 """
 
 import csv

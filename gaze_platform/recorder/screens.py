@@ -29,8 +29,8 @@ class Box(NamedTuple):
 class Display(NamedTuple):
     """A monitor and the window on it, in true pixels. Trackers measure over the whole monitor.
 
-    The two share their bottom left corner: a full-screen window lacks only what a camera's notch
-    takes from the top. SDL 2 reports such a window at the top all the same.
+    The two share their bottom left corner. On a laptop with a camera notch, a full-screen window
+    starts below the notch, although SDL 2 reports that it starts at the top.
     """
 
     size: Size

@@ -1,8 +1,8 @@
 """The trials of one session.
 
-Only a whole trial reaches the trials file. One that is interrupted goes to the log of events with
-its reason and is shown again, so it is neither scored nor in the way of its repeat. Practice goes
-only to that log, so no run can score it.
+Only a complete trial is written to the trials file. An interrupted trial is logged in the events
+file with its reason, and is shown again, so only the repeat is scored. Practice trials are also
+written only to the events file, so no run can score them.
 """
 
 import threading

@@ -23,7 +23,7 @@ from gaze_platform.recordings.info import Calibration
 from gaze_platform.settings import Settings
 from gaze_platform.stimuli.images import open_image
 
-#: Paths may hold a user's name, so the side file goes without them.
+#: Settings that are left out of ``.session.json``. A path may contain a user's name.
 _NOT_PROTOCOL = {"font", "tobii_licenses", "prompts"}
 
 
@@ -48,7 +48,7 @@ class Sitting:
         self._consented_at = ""
 
     def log_in(self, typed: str) -> Subject:
-        """Take up a subject's history, and make sure that their next pictures can be read."""
+        """Load a subject's history, and make sure that their next pictures can be read."""
         with ExitStack() as attempt:
             source, checks = self._stream.tracker.source, self._settings.checks
             subject = attempt.enter_context(logged_in(self._root, typed, source, checks))

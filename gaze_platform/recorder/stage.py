@@ -41,7 +41,7 @@ class Stage:
         self.display = Display((0, 0), (0, 0))
         self.eyes = Eyes()
         self.pointer: Point | None = None
-        #: Whether another window has the keyboard, and may cover this one; and how often it had.
+        #: Whether another window has the focus and may cover this one, and how often that happened.
         self.covered, self.coverings = False, 0
         self.closed = threading.Event()
         self._drawn: Screen | None = None

@@ -1,4 +1,4 @@
-"""The flow of samples from a tracker's thread, and the watch on its health."""
+"""Receiving samples from a tracker's thread, and noticing when they stop."""
 
 import math
 import queue
@@ -44,7 +44,7 @@ class Stream:
             self._queue = None
 
     def trace(self, seconds: float) -> list[tuple[float, float, float]]:
-        """A list that gains each sample's time and gaze, for so long or until the next call."""
+        """A list to which each new sample is added, for ``seconds`` or until the next call."""
         self._trace = ([], self.tracker.now_s() + seconds)
         return self._trace[0]
 

@@ -37,12 +37,12 @@ class Subject:
     #: Questions with a trial in a usable session, and all whose picture was shown.
     answered: set[str] = field(default_factory=set)
     seen: set[str] = field(default_factory=set)
-    #: Others' pseudonyms that differ only in leading zeros, as a slip at login would.
+    #: Others' pseudonyms that differ only in leading zeros, which suggests a typo at login.
     lookalikes: set[str] = field(default_factory=set)
     #: Their answers to practice questions, and how many other subjects answered each question.
     practice_answers: dict[str, str] = field(default_factory=dict)
     answers_of_others: Counter[str] = field(default_factory=Counter)
-    #: Such a subject keeps the plain shuffle and the folder that their exact spelling gave them.
+    #: A subject who began under release 1 keeps its plain shuffle, and the folder that it made.
     is_from_first_release: bool = False
 
     @property
@@ -69,9 +69,10 @@ class Subject:
 
 @contextmanager
 def logged_in(root: Path, typed: str, source: str, checks: Checks) -> Iterator[Subject]:
-    """The subject and their history, kept from any other recorder until the block ends."""
+    """The subject and their history. No other recorder can log them in until the block ends."""
     subject = Subject(root, pseudonym(typed))
-    lock = recording_lock(root, f"{folder_name(subject.shuffled_as)}/")  # no session's key ends so
+    # No session's key ends in a slash, so this cannot be a session's lock too.
+    lock = recording_lock(root, f"{folder_name(subject.shuffled_as)}/")
     taken = GazeError(f"{subject.name} is logged in at another recorder. Close that one first.")
     with lock_or_raise(lock, taken, patience_s=0.5):
         _read_history(subject, source in NOT_GAZE, checks)
@@ -79,7 +80,7 @@ def logged_in(root: Path, typed: str, source: str, checks: Checks) -> Iterator[S
 
 
 def _read_history(subject: Subject, is_tryout: bool, checks: Checks) -> None:
-    """A tryout is no part of a person's history, nor a person's session of a tryout's."""
+    """Fill in what the subject has done. Tryouts and real sessions have separate histories."""
     key, folder, is_first = subject_key(subject.name), subject.folder, True
     usable: set[tuple[str, str]] = set()
     for files in find_sessions(subject.root)[0].values():
@@ -112,13 +113,13 @@ def _read_history(subject: Subject, is_tryout: bool, checks: Checks) -> None:
 def _lost_questions(files: SessionFiles, checks: Checks) -> set[str]:
     """If a session's gaze is mostly lost or frozen, the questions that it has no usable trial of.
 
-    An odd lost trial in a good session is not asked again: a second look differs from a first.
+    A single lost trial in a good session is not repeated: a second look differs from a first.
     """
     if files.lacking:
         return set()
     try:
         session = read_session(files)
-    except GazeError:  # it can be mended, and a run says how
+    except GazeError:  # the file can be repaired, and gaze run says how
         return set()
     samples = cut_into_trials(session.samples, session.trials, session.of_fixations)
     times = measure(session, samples, checks.max_frozen_ms)[0]
@@ -128,7 +129,7 @@ def _lost_questions(files: SessionFiles, checks: Checks) -> set[str]:
 
 
 def _subject_of(info: SessionInfo) -> str:
-    """The recorder notes it in the side file too, for a session that has no trial yet."""
+    """The subject in ``.session.json``, which is known even if the session has no trial yet."""
     return str(getattr(info, "subject", ""))
 
 
@@ -139,9 +140,9 @@ def _loosely(name: str) -> str:
 def _contents(
     files: SessionFiles, key: str, folder: Path
 ) -> tuple[SessionInfo, list[tuple[str, str]]]:
-    """The side file, and who answered what.
+    """A session's ``.session.json``, and who answered what in it.
 
-    A run rejects a session that cannot be read, so only the subject's own stops their login.
+    An unreadable session stops the login only if it is this subject's. A run reports the others.
     """
     info, fault = SessionInfo(), None
     answers: list[tuple[str, str]] = []
@@ -165,7 +166,7 @@ def _contents(
 def _events(log: Path) -> Iterator[dict[str, Any]]:
     """The events that are about a question."""
     for line in read_text(log).splitlines() if log.is_file() else ():
-        # A line that a crash cut off had not been synced, so nothing followed from it.
+        # Skip a line that a crash cut off. The recorder waits for each line before it acts on it.
         with suppress(ValueError, TypeError):
             if {"event", "question_id"} <= set(entry := json.loads(line)):
                 yield entry

@@ -21,12 +21,14 @@ from gaze_platform.settings import Settings
 
 #: A trial in which no eye is seen is asked again, unless one blink could have covered it.
 _LONGEST_BLINK_S = 1.0
-#: How much longer than its time a dot waits for the eyes, and the share of it that is measured.
-_DOT_PATIENCE_S, _DOT_MEASURED = 5.0, 0.3
+#: How long a dot waits for the eyes after its least time on screen.
+_DOT_PATIENCE_S = 5.0
+#: Gaze at the dot is measured over the latest samples, for this share of that least time.
+_DOT_MEASURED = 0.3
 
 
 class Interrupted(Exception):
-    """The trial is not whole. ``reason`` names a prompt, or a ``fault`` that needs help."""
+    """A trial was cut short. The subject is shown the ``fault``, or else the prompt ``reason``."""
 
     def __init__(self, reason: str, fault: str = "") -> None:
         self.reason, self.fault = reason, fault
@@ -44,7 +46,7 @@ class _Viewing(NamedTuple):
 
 
 class Showing:
-    """``announce`` is called just before the picture appears."""
+    """Runs one trial. ``announce`` is called just before the picture appears."""
 
     def __init__(
         self,
@@ -119,7 +121,8 @@ class Showing:
         gaps, trace = stream.gaps, stream.trace(3 * LONGEST_IMPOSED_S)
         shown_s = stage.show(screen)
         end = self._end_of_viewing(screen, shown_s, check)
-        # Samples arrive a little after their stamps. The wait is short, so it outlasts the window.
+        # Samples arrive a little after their time stamps. Wait for the last ones, even if the
+        # window is closed meanwhile.
         while stream.latest_s < end.time_s and not stream.trouble():
             time.sleep(POLL_S / 4)
         if stream.latest_s < end.time_s or stream.gaps > gaps:
@@ -130,7 +133,8 @@ class Showing:
         if rest is None:
             return _Viewing(shown_s, shown_s, end, (None, None))
         start_s = leaving_s(trace[:], rest, shown_s, self._ruler)
-        if start_s > end.time_s:  # one sample stays: a run takes trials with none for a wrong clock
+        if start_s > end.time_s:
+            # Keep one sample in the trial: to a run, trials without samples suggest a wrong clock.
             start_s = max([shown_s, *(time_s for time_s, *_ in trace[:] if time_s <= end.time_s)])
         x_px, y_px = ((rest - dot) * self._ruler.size_px).tolist()
         return _Viewing(shown_s, start_s, end, (x_px, y_px))

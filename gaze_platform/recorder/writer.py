@@ -31,15 +31,15 @@ class DiskError(GazeError):
 
 def _disk_advice(folder: Path, cause: object) -> str:
     return (
-        f"{folder} cannot be written ({cause}). Make room on its disk. If the fault is another, "
-        "stop, mend it, and log in again."
+        f"{folder} cannot be written ({cause}). Make room on its disk. If it is not full, stop "
+        "the recorder, fix the cause, and log in again."
     )
 
 
 class Writer:
     """Appends to the open files in the order of the calls, and syncs after each addition.
 
-    What the disk refuses stays in memory and is tried again, to the byte. A trial's line follows
+    Bytes that cannot be written stay in memory and are retried. A trial's line follows
     its gaze, so no crash leaves a trial without its samples.
     """
 
@@ -119,7 +119,7 @@ class Writer:
 
 def _append(file: FileIO, pending: bytearray) -> None:
     """Move ``pending`` to the disk. If that fails, it holds exactly what was not written."""
-    # Windows refuses to delete an open file. Elsewhere, writing on would succeed, into nothing.
+    # Except on Windows, an open file can be deleted, and further writes would be silently lost.
     if os.name == "posix" and not os.fstat(file.fileno()).st_nlink:
         raise OSError(f"{Path(file.name).name} has been deleted or replaced")
     while pending:

@@ -1,4 +1,7 @@
-"""A model's answers to all of a study's questions, for ``gaze select``. It shares the store."""
+"""A model's answers to all of a study's questions, for ``gaze select``.
+
+A network's outputs are stored where ``gaze run`` finds them, so neither command repeats the work.
+"""
 
 import logging
 from contextlib import closing
@@ -34,7 +37,7 @@ def all_answers(root: Path, name: str, track: Track) -> tuple["pd.DataFrame", li
             if model.settings.network:
                 pieces, _ = model.compute(questions, gpu, cluster, track)
                 answers, notes = pieces.answers(), sorted(map(study.redact, pieces.notes))
-                del pieces  # it has the place of every question
+                del pieces  # frees its index of all questions
             else:
                 each = track(model.predictions(questions, {}), f"Reading {name}", len(questions))
                 answers, notes = answer_table(each), []
@@ -57,5 +60,5 @@ def _questions(study: Study) -> "pd.DataFrame":
     packed = bank[["question_id", "image_id", "question", "answer_type", "answers"]].astype(
         {"answers": pd.ArrowDtype(pa.list_(pa.string()))}
     )
-    pa.default_memory_pool().release_unused()  # or the network could not use that memory
+    pa.default_memory_pool().release_unused()  # Arrow would otherwise keep the freed memory
     return packed

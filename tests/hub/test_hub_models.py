@@ -110,6 +110,14 @@ def test_bf16_gives_nearly_the_same_map(folders, tmp_path, noise, kind):
     assert 0.9 < np.corrcoef(full, half)[0, 1] < 1
 
 
+def test_int8_leaves_a_hub_model_in_float32(folders, tmp_path, noise):
+    full, asked = (
+        ask(hub_model(folders["blip"], tmp_path, precision), "what is it")[0].map
+        for precision in ("float32", "int8")
+    )
+    np.testing.assert_array_equal(full, asked)
+
+
 @pytest.mark.parametrize(
     ("kind", "written", "spaced"),
     [("blip", "is [SEP] it", "is [ sep ] it"), ("smolvlm", "is <image>", "is < image >")],

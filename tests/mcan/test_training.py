@@ -181,7 +181,7 @@ def test_a_stopped_training_ends_as_an_unbroken_one(
     with pytest.raises(KeyboardInterrupt):
         train(broken, stopping_after(steps))
     assert not (broken / "mcan" / "checkpoint.pkl").exists()
-    assert (f"Going on after step {kept}." in train(broken)) == bool(kept)
+    assert (f"Resuming after step {kept}." in train(broken)) == bool(kept)
     torch.testing.assert_close(
         content(broken)["weights"], content(whole)["weights"], rtol=0, atol=0
     )

@@ -43,7 +43,7 @@ class Asked(NamedTuple):
 
 
 class TooLong(GazeError):
-    """The end of a sentence about a question."""
+    """A prompt has too many tokens. The caller puts "Question ID" before the message."""
 
 
 class Architecture(ABC):
@@ -66,7 +66,7 @@ class Architecture(ABC):
         """Put a question about a picture."""
 
     def words(self, tokens: list[int]) -> str | None:
-        """The answer as a person would write it. A class is no answer to a question."""
+        """The answer as text. None for a classifier, because its class answers no question."""
         return None
 
     def class_name(self, number: int) -> str:
@@ -107,14 +107,14 @@ class WithQuestion(Architecture):
         self.layer_count = self.network.config.text_config.num_hidden_layers
 
     def text(self, question: str) -> str:
-        """The question in its prompt. A space keeps ``<image>`` or ``[SEP]`` in it plain text."""
+        """The question in its prompt, with tokens such as ``<image>`` escaped by a space."""
         text = (self.settings.prompt or self.prompt).replace("{question}", question or NEUTRAL)
         for token in self._control_tokens:
             text = text.replace(token, f"{token[0]} {token[1:]}")
         return text
 
     def require_room(self, tokens: int) -> None:
-        """Past a sliding window, the last position would no longer attend to all of the picture."""
+        """Refuse a prompt that is longer than the context, or than a sliding attention window."""
         config = self.network.config.text_config
         room = config.max_position_embeddings
         room = min(room, getattr(config, "sliding_window", None) or room) - MAX_ANSWER_TOKENS

@@ -31,7 +31,7 @@ class Blip(WithQuestion):
 
     @staticmethod
     def spelled(decoded: str) -> str:
-        """Its tokenizer sets punctuation apart, and ``man ' s`` would match no human answer."""
+        """Remove the tokenizer's spaces around punctuation: ``man ' s`` matches no human answer."""
         inside = r"(?<=\w) ['-] (?=\w)|(?<=\d) ?[:.,] (?=\d)"
         return re.sub(inside, lambda mark: mark[0].strip(), decoded).strip()
 

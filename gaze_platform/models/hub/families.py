@@ -103,7 +103,7 @@ def unreadable(name: str | Path, reason: str) -> GazeError:
 def refusals(models: Mapping[str, object]) -> Iterator[str]:
     """A sentence for each model of a study that cannot be read. A run says them first."""
     for name, model in models.items():
-        # One that could not be pinned has no configuration here. Its own step tells why.
+        # A model that could not be pinned has no config.json here. Its own step reports why.
         if isinstance(model, HubSettings) and (model.files() or is_commit(model.revision)):
             try:
                 family_of(model)

@@ -36,7 +36,7 @@ class Llava(DecoderOnly):
 class Idefics3(DecoderOnly):
     """SmolVLM and Idefics3. The picture is stretched to a square of ``tiles`` by ``tiles``."""
 
-    #: SmolVLM2's own adds only video to this, and needs two more libraries for it.
+    #: SmolVLM2's own processor differs only in taking videos, for which it needs more libraries.
     processor_class = "Idefics3Processor"
 
     @property
@@ -85,7 +85,7 @@ def _tiled(keys: Tensor, rows: int, columns: int, vision: Any) -> tuple[Tensor, 
 class QwenVl(DecoderOnly):
     """Qwen2-VL, 2.5 and 3 stretch the picture to the nearest whole tokens, row by row."""
 
-    #: Those of the later two differ from it only for videos.
+    #: The processors of Qwen2.5-VL and Qwen3-VL differ from this one only for videos.
     processor_class = "Qwen2VLProcessor"
 
     def cells(self, keys: Tensor, inputs: Any, size: tuple[int, int]) -> tuple[Tensor, Placement]:
@@ -97,7 +97,8 @@ class QwenVl(DecoderOnly):
 class LlavaOnevision(DecoderOnly):
     """It centres the picture on tiles, trims the empty rows, and may shrink what is left.
 
-    So the network's own packing is given each patch's place where its features would be.
+    To find where each token lies, the network's own packing function is run on the patches'
+    coordinates in place of their features.
     """
 
     processor_class = "LlavaOnevisionProcessor"

@@ -67,13 +67,13 @@ class HubModel:
 
     def _load(self, **options: Any) -> Any:
         dtype = torch.bfloat16 if self._precision == "bf16" else torch.float32
-        if self._family.network == "ViTModel":  # few checkpoints have one, and no map needs it
+        if self._family.network == "ViTModel":  # few checkpoints have a pooler; no map needs one
             options["add_pooling_layer"] = False
         network = self._source.network(self._family.network, self.device, dtype=dtype, **options)
         return network.requires_grad_(False)
 
     def also_read(self, other: HubSettings) -> bool:
-        """Add another reading of this network to each pass, unless it is one to be refused."""
+        """Compute another model's reading in the same pass. False if its settings are invalid."""
         with suppress(GazeError):
             family_of(other)
             self._layers(other)
@@ -99,7 +99,7 @@ class HubModel:
         return Answer(tokens, words, score)
 
     def log_probability(self, picture: Image.Image, row: Occluded, answer: list[int]) -> float:
-        """For the probe: of an answer from ``own_answer``, given another picture."""
+        """For the probe: how likely an answer from ``own_answer`` is on another picture."""
         return self._answer(picture, row, answer)[1]
 
     def _answer(
@@ -123,7 +123,7 @@ class HubModel:
         return any(settings.attention == attention for settings in self._readings)
 
     def _see(self, key: object, opened: Callable[[], Image.Image]) -> _Picture:
-        """The last picture is kept: its questions may go on in the next call."""
+        """Run the network over a picture. The last one is cached for its further questions."""
         if self._picture is None or self._picture.key != key:
             self._picture = None  # so that two are never in memory together
             with autocast(self.device, self._precision):

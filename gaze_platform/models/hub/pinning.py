@@ -15,7 +15,7 @@ def pin_revisions(root: Path) -> None:
         if isinstance(model.name, str) and not is_commit(model.revision):
             from gaze_platform.models.hub.source import find_config
 
-            with suppress(GazeError):  # loading the model will tell the fault, and reject it alone
+            with suppress(GazeError):  # reported later, when it rejects only that model
                 commit = find_config(model.name, model.revision).parent.name
                 write_pin(root, model.name, model.revision or "main", commit)
 
@@ -25,5 +25,5 @@ def require_pin(model: Pretrained) -> None:
     if isinstance(model.name, str) and not is_commit(model.revision):
         from gaze_platform.models.hub.source import find_config
 
-        find_config(model.name, model.revision)  # which names the cause
+        find_config(model.name, model.revision)  # raises an error that names the cause
         raise GazeError(f"{model.name} could not be pinned in revisions.toml. Run again.")

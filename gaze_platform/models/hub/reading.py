@@ -23,7 +23,7 @@ def raw(asked: Asked, keys: Tensor) -> Tensor:
 def value_weighted(attention: Tensor, asked: Asked, keys: Tensor) -> Tensor:
     """Attention times the length of each cell's value vector (after Kobayashi et al. 2020).
 
-    Heads rest on cells with near-empty values, and take nothing from them.
+    Heads often attend to cells whose value vectors are near zero, and so take nothing from them.
     """
     lengths = torch.stack([layer.value.float().norm(dim=-1)[:, keys] for layer in asked.layers])
     return attention * lengths.repeat_interleave(attention.shape[1] // lengths.shape[1], dim=1)
@@ -56,7 +56,7 @@ def rollout(layers: Sequence[Attended], queries: slice, keys: Tensor) -> Tensor:
     """Attention traced back through the layers (Abnar and Zuidema 2020): [rows, columns].
 
     Each layer passes on half of a position's share by its heads' mean attention, and keeps half
-    for the residual connection. Going backwards needs only a vector, and never a square.
+    for the residual connection. Going backwards needs only a vector, and no product of matrices.
     """
     shares = layers[0].key.new_zeros(layers[0].key.shape[1], dtype=torch.float32)
     shares[queries] = 1 / len(shares[queries])

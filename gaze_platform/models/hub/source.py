@@ -120,7 +120,7 @@ class Source:
 
     @contextmanager
     def _worded(self, fault: str, cure: str) -> Iterator[None]:
-        """Word whatever the libraries raise: they have no one class for a bad model."""
+        """Turn any exception into a ``GazeError``: the libraries raise many kinds for bad files."""
         try:
             with self._quiet(bars=False):
                 yield
@@ -163,7 +163,7 @@ def config_of(settings: Pretrained) -> tuple[Path, dict[str, Any]]:
 def find_config(name: str, revision: str | None) -> Path:
     """A model's ``config.json``, in a folder that is named after its commit.
 
-    A copy that is already on this machine wins, so that no network is needed.
+    A copy that is already on this machine is preferred, so that no network is needed.
     """
     hub = _imported("huggingface_hub")
     with _downloading(name):

@@ -1,8 +1,8 @@
-"""Listening to a network's attention without ever holding all of it.
+"""Capturing a network's attention without ever holding all of it in memory.
 
-A layer's attention is a square in the length of the prompt, but it follows from its queries and
-keys, which are not. So the network runs with fused attention, the tap keeps those, and only the
-rows that a reading needs are computed afterwards.
+A layer's attention matrix grows with the square of the prompt's length. Its queries and keys grow
+only linearly, and the matrix can be computed from them. So the network runs with fused attention,
+the tap keeps the queries and keys, and only the rows that a reading needs are computed afterwards.
 """
 
 from collections.abc import Iterator, Sequence
@@ -48,13 +48,13 @@ def against(of_heads: Tensor, shared: Tensor) -> Tensor:
 
 
 def for_gradient(output: Tensor) -> Tensor | None:
-    """With gradients on, they start at the first layer's output, since no weight has any."""
+    """If gradients are on, track them from this output. The weights are frozen and have none."""
     return output.requires_grad_() if torch.is_grad_enabled() else None
 
 
 @dataclass
 class Tap:
-    """One pass through a network's layers. In a language model it can go on from a ``past`` one.
+    """One pass through a network's layers. In a language model it can continue a ``past`` one.
 
     A pass never changes its past, so that a picture's tokens serve any number of questions.
     """

@@ -1,4 +1,4 @@
-"""Questions and images as the network takes them: real rows only, end to end."""
+"""Questions and images as the network takes them: their rows concatenated, without padding."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -62,7 +62,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A network with all that is needed to use it. Only ours know the last three."""
+    """A network with all that is needed to use it. Only ``gaze train`` saves the last three."""
 
     network: Mcan
     words: list[str]

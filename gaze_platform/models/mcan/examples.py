@@ -46,7 +46,7 @@ def require_features(files: RegionFeatures, image_ids: Iterable[str], setting: s
 
 
 class Examples:
-    """The questions of ``[models.NAME.train]``. ``left_out`` counts those that teach nothing.
+    """The questions of ``[models.NAME.train]``. ``left_out`` lacked words or an answer.
 
     ``features_of`` gives the features of the images with these ids.
     """
@@ -93,7 +93,7 @@ class Examples:
         return digest.hexdigest()
 
     def frequent_answers(self, min_count: int) -> list[str]:
-        """Those that are the commonest of ``min_count`` questions or more, as they first appear."""
+        """The answers that are the commonest for ``min_count`` questions or more, in file order."""
         counts = Counter(max(given, key=given.count) for given in self._given)
         answers = [answer for answer, count in counts.items() if count >= min_count]
         if len(answers) < 2:
@@ -111,7 +111,8 @@ class Examples:
         answer_numbers = {answer: number for number, answer in enumerate(answers)}
 
         def read(rows: Iterable[int]) -> list[Example]:
-            # One array per image, whatever is cached: the batch's arithmetic follows from that.
+            # ``collate`` shares work between questions that hold the same array. Always give it one
+            # array per image, so that rounding does not depend on what the cache has dropped.
             seen = cache(self._seen)
             return [
                 Example(

@@ -17,7 +17,7 @@ _TOLERANCE = 0.05
 
 @dataclass(frozen=True)
 class FeatureRecord:
-    """A backbone's features say what they are. Those from files are known by a few samples."""
+    """Identifies features: a backbone's by its ``origin``, and those from files by ``samples``."""
 
     origin: str = ""
     #: By image id: the mean of its regions' features.

@@ -17,7 +17,8 @@ from gaze_platform.models.mcan.inputs import Seen, prefetched, read_seen
 from gaze_platform.models.mcan.vocabulary import tokens_of
 from gaze_platform.stimuli.features import RegionFeatures
 
-#: Images that are sorted by their number of regions together, while as many again are read.
+#: So many images at a time are sorted by their number of regions, so that batches need little
+#: padding. Meanwhile the next ones are read.
 _WINDOW = 64
 
 

@@ -156,7 +156,7 @@ class _Run:
         for image_id in self._held_out.image_id[:1]:  # another kind of features than in training?
             read_seen(features, image_id, self._examples.feature_width)
         self._record = FeatureRecord.of(features, self._held_out.image_id)
-        #: What a run must share with the one that it continues. Files may move in between.
+        #: What must be unchanged for a run to be resumed. It has no paths, so files may move.
         self._recipe = {
             **training.model_dump(
                 exclude={"questions", "annotations", "images", "regions", "glove"}
@@ -216,7 +216,7 @@ class _Run:
 
     def _untrained(self) -> Checkpoint:
         training, examples = self._training, self._examples
-        # As published, held-out questions lend their words, which GloVe can give a meaning.
+        # As in the official code, the vocabulary includes the words of held-out questions.
         words = build_vocabulary([*examples.questions, *self._study.question])
         answers = self._recipe["answers"] or examples.frequent_answers(training.min_answer_count)
         vectors = None if training.glove is None else read_glove(training.glove, words)
@@ -246,7 +246,7 @@ class _Run:
         if self._held_out.empty:
             self._say("No accuracy: that needs study questions with answers, and not trained on.")
         if self._progress.step:
-            self._say(f"Going on after step {self._progress.step:,}.")
+            self._say(f"Resuming after step {self._progress.step:,}.")
 
     def _learn_epoch(self, track: Track) -> dict[str, float]:
         training, progress, samples = self._training, self._progress, len(self._examples)

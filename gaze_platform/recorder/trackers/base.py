@@ -61,7 +61,7 @@ class Listener(Protocol):
 class Tracker(Protocol):
     """A source of gaze with its own clock. Calls that fail raise ``TrackerError``."""
 
-    #: The ``source`` of its sessions, and what else the side file says of it.
+    #: The ``source`` of its sessions, and what else ``.session.json`` says about it.
     source: str
     details: dict[str, Any]
     can_calibrate: bool
@@ -78,4 +78,4 @@ class Tracker(Protocol):
         """Start or stop telling the listener where the eyes are in the tracker's box."""
 
     def calibrate(self, points: Iterable[Point], look_at: Callable[[Point], None]) -> bool:
-        """Whether a calibration took hold. ``look_at`` returns once the eyes are on a point."""
+        """Calibrate, and say if it worked. ``look_at`` returns once the eyes are on a point."""

@@ -27,7 +27,7 @@ _GONE = "its driver has crashed or does not respond"
 
 
 class IsolatedTracker:
-    """Stands for what ``connect`` returns, which must be picklable and runs in the other process.
+    """A proxy for the tracker that ``connect`` returns in another process. ``connect`` is pickled.
 
     ``stop`` ends that process, so the next ``start`` connects afresh.
     """
@@ -92,7 +92,7 @@ class IsolatedTracker:
         return reply
 
     def _fetch(self, listener: Listener) -> None:
-        """Each round brings all that has gathered, so a slow round is never followed by a queue."""
+        """Fetch all waiting samples in each round, so that a slow round leaves no backlog."""
         with suppress(EOFError, OSError):
             while True:
                 self._news.send(None)
@@ -130,9 +130,9 @@ class _Mailbox:
 
 
 def _offset_s(tracker: Tracker) -> float:
-    """The tracker's clock less ``perf_counter``, which all of a computer's processes share.
+    """The tracker's clock minus ``perf_counter``, which all of a computer's processes share.
 
-    The quickest of three readings counts. It is taken again and again, so the two cannot drift.
+    The quickest of three readings is used. Each fetch measures it again, so drift cannot build up.
     """
     readings = [(time.perf_counter(), tracker.now_s(), time.perf_counter()) for _ in range(3)]
     before, now_s, after = min(readings, key=lambda reading: reading[2] - reading[0])

@@ -75,7 +75,7 @@ class TobiiTracker:
         if hasattr(sdk, "EYETRACKER_NOTIFICATION_STREAM_BUFFER_OVERFLOW"):  # not in 1.11
             overflow = sdk.EYETRACKER_NOTIFICATION_STREAM_BUFFER_OVERFLOW
             callbacks[overflow] = lambda _: listener.dropped()
-        # Gaze comes last, so that a refusal of it is heard on the stream of errors.
+        # Subscribe to gaze last, so that the error stream can report it if that is refused.
         callbacks[sdk.EYETRACKER_GAZE_DATA] = lambda gaze: listener.sample(_sample(gaze))
         with self._calling("send gaze"):
             self._apply_licenses()  # again, as the tracker may have been unplugged

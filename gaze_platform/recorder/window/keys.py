@@ -14,7 +14,7 @@ _CODES = {13: "enter", 27: "escape", 32: "space"} | {ord(key): key for key in as
 
 
 def key_name(code: int, scan_code: int) -> str | None:
-    """A Latin letter is the key that types it; in other scripts, the key with that letter's cap."""
+    """A Latin letter is named by what it types. In other scripts, by its place on a US keyboard."""
     if name := _CODES.get(code) or _PLACES.get(scan_code):
         return name
     return _LETTERS.get(scan_code) if code > 127 or not code else None

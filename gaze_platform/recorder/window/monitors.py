@@ -1,4 +1,4 @@
-"""The monitors. Kivy does not tell of them, so this asks the SDL that it has loaded."""
+"""The monitors. Kivy does not list them, so this asks the SDL that it has loaded."""
 
 import ctypes
 import sys
@@ -14,7 +14,7 @@ def centred_on(number: int) -> int:
 
 @cache
 def _sdl() -> ctypes.CDLL:
-    # Windows finds a loaded library by its name. Elsewhere a module lends its libraries' names.
+    # Windows finds a loaded library by its name. Elsewhere, use the module that links it.
     module = sys.modules["kivy.core.window._window_sdl2"]
     sdl = ctypes.CDLL("SDL2.dll" if sys.platform == "win32" else module.__file__)
     sdl.SDL_GL_GetCurrentWindow.restype = ctypes.c_void_p
@@ -23,7 +23,7 @@ def _sdl() -> ctypes.CDLL:
 
 
 def _bounds(index: int) -> Size:
-    """In the system's points, which a scaled display has fewer of than pixels."""
+    """A monitor's size in points. On a scaled display, a point is more than one pixel."""
     rectangle = (ctypes.c_int * 4)()
     _sdl().SDL_GetDisplayBounds(index, rectangle)
     return rectangle[2], rectangle[3]
