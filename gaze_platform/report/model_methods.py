@@ -59,11 +59,12 @@ def description(results: Results, name: str) -> str:
     """What was scored under this name, without the model's options or any path."""
     model, features = results.settings.models[name], results.settings.features
     given = "maps" if results.model_facts[name]["gives_maps"] else "weights per region"
+    rounded = ", computed in bfloat16" if results.settings.compute.precision == "bf16" else ""
     if model.kind == "mcan":
         pooled = f", on features of {pretrained(features)} for each region" if features else ""
-        return f"the pooling attention of MCAN {cite('yu2019')} over the regions{pooled}"
+        return f"the pooling attention of MCAN {cite('yu2019')} over the regions{pooled}{rounded}"
     if model.kind == "hub":
-        return _of_network(model)
+        return _of_network(model) + rounded
     if model.kind == "python":
         origin = _with_paper(model.name) if model.name else f"our own code in {model.path.name}"
         revision = f" at revision {model.revision}" if model.revision else ""
@@ -88,7 +89,7 @@ def _of_network(model: HubSettings) -> str:
 
 
 def pretrained(model: Pretrained) -> str:
-    """Its name, its paper and its revision. Of a folder, only the last part is told."""
+    """A network's name, paper and revision. A local folder is given without its path."""
     if isinstance(model.name, Path):
         return f"the local checkpoint {_with_paper(model.name.name)}"
     return _with_paper(model.name) + (f" at revision {model.revision}" if model.revision else "")

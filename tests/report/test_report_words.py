@@ -17,6 +17,7 @@ from gaze_platform.report.report import report_files
 from gaze_platform.report.sources import sources_of
 from gaze_platform.schemas.dataframes import as_table
 from gaze_platform.schemas.model_tables import LAYER_BITS, PROBE
+from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import Features, HubSettings
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Method
@@ -165,6 +166,16 @@ def test_the_methods_name_the_backbone_of_mcans_features(real):
     features = Features(name="a/backbone", revision="v1")
     text = methods(with_settings(real, models=models, features=features))
     assert "on features of a/backbone at revision v1" in text
+
+
+@pytest.mark.parametrize(
+    "network",
+    [McanSettings(kind="mcan", checkpoint="m.pkl"), HubSettings(kind="hub", name="a/network")],
+)
+def test_the_methods_say_which_models_ran_in_reduced_precision(real, network):
+    models, bf16 = real.settings.models | {"fixed": network}, Compute(precision="bf16")
+    assert methods(with_settings(real, models=models, compute=bf16)).count("bfloat16") == 1
+    assert "bfloat16" not in methods(with_settings(real, models=models))
 
 
 def test_the_methods_and_their_references_are_those_of_this_study(awkward, free):
