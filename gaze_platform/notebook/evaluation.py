@@ -14,7 +14,7 @@ from gaze_platform.models.base import Prediction
 from gaze_platform.notebook.attention import Attention, read_models
 from gaze_platform.notebook.fixations import as_session, read_fixations
 from gaze_platform.notebook.stimulus_tables import checked_questions, checked_regions
-from gaze_platform.notebook.validation import checked_frame
+from gaze_platform.notebook.validation import checked_frame, is_plain
 from gaze_platform.quality.verdicts import validate_plainly
 from gaze_platform.schemas.dataframes import as_table
 from gaze_platform.schemas.input_tables import QUESTION_ID
@@ -43,7 +43,7 @@ _STEPS = (
     "ground_truth",
     "session_quality",
 )
-#: Tables on files and devices, of which there are none here.
+#: These tables are about files and devices, which ``evaluate`` does not have.
 _LEFT_OUT = ("sessions", "step_distances", "fixations", "models")
 _SESSION = "fixations"
 S = TypeVar("S", bound=Section)
@@ -150,9 +150,10 @@ def evaluate(
 
 
 def _with_own_columns(asked: pd.DataFrame, questions: pd.DataFrame | None) -> pd.DataFrame:
-    """With the questions' wording and further columns, as text.
+    """Add the questions' wording and the user's further columns, as text.
 
-    Without a wording, a question that has its image's id is free viewing, and all others differ.
+    If no wording is given, a question's id stands in for it. A question that has its image's id
+    gets an empty wording, which means free viewing.
     """
     wording = asked.question_id.where(asked.question_id != asked.image_id, "")
     if questions is None:
@@ -161,9 +162,7 @@ def _with_own_columns(asked: pd.DataFrame, questions: pd.DataFrame | None) -> pd
     own = [
         Column(str(name), "text", "", blank=True)
         for name, values in questions.items()
-        if key(str(name)) not in read
-        and values.dtype.kind not in "mM"
-        and not values.map(pd.api.types.is_list_like).any()
+        if key(str(name)) not in read and is_plain(values)
     ]
     rows = checked_frame(questions, Schema("questions", "", (QUESTION_ID, *own)), "questions")
     asked = asked.merge(rows.drop_duplicates("question_id"), how="left")
@@ -194,7 +193,7 @@ def _checked(section: type[S], given: Mapping[str, Any] | None, name: str) -> S:
 
 
 def _notice_losses(session_quality: Tables) -> None:
-    """Wrong units or ids show as gaze that cannot be used."""
+    """Warn or stop if gaze cannot be used, which is how wrong units or ids show."""
     cure = "Give durations in milliseconds, and positions in pixels of the original image."
     trials, slips = session_quality["trials"], " ".join(session_quality.facts["faults"])
     unused = trials[~trials.used]

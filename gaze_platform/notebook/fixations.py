@@ -9,7 +9,7 @@ import pandas as pd
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.tables import Table
 from gaze_platform.io.tables.header import Header
-from gaze_platform.notebook.validation import checked_frame
+from gaze_platform.notebook.validation import checked_frame, flat_frame, is_plain
 from gaze_platform.recordings.formats import fixation_table
 from gaze_platform.recordings.formats.export import Hints
 from gaze_platform.recordings.formats.on_pictures import check_frame
@@ -46,14 +46,8 @@ def read_fixations(fixations: pd.DataFrame) -> pd.DataFrame:
 
 def _checked(fixations: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     """The columns that the reader takes, and the name of each role's."""
-    if not isinstance(fixations, pd.DataFrame):
-        raise GazeError(f"fixations is a {type(fixations).__name__}. Give a pandas DataFrame.")
-    levels = [n for n in fixations.index.names if n is not None and n not in fixations]
-    frame = fixations.reset_index(levels) if levels else fixations
-    names = [str(label) for label in frame.columns]
-    if frame.columns.has_duplicates:
-        twice = list_first(frame.columns[frame.columns.duplicated()].unique())
-        raise GazeError(f"fixations has several columns named {twice}. Keep one.")
+    frame = flat_frame(fixations, "fixations")
+    names = frame.columns.tolist()
     places = fixation_table.find_columns(_NAME, Header(names, ",", 1, 0), {})
     if lacking := fixation_table.lacking(places):
         raise GazeError(
@@ -62,21 +56,18 @@ def _checked(fixations: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
     wanted = {
         place: column
         for place, column in fixation_table.columns_at(names, places).items()
-        if place in places.values() or _is_plain(frame.iloc[:, place])
+        if place in places.values() or is_plain(frame.iloc[:, place])
     }
     frame = frame.iloc[:, list(wanted)].set_axis([c.name for c in wanted.values()], axis=1)
     rows = checked_frame(frame, Schema("fixations", "", tuple(wanted.values())), "fixations")
     return rows, {role: names[place] for role, place in places.items()}
 
 
-def _is_plain(values: pd.Series) -> bool:
-    """Whether a column of the user's own can be kept as text."""
-    listed = values.dtype == object and values.map(pd.api.types.is_list_like).any()
-    return values.dtype.kind not in "mM" and not listed
-
-
 def as_session(rows: pd.DataFrame, regions: Mapping[str, Regions]) -> Session:
-    """Each picture is drawn at its own size in the corner. ``regions`` is by question id."""
+    """A session in which each picture is shown at its own size, at the screen's top left.
+
+    ``regions`` is by question id.
+    """
     # A made-up clock with a tick for each fixation, slow enough that none outlasts its trial.
     tick_s = np.ceil(rows.duration_ms.to_numpy().max(initial=0) / 1000) + 1
     time_s = np.arange(len(rows)) * tick_s

@@ -96,7 +96,11 @@ def _panels(
     inches: Sequence[float],
     fill: float,
 ) -> list["Axes"]:
-    """A new figure has ``inches`` for each panel. One in a shared axes ``fill``s so much of it."""
+    """An axes for each of ``count`` panels, in rows of ``across``.
+
+    In a new figure, each panel gets a width and height of ``inches``. Where the panels share one
+    axes, each takes the share ``fill`` of its column's width.
+    """
     down = ceil(count / across)
     if given is None:
         from matplotlib import pyplot
