@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from expectations.lab import expectation_check
     from gaze_platform.notebook import evaluate, grid_regions, plot, read_maps, read_results
 else:
-    # They need pandas or Dagster, for which the gaze command must not wait.
+    # These names need pandas or Dagster. They are imported on first use, so that the gaze command
+    # starts quickly.
 
     def __getattr__(name: str) -> object:
         if name not in __all__:

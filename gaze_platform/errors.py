@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 
 class GazeError(Exception):
-    """A fault that the user can mend. The message names the file, the place and the cure."""
+    """A fault that the user can fix. The message names the file, the place and what to do."""
 
 
 def list_first(items: Iterable[object], limit: int = 5, last: str = ", ") -> str:
@@ -19,7 +19,7 @@ def list_first(items: Iterable[object], limit: int = 5, last: str = ", ") -> str
 
 
 def printable(text: str, escape: bool = False) -> str:
-    """Users' text with a space for each control character, or else with its escape code."""
+    """Replace each control character with a space, or with its escape code if ``escape``."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] if escape else " " for c in text)
 
 

@@ -11,7 +11,11 @@ _SHARED_NAMES = ("assets", "expectations", "resources", "sensors")
 
 @contextmanager
 def imports_from(folder: Path) -> Iterator[None]:
-    """Meanwhile, imports look in ``folder`` first, even for one of those names that is in use."""
+    """Make imports look in ``folder`` first.
+
+    If the folder has a module with one of the shared names, another module of that name that is
+    already imported is hidden. After imports from a lab's folder, ours is put back.
+    """
     own = {
         n for n in _SHARED_NAMES if (folder / f"{n}.py").exists() or any((folder / n).glob("*.py"))
     }

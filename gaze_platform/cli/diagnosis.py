@@ -1,4 +1,4 @@
-"""What ``gaze doctor`` finds out. Each probe returns a detail, or raises with the cure."""
+"""What ``gaze doctor`` checks. Each probe returns a detail, or raises an error with the fix."""
 
 import os
 import platform
@@ -25,7 +25,7 @@ _MAX_PATH, _LONGEST_IN_TORCH, LONGEST_IN_STUDY = 259, 167, 120
 
 
 class Finding(NamedTuple):
-    """Whether a task can be done, with a detail or else the cure."""
+    """Whether a task can be done. If it cannot, ``detail`` says what to do."""
 
     task: str
     can: bool
@@ -41,7 +41,7 @@ def _probe(task: str, probe: Callable[[], str], stops_scoring: bool = False) -> 
 
 
 def of_machine() -> list[Finding]:
-    """What needs no study."""
+    """The findings that need no study."""
     system = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     probes: dict[str, Callable[[], str]] = {
         "Score studies": lambda: f"{_installed('dagster')}; {system}",
@@ -56,7 +56,7 @@ def of_machine() -> list[Finding]:
 
 
 def of_study(root: Path) -> list[Finding]:
-    """No model is loaded, so none of the study's code runs and nothing is downloaded."""
+    """The findings on a study. It loads no model, so it runs no code and downloads nothing."""
     try:
         settings = load_settings(root)
     except GazeError as error:

@@ -12,7 +12,7 @@ from gaze_platform.cli.terminal import console
     "study", required=False, type=click.Path(file_okay=False, resolve_path=True, path_type=Path)
 )
 def doctor(study: Path | None) -> None:
-    """Say what this machine can do, and the cure for what it cannot.
+    """Say what this machine can do, and how to fix what it cannot.
 
     With STUDY, also whether it can record that study and run each of its models; the exit status
     is then 1 if it cannot score all of the study. It looks for no tracker, and changes nothing.

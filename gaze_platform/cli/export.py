@@ -38,7 +38,7 @@ from gaze_platform.errors import GazeError, counted
     help="A column of the paper's heat maps. Give it once for each. [default: the best three]",
 )
 @click.option("--no-pictures", is_flag=True, help="Leave the pictures out of the bundle.")
-@click.option("--replace", is_flag=True, help="Also overwrite files that no export left there.")
+@click.option("--replace", is_flag=True, help="Also overwrite files that you wrote or edited.")
 def export(
     study: Path,
     paper: Path | None,
@@ -98,7 +98,7 @@ def verify(bundle: Path) -> None:
 
 @contextmanager
 def _checks() -> Iterator[object]:
-    """Great Expectations, which gets ready beside the other work."""
+    """The function that runs the checks. Great Expectations loads in the background meanwhile."""
     from gaze_platform.packages import HERE, imports_from
 
     with imports_from(HERE):

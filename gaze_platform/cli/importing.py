@@ -41,7 +41,7 @@ def _subject(context: click.Context, _: click.Parameter, given: str | None) -> s
     "--between",
     nargs=2,
     metavar="START END",
-    help="How the messages begin that start and end a stimulus.",
+    help="The first words of the messages that start and end a stimulus.",
 )
 @click.option(
     "--trials",

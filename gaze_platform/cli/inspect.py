@@ -46,17 +46,17 @@ def reading_options(command: Command) -> Command:
         click.option(
             "--time-unit",
             type=click.Choice(["s", "ms", "us", "ns"]),
-            help="Where the file does not say.",
+            help="The unit of time, if the file does not say.",
         ),
         click.option(
             "--position-unit",
             type=click.Choice(["px", "fraction", "height", "norm"]),
-            help="Pixels, 0 to 1, or PsychoPy's height or norm; where the file does not say.",
+            help="Pixels, 0 to 1, or PsychoPy's height or norm, if the file does not say.",
         ),
         click.option(
             "--origin",
             type=click.Choice(["top-left", "bottom-left", "center"]),
-            help="Where (0, 0) is. From the last two, y runs upwards.",
+            help="Where (0, 0) is. With bottom-left and center, y runs upwards.",
         ),
     )
     for option in reversed(options):

@@ -39,7 +39,7 @@ def ask_for_trust(root: Path, model: str | None = None) -> None:
     from gaze_platform.settings import load_settings
     from gaze_platform.settings import trust as answers
 
-    with suppress(GazeError):  # the command itself tells a fault in the settings
+    with suppress(GazeError):  # the command itself reports a fault in the settings
         settings = load_settings(root)
         if model is not None:
             chosen = {name: each for name, each in settings.models.items() if name == model}

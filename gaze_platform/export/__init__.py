@@ -1,1 +1,1 @@
-"""What leaves a study: a paper's files, and a reviewer's bundle."""
+"""Exporting a study: a paper's files, and a reviewer's bundle."""

@@ -16,10 +16,12 @@ from gaze_platform.store.code import LIBRARIES, versions
 from gaze_platform.store.fingerprints import sha256
 
 MANIFEST, EXPECTED, NOT_RERUN = "bundle.json", "expected", "not-rerun"
-#: Nothing else is unpacked: no code, and no stored result that a rerun would take for its own.
+#: Only files in these folders and with these endings are unpacked. That keeps out code, and stored
+#: outputs that the rerun would reuse instead of computing them.
 _FOLDERS = ("recordings", "images", "models", EXPECTED, NOT_RERUN)
 _ENDINGS = (".csv", ".json", ".npy", ".jpg", ".png", ".toml", ".txt")
-#: How the files start that the study's readers would unpack further, past the limit.
+#: The first bytes of gzip and Parquet files. They are refused, because the study's readers would
+#: decompress them and so get around the limit on size.
 _PACKED = (b"\x1f\x8b", b"PAR1")
 
 
@@ -28,7 +30,7 @@ class Manifest(BaseModel):
 
     format: Literal[1] = 1
     study: str
-    #: Of Python and the libraries, and the hash of Gaze Platform's own source.
+    #: The versions of Python and the libraries, and the hash of Gaze Platform's own source.
     versions: dict[str, str]
     code: str
     #: The commit of each pretrained network.
@@ -48,13 +50,13 @@ def _belongs(name: str) -> bool:
 
 
 def digests(folder: Path) -> dict[str, str]:
-    """Of the files that belong in a bundle, but for the manifest."""
+    """The SHA-256 of each file that belongs in a bundle, except for the manifest."""
     names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     return {n: sha256(folder / n) for n in sorted(filter(_belongs, names)) if n != MANIFEST}
 
 
 def _check(path: Path, sizes: list[tuple[str, int]]) -> None:
-    """Refuse names that lead out of a folder on any system, and too much."""
+    """Refuse a name that leads out of the folder on any system, and a bundle that is too large."""
     for name, _ in sizes:
         if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
             raise GazeError(
@@ -75,7 +77,7 @@ def is_bundle(path: Path) -> bool:
 
 
 def pack(folder: Path, names: list[str], path: Path) -> None:
-    """With no file's date, so that the same study gives the same bytes."""
+    """Write the zip file. It holds no dates, so that the same study gives the same bytes."""
     _check(path, [(name, (folder / name).stat().st_size) for name in names])
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name in names:
@@ -87,7 +89,10 @@ def pack(folder: Path, names: list[str], path: Path) -> None:
 
 
 def unpack(path: Path, folder: Path) -> list[str]:
-    """Gives the names that it passed over. ``zipfile`` makes no links, and keeps to the sizes."""
+    """Unpack a bundle, and return the names of the files that do not belong and were skipped.
+
+    ``zipfile`` creates no links, and never writes more than a member's declared size.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             members = [member for member in archive.infolist() if not member.is_dir()]

@@ -22,9 +22,9 @@ from gaze_platform.schemas.input_tables import TRIALS
 from gaze_platform.store.code import package_version
 from gaze_platform.store.outputs import OutputStore
 
-#: These tables count or judge all that a study was given, and so also what a bundle leaves out.
+#: These tables also describe inputs that a bundle leaves out, so they differ in the bundle.
 _OF_ALL_INPUTS = ("sessions.csv", "models.csv", "checks.csv", "alignment.csv")
-#: These need the network itself.
+#: The probe's tables cannot be computed again without the network itself.
 _OF_THE_PROBE = ("probe.csv", "question_probe.csv")
 _WIDTH = 100
 
@@ -32,7 +32,7 @@ _WIDTH = 100
 def write_bundle(
     store: OutputStore, results: Results, path: Path, pictures: bool, validate: object, track: Track
 ) -> str:
-    """Gives the text on the personal data that it holds, and on what it leaves out."""
+    """Write the bundle. Returns a notice of the personal data in it, and of what it leaves out."""
     if results.used.empty:
         raise GazeError(
             'The study has no used trial, so there is nothing to share. See "gaze run".'

@@ -50,7 +50,7 @@ class Contents:
 
     @cached_property
     def sessions(self) -> list[str]:
-        """Those that are ok, but for the excluded and the misaligned."""
+        """The sessions that are ok, except for those that are excluded or misaligned."""
         every, trials = self.results["sessions"], self.results["trials"]
         barred = trials.reason.str.startswith(("excluded", "misaligned", "unknown question"))
         out = trials.reason.str.startswith(("excluded", "misaligned"))
@@ -86,7 +86,7 @@ class Contents:
         write_text(folder / "study.toml", self._settings(stimuli, models))
 
     def _with_groups(self, table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-        """These columns, and those that make groups."""
+        """The table with only the columns ``names`` and those named in ``[groups]``."""
         wanted = {column_key(n.removeprefix("own_")) for n in self.results.settings.groups.by}
         return table[[c for c in table if c in names or column_key(c) in wanted]]
 
@@ -110,7 +110,7 @@ class Contents:
         write_text(folder / f"{key}.session.json", text + "\n")
 
     def _write_stimuli(self, folder: Path) -> dict[str, str]:
-        """Gives the table ``[stimuli]``."""
+        """Write the questions and regions, and return the settings for ``[stimuli]``."""
         asked = self._with_groups(self.questions.drop(columns="answers"), inputs.QUESTIONS.names)
         write_csv(folder / "questions.csv", asked, with_further(inputs.QUESTIONS, asked))
         regions = to_rows({key: self.results.regions[key] for key in self.images})
@@ -145,7 +145,7 @@ class Contents:
             picture.save(folder / f"{image_id}.png", compress_level=3)
 
     def _write_model(self, folder: Path, number: int, name: str) -> dict[str, object]:
-        """Gives its table in the settings."""
+        """Write a model's outputs, and return its settings."""
         path = f"models/{number}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:40]}".rstrip("-")
         model, facts = ModelFiles(self.store.study, name), self.results.model_facts[name]
         rows = self.questions[among(self.questions.image_id, self.images)]
@@ -163,7 +163,7 @@ class Contents:
 
     def _settings(self, stimuli: dict[str, str], models: dict[str, Any]) -> str:
         settings = self.results.settings
-        # With its defaults, so that a later release's cannot change a number.
+        # Defaults are written out too, so that a later release's defaults cannot change a number.
         tables = settings.model_dump(
             mode="json", include={"screen", "method", "groups", "checks"}, exclude_none=True
         )

@@ -43,7 +43,7 @@ class Raw(str):
 
 
 def escaped(text: str) -> Raw:
-    """Any text, so that it prints as it is, and runs nothing."""
+    """Escape any text, so that LaTeX prints it as it is and runs none of it."""
     if isinstance(text, Raw):
         return text
     # TeX would join two hyphens to a dash.
@@ -107,7 +107,7 @@ def figure(label: str, caption: str, path: str, wide: bool) -> str:
 
 
 def paragraphs(texts: Mapping[str, str], works: Iterable[Reference]) -> str:
-    """Each under its heading, with a citation in the place of each work's label."""
+    """Each paragraph under its heading, with a citation in the place of each work's label."""
     parts = [r"\providecommand{\citep}{\cite}"]
     parts += [f"{command('paragraph', f'{title}.')}\n{escaped(t)}" for title, t in texts.items()]
     text = "\n\n".join(parts)

@@ -25,7 +25,7 @@ _WRITTEN = ".gaze-export.json"
 def paper_files(
     results: Results, questions: Sequence[str] | None, models: Sequence[str] | None, track: Track
 ) -> dict[str, bytes]:
-    """By path. ``questions`` and ``models`` choose the heat maps."""
+    """The paper's files by path. ``questions`` and ``models`` choose the heat maps."""
     if not (paragraphs := methods(results)):
         raise GazeError(
             'The study has no used trial, so there is nothing to write. See "gaze run".'
@@ -79,9 +79,10 @@ def _example(title: str, floats: list[str]) -> str:
 
 
 def write_paper(folder: Path, files: Mapping[str, bytes], replace: bool) -> None:
-    """The folder may be the paper's own, so nothing that the user wrote or edited is lost.
+    """Write the files, and delete those of an earlier export that are no longer among them.
 
-    What an earlier export wrote and this one does not is deleted, so that no old number stays.
+    The folder may be the paper's own, so a file that the user wrote or edited is overwritten only
+    with ``replace``, and never deleted.
     """
     known = read_json(folder / _WRITTEN) if (folder / _WRITTEN).exists() else {}
     ours = {
@@ -97,7 +98,7 @@ def write_paper(folder: Path, files: Mapping[str, bytes], replace: bool) -> None
     ]
     if theirs and not replace:
         raise GazeError(
-            f"{list_first(theirs)} would be lost: no export left it like this. Nothing was "
+            f"{list_first(theirs)} would be lost: you wrote or edited it. Nothing was "
             "written. Name another folder, rename your version, or add --replace."
         )
     for name in ours - files.keys():

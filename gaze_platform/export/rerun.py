@@ -16,7 +16,8 @@ from gaze_platform.store.outputs import OutputStore
 from gaze_platform.store.runner import Runner
 from gaze_platform.store.study import open_study
 
-#: Two numbers are the same if they are this close, absolutely or as a share. Machines round apart.
+#: Two numbers count as equal if their absolute or relative difference is within this, because
+#: different machines round differently.
 TOLERANCE = 1e-4
 _MOST_CELLS = 3
 #: The columns that say which row is meant.
@@ -49,7 +50,10 @@ def read_tables(folder: Path) -> dict[str, pd.DataFrame]:
 def differences(
     expected: Mapping[str, pd.DataFrame], found: Mapping[str, pd.DataFrame]
 ) -> Iterator[str]:
-    """A line for each table that differs, and for its first cells. A later release may add more."""
+    """A line for each table that differs, and for the first cells that differ in it.
+
+    Extra tables and columns in ``found`` are no difference, since a later release may add some.
+    """
     for name, wanted in expected.items():
         if name not in found or not set(wanted) <= set(found[name]):
             yield f"{name}: the rerun lacks this table, or some of its columns."

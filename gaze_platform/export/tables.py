@@ -31,7 +31,7 @@ def tables(results: Results) -> dict[str, str]:
 
 
 def captioned(results: Results, text: str) -> str:
-    """A caption says so if the positions are not a person's gaze."""
+    """The caption, with a label in front if the positions are not a person's gaze."""
     title = results.sources.title
     return text if title.lower() in text else f"{title}. {text}"
 

@@ -17,7 +17,10 @@ from gaze_platform.store.redaction import Redactor
 
 
 def verify(path: Path, validate: object, track: Track, say: Callable[[str], object]) -> bool:
-    """Whether its files are as they were exported, and give its tables. ``say`` gets the rest."""
+    """Whether a bundle's files are unchanged, and its rerun gives the expected tables.
+
+    ``say`` is called with each line of the report to the user.
+    """
     with TemporaryDirectory(prefix="gaze-verify-") as scratch:
         folder = Path(scratch).resolve()
         passed_over = archive.unpack(path, folder)

@@ -1,1 +1,1 @@
-"""What the sessions, subjects and models of a study are like: listings, warnings and figures."""
+"""Data quality: the tables of sessions and trials, the checks, and the search for slips."""

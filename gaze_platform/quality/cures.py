@@ -9,7 +9,7 @@ _DISAGREES = (
     "circular: exclude only for a cause that you can name, such as a task that was misunderstood."
 )
 CURES = {
-    "session_readable": "Mend the file as the message says.",
+    "session_readable": "Fix the file as the message says.",
     "kept_samples": "Ask the subject to look at the picture before they answer.",
     "signal_lost": "Check for glasses, sunlight, and a head outside the tracker's range.",
     "on_image": "Check the picture's place in the trials file, and that gaze is from the top left.",
@@ -25,7 +25,7 @@ CURES = {
     "pair_kappa": "See whether one of the two disagrees with everyone else too.",
     "enough_subjects": "Record more subjects on these questions.",
     "empty_ground_truth": "See whether the regions cover what these questions are about.",
-    "model_weights": "Mend the model as the message says.",
+    "model_weights": "Fix the model as the message says.",
     "flat_attention": "Check that these are the model's attention weights, and not a mask.",
     "model_coverage": "Give the model's attention for these questions, under the same ids.",
     "follows_question": "Nothing, if the model is not meant to read the question.",

@@ -43,8 +43,11 @@ def of_files(faults: Mapping[str, str]) -> pd.DataFrame:
 def of_sessions(
     trials: pd.DataFrame, facts: Mapping[str, Any], limits: Checks, min_gaze_ms: float
 ) -> pd.DataFrame:
-    """Each session with trials. It is ``excluded`` if it is not judged, and ``left_out`` says why
-    none of its trials votes. ``facts`` are those of reading and filtering it."""
+    """The figures of each session that has trials.
+
+    ``excluded`` is true for a session that is not judged. If none of its trials can be used,
+    ``left_out`` says why. ``facts`` has, by session, the facts from reading and filtering it.
+    """
     degrees, pixels = calibration_errors(
         trials, {k: facts[k]["info"] for k in trials.session.unique()}
     )
@@ -68,7 +71,7 @@ def _session(
 ) -> dict[str, Any]:
     kinds = trials.kind.to_numpy()
     judged = ~np.isin(kinds, _SET_ASIDE)
-    # A fixation is one sample, so in a fixations file only their time can be too little.
+    # A fixation counts as one sample, so a trial of fixations is judged by its duration alone.
     least = 0 if facts["of_fixations"] else limits.min_kept_samples
     kept, kept_ms = trials.kept.to_numpy(), trials.kept_ms.to_numpy()
     thin = (kept < least) | (kept_ms < min_gaze_ms - SLACK_MS)
@@ -93,7 +96,7 @@ def _session(
 
 
 def of_agreement(ground: Tables, ids: pd.Series, limits: Checks) -> dict[str, pd.DataFrame]:
-    """The ``subjects``, their ``pairs`` and the ``study``. ``ids`` are the recorded questions."""
+    """The figures of ``subjects``, ``pairs`` and ``study``. ``ids`` are the recorded questions."""
     subjects = ground["agreement"].rename(columns={"subject": "target"})
     pairs = ground["pair_agreement"]
     pairs["target"] = [f"{a} and {b}" for a, b in zip(pairs.subject, pairs.other, strict=True)]
@@ -114,7 +117,7 @@ def of_agreement(ground: Tables, ids: pd.Series, limits: Checks) -> dict[str, pd
 def of_models(
     models: pd.DataFrame, outputs: Mapping[str, Tables], ids: pd.Series, limits: Checks
 ) -> pd.DataFrame:
-    """Each row of ``models.csv``. ``outputs`` has the attention of those that are not rejected."""
+    """The figures of each model. ``outputs`` has the attention of those that are not rejected."""
     rows = [
         _model(outputs[name], ids, limits) | {"target": name, "valid": 1.0, "valid_detail": ""}
         if name in outputs

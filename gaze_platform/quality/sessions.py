@@ -25,7 +25,11 @@ def session_table(
     copies: Mapping[str, str],
     unscored: Mapping[str, str],
 ) -> pd.DataFrame:
-    """``sessions.csv``, with each session's ``subject``. ``unscored`` has those that wait."""
+    """``sessions.csv``, with an extra column ``subject``.
+
+    ``read`` has the facts of each session that was read. ``unscored`` says why each waiting session
+    waits; a stray file is in it with an empty reason.
+    """
     rows = [
         {"session": key, "status": "waiting", "message": why}
         for key, why in unscored.items()
@@ -53,7 +57,7 @@ def session_table(
 
 
 def all_trials(sessions: Mapping[str, pd.DataFrame], copies: Mapping[str, str]) -> pd.DataFrame:
-    """In order. A name that is spelled in several ways gets its first session's spelling."""
+    """All sessions' trials in one table. A subject's name is spelled as in their first session."""
     trials = stacked(sessions.values(), TRIALS)
     keys = pd.Series(list(sessions), dtype=str).repeat([len(rows) for rows in sessions.values()])
     trials = trials.assign(session=keys.array)
@@ -67,7 +71,7 @@ def all_trials(sessions: Mapping[str, pd.DataFrame], copies: Mapping[str, str]) 
 def fixation_table(
     found: Mapping[str, pd.DataFrame], trials: pd.DataFrame, regions: Mapping[str, Regions | None]
 ) -> pd.DataFrame:
-    """``fixations.csv``, from each session's. ``regions`` is by question id."""
+    """``fixations.csv``, from each session's fixations. ``regions`` is by question id."""
     if not found:
         return as_table([], FIXATIONS)
     rows = stacked((table.assign(session=key) for key, table in found.items()), FIXATIONS)
@@ -81,7 +85,7 @@ def fixation_table(
 
 
 def counts(sessions: pd.DataFrame, trials: pd.DataFrame, read: list[Facts]) -> dict[str, float]:
-    """Of the whole study. ``read`` has the facts of the sessions that are ok."""
+    """The whole study's counts and means. ``read`` has the facts of the sessions that are ok."""
     statuses = sessions.status.tolist()
     figures = pd.DataFrame(read, columns=["signal_lost", "accuracy_deg"]).astype(float)
     return {
@@ -98,7 +102,7 @@ def counts(sessions: pd.DataFrame, trials: pd.DataFrame, read: list[Facts]) -> d
 def warnings(
     sessions: pd.DataFrame, trials: pd.DataFrame, unscored: Mapping[str, str], shown: Facts
 ) -> Iterator[str]:
-    """A sentence or two on each thing that is left out, or that votes although it is odd."""
+    """A warning for each thing that is left out, or that is used although it is unusual."""
     ok, voting = sessions[sessions.status == "ok"], trials.session[trials.used].unique()
     yield from _left_out(trials)
     sources = ok.source[ok.session.isin(voting)].tolist()
@@ -130,7 +134,7 @@ def warnings(
 
 
 def _left_out(trials: pd.DataFrame) -> Iterator[str]:
-    """By name, the sessions with unusable trials, and those that lose most to another."""
+    """Warn of sessions with unusable trials, and of those that mostly repeat an earlier one."""
     sizes, view = trials.session.value_counts(), ["subject", "question_id"]
     for key, rows in trials[trials.reason.str.startswith(("unusable", "tryout"))].groupby(
         "session", sort=False

@@ -1,4 +1,4 @@
-"""What each check expects. A limit is a setting of ``[checks]``: ``min_`` or ``max_`` something."""
+"""What each check expects. Its limit is a ``min_`` or ``max_`` setting of ``[checks]``."""
 
 from dataclasses import dataclass
 
@@ -30,7 +30,7 @@ class Check:
 
 @dataclass(frozen=True)
 class Suite:
-    """The checks on one table of figures, whose targets are each ``about`` one kind of thing."""
+    """The checks on one table of figures. ``about`` says what a row is, such as a session."""
 
     table: str
     about: str

@@ -12,7 +12,10 @@ from gaze_platform.settings.checks import Checks
 def check_rows(
     suite: Suite, table: pd.DataFrame, limits: Checks, failed: set[tuple[str, str]]
 ) -> Iterator[tuple[object, ...]]:
-    """One per check and target that it applies to. ``failed`` has pairs of those."""
+    """A row for each check and each target that it applies to.
+
+    ``failed`` has the name of the check and the target for each failure.
+    """
     for check in suite.checks:
         details = table.get(f"{check.figure}_detail", pd.Series("", table.index))
         expected = check.expected(limits)
@@ -32,7 +35,10 @@ def check_table(rows: Iterable[tuple[object, ...]]) -> pd.DataFrame:
 def validate_plainly(
     group: str, figures: dict[str, pd.DataFrame], limits: Checks
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The verdicts of Great Expectations without its seconds of importing, and with no records."""
+    """Judge the figures as Great Expectations does, without the seconds that its import takes.
+
+    The second value is empty, because there are no validation records for the Data Docs.
+    """
     rows: list[tuple[object, ...]] = []
     for suite in SUITES[group]:
         table, failed = figures[suite.table], set()

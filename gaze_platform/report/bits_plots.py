@@ -32,7 +32,7 @@ def of_the_best(models: Sized, most: int) -> str:
 
 
 def series_key(looks: dict[str, Look]) -> dict[str, Look]:
-    """A legend of users' names."""
+    """A legend whose entries are users' names, shortened but still distinct."""
     return dict(zip(told_apart(list(map(printable, looks)), 40), looks.values(), strict=True))
 
 
@@ -73,7 +73,7 @@ def bits_plot(results: Results) -> Plot | None:
 
 
 def _compared(results: Results, groups: list[str], most: int) -> tuple[pd.DataFrame, list[str]]:
-    """The rows of people and the best models in these groups, on one rung; and whose they are."""
+    """The bits of people and of the best models in these groups, on one rung; and their names."""
     best, bits = results.judged.model.tolist()[:most], results["bits"]
     rows = bits[bits.group.isin(groups) & (bits.beyond == results.fair_rung(best))]
     names = [name for name in ("people", *best) if name in set(rows.model)]

@@ -88,11 +88,12 @@ def _sample(results: Results) -> Iterator[Caveat]:
     elif subjects < FEW_SUBJECTS:
         text = (
             "The bits’ intervals allow for the choice of subjects; those of the other scores do "
-            "not. So few also predict each other poorly, which raises a model’s share of theirs."
+            "not. So few subjects also predict each other poorly, which raises a model’s "
+            "share of their bits."
         )
         yield f"Only {counted(subjects, 'subject')}", text
     if (images := int(max([*results.explained.images, *results.overall.images]))) < FEW_IMAGES:
-        text = "An interval from so few is rough, and so is what is learnt from the other images."
+        text = "With so few images the intervals are rough, and so are the held-out fits."
         yield f"Only {counted(images, 'image')}", text
     signals = results.used_signals
     simulated = results.sessions.session[results.sessions.source.isin(NOT_GAZE)]
@@ -134,7 +135,8 @@ def _models(results: Results) -> Iterator[Caveat]:
     if len(judged) > 1 and judged.shown.any():
         text = (
             "Each has its own 95% interval, so the more models, the likelier that one is shown by "
-            "luck. The highest need not be the best: only the differences allow for their number."
+            "luck. The highest need not be the best: compare models by their differences, whose "
+            "intervals are corrected for the number of models."
         )
         yield f"{len(judged)} models were tested", text
     if len(partial := judged.model[judged.questions < results.explained.questions.max()]):

@@ -22,7 +22,7 @@ class Strip:
     name: str
     count: int
     paths: dict[str, str]
-    #: A column, and what to say of it.
+    #: The tooltips: a column, and its text.
     hints: list[tuple[int, str]]
 
 
@@ -53,7 +53,7 @@ def coverage(trials: pd.DataFrame, selected: Iterable[str], min_subjects: int) -
     place = pd.Index(questions).get_indexer(trials.question_id)
     sizes = np.bincount(np.arange(len(questions)) // per_column)
     used = trials.used.to_numpy(bool)
-    # Why someone is excluded stays in the tables, since a page is soon passed on.
+    # The page leaves out why someone was excluded, because pages get passed on.
     reasons = trials.reason.mask(trials.reason.str.startswith("excluded"), "excluded")
 
     def per_cell(places: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -80,7 +80,7 @@ class Plot:
 
 @contextmanager
 def drawing(size: Size) -> Iterator[None]:
-    """Our own style, whatever the user's is."""
+    """Use our own matplotlib style, whatever the user has set."""
     sizes = {"font.size": size.points, "lines.markersize": size.points * 0.62}
     with style.context(["default", _STYLE, PLAIN_TEXT, sizes]), warnings.catch_warnings():
         # In SVG the viewer's fonts draw the text; matplotlib's only measure it.
@@ -89,7 +89,10 @@ def drawing(size: Size) -> Iterator[None]:
 
 
 class Sheet:
-    """A figure on which things are placed from the top left, below the label of its source."""
+    """A figure on which things are placed in ems from the top left.
+
+    If the data is not a person's gaze, a band at the top says so, and y is measured from below it.
+    """
 
     def __init__(self, size: Size, height: float, sources: Sources) -> None:
         notice = f"{sources.title.upper()}. {sources.warning}" if sources.title else ""
@@ -190,7 +193,7 @@ def spaced(kinds: pd.Series) -> np.ndarray:
 
 
 def beside(axes: Axes, y: float, text: str, ems: float, **look: Any) -> None:
-    """A number that ends so far to the right of a panel's row."""
+    """Write a number beside a panel's row, ending ``ems`` to the right of the panel."""
     place: Look = {"xycoords": axes.get_yaxis_transform(), "textcoords": "offset fontsize"}
     axes.annotate(text, (1, y), (ems, 0), ha="right", va="center_baseline", **place, **look)
 
@@ -233,7 +236,7 @@ def intervals(axes: Axes, rows: pd.DataFrame, column: str, filled: Iterable[bool
 
 
 def span_of(rows: pd.DataFrame, column: str) -> tuple[float, float]:
-    """An axis that holds these intervals, and 0."""
+    """The limits of an axis that holds these intervals and 0."""
     ends = rows[[column, f"{column}_low", f"{column}_high"]].to_numpy(float)
     values = np.append(ends, [-0.02, 0.05])
     least, most = np.nanmin(values), np.nanmax(values)

@@ -15,7 +15,11 @@ _STEP_PX = 25
 
 @dataclass(frozen=True)
 class Plot:
-    """One session. Per axis, ``dots`` has ``x``, ``y`` and whether it counted, in SVG's units."""
+    """One session's plot, in SVG units.
+
+    ``dots`` and ``curves`` have an entry for the horizontal offset and one for the vertical. Each
+    dot is its x, its y and whether it counted towards the drift.
+    """
 
     session: str
     minutes: float
@@ -36,7 +40,7 @@ class DriftPlots:
 
 
 def drift_plots(trials: pd.DataFrame, corrected: bool) -> DriftPlots | None:
-    """From a study's trials, with ``session``, ``start_s`` and the offsets. None with no dots."""
+    """The plots for a study's trials, or None if no session has enough dots."""
     if np.isnan(dot_offsets(trials)).all():
         return None
     sessions = {key: rows for key, rows in trials.groupby("session", sort=False) if has_dots(rows)}

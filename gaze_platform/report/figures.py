@@ -19,5 +19,5 @@ PLOTS: dict[str, Callable[[Results], Plot | None]] = {
 
 
 def plots(results: Results) -> dict[str, Plot]:
-    """Those for which the study has something to plot."""
+    """The plots for which the study has data."""
     return {name: plot for name, make in PLOTS.items() if (plot := make(results))}

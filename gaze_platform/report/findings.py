@@ -31,7 +31,8 @@ class Finding:
     row: Any
     #: better, worse, unclear, or untested where there is no interval.
     standing: str
-    #: The study's baselines, those that it is not shown to beat, and those shown to beat it.
+    #: ``rivals`` are the baselines that the model is not shown to beat, and ``betters`` those that
+    #: are shown to beat it.
     baselines: list[str]
     rivals: list[str]
     betters: list[str]
@@ -120,7 +121,7 @@ def _and_baselines(winners: list[Finding]) -> str:
 
 
 def _flips(rows: pd.DataFrame, states: pd.Series) -> pd.DataFrame:
-    """The rows of a sweep whose state is not that of their model in the study."""
+    """The rows of a sensitivity table in which a model's state differs from that in the study."""
     rows = rows.assign(state=states)
     own = rows.model.map(rows[rows.choice == "study"].set_index("model").state)
     return rows[own.notna() & (rows.state != own)]

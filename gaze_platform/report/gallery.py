@@ -26,7 +26,7 @@ MAX_SCANPATHS = 1500
 #: A box's corners are stored as two bytes each, in these parts of the picture.
 _BOX_UNITS = 10_000
 _MAX_ANSWER = 80
-#: Gives a heat map's number among the page's, where equal maps are stored once.
+#: Adds a heat map to the page, and returns its index. Equal maps are stored once.
 Store = Callable[[heat.Heat | None], int | None]
 
 
@@ -46,7 +46,7 @@ class Gallery:
 
 
 def gallery(results: Results, room: int, track: Track) -> Gallery:
-    """With as many pictures as have their data in ``room`` bytes."""
+    """The gallery, with as many questions as fit in ``room`` bytes. Pictures are not counted."""
     drawable = results.questions[among(results.questions.image_id, list(results.regions))]
     made = _gallery(results, drawable, MAX_QUESTIONS, track)
     while (size := len(made.json.encode(errors="replace"))) > room and made.shown > 1:
@@ -101,7 +101,10 @@ def _spread(count: int, most: int) -> NDArray[np.intp]:
 
 
 def _chosen_questions(results: Results, drawable: pd.DataFrame, most: int) -> pd.DataFrame:
-    """In order of picture. Of too many, those of evenly spaced pictures, whatever their scores."""
+    """The questions to show, in order of picture.
+
+    If there are too many, those of evenly spaced pictures are taken, whatever their scores.
+    """
     used = drawable[among(drawable.question_id, results.used.question_id)]
     pool = used if len(used) >= most else drawable
     ids = zip(pool.image_id.tolist(), pool.question_id.tolist(), strict=True)
@@ -220,7 +223,7 @@ def _is_finite(value: Any) -> bool:
 def _scanpaths(
     results: Results, questions: pd.DataFrame, trials: pd.DataFrame, traces: Traces
 ) -> Iterator[dict[str, Any]]:
-    """In order of subject, and then as recorded."""
+    """The scanpaths by subject, and within a subject in the order of recording."""
     place = {key: number for number, key in enumerate(questions.question_id)}
     source = dict(zip(results["sessions"].session, results["sessions"].source, strict=True))
     order = {subject: natural_order(subject) for subject in trials.subject.unique()}

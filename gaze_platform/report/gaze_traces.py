@@ -1,4 +1,4 @@
-"""Kept samples, boiled down a session at a time to heat maps and scanpaths."""
+"""Reducing kept samples to heat maps and scanpaths, with one session in memory at a time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -65,7 +65,7 @@ def _path(x: np.ndarray, y: np.ndarray, ms: np.ndarray) -> list[int]:
 
 
 def smoothed(heat: NDArray[np.float64], width: float, height: float) -> NDArray[np.float64]:
-    """Under the blur of the scores on pixels, which is round on a picture of this shape."""
+    """The map under the same blur as the scores on pixels use, for a picture of this shape."""
     side = len(heat)
     sigmas = (BLUR * max(width, height) * side / length for length in (width, height))
     across, down = (spreading(np.arange(side), side, sigma) for sigma in sigmas)
@@ -73,6 +73,6 @@ def smoothed(heat: NDArray[np.float64], width: float, height: float) -> NDArray[
 
 
 def blurred(heat: NDArray[np.float64], width: float, height: float) -> NDArray[np.uint8]:
-    """The same, from 0 to 255."""
+    """The ``smoothed`` map, scaled from 0 to 255."""
     smooth = smoothed(heat, width, height)
     return np.rint(smooth / smooth.max() * 255).astype(np.uint8)

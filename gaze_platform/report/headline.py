@@ -16,7 +16,7 @@ from gaze_platform.schemas.ids import among
 
 
 def whole_study(bits: pd.DataFrame) -> pd.DataFrame:
-    """The rows of ``bits.csv`` that are on no group."""
+    """The rows of ``bits.csv`` that are about the whole study, and not about a group."""
     return bits[bits.group == "all"]
 
 
@@ -34,7 +34,7 @@ def findings(
     questions: pd.DataFrame,
     models_ok: list[bool],
 ) -> pd.DataFrame:
-    """The ``FINDINGS`` on the bits' ``tables``. ``used`` are trials, with ``image_id``."""
+    """``findings.csv``, from the ``tables`` of the bits. ``used`` are trials with ``image_id``."""
     images = used.image_id.nunique()
     if used.empty:
         recorded = (sessions.status != "waiting").any()

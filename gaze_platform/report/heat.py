@@ -22,10 +22,10 @@ from gaze_platform.schemas.ids import among
 Heat = NDArray[np.float64]
 #: The scale is logarithmic, from an even share to 32 times that.
 TICKS = (1, 2, 4, 8, 16, 32)
-#: What lies over a picture, so that the colours read on white too: grey, and its opacity.
+#: The colour and opacity of a dark layer over the picture, so that the heat map shows on white too.
 VEIL = (12, 16, 24), 0.4
 _LEVELS = 32
-#: It changes steadily in lightness, so it reads without colour too.
+#: The colours get steadily lighter, so the map can be read in greyscale too.
 _RAMP = [(70, 20, 130), (160, 40, 120), (230, 85, 60), (252, 170, 25), (253, 250, 175)]
 
 
@@ -48,7 +48,7 @@ def gaze_heat(
 
 
 def as_heat(results: Results, times: Mapping[str, Heat]) -> dict[str, Heat]:
-    """From each question's time in the cells."""
+    """By question, the heat map of the gaze time in its cells."""
     images = dict(results.questions[["question_id", "image_id"]].to_numpy())
     regions = {key: results.regions[images[key]] for key in times}
     return {key: _even(smoothed(times[key], r.width, r.height)) for key, r in regions.items()}
@@ -57,7 +57,10 @@ def as_heat(results: Results, times: Mapping[str, Heat]) -> dict[str, Heat]:
 def model_heat(
     results: Results, name: str, questions: pd.DataFrame, side: int = CELLS
 ) -> Iterator[tuple[str, Heat]]:
-    """For each question that it has attention on: its own map, or its weights over their boxes."""
+    """A model's heat map for each question: its own map, or its weights spread over the boxes.
+
+    Questions on which it has no attention are left out.
+    """
     attention = results.weights(name, questions)
     weights, rows_of = attention.weight.to_numpy(), attention.groupby("question_id").indices
     maps = results.maps(name, questions)

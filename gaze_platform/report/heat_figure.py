@@ -59,7 +59,10 @@ def chosen_models(results: Results, names: Sequence[str] | None) -> list[str]:
 def heat_figure(
     results: Results, ids: Sequence[str] | None = None, names: Sequence[str] | None = None
 ) -> HeatFigure | None:
-    """Unless they are named: the best models, and the first one's best, median and worst case."""
+    """The figure for these questions and models, or None if there is no question to show.
+
+    By default it shows the best models, on the first one's best, median and worst question.
+    """
     models, why = chosen_models(results, names)[: None if names else _MOST_MODELS], ""
     if ids is None:
         ids, why = _range_of_cases(results, models[0] if models else "people")
@@ -81,7 +84,7 @@ def heat_figure(
 
 
 def _range_of_cases(results: Results, name: str) -> tuple[list[str], str]:
-    """Cases that cannot flatter a model, and a sentence that says how they were chosen."""
+    """A model's best, median and worst question, and a sentence that says so for the caption."""
     ids = results.question_bits(name, results.deciding(name)).sort_values().index.tolist()
     if not ids:
         return chosen_questions(results, None).question_id.tolist()[:3], ""
@@ -92,7 +95,7 @@ def _range_of_cases(results: Results, name: str) -> tuple[list[str], str]:
 
 
 def _picture(results: Results, image_id: str, side: int) -> Image.Image:
-    """A blank if it is missing or damaged, as in the gallery."""
+    """The picture, or a blank if it is missing or damaged, as in the gallery."""
     regions = results.regions[image_id]
     scale = side / max(regions.width, regions.height)
     size = max(1, round(regions.width * scale)), max(1, round(regions.height * scale))
@@ -103,7 +106,7 @@ def _picture(results: Results, image_id: str, side: int) -> Image.Image:
 
 
 def _overlaid(picture: Image.Image, cells: heat.Heat | None) -> Image.Image:
-    """As the gallery draws it."""
+    """The picture with the heat map over it, as the gallery draws it."""
     colour, opacity = heat.VEIL
     pale = ImageEnhance.Color(picture).enhance(0.3)
     dark = Image.blend(pale, Image.new("RGB", picture.size, colour), opacity).convert("RGBA")
@@ -128,7 +131,7 @@ def _scale(axes: Axes) -> None:
 
 
 def drawn_heat(figure: HeatFigure, results: Results, size: Size, form: str) -> bytes:
-    """As a file. Its text stays text, and the pictures are embedded."""
+    """The figure as a file's bytes. Its text stays text, and the pictures are embedded."""
     pitch = (size.ems + 0.3) / len(figure.titles)
     width, titles = pitch - 0.3, wrapped(figure.titles, int(pitch * 1.7))
     headings = wrapped((heading for heading, _ in figure.rows), int(size.ems * 1.9))
@@ -151,7 +154,7 @@ def drawn_heat(figure: HeatFigure, results: Results, size: Size, form: str) -> b
 
 
 def draw_heat_on(figure: HeatFigure, panels: Sequence[Axes]) -> None:
-    """On an axes for each panel, row by row."""
+    """Draw the figure on the given axes, one for each panel, row by row."""
     each = iter(panels)
     with rc_context(PLAIN_TEXT):
         for heading, pictures in figure.rows:

@@ -35,7 +35,7 @@ _LEFT_OUT = {
 
 
 def methods(results: Results) -> dict[str, str]:
-    """What was done, for a paper: paragraphs by their headings. None while no trial is used."""
+    """The paragraphs of a paper's methods, by heading. There are none while no trial is used."""
     if results.used.empty:
         return {}
     parts = {

@@ -39,7 +39,7 @@ def as_json(data: object) -> Markup:
 
 
 def asset(*names: str) -> Markup:
-    """Files of ours as one text. Line ends are Unix's, as a browser hashes them."""
+    """These files of ``templates/`` as one text, with the Unix line ends that a browser hashes."""
     folder = files("gaze_platform.report") / "templates"
     return Markup("\n".join((folder / name).read_text(encoding="utf-8") for name in names))
 

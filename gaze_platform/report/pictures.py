@@ -12,7 +12,8 @@ from gaze_platform.progress import Track
 from gaze_platform.report.page import data_uri
 from gaze_platform.stimuli.images import open_image, open_stored_image
 
-#: A panel is about 340 px wide. A few pictures get twice that, for dense screens.
+#: A panel is about 340 px wide. If there are few pictures, they get twice as many pixels, for
+#: high-density screens.
 _SIDE_PX, _SIDE_OF_FEW_PX, _FEW = 320, 640, 60
 _QUALITY = 78
 

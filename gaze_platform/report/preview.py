@@ -25,7 +25,7 @@ _USUAL_WIDTH_PX = 1920
 
 
 def tracker_error(settings: Settings) -> tuple[float, str]:
-    """The most that a calibration may be out, in pixels of a usual screen and in words."""
+    """The largest calibration error that passes its check: in screen pixels, and in words."""
     checks, screen = settings.checks, settings.screen
     if screen is None:
         return checks.max_accuracy_px, f"{checks.max_accuracy_px:g} px on a screen of 1920 × 1080"
@@ -71,7 +71,7 @@ def preview_section(
         return ""
     ids = ids[: max(1, int(np.cumsum([len(regions[key]) for key in ids]).searchsorted(_MAX_BOXES)))]
     small = {key: too_small(regions[key], settings) for key in ids}
-    pictures = embed({key: regions[key] for key in ids}, picture, _PICTURE_BYTES, track)
+    pictures = embed(ids, picture, _PICTURE_BYTES, track)
     asked = questions[among(questions.image_id, ids)].groupby("image_id").question.agg(list)
     return render(
         "preview",

@@ -23,7 +23,7 @@ _GROUP = ["model", "answers", "answer_type"]
 
 @dataclass(frozen=True)
 class Figure:
-    """A plot as SVG. One with named rows is drawn again for a phone."""
+    """A plot as SVG. A plot with named rows also has a ``narrow`` version for phones."""
 
     caption: str
     svg: bytes
@@ -84,7 +84,11 @@ def _figures(results: Results, track: Track) -> Iterator[tuple[str, Figure]]:
 
 
 def _folded(table: pd.DataFrame, keys: list[str], by: list[str]) -> pd.DataFrame:
-    """One row per ``keys``, whose ``cells`` are its rows by the first of ``by`` that they have."""
+    """Pivot a table to one row per combination of ``keys``.
+
+    The column ``cells`` holds a dict of the original rows. A row's key in it is its value in the
+    first of the columns ``by`` that is not empty.
+    """
     cells: dict[tuple[Any, ...], dict[Any, Any]] = {}
     for row in table.itertuples():
         column = next(value for name in by if not pd.isna(value := getattr(row, name)))

@@ -19,7 +19,7 @@ from gaze_platform.stimuli.regions import Regions
 
 
 def _variant(choice: str, value: str) -> str:
-    """As the setting that would give it, where there is one."""
+    """A variant's label: where possible, the setting that would give it."""
     words = {"study": "as in the study", "maps": f"{value} maps"}
     words["trials"] = "no wrongly answered trials"
     return words.get(choice, f"{choice} = {value}")
@@ -30,14 +30,14 @@ def shareable(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     sessions, trials = tables["sessions"], tables["trials"].drop(columns="barred")
     # Why a person's trials are excluded is for the lab alone.
     reason = trials.reason.mask(trials.reason.str.startswith("excluded"), "excluded")
-    # A session that only waits changes no fingerprint, so the report must not depend on it.
+    # The report is not rebuilt when a waiting session appears, so it must not mention any.
     sessions = sessions[sessions.status != "waiting"]
     return {**tables, "trials": trials.assign(reason=reason), "sessions": sessions}
 
 
 @dataclass(frozen=True)
 class Results:
-    """A study's settings and tables, and the way to its gaze, pictures and maps."""
+    """A study's settings and tables, and functions that read its gaze, pictures and maps."""
 
     name: str
     settings: Settings
@@ -47,7 +47,7 @@ class Results:
     #: The known questions with a trial: question_id, image_id, question, answer_type, answers.
     questions: pd.DataFrame
     regions: Mapping[str, Regions]
-    #: If any model is ok: the rows of all their ``similarity`` and ``answers``.
+    #: The tables ``similarity`` and ``answers`` of all models. Empty if no model is ok.
     of_models: Mapping[str, pd.DataFrame]
     #: Per session with trials: ``target`` and the calibration's figures.
     signals: pd.DataFrame
@@ -59,7 +59,7 @@ class Results:
     bank_size: int
     #: By model that is ok: the facts of its ``attention``.
     model_facts: Mapping[str, Mapping[str, Any]]
-    #: A session's kept samples; and an image's file.
+    #: These give a session's kept samples, and an image's file.
     kept: Callable[[str], pd.DataFrame]
     picture: Callable[[str], Path | None]
     #: A model's map, or None, for each row of ``questions``; nothing if it gives only weights.
@@ -82,7 +82,7 @@ class Results:
 
     @cached_property
     def used(self) -> pd.DataFrame:
-        """The trials that vote."""
+        """The used trials."""
         return self["trials"][self["trials"].used]
 
     @cached_property
@@ -93,7 +93,7 @@ class Results:
 
     @cached_property
     def used_signals(self) -> pd.DataFrame:
-        """The rows of ``signals`` on those sessions."""
+        """The rows of ``signals`` for ``sessions``."""
         return self.signals[among(self.signals.target, self.sessions.session)]
 
     @cached_property
@@ -102,12 +102,12 @@ class Results:
 
     @cached_property
     def models(self) -> list[str]:
-        """The names of those that are not rejected."""
+        """The names of the models that are not rejected."""
         return self["models"].model[self["models"].status == "ok"].tolist()
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The same names and each scan's best heads, from the best to those with no verdict."""
+        """The ``models`` and each scan's best heads, best first. Those with no verdict are last."""
         return list(dict.fromkeys([*self.judged.model, *self.models]))
 
     @cached_property
@@ -134,7 +134,7 @@ class Results:
         return [unit for unit in ("samples", "fixations") if (unit == "fixations") in given]
 
     def sentences(self, topic: str) -> list[str]:
-        """Those of ``findings`` on one topic."""
+        """The sentences of ``findings.csv`` on one topic."""
         return self["findings"].sentence[self["findings"].topic == topic].tolist()
 
     @cached_property
@@ -155,7 +155,7 @@ class Results:
         return next(iter(self.judged.beyond[self.judged.model == name]), "position")
 
     def fair_rung(self, names: Iterable[str]) -> str:
-        """On which to compare these models: beyond the boxes, if one of them was handed them."""
+        """The rung on which to compare these models: ``regions`` if that decides for any."""
         return "regions" if "regions" in map(self.deciding, names) else "position"
 
     def weights(self, name: str, questions: pd.DataFrame) -> pd.DataFrame:
@@ -170,12 +170,12 @@ class Results:
 
     @cached_property
     def groups(self) -> list[str]:
-        """Those of the bits that have two values or more, but for the thirds of a trial's time."""
+        """The groups of ``bits.csv`` that have two values or more, except for ``time``."""
         values = self["bits"].groupby("group", sort=False).value.nunique()
         return [group for group in values.index[values > 1] if group != "time"]
 
     def _variants(self, table: str) -> pd.DataFrame:
-        """Where nothing was asked, leaving out the wrong answers is no choice."""
+        """A sensitivity table. Free viewing has no answers, so it has no variant for wrong ones."""
         return self[table][self[table].choice != "trials"] if self.free_viewing else self[table]
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Saying so wherever the positions are not a person's gaze."""
+"""The words that mark simulated gaze and mouse movements as such, on every page and figure."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ _PLACES = {"simulated": "where simulated subjects look", "mouse": "where subject
 
 @dataclass(frozen=True)
 class Sources:
-    """The words for a set of sessions. Only a person's gaze has no ``title`` and ``warning``."""
+    """The words for a set of sessions. ``title`` and ``warning`` are empty for people's gaze."""
 
     title: str = ""
     warning: str = ""

@@ -70,10 +70,10 @@ def thesis_figures(
     kept: Callable[[str], pd.DataFrame],
     picture: Callable[[str], Path | None],
 ) -> Figures:
-    """For the model that made the selection, or else the first whose answers can be marked.
+    """The figures for the model that made the selection, or else the first with marked answers.
 
-    They are ``given`` the result tables by name, with ``questions`` and ``selection``.
-    ``attention`` gives a model's weights, and ``kept`` a session's kept samples.
+    ``given`` has the result tables by name, with ``questions`` and ``selection``. ``attention``
+    gives a model's weights, and ``kept`` a session's kept samples.
     """
     scores, used = given["question_scores"], given["trials"][given["trials"].used]
     marked = scores.model[scores.correct.notna()].unique().tolist()
@@ -89,7 +89,8 @@ def thesis_figures(
             table[table.question_id == key]
             for table in (given["questions"], scores, given["ground_truth"], weights, used)
         )
-        question, image = asked.iloc[0], {asked.image_id.iloc[0]: regions[asked.image_id.iloc[0]]}
+        question = asked.iloc[0]
+        image = question.image_id
         example = Example(
             model=model,
             question_id=key,
@@ -98,8 +99,8 @@ def thesis_figures(
             expected=Counter(question.answers).most_common(1)[0][0],
             iou=score.iou.iloc[0],
             alike=alike,
-            regions=image[question.image_id],
-            picture=embed(image, picture, _PICTURE_BYTES, silent).uris.get(question.image_id),
+            regions=regions[image],
+            picture=embed([image], picture, _PICTURE_BYTES, silent).uris.get(image),
             attended=attended(own, rule).set_index("region").weight,
             truth=truth.set_index("region").relevance,
             heat=trace(trials.assign(traced=False), kept, silent).heat[key],

@@ -35,7 +35,7 @@ class Trend:
 
 
 def trends(signals: pd.DataFrame, agreement: pd.DataFrame, limits: Checks) -> list[Trend]:
-    """One for each figure that two sessions have. Those with no date come last, in order of key."""
+    """A plot for each figure that at least two sessions have. Undated sessions come last."""
     rows = signals[~signals.excluded]
     rows = rows.assign(kappa=rows.subject.map(agreement.set_index("subject").kappa).astype(float))
     rows = rows.assign(undated=rows.date == "").sort_values(["undated", "date"], kind="stable")

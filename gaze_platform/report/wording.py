@@ -40,14 +40,14 @@ def figure(value: Any, decimals: int = 2) -> str:
 
 
 def signed(value: Any) -> str:
-    """With its sign. Near 0 it has more digits, because a verdict turns on that sign."""
+    """A number with its sign. Near 0 it has three decimals, since a verdict rests on the sign."""
     if not pd.isna(value) and abs(value) < 1e-9:
         return "0.00"
     return _formatted(value, "+.3f" if abs(value) < 0.005 else "+.2f")
 
 
 def percent(share: Any) -> str:
-    """Only none is 0%, and only all is 100%."""
+    """A share in percent. It is never rounded to 0% or to 100%."""
     if pd.isna(share):
         return NOTHING
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"

@@ -1,4 +1,6 @@
-"""Finding everyday slips, such as a flipped axis, by trying the other readings of an input.
+"""Finding slips: everyday mistakes in an input, such as a flipped axis.
 
-The right reading of gaze, boxes or a map fits the rest of the study far better than a wrong one.
+A *reading* is one way to interpret gaze, boxes or a map, such as upside down. The right reading
+fits the rest of the study far better than a wrong one. A *witness* is what an input is compared
+with. docs/alignment.md has the method.
 """

@@ -20,11 +20,11 @@ from gaze_platform.metrics.pixels import spreading
 from gaze_platform.quality.alignment.slips import Move, Points, Slip
 
 Rows = NDArray[np.float32]
-#: A reading is clearly better if it passes two one-sided t-tests over the images at this level:
-#: against the other reading, and against an input that knows nothing.
+#: A reading is clearly better if it passes two one-sided t-tests over the images at this level: its
+#: fit is above that of the other reading, and above 0.
 _LEVEL = 0.002
-#: Few images cannot reach that. Then this level will do, for a reading that stands so many
-#: standard errors clear of the scatter of all the others.
+#: With few images that level is out of reach. This looser one applies if the reading's lead is over
+#: ``_CLEAR`` standard errors, as estimated from the fits of all readings.
 _LOOSE_LEVEL, _CLEAR = 0.025, 5
 #: The other reading must also have at most this share of its fit.
 _MOST_SHARE = 0.85
@@ -34,7 +34,7 @@ _PLACE = ("image_left", "image_top", "image_width", "image_height", "screen_widt
 
 @dataclass(frozen=True)
 class Gaze:
-    """Trials, numbered from 0, and their points."""
+    """Trials and their gaze points. A point's ``row`` is the position of its trial."""
 
     trials: pd.DataFrame
     points: Points
@@ -66,7 +66,10 @@ class Gaze:
             yield rows, Gaze(trials, points._replace(row=rows.searchsorted(points.row)))
 
     def cells(self, move: Move | None = None, into: NDArray[np.intp] | None = None) -> Rows:
-        """Each trial's shares of the cells; or their sums, with each trial's row in ``into``."""
+        """The share of each trial's time in each cell, after ``move`` is applied to the points.
+
+        With ``into``, trial i is added to row ``into[i]`` of the result.
+        """
         points = self.points
         x, y = (place * SIDE for place in (move(points) if move else (points.x, points.y)))
         on = (x >= 0) & (x < SIDE) & (y >= 0) & (y < SIDE)
@@ -77,7 +80,10 @@ class Gaze:
 
 
 def standard_scores(layers: np.ndarray) -> Rows:
-    """Of each layer's blurred square root, so that no single peak decides. A flat one has zeros."""
+    """The z-scores of each layer, or zeros for a flat one.
+
+    They are taken of the layer's blurred square root, so that no single peak decides the fit.
+    """
     layers = np.asarray(layers, float).reshape(-1, CELLS)
     least, most = layers.min(axis=1, keepdims=True), layers.max(axis=1, keepdims=True)
     level = (layers - least) / np.where(most - least > most / 1e9, most - least, np.inf)
@@ -88,12 +94,12 @@ def standard_scores(layers: np.ndarray) -> Rows:
 
 
 def own_part(scores: Rows) -> Rows:
-    """What each row has beyond the mean of them all."""
+    """Each row less the mean of all rows, which removes what is common to all pictures."""
     return scores - scores.mean(axis=0) if len(scores) else scores
 
 
 def fit(gaze: Rows, own: Rows) -> Rows:
-    """Row by row."""
+    """The mean score under the gaze: the dot product of each pair of rows."""
     return np.einsum("ij,ij->i", gaze, own)
 
 

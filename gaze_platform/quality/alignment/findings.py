@@ -20,7 +20,7 @@ _WHAT = {
 
 
 def aligned(about: str, target: str) -> Finding:
-    """For an input that no other reading fits clearly better."""
+    """The row for an input that no other reading fits clearly better."""
     return {"about": about, "target": target, "slip": "", "scored": True, "message": ""}
 
 
@@ -37,8 +37,11 @@ def misaligned(
     doubt: str = "",
     withheld: str = "",
 ) -> Finding:
-    """``witness`` is what it was compared with, ``doubt`` says who else could be at fault, and
-    ``withheld`` what is not scored, if that is not the target itself."""
+    """The row for an input that another reading fits clearly better.
+
+    ``witness`` is what it was compared with. ``doubt`` is a sentence on what else could be at
+    fault. ``withheld`` is a sentence on what is not scored, if that is not the target itself.
+    """
     many, meant = about == REGIONS, is_meant(target, as_given)
     evidence = (
         f"{_WHAT[about].format(target)} {'fit' if many else 'fits'} {witness} better when "

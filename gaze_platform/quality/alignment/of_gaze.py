@@ -1,6 +1,7 @@
 """Slips in the gaze of the study, of a subject or of a session, and in the boxes.
 
-There are three witnesses: the pictures, which cannot have slipped; the boxes; and other subjects.
+Gaze is compared with three witnesses: the pictures' contrast, which is computed here and so has no
+slip; the boxes; and the other subjects' gaze.
 """
 
 from collections import Counter
@@ -76,7 +77,8 @@ def judge_gaze(
     found = _of_study(study, evidence(everyone, [*_OF_GAZE, *of_boxes])[_BOXES], subjects, as_given)
     if not all(finding["scored"] for finding in found):
         return found, ruled_out
-    # Where the study's slip is meant, the pictures and the boxes would only find it again.
+    # If the user has accepted a slip of the whole study, the pictures and the boxes would find it
+    # again in every subject. Then subjects are compared only with each other.
     witnesses = (_OTHERS,) if any(f["slip"] for f in found) else (_OTHERS, _BOXES, _PICTURES)
     common = _common_slips([*(subject.whole for subject in subjects), *sessions.values()])
     slip_in = partial(_slip_in, witnesses=witnesses, common=common)
@@ -134,7 +136,11 @@ def _is_ruled_out(slip: slips.Slip, evidence: _Evidence, *more: str) -> bool:
 def _of_study(
     study: _Evidence, boxes: Fits, subjects: list[_Subject], as_given: Collection[str]
 ) -> list[Finding]:
-    """The findings on the boxes and on all gaze; or if most of it has slipped, on that part."""
+    """The findings on the boxes and on the study's gaze as a whole.
+
+    If the gaze has a slip that some subjects or sessions clearly lack, the findings name only the
+    other subjects and sessions.
+    """
     pictures, by_boxes = study[_PICTURES], boxes.better()
     if better := pictures.better():
         witness, doubt = _PICTURES, ""
@@ -169,7 +175,10 @@ def _differs(part: _Evidence, slip: slips.Slip) -> bool:
 def _of_subject(
     subject: _Subject, slip_in: _Finder, subjects: int, as_given: Collection[str]
 ) -> list[Finding]:
-    """A slip is the subject's, unless one of their sessions plainly lacks it."""
+    """One subject's findings.
+
+    A slip is put down to the subject as a whole, unless one of their sessions clearly lacks it.
+    """
 
     def finding(about: str, name: str, better: Better, witness: str) -> Finding:
         alone = witness == _OTHERS and subjects == 2
@@ -188,7 +197,7 @@ def _of_subject(
 
 
 def _common_slips(parts: list[_Evidence]) -> set[str]:
-    """Those that the pictures or the boxes find in over a fifth of the subjects and sessions."""
+    """The slips that the pictures or the boxes find in over a fifth of subjects and sessions."""
     found = ({b.slip.name for w in (_PICTURES, _BOXES) if (b := own[w].better())} for own in parts)
     counts = Counter(name for names in found for name in names)
     return {name for name, count in counts.items() if count > max(2, len(parts) / 5)}
@@ -210,7 +219,7 @@ def _slip_in(
 
 
 def barred_by(findings: list[Finding], trials: pd.DataFrame) -> pd.Series:
-    """For each trial, the reason that these findings give for not using it; or else NaN."""
+    """For each trial, the reason that these findings give for not using it, or NaN if none."""
     reasons = pd.Series(np.nan, trials.index, object)
     for found in (finding for finding in findings if not finding["scored"]):
         is_part = found["about"] in ("subject", "session")

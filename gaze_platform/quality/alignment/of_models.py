@@ -1,4 +1,7 @@
-"""Slips in the outputs of models. The witness is the gaze, for which networks can vouch in turn."""
+"""Slips in the outputs of models, which are found by comparing them with the gaze.
+
+The output of a network that is run here has no slip, so it is used to check the gaze instead.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
@@ -26,16 +29,20 @@ from gaze_platform.recordings.files import natural_order
 from gaze_platform.settings.stimuli import Grid
 from gaze_platform.stimuli.regions import Regions
 
-#: More would add time, and nothing to the evidence.
+#: A model is judged on a sample of this size. More would take longer and show no more.
 _ENOUGH_IMAGES, _ENOUGH_QUESTIONS = 40, 120
-#: No slip, but the floor for weights on boxes, which fit the gaze even if they are all equal.
+#: This is not a slip. Even equal weights on boxes fit the gaze, so the fit of equal weights is
+#: subtracted from that of a model's weights.
 _EQUAL = slips.Slip("equal", "", "")
 #: By slip, a layer for each question. None is the given reading.
 _Layers = dict[slips.Slip | None, list[np.ndarray]]
 
 
 def sample(questions: pd.DataFrame) -> pd.DataFrame:
-    """The first few questions of the first images, in that order; none if there are too few."""
+    """The sample on which a model is judged: the first few questions of the first images.
+
+    It is empty if there are too few images.
+    """
     on_image = questions.groupby("image_id").indices
     images = sorted(on_image, key=natural_order)[:_ENOUGH_IMAGES]
     if len(images) < MIN_IMAGES:
@@ -54,9 +61,10 @@ def judge_models(
     as_given: Collection[str],
     meant: Collection[str] = (),
 ) -> list[Finding]:
-    """``networks`` cannot have slipped.
+    """The findings on each model, and on gaze or boxes that the models show to have slipped.
 
-    ``ruled_out`` names the slips that the gaze has not, and ``meant`` those that it has on purpose.
+    ``networks`` names the models that were run here, and so have no slip. ``ruled_out`` names the
+    slips that the gaze is known not to have, and ``meant`` those that it has on purpose.
     """
     question, ids = pd.factorize(gaze.trials.question_id)
     image_of = dict(zip(gaze.trials.question_id, gaze.trials.image_id, strict=True))
@@ -125,7 +133,11 @@ def _findings(
 
 
 class _Readings:
-    """A model's layers as given; and unless ``plain``, under each slip that moves no gaze."""
+    """The standard scores of a model's layers, as given and under each slip.
+
+    Slips of geometry are not here, because they are tried by moving the gaze. With ``plain``, no
+    slip is tried.
+    """
 
     def __init__(
         self,
@@ -202,7 +214,7 @@ def _of_map(cells: np.ndarray, image: Regions, plain: bool) -> dict[slips.Slip |
 
 
 def _within_margins(cells: np.ndarray) -> np.ndarray | None:
-    """The plot in a figure with a white ground, without its ticks and labels."""
+    """If the map looks like a saved figure with white margins, the plot inside them; else None."""
     corners = cells[[0, 0, -1, -1], [0, -1, 0, -1]]
     if np.ptp(corners.astype(float)) or corners[0] < cells.max() or corners[0] == cells.min():
         return None

@@ -1,4 +1,4 @@
-"""The slips that are tried, each with its words and its cure."""
+"""The slips that are tried, each with its description and what to do about it."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from gaze_platform.stimuli.regions import Regions
 class Points(NamedTuple):
     """Gaze as weighted points. Each field has a value for each point."""
 
-    #: Its trial, and its share of that trial's time.
+    #: The row of the point's trial, and the point's share of that trial's time.
     row: np.ndarray
     share: np.ndarray
     #: From 0 to 1 over the picture.
@@ -36,12 +36,13 @@ Move = Callable[[Points], tuple[np.ndarray, np.ndarray]]
 class Slip:
     #: For ``alignment.csv``.
     name: str
-    #: How the input fits better: "when ...".
+    #: Completes the sentence "It fits better when ...".
     reading: str
     cure: str
-    #: For a slip of geometry. Moving the gaze is the same as moving a map or boxes the other way.
+    #: Only for a slip of geometry. It is always applied to the gaze, because that is the same as
+    #: moving a map or the boxes the other way.
     move: Move | None = None
-    #: The least fit under this reading that counts.
+    #: A fit below this is too weak to show the slip.
     least_fit: float = 0.03
 
 
@@ -132,7 +133,7 @@ def _shifted(unit: str, cure: str) -> dict[int, Slip]:
     }
 
 
-#: By the step from the id that something has to the id that it should have.
+#: The key is -1 or 1: what must be added to a trial's number to get the right one.
 OTHER_TRIAL = {
     step: Slip(
         "shifted",
