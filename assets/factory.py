@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import dagster as dg
@@ -16,10 +17,14 @@ from gaze_platform.store.outputs import OutOfDate
 from gaze_platform.store.plan import PARTITIONED
 from gaze_platform.store.rejection import Superseded
 from gaze_platform.store.runner import ResultsInUse, Runner
-from gaze_platform.store.settling import cancel_on_change
 from gaze_platform.store.step import SOURCES, Step
 from resources import io_manager
-from resources.runs import from_sensor
+
+#: A subject may be waiting for it. In the sensor's runs, all other work stops for a new session.
+URGENT = 1
+#: A worker starts on it as soon as its upstream is done, and the run collects it last.
+BACKGROUND = -1
+_IN_BACKGROUND: list[str] = []
 
 
 def keys_of(name: str, mcan: bool | None = None) -> list[str]:
@@ -40,22 +45,22 @@ def step_asset(
     group: str,
     *,
     mcan: bool | None = None,
-    urgent: bool = False,
-    patience_s: float | None = None,
+    priority: int = 0,
     lineage: Mapping[str, str] | None = None,
 ) -> dg.AssetsDefinition:
     """The asset that builds this step alone, and then runs the step's checks.
 
-    ``mcan`` takes the models of that kind, or the others. Of the assets that are ready, the
-    ``urgent`` go first: a subject may be waiting for them. In the sensor's runs, work that has
-    taken ``patience_s`` stops if the study changes. ``lineage`` names the ``asset.column``s behind
-    each column of its main table.
+    ``mcan`` takes the models of that kind, or the others. Of the assets that are ready, the one
+    with the highest ``priority`` goes first. ``lineage`` names the ``asset.column``s behind each
+    column of its main table.
     """
     step = STEPS[name]
     (key,) = keys_of(step.name, mcan)
     checks = [other for other in STEPS.values() if other.checks and other.upstream[0] == step.name]
     named = [other for each in (step, *checks) for other in each.positional]
     partitioned = step.name in PARTITIONED
+    if priority == BACKGROUND:
+        _IN_BACKGROUND.append(name)
     spec = dg.AssetSpec(
         key,
         deps=sorted({dep for other in named for dep in keys_of(other, mcan)} - {key}),
@@ -78,8 +83,11 @@ def step_asset(
         parts = [p for p in parts if mcan is None or (models[p].kind == "mcan") == mcan]
         if step.name == "quality_report":
             context.resources.lab.collect_checks(context.instance, store)
-        if not _build(context, runner, step, parts, patience_s):
+        if not _build(context, runner, step, parts, priority):
             return
+        for later in _IN_BACKGROUND:
+            if dg.AssetKey(later) in context.job_def.asset_layer.selected_asset_keys:
+                runner.begin(later)
         external.report(context.instance, store)
         if partitioned:
             yield dg.Output(None, key)
@@ -99,7 +107,7 @@ def step_asset(
         if step.name == "session_quality":
             partitions.report_rejections(context, runner)
         for check in checks:
-            if _build(context, runner, check, [""], None):
+            if _build(context, runner, check, [""], URGENT):
                 results = check_results(check.checks, store.tables(check.name)["checks"])
                 chosen = {selected.name for selected in context.selected_asset_check_keys}
                 yield from (result for result in results if result.check_name in chosen)
@@ -126,7 +134,7 @@ def step_asset(
                 "lab",
                 *{"gpu", "cluster"}.intersection(step.keywords),
             },
-            op_tags={"dagster/priority": "1" if urgent else "0"},
+            op_tags={"dagster/priority": str(priority)},
         )(materialize)
 
 
@@ -135,21 +143,17 @@ def _build(
     runner: Runner,
     step: Step,
     parts: list[str],
-    patience_s: float | None,
+    priority: int,
 ) -> bool:
     """False if the next run is to do it. A fault that the user can mend fails in plain words."""
-    progress, watched = runner.progress, from_sensor(context.run)
     try:
-        if watched and patience_s is not None:
-            runner.progress = cancel_on_change(progress, runner.store.study, patience_s)
-        runner.build(step.name, parts)
+        with nullcontext() if priority == URGENT else runner.interruptible():
+            runner.build(step.name, parts)
     except (GazeError, Superseded) as error:
-        changed = watched and isinstance(error, InputChanged | OutOfDate)
+        changed = runner.watch and isinstance(error, InputChanged | OutOfDate)
         if not (changed or isinstance(error, Superseded | ResultsInUse)):
             raise dg.Failure(str(error), allow_retries=False) from None
         why = error if isinstance(error, ResultsInUse) else "The study has changed."
         context.log.warning(f"{why} The next run makes {step.name}.")
         return False
-    finally:
-        runner.progress = progress
     return True

@@ -1,21 +1,21 @@
 """From the recordings to the ground truth."""
 
-from assets.factory import step_asset
+from assets.factory import URGENT, step_asset
 
-question_bank = step_asset("question_bank", "stimuli", urgent=True)
-shown_questions = step_asset("shown_questions", "stimuli", urgent=True)
-image_regions = step_asset("image_regions", "stimuli", urgent=True)
+question_bank = step_asset("question_bank", "stimuli", priority=URGENT)
+shown_questions = step_asset("shown_questions", "stimuli", priority=URGENT)
+image_regions = step_asset("image_regions", "stimuli", priority=URGENT)
 
 raw_sessions = step_asset(
     "raw_sessions",
     "gaze",
-    urgent=True,
+    priority=URGENT,
     lineage={name: f"recordings.{name}" for name in ("time_s", "x_px", "y_px")},
 )
 filtered_gaze = step_asset(
     "filtered_gaze",
     "gaze",
-    urgent=True,
+    priority=URGENT,
     lineage={
         "trial": "raw_sessions.time_s",
         "time_s": "raw_sessions.time_s",
@@ -27,7 +27,7 @@ filtered_gaze = step_asset(
 quantized_gaze = step_asset(
     "quantized_gaze",
     "gaze",
-    urgent=True,
+    priority=URGENT,
     lineage={
         "trial": "filtered_gaze.trial",
         "region": "filtered_gaze.x_rel filtered_gaze.y_rel image_regions.region",
@@ -38,13 +38,13 @@ quantized_gaze = step_asset(
 session_quality = step_asset(
     "session_quality",
     "ground_truth",
-    urgent=True,
+    priority=URGENT,
     lineage={"trial": "quantized_gaze.trial", "used": "exclusions.session"},
 )
 ground_truth = step_asset(
     "ground_truth",
     "ground_truth",
-    urgent=True,
+    priority=URGENT,
     lineage={
         "question_id": "session_quality.question_id",
         "region": "quantized_gaze.region",
@@ -53,4 +53,4 @@ ground_truth = step_asset(
         "relevance": "quantized_gaze.dwell_ms",
     },
 )
-quality_draft = step_asset("quality_draft", "ground_truth", urgent=True)
+quality_draft = step_asset("quality_draft", "ground_truth", priority=URGENT)

@@ -15,6 +15,7 @@ from gaze_platform.metrics.bits.groups import WHOLE, mean_of
 from gaze_platform.metrics.bits.planning import planner
 from gaze_platform.metrics.bits.rungs import reference_bits
 from gaze_platform.metrics.bits.views import Views
+from gaze_platform.metrics.pooled import read_bits
 from gaze_platform.metrics.variants import STUDY
 from gaze_platform.steps.judging import as_pooled
 from gaze_platform.store.outputs import OutputStore
@@ -25,9 +26,11 @@ def width_ratios(root: Path, thirds: int = 10) -> np.ndarray:
     """For each third, its predicted width as a share of the true one."""
     with open_study(root) as study:
         names = ("pooled_gaze", "session_quality", "image_regions")
-        pooled = as_pooled(*map(OutputStore(study).tables, names))
+        store = OutputStore(study)
+        pooled = as_pooled(*map(store.tables, names))
+        people = read_bits(store.tables("reference_bits")["bits"])["people"]
         views = pooled.views[STUDY]
-        whole = mean_of(views, WHOLE.bits(pooled.references["people"]["position"]))
+        whole = mean_of(views, WHOLE.bits(people["position"]))
     ratios = []
     for seed in range(thirds):
         chosen = np.random.default_rng(seed).permutation(whole.images)[: whole.images // 3]

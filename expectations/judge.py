@@ -1,15 +1,14 @@
 """Great Expectations in a process of its own, so that its slow import runs beside other work."""
 
-import os
 import pickle
-import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gaze_platform.errors import GazeError
+from gaze_platform.store.worker import Worker
 
 if TYPE_CHECKING:
     from gaze_platform.steps.checks import Validate
@@ -17,65 +16,25 @@ if TYPE_CHECKING:
 
 @contextmanager
 def judge() -> Iterator["Validate"]:
-    """``validation.validate``, which is getting ready from now on."""
+    """Gives ``validation.validate``, and starts to import what it needs."""
     if "great_expectations" in sys.modules:
-        from expectations.validation import validate
-
-        yield validate
+        yield _validate
         return
-    process = subprocess.Popen(
-        [sys.executable, "-m", __name__],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        cwd=Path(__file__).parents[1],  # where no file of the user's can shadow this package
-    )
-    questions, answers = process.stdin, process.stdout
-    assert questions and answers
+    with closing(Worker("expectations.preload")) as worker:
 
-    def ask(group: str, figures: object, limits: object) -> Any:
-        try:
-            pickle.dump((group, figures, limits), questions)
-            questions.flush()
-            answer = pickle.load(answers)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            answer = "its process ended"
-        if isinstance(answer, str):
-            raise GazeError(
-                f"Great Expectations could not run the checks: {answer}. Run again; if that "
-                "fails too, install Gaze Platform anew."
-            )
-        return answer
+        def ask(*question: Any, **named: Any) -> Any:
+            try:
+                return worker.run(pickle.dumps(partial(_validate, *question, **named)))
+            except Exception as error:
+                raise GazeError(
+                    f"Great Expectations could not run the checks ({error}). Run again; if that "
+                    "fails too, install Gaze Platform anew."
+                ) from None
 
-    try:
         yield ask
-    finally:
-        process.kill()
-        with suppress(OSError), process:  # closes the pipes
-            pass
 
 
-def _serve() -> None:
-    """Answer until the input closes, which it does however the run ends."""
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # nothing that a library prints may get among the answers
-    with suppress(Exception):  # the first question brings it up again
-        from expectations.validation import great_expectations
+def _validate(*question: Any, **named: Any) -> Any:
+    from expectations.validation import validate
 
-        great_expectations()
-    while True:
-        question = pickle.load(sys.stdin.buffer)
-        answer: object
-        try:
-            from expectations.validation import validate
-
-            answer = validate(*question)
-        except Exception as error:
-            answer = f"{type(error).__name__}: {error}"
-        pickle.dump(answer, answers)
-        answers.flush()
-
-
-if __name__ == "__main__":
-    with suppress(EOFError):
-        _serve()
+    return validate(*question, **named)

@@ -5,7 +5,7 @@ from typing import Any
 import dagster as dg
 
 from gaze_platform.errors import list_first
-from gaze_platform.store.runner import latest_entries
+from gaze_platform.store.entries import latest_entries
 from gaze_platform.store.step import STEPS
 from gaze_platform.store.tables import Parts
 from resources.study import StudyResource

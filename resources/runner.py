@@ -12,7 +12,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.store.outputs import OutputStore
 from gaze_platform.store.plan import plan
 from gaze_platform.store.runner import Runner
-from gaze_platform.store.settling import hold_unsettled
+from gaze_platform.store.settling import Watch, hold_unsettled
 from gaze_platform.store.step import STEPS
 from gaze_platform.store.study import open_study
 from resources.compute import ClusterResource, GpuResource
@@ -60,5 +60,6 @@ class RunnerResource(dg.ConfigurableResource[Runner]):
             def validate(*question: Any) -> Any:
                 return started()(*question)
 
-            with closing(Runner(store, gpu, cluster, progress, validate)) as runner:
+            watch = Watch(study) if from_sensor(run) else None
+            with closing(Runner(store, gpu, cluster, progress, validate, watch)) as runner:
                 yield runner

@@ -26,11 +26,13 @@ def study_changes(job: Any, study: StudyResource, lab: Lab) -> dg.SensorDefiniti
     @dg.sensor(
         name="study_changes",
         job=job,
-        minimum_interval_seconds=2,
+        minimum_interval_seconds=5,
         default_status=dg.DefaultSensorStatus.RUNNING,
         description="Follows the contents of the recordings, settings, stimuli and models.",
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        # The cursor is emptied only when all is done. Until then, gaze ui ticks more often.
+        context.update_cursor(context.cursor or "waiting")
         try:
             with open_study(study.root) as opened:
                 return _decide(context, OutputStore(opened), lab)

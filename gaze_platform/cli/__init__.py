@@ -1,6 +1,7 @@
 """The ``gaze`` command. Each subcommand imports what it needs when it runs, so help is quick."""
 
 import io
+import os
 import pkgutil
 import sys
 import traceback
@@ -74,6 +75,9 @@ def _explained(error: Exception) -> str:
 @click.version_option(package_name="gaze-platform")
 def main() -> None:
     """Does this vision model look where people look?"""
+    # Our matrices are small, and a run uses the other cores through processes. With one thread,
+    # NumPy's sums also do not depend on the number of cores. PyTorch is not affected.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe cannot encode every name
             stream.reconfigure(errors="backslashreplace")

@@ -31,7 +31,8 @@ def materialize(
     store: OutputStore, work: Plan, validate: object, lab_file: Path | None
 ) -> list[str]:
     """Run the job on a study whose lock this process holds. Gives the lab's own failures."""
-    atexit.register(gc.freeze)  # collecting Dagster's objects at exit would take seconds
+    gc.freeze()  # so that the garbage collector does not walk through Dagster again and again
+    atexit.register(gc.freeze)  # nor at exit, which would take seconds
     study, lab = store.study, load_lab(lab_file)
     theirs = lab.defs.resources or {}
     gpu, cluster = theirs.get("gpu", GpuResource()), theirs.get("cluster", ClusterResource())

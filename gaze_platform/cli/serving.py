@@ -1,74 +1,71 @@
-"""Starting and stopping Dagster's web server and daemon for one study."""
+"""Dagster's web server, daemons and definitions for one study, all in this process.
 
+``dagster dev`` has five processes for them, which are never idle because they poll each other.
+"""
+
+import logging
 import os
 import signal
 import socket
-import subprocess
 import sys
+import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import IO, Any
 
 import click
-import psutil
 from filelock import FileLock
 from tenacity import retry, stop_after_delay, wait_fixed
 
 from gaze_platform.errors import GazeError, printable
 from gaze_platform.io.locks import lock_or_raise
-from gaze_platform.packages import HERE, imports_from
 from gaze_platform.settings import load_settings
 from gaze_platform.store.results import why_stopped
 
 HOST = "127.0.0.1"
-_STOPPING_S = 15
+_MODULE = "gaze_platform.definitions"
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def serve(root: Path, port: int, definitions: Path | None) -> None:
     """Serve until interrupted."""
     load_settings(root)
-    if definitions:  # a fault in them is told here, and not only in the UI
-        from gaze_platform import definitions as graph
-
-        graph.definitions(graph.load_lab(definitions))
-    log = root / ".dagster" / "ui.log"
     # A shell's background job starts with SIGINT ignored, so both are set here.
-    for stop in (signal.SIGINT, signal.SIGTERM):
+    for stop in _STOP_SIGNALS:
         signal.signal(stop, signal.default_int_handler)
     running = GazeError(f"gaze ui is running for {root} already. Use it, or stop it.")
-    only_one = lock_or_raise(FileLock(root / ".locks" / "ui.lock"), running)
-    with suppress(KeyboardInterrupt), only_one, _dagster(root, port, log, definitions) as dagster:
-        click.echo("Starting Dagster.")
-        while dagster.poll() is None and not _answers(port):
-            time.sleep(0.2)
-        if dagster.poll() is None:
-            address = f"http://{HOST}:{port}"
-            click.echo(f"Open {address}\nThe pages: {address}/results/quality.html and report.html")
-            click.echo(f"Watching {root}. Ctrl-C stops.")
+    with (
+        suppress(KeyboardInterrupt),
+        lock_or_raise(FileLock(root / ".locks" / "ui.lock"), running),
+        _listening(port) as listener,
+        _dagster(root, listener, definitions) as is_alive,
+    ):
+        address = f"http://{HOST}:{port}"
+        click.echo(f"Open {address}\nThe pages: {address}/results/quality.html and report.html")
+        click.echo(f"Watching {root}. Ctrl-C stops.")
         said = ""
-        while dagster.poll() is None:
+        while is_alive():
             if (reason := printable(why_stopped(root / "results"))) != said:
                 click.echo(
                     f"Scoring has stopped. {reason}" if reason else "Scoring goes on.", err=True
                 )
                 said = reason
-            time.sleep(0.5)
-        raise GazeError(f"Dagster stopped by itself. {log} says why. Start gaze ui again.")
+            time.sleep(1)
+        raise GazeError(f"Dagster stopped by itself. {_log(root)} says why. Start gaze ui again.")
     click.echo("Stopped.")
 
 
-def _answers(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0
+def _log(root: Path) -> Path:
+    return root / ".dagster" / "ui.log"
 
 
 # It waits a little, for the UI that was stopped a moment ago.
 @retry(stop=stop_after_delay(5), wait=wait_fixed(0.2), reraise=True)
-def _claim(port: int) -> None:
+def _listening(port: int) -> socket.socket:
     try:
-        socket.create_server((HOST, port)).close()
+        return socket.create_server((HOST, port))
     except OSError as error:
         raise GazeError(
             f"Port {port} is in use, or not allowed. Name another with --port."
@@ -77,57 +74,68 @@ def _claim(port: int) -> None:
 
 @contextmanager
 def _dagster(
-    root: Path, port: int, log: Path, definitions: Path | None
-) -> Iterator["subprocess.Popen[bytes]"]:
-    with imports_from(HERE):
-        from resources.instance import open_instance
+    root: Path, listener: socket.socket, definitions: Path | None
+) -> Iterator[Callable[[], bool]]:
+    """Gives a function that tells whether all its parts still run."""
+    click.echo("Starting Dagster.")
+    os.environ["DAGSTER_HOME"] = str(_log(root).parent)
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    os.environ["GAZE_STUDY"], os.environ["GAZE_DEFINITIONS"] = str(root), str(definitions or "")
+    import uvicorn
 
-    _claim(port)
-    open_instance(root).dispose()
-    log.write_bytes(b"")
-    command = [
-        sys.executable,
-        "-m",
-        "gaze_platform.cli.tethered",
-        "dev",
-        "-m",
-        "gaze_platform.definitions",
-    ]
-    environment = {
-        "DAGSTER_HOME": str(log.parent),
-        "DAGSTER_DISABLE_TELEMETRY": "1",
-        "GAZE_STUDY": str(root),
-        "GAZE_DEFINITIONS": str(definitions or ""),
-    }
-    # Python and Dagster load files from the working folder, so it is an empty one.
-    with log.open("ab") as output, TemporaryDirectory(ignore_cleanup_errors=True) as empty:
-        dagster = subprocess.Popen(
-            [*command, "--host", HOST, "--port", str(port), "--log-level", "warning"],
-            stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=output,
-            cwd=empty,
-            env=os.environ | environment,
-            # Ctrl-C must reach only this process, which then stops the others in order.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+    from gaze_platform.cli.daemon import daemons
+    from gaze_platform.cli.webserver import application
+    from gaze_platform.definitions import defs  # noqa: F401 (a fault in the lab's is told here)
+
+    # isort: split  (the definitions have made sure that these are our packages, and not a lab's)
+    from resources.connections import kept_connections
+    from resources.instance import open_instance
+
+    with ExitStack() as stack:
+        instance = stack.enter_context(open_instance(root))
+        stack.enter_context(kept_connections(to_runs=False))
+        _log(root).write_bytes(b"")
+        log = stack.enter_context(_log(root).open("a", encoding="utf-8", errors="replace"))
+        logging.basicConfig(stream=log, format="%(asctime)s %(name)s: %(message)s", force=True)
+        logging.captureWarnings(True)
+        workspace = stack.enter_context(_workspace(instance, log))
+        controller = stack.enter_context(daemons(workspace, root))
+        options: Any = {"log_config": None, "access_log": False, "timeout_graceful_shutdown": 2}
+        server = uvicorn.Server(uvicorn.Config(application(workspace, root), **options))
+        web = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        web.start()
         try:
-            yield dagster
+            yield (
+                lambda: (
+                    web.is_alive()
+                    and all(thread.is_alive() for thread in controller._daemon_threads.values())
+                )
+            )
         finally:
-            _stop(dagster)
+            for stop in _STOP_SIGNALS:
+                signal.signal(stop, signal.SIG_IGN)
+            server.should_exit = True
+            web.join(5)
 
 
-def _stop(dagster: "subprocess.Popen[bytes]") -> None:
-    """Ask Dagster to stop, then end what is left of it. A run loses no finished work by that."""
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, signal.SIG_IGN)
-    started = psutil.Process().children(recursive=True)
-    assert dagster.stdin
-    dagster.stdin.close()
-    with suppress(subprocess.TimeoutExpired):
-        dagster.wait(_STOPPING_S)
-    for process in psutil.wait_procs(started, timeout=1)[1]:
-        with suppress(psutil.Error):
-            for descendant in (*process.children(recursive=True), process):
-                descendant.kill()
+@contextmanager
+def _workspace(instance: Any, log: IO[str]) -> Iterator[Any]:
+    """The definitions as Dagster's UI and daemons see them, with our launcher for their runs."""
+    from dagster._core.remote_origin import InProcessCodeLocationOrigin
+    from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
+    from dagster._core.workspace.context import WorkspaceProcessContext
+    from dagster._core.workspace.load_target import WorkspaceLoadTarget
+    from dagster.version import __version__
+
+    from gaze_platform.cli.launcher import StandbyLauncher
+
+    class InProcess(WorkspaceLoadTarget):
+        def create_origins(self) -> list[InProcessCodeLocationOrigin]:
+            code = LoadableTargetOrigin(sys.executable, module_name=_MODULE, attribute="defs")
+            return [InProcessCodeLocationOrigin(code, location_name=_MODULE)]
+
+    with closing(StandbyLauncher(log)) as launcher:
+        launcher.register_instance(instance)
+        instance._run_launcher = launcher
+        with WorkspaceProcessContext(instance, InProcess(), __version__) as workspace:
+            yield workspace

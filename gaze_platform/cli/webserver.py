@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -109,13 +108,10 @@ def in_one_run(launch: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return launch_job
 
 
-if __name__ == "__main__":
+def application(workspace: Any, study: Path) -> ASGIApp:
     from dagster_graphql.schema.roots import mutation
-    from dagster_webserver import cli
+    from dagster_webserver.app import create_app_from_workspace_process_context
 
     backfill = mutation.create_and_launch_partition_backfill
     vars(mutation)["create_and_launch_partition_backfill"] = in_one_run(backfill)
-    create = cli.create_app_from_workspace_process_context
-    root = Path(os.environ["GAZE_STUDY"])
-    vars(cli)[create.__name__] = lambda *given, **options: extended(create(*given, **options), root)
-    cli.main()
+    return extended(create_app_from_workspace_process_context(workspace), study)

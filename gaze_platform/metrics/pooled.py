@@ -10,7 +10,7 @@ from scipy import sparse
 
 from gaze_platform.metrics import blind
 from gaze_platform.metrics.bits.layers import region_layers
-from gaze_platform.metrics.bits.rungs import Boxes, TrialBits, reference_bits
+from gaze_platform.metrics.bits.rungs import Boxes, TrialBits
 from gaze_platform.metrics.bits.views import CELLS, SIDE, THIRDS, Views, as_views
 from gaze_platform.metrics.layout import Layout
 from gaze_platform.metrics.packing import packed, unpacked
@@ -30,15 +30,13 @@ from gaze_platform.stimuli.regions import Regions
 Tables = Mapping[str, pd.DataFrame]
 
 
-def pool(gaze: VariantGaze, regions: Mapping[str, Regions], method: Method) -> Tables:
+def pool(gaze: VariantGaze, method: Method) -> Tables:
     """The tables of a ``Pooled``."""
     image_of = dict(zip(gaze.questions.question_id, gaze.questions.image_id, strict=True))
     trials = gaze.trials[["session", "trial", "subject", "question_id"]]
     trials = trials.assign(image_id=trials.question_id.map(image_of))
     columns = ["choice", "value", "reason", "trials", "shares", "cell_times"]
-    tables = {"trials": trials, "gaze": pd.DataFrame(_variants(gaze, method), columns=columns)}
-    pooled = Pooled(tables, gaze.questions, regions)
-    return tables | {"bits": bits_table(reference_bits(pooled.views[STUDY], pooled.boxes))}
+    return {"trials": trials, "gaze": pd.DataFrame(_variants(gaze, method), columns=columns)}
 
 
 def _variants(gaze: VariantGaze, method: Method) -> Iterator[tuple[object, ...]]:
@@ -103,11 +101,6 @@ class Pooled:
     def cell_times(self) -> blind.Sparse:
         """Of each used trial, in their order."""
         return unpacked(self._gaze.cell_times.iloc[0])
-
-    @property
-    def references(self) -> dict[str, TrialBits]:
-        """The rungs of the baselines and of people."""
-        return read_bits(self.tables["bits"])
 
 
 def bits_table(named: Mapping[str, TrialBits]) -> pd.DataFrame:

@@ -25,6 +25,7 @@ def attention(
     region_features: Tables,
     model_files: ModelFiles,
     *,
+    part: str,
     quantize: Quantize,
     gpu: Gpu,
     cluster: Cluster,
@@ -48,7 +49,8 @@ def attention(
 
     def read() -> Iterator[Prediction]:
         """Maps are large, so each is read once and let go."""
-        for p in model_files.predictions(recorded, regions):
+        given = model_files.predictions(recorded, regions)
+        for p in progress(given, f"Attention of {part}", len(recorded)):
             own = regions[shown_questions.facts["images"][p.question_id]]
             weights[p.question_id] = region_weights(p, own, quantize)
             answers.append(replace(p, weights=None, map=None, peaks=None))

@@ -8,10 +8,22 @@ from gaze_platform.store.step import step
 from gaze_platform.store.tables import Output, Parts, Tables
 
 
+@step()
+def reference_bits(pooled_gaze: Tables, session_quality: Tables, image_regions: Tables) -> Output:
+    """Each trial's bits that position, the boxes and other people's gaze explain."""
+    from gaze_platform.metrics.bits import rungs
+    from gaze_platform.metrics.pooled import bits_table
+    from gaze_platform.metrics.variants import STUDY
+
+    pooled = as_pooled(pooled_gaze, session_quality, image_regions)
+    return Output({"bits": bits_table(rungs.reference_bits(pooled.views[STUDY], pooled.boxes))})
+
+
 @step(tables=(BITS_TABLES[0], FINDINGS, *BITS_TABLES[1:]))
 def bits(
     model_verdict: Parts,
     model_scan: Parts,
+    reference_bits: Tables,
     pooled_gaze: Tables,
     attention: Parts,
     session_quality: Tables,
@@ -23,6 +35,7 @@ def bits(
     from gaze_platform.metrics.bits.groups import unused_columns, with_groups
     from gaze_platform.metrics.bits.tables import bits_tables
     from gaze_platform.metrics.one_model import explained
+    from gaze_platform.metrics.pooled import read_bits
     from gaze_platform.metrics.variants import STUDY
     from gaze_platform.report.headline import by_standing, findings
 
@@ -35,7 +48,7 @@ def bits(
         explained(name, own, own.facts["deciding"], attention.parts[network]["answers"], questions)
         for name, network, own in sorted(judged, key=lambda each: each[0])
     )
-    tables = bits_tables(views, pooled.references, models, groups.by)
+    tables = bits_tables(views, read_bits(reference_bits["bits"]), models, groups.by)
     statuses = [not model.fault for model in model_verdict.parts.values()]
     tables["findings"] = findings(
         tables, session_quality["sessions"], views.rows, questions, statuses

@@ -19,18 +19,17 @@ if TYPE_CHECKING:
 def pooled_gaze(
     variant_gaze: Parts,
     session_quality: Tables,
-    image_regions: Tables,
     *,
     filter: Any,
     drift: Any,
     min_gaze_ms: float,
     progress: Track,
 ) -> Output:
-    """The used trials on a lattice, and what position, the boxes and other people explain."""
+    """The used trials on a lattice, in the study and under each variant."""
     from gaze_platform.metrics.pooled import pool
 
     gaze = as_variant_gaze(variant_gaze, session_quality, min_gaze_ms, progress)
-    return Output(pool(gaze, regions_by_image(image_regions), Method(filter=filter, drift=drift)))
+    return Output(pool(gaze, Method(filter=filter, drift=drift)))
 
 
 def as_pooled(pooled_gaze: Tables, session_quality: Tables, image_regions: Tables) -> "Pooled":

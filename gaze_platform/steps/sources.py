@@ -96,7 +96,7 @@ def backbone(store: OutputStore, _: str) -> Input:
 def model_files(store: OutputStore, name: str) -> Input:
     """A model's checkpoint, table, maps or code."""
     study, asked = store.study, store.facts("shown_questions")["images"]
-    model = ModelFiles(study, name, lambda: store.entry("attention", name).discard())
+    model = ModelFiles(study, name)
     settings = model.settings
     files = settings.files() + [path for pair in asked.items() for path in settings.files_of(*pair)]
     files += study.files_of_images(settings.reads, shown_images(store))

@@ -1,123 +1,113 @@
-"""One ``map`` for all work that can be spread: a plain loop, or a Dask cluster."""
+"""Where jobs run: in this process, in worker processes beside it, or on a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+import pickle
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from gaze_platform.errors import GazeError
-from gaze_platform.settings.trust import require_trusted_scheduler
-from gaze_platform.store.code import package_version, versions
+from gaze_platform.store.worker import ClusterError, Worker
+
+if TYPE_CHECKING:
+    from gaze_platform.store.dask_client import DaskClient
 
 T = TypeVar("T")
-_CONNECT_S = 10
-_WORKERS_S = 60
+_WATCH_EVERY_S = 0.1
+_PRELOADED = ("gaze_platform.steps", "pandas", "pyarrow.parquet")
 
 
-class ClusterError(GazeError):
-    """The cluster failed, not the session or the model that it was working on."""
+@dataclass
+class Task:
+    """A job that has been handed out. It has no ``future`` while it is left to this process."""
+
+    job: Callable[[], Any]
+    future: Any = None
 
 
 class Cluster:
-    """Runs jobs here, or through the Dask scheduler at ``address``.
+    """Uses the Dask scheduler at ``address``; or else this process and ``processes`` more."""
 
-    Jobs exchange data through the study's folder and write whole files under their fingerprints,
-    so one that Dask repeats after losing a worker does no harm.
-    """
+    def __init__(self, root: Path, address: str | None = None, processes: int = 0) -> None:
+        self._root, self.address, self._processes = root, address, processes
+        #: If set, it is called while this process waits for a job, and may raise to end the wait.
+        self.watch: Callable[[], None] | None = None
+        self._workers: list[Worker] = []
+        self._local = threading.local()
 
-    def __init__(self, root: Path, address: str | None = None) -> None:
-        self._root, self.address = root, address
-        self._client: Any = None
+    @property
+    def has_workers(self) -> bool:
+        return bool(self.address or self._processes)
 
-    def workers(self) -> int:
-        """How many jobs are worth making of work that is costly to start."""
-        return max(len(self._connected().nthreads()), 1) if self.address else 1
+    @cached_property
+    def dask(self) -> "DaskClient":
+        from gaze_platform.store.dask_client import DaskClient
 
-    def map(self, jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
-        """Each job's result, in order."""
-        if not self.address or not jobs:
-            yield from (job() for job in jobs)
-            return
-        from distributed import KilledWorker
+        assert self.address
+        return DaskClient(self._root, self.address)
 
-        client = self._connected()
-        futures = client.map(_on_worker, jobs, root=self._root, code=_software(), pure=False)
-        try:
-            for future in futures:
-                yield self._result(future)
-        except KilledWorker as error:
-            raise ClusterError(
-                f"Workers of {self.address} died on one job again and again. Give them more "
-                "memory, and run again: finished work is kept."
-            ) from error
-        finally:
-            for future in futures:
-                future.release()
+    def start(self, jobs: Iterable[Callable[[], object]], spread: bool = True) -> deque[Task]:
+        """Hand jobs to the workers, if there are any and ``spread``. ``results`` must follow."""
+        if spread and self.address:
+            return deque(Task(job, self.dask.submit(job)) for job in jobs)
+        if spread and self._processes:
+            return deque(Task(j, self._threads.submit(self._send, pickle.dumps(j))) for j in jobs)
+        return deque(map(Task, jobs))
 
-    def _result(self, future: Any) -> Any:
-        from asyncio import TimeoutError as DaskTimeout
-        from concurrent.futures import CancelledError
+    def results(self, tasks: deque[Task]) -> Iterator[Any]:
+        """Each task's result, in order. Meanwhile this process takes those that no worker has."""
+        while tasks:
+            if not tasks[0].future:
+                yield tasks.popleft().job()
+            elif self.address:
+                watch = self.watch or (lambda: None)
+                yield self.dask.result(tasks.popleft().future, watch, _WATCH_EVERY_S)
+            elif tasks[0].future.done():
+                yield tasks.popleft().future.result()
+            elif free := next((t for t in tasks if t.future.cancel()), None):
+                free.future = Future()
+                free.future.set_result(free.job())
+            else:
+                yield self._await(tasks.popleft().future)
 
-        try:
-            while not future.done():
-                with suppress(DaskTimeout):
-                    return future.result(timeout=_CONNECT_S)
-                self._await_workers()
-            return future.result()
-        except (CancelledError, OSError) as error:
-            raise self._unreachable(error) from error
+    def map(self, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
+        return self.results(self.start(jobs))
 
-    def _connected(self) -> Any:
-        if self._client is None:
-            try:
-                from distributed import Client
-            except ImportError as error:
-                raise ClusterError(
-                    "compute.scheduler needs the dask extra. Remove that setting from study.toml, "
-                    'or install it: pip install "gaze-platform[dask]"'
-                ) from error
-            try:
-                require_trusted_scheduler(self._root, self.address or "")
-                self._client = Client(self.address, timeout=_CONNECT_S, set_as_default=False)
-            except GazeError as refusal:
-                raise ClusterError(str(refusal)) from None
-            except (OSError, ValueError, RuntimeError) as error:
-                raise self._unreachable(error) from error
-            self._await_workers()
-        return self._client
-
-    def _await_workers(self) -> None:
-        from asyncio import TimeoutError as DaskTimeout
-
-        try:
-            self._client.wait_for_workers(1, timeout=_WORKERS_S)
-        except DaskTimeout as error:
-            raise ClusterError(
-                f"{self.address} has had no worker for {_WORKERS_S} s. Start one, and run again: "
-                f"dask worker {self.address}"
-            ) from error
-
-    def _unreachable(self, error: BaseException) -> ClusterError:
-        return ClusterError(
-            f'compute.scheduler = "{self.address}" does not answer ({error}). Start the Dask '
-            "scheduler, or correct or remove that setting in study.toml."
-        )
+    def run_apart(self, job: Callable[[], T]) -> T:
+        """Run a job in a new process, which ``watch`` can end at any moment."""
+        with ThreadPoolExecutor(1) as thread, closing(Worker()) as worker:
+            return self._await(thread.submit(worker.run, pickle.dumps(job)))
 
     def close(self) -> None:
-        if self._client is not None:
-            self._client.close()
+        if "dask" in vars(self):
+            self.dask.close()
+        if "_threads" in vars(self):
+            self._threads.shutdown(wait=False, cancel_futures=True)
+            for worker in self._workers:
+                worker.close()
 
+    def _await(self, future: "Future[T]") -> T:
+        while not wait([future], _WATCH_EVERY_S).done:
+            if self.watch:
+                self.watch()
+        return future.result()
 
-def _software() -> object:
-    return package_version(), versions("numpy", "pandas", "pyarrow", "scipy", "pillow")
+    @cached_property
+    def _threads(self) -> ThreadPoolExecutor:
+        """A thread for each worker. It takes no job until its worker is ready."""
+        self._workers = [Worker(*_PRELOADED) for _ in range(self._processes)]
+        free = list(self._workers)
 
+        def adopt() -> None:
+            self._local.worker = free.pop()
+            with suppress(ClusterError):  # its first job raises that again
+                self._send(pickle.dumps(int))
 
-def _on_worker(job: Callable[[], T], root: Path, code: object) -> T:
-    if not (root / "study.toml").is_file():
-        raise ClusterError(f"A Dask worker cannot see {root}. Share that folder at the same path.")
-    if _software() != code:
-        raise ClusterError(
-            "A Dask worker has another version of Gaze Platform, NumPy, pandas, pyarrow, SciPy or "
-            "Pillow, and could give other numbers. Install the same ones, and restart the workers."
-        )
-    return job()
+        return ThreadPoolExecutor(self._processes, initializer=adopt)
+
+    def _send(self, job: bytes) -> Any:
+        return self._local.worker.run(job)

@@ -13,6 +13,9 @@ from gaze_platform.store.tables import Output, Tables
 if TYPE_CHECKING:
     import pandas as pd
 
+#: In each step's folder: the fingerprint of each part as it was last materialized.
+LATEST = "latest"
+
 
 class Damaged(GazeError):
     """A stored output cannot be read. It has been discarded, so the next run rebuilds it."""
@@ -103,3 +106,11 @@ class Entry:
         """Make the entry count as not there."""
         with suppress(OSError):
             self._manifest_path.unlink()
+
+
+def latest_entries(folder: Path) -> dict[str, Entry]:
+    """By part, a step's outputs as they were last materialized."""
+    with suppress(OSError, ValueError, AttributeError):
+        keys = json.loads((folder / LATEST).read_bytes())
+        return {part: Entry(folder, key) for part, key in keys.items()}
+    return {}

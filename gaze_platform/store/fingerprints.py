@@ -6,6 +6,7 @@ import time
 import zipfile
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from gaze_platform.errors import GazeError
@@ -53,12 +54,19 @@ class FileDigests:
 
     def __init__(self, memory: Path) -> None:
         self._memory = memory
-        self._remembered: dict[str, list[object]] = {}
-        with suppress(OSError, ValueError, TypeError):
-            self._remembered = dict(json.loads(memory.read_bytes()))
         self._trusted: dict[str, list[object]] = {}
         self.stamps: dict[Path, Stamp] = {}
         self.digests: dict[Path, str] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker needs few of the digests, so it is sent none."""
+        return FileDigests, (self._memory,)
+
+    @cached_property
+    def _remembered(self) -> dict[str, list[object]]:
+        with suppress(OSError, ValueError, TypeError):
+            return dict(json.loads(self._memory.read_bytes()))
+        return {}
 
     def __call__(self, path: Path) -> str:
         if path not in self.digests:

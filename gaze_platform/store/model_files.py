@@ -1,6 +1,6 @@
 """One model as a step gets it: a network's predictions are computed once, and then read back."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.models import ModelSettings, SavedSettings
 from gaze_platform.settings.trust import require_trust
 from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.entries import Damaged
+from gaze_platform.store.entries import Damaged, latest_entries
 from gaze_platform.store.fingerprints import FileDigests, Stamp, fingerprint
 from gaze_platform.store.gpu import Gpu
 from gaze_platform.store.networks import network_folder, prune_versions
@@ -32,10 +32,8 @@ if TYPE_CHECKING:
 
 
 class ModelFiles:
-    """``on_damage`` is called if stored predictions turn out to be gone."""
-
-    def __init__(self, study: "Study", name: str, on_damage: Callable[[], object] = int) -> None:
-        self._study, self._name, self._on_damage = study, name, on_damage
+    def __init__(self, study: "Study", name: str) -> None:
+        self._study, self._name = study, name
         self.settings, self.stimuli = study.settings.models[name], StudyStimuli(study)
 
     @cached_property
@@ -159,5 +157,7 @@ class ModelFiles:
                 )
             yield from in_order(given, questions.question_id)
         except Damaged:
-            self._on_damage()
+            # The next run then builds this model's attention again, and computes what is gone.
+            if entry := latest_entries(self._study.derived / "attention").get(self._name):
+                entry.discard()
             raise

@@ -48,8 +48,12 @@ def run_batches(
     progress: Track,
 ) -> Iterable[R]:
     """Deal out work for which a network must be loaded: one job here, or a few to each worker."""
-    if not (cluster.address and items):
-        return [gpu.run(job(items, progress))] if items else []
-    count = min(len(items), cluster.workers() * _BATCHES_PER_WORKER)
+    if not items:
+        return []
+    if not cluster.address:
+        if cluster.watch:  # one pass of a network can take minutes, and only a process can be ended
+            return [cluster.run_apart(partial(gpu.run, job(items, silent)))]
+        return [gpu.run(job(items, progress))]
+    count = min(len(items), cluster.dask.workers() * _BATCHES_PER_WORKER)
     jobs = [partial(gpu.run, job(items[start::count], silent)) for start in range(count)]
     return progress(cluster.map(jobs), f"{label} on the cluster", count)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.storage import WriteError
-from gaze_platform.store.cluster import ClusterError
 from gaze_platform.store.entries import Damaged
 from gaze_platform.store.fingerprints import InputChanged
+from gaze_platform.store.worker import ClusterError
 
 _LASTING = (None, errno.ENOENT, errno.ENOTDIR, errno.EISDIR)
 

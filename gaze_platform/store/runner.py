@@ -2,28 +2,31 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.storage import as_csv, write_text
 from gaze_platform.progress import Track, silent
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.entries import Damaged, Entry
-from gaze_platform.store.fingerprints import InputChanged, Stamp, refuse_changes
+from gaze_platform.store.cluster import Cluster, Task
+from gaze_platform.store.entries import LATEST, Damaged, Entry, latest_entries
+from gaze_platform.store.fingerprints import InputChanged
 from gaze_platform.store.gpu import Gpu
+from gaze_platform.store.jobs import LocalProgress, attempt, save_each
 from gaze_platform.store.outputs import OutOfDate, OutputStore
-from gaze_platform.store.rejection import Superseded, fault_of, is_transient
+from gaze_platform.store.rejection import Superseded
 from gaze_platform.store.results import PROVENANCE, STOPPED, publish, report_stop
+from gaze_platform.store.settling import Watch
 from gaze_platform.store.step import RESOURCES, STEPS, Step, call, with_upstream
 from gaze_platform.store.tables import Output
 
-#: In each step's folder: the fingerprint of each part as it was last materialized.
-LATEST = "latest"
+#: Sessions go to a worker several at a time, so that what they share is sent and read once.
+_SESSIONS_PER_JOB, _FEW_JOBS = 8, 16
 #: The folders in ``derived/`` that are no step's.
 _CACHES = ("indexes", "networks")
 
@@ -48,14 +51,30 @@ class Runner:
     cluster: Cluster
     progress: Track = silent
     validate: object = None
+    #: In the sensor's runs: what stops an ``interruptible`` block.
+    watch: Watch | None = None
     #: The steps and parts that it has built, as opposed to reused.
     built: set[tuple[str, str]] = field(default_factory=set)
     #: Why a step failed, if one did.
     stopped: str = ""
+    #: By step: the outputs that workers have begun ahead of its turn, and their tasks.
+    _begun: dict[str, tuple[list[Entry], deque[Task]]] = field(default_factory=dict)
 
     @property
     def unscored_files(self) -> dict[str, str]:
         return self.store.study.unscored_files
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """With a ``watch``, building in this block raises ``Superseded`` if the study changes."""
+        progress = self.progress
+        if self.watch:
+            self.watch()
+            self.progress, self.cluster.watch = self.watch.during(progress), self.watch
+        try:
+            yield
+        finally:
+            self.progress, self.cluster.watch = progress, None
 
     def build(self, name: str, parts: Iterable[str] | None = None) -> None:
         """Bring one step up to date, or some of its parts. Its upstream must be so already."""
@@ -63,13 +82,16 @@ class Runner:
         wanted = None if parts is None else set(parts)
         chosen = [part for part in store.parts(step.per) if wanted is None or part in wanted]
         try:
-            stale = [p for p in chosen if not store.is_built(name, p) or store.old_results(name, p)]
+            stale = self._stale(step, chosen)
             if PROVENANCE in step.files:
                 self._require_all_results()
+            entries, tasks = self._begun.pop(name, (None, None))
+            if tasks is None or entries != [store.entry(name, part) for part in stale]:
+                tasks = self._start(step, stale, ahead=False)
             if step.per == "session":
-                self._build_sessions(step, stale)
-            for part in stale if step.per != "session" else ():
-                self._store(step, part, self._job(step, part)())
+                self._collect_sessions(step, stale, tasks)
+            else:
+                self._collect(step, stale, tasks)
             self._remember(step, chosen)
         except (Damaged, InputChanged, OutOfDate, ResultsInUse, Superseded):
             raise
@@ -77,6 +99,17 @@ class Runner:
             plain = isinstance(error, GazeError)
             self.stopped = store.study.redact(error if plain else f"{name} failed: {error!r}")
             raise
+
+    def begin(self, name: str) -> None:
+        """Let the workers start on a step whose upstream is current. ``build`` collects it."""
+        step, store = STEPS[name], self.store
+        if name in self._begun or not self.cluster.has_workers:
+            return
+        if all(store.is_built(up, p) for up in step.upstream for p in store.parts(STEPS[up].per)):
+            with suppress(GazeError):  # build meets the fault again, and reports it
+                stale = self._stale(step, store.parts(step.per))
+                entries = [store.entry(name, part) for part in stale]
+                self._begun[name] = entries, self._start(step, stale, ahead=True)
 
     def build_with_upstream(self, *names: str) -> None:
         for name in with_upstream(names):
@@ -88,24 +121,58 @@ class Runner:
             raise ResultsInUse(old)
         (self.store.study.results / STOPPED).unlink(missing_ok=True)
 
+    def _stale(self, step: Step, parts: list[str]) -> list[str]:
+        store, name = self.store, step.name
+        return [p for p in parts if not store.is_built(name, p) or store.old_results(name, p)]
+
+    def _runs_network(self, step: Step, part: str) -> bool:
+        """Such a step stays in this process, and spreads the network's batches by itself."""
+        models = self.store.study.settings.models
+        return "gpu" in step.keywords and (step.per != "model" or models[part].network)
+
+    def _start(self, step: Step, parts: list[str], ahead: bool) -> deque[Task]:
+        """Hand out the parts that a worker can build. One that is alone is quicker here."""
+        jobs: list[Callable[[], object]]
+        if step.per == "session":
+            each = [(self._job(step, key), self.store.entry(step.name, key)) for key in parts]
+            size = min(len(parts) // _FEW_JOBS + 1, _SESSIONS_PER_JOB)
+            jobs = [partial(save_each, each[at : at + size]) for at in range(0, len(each), size)]
+        else:
+            jobs = [self._job(step, p) for p in parts if not self._runs_network(step, p)]
+        on_dask = self.cluster.address and step.per != "study"
+        return self.cluster.start(jobs, spread=bool(ahead or on_dask or len(jobs) > 1))
+
     def _job(self, step: Step, part: str) -> Callable[[], Output]:
-        """It can be sent to another machine that shares the study's folder."""
+        """Unless it runs a network, it can be sent to any machine that shares the folder."""
         study = self.store.study
         self.store.entry(step.name, part)  # so that the digests are taken before the files are read
         given = [self.store.argument(step, name, part) for name in step.positional]
+        resources = {name: getattr(self, name) for name in RESOURCES}
+        resources["progress"] = LocalProgress(lambda *shown: self.progress(*shown))
+        resources["cluster"] = self.cluster if self._runs_network(step, part) else None
         keywords = step.settings(study.settings, part)
-        keywords |= {name: getattr(self, name) for name in step.keywords if name in RESOURCES}
+        keywords |= {name: resources[name] for name in step.keywords if name in RESOURCES}
         stamps = study.digest.stamps_of(self.store.files(step, part))
         work = partial(call, step.function, given, keywords)
         # A network can fail for reasons that no fingerprint sees: no card, no hub, no extra.
         retry = step.per == "model" and study.settings.models[part].network
-        return partial(_attempt, work, stamps, study.redact if step.rejects else None, retry)
+        return partial(attempt, work, stamps, study.redact if step.rejects else None, retry)
 
-    def _build_sessions(self, step: Step, keys: list[str]) -> None:
+    def _collect(self, step: Step, parts: list[str], tasks: deque[Task]) -> None:
+        handed_out = [part for part in parts if not self._runs_network(step, part)]
+        outputs: Iterable[Output] = self.cluster.results(tasks)
+        if self.cluster.address and step.per == "model":  # its workers show no progress
+            outputs = self.progress(outputs, step.label, len(handed_out))
+        for part, output in zip(handed_out, outputs, strict=True):
+            self._store(step, part, output)
+        for part in parts:
+            if part not in handed_out:
+                self._store(step, part, self._job(step, part)())
+
+    def _collect_sessions(self, step: Step, keys: list[str], tasks: deque[Task]) -> None:
         entries = [self.store.entry(step.name, key) for key in keys]
-        jobs = [partial(_save, self._job(step, k), e) for k, e in zip(keys, entries, strict=True)]
-        label = step.name.replace("_", " ").capitalize()
-        results = self.progress(self.cluster.map(jobs), label, len(jobs)) if jobs else ()
+        each = chain.from_iterable(self.cluster.results(tasks))
+        results = self.progress(each, step.label, len(keys)) if keys else ()
         for key, entry, saved in zip(keys, entries, results, strict=True):
             if saved:
                 self.store.written(entry)
@@ -149,39 +216,6 @@ class Runner:
         _delete([*(study.derived / "networks").rglob(".*.part"), *study.results.rglob(".*.part")])
         if ("provenance", "") in self.built:  # which has asked for every input
             study.digest.save(prune=True)
-
-
-def latest_entries(folder: Path) -> dict[str, Entry]:
-    """By part, a step's outputs as they were last materialized."""
-    with suppress(OSError, ValueError, AttributeError):
-        keys = json.loads((folder / LATEST).read_bytes())
-        return {part: Entry(folder, key) for part, key in keys.items()}
-    return {}
-
-
-def _attempt(
-    work: Callable[[], Output], stamps: dict[Path, Stamp], redact: Any, retry: bool
-) -> Output:
-    """With ``redact``, an error becomes a rejection. Nothing is kept of a file that changed."""
-    try:
-        return work()
-    except Exception as error:
-        if redact is None:
-            raise
-        fault = fault_of(error, redact)
-        transient = retry or is_transient(error)
-        return Output(facts={"fault": fault}, transient_error=fault if transient else "")
-    finally:
-        refuse_changes(stamps)
-
-
-def _save(job: Callable[[], Output], entry: Entry) -> bool:
-    """Build and store one session's output, unless its files change meanwhile."""
-    try:
-        entry.write(job())
-    except InputChanged:
-        return False
-    return True
 
 
 def _delete(paths: Iterable[Path]) -> None:

@@ -20,6 +20,7 @@ T = TypeVar("T")
 QUIET_S = 1.0
 #: One that looks unfinished gets this long to grow. Then it is taken as it is.
 PATIENCE_S = 60.0
+_LOOK_EVERY_S = 0.25
 
 
 def hold_unsettled(store: OutputStore) -> list[str]:
@@ -71,27 +72,29 @@ def inputs_are_quiet(store: OutputStore) -> bool:
     return all(age_s(seen) >= QUIET_S for seen in stamps)
 
 
-def cancel_on_change(track: Track, study: Study, grace_s: float = 0) -> Track:
-    """A ``track`` that raises ``Superseded`` once a session or the settings have changed.
+class Watch:
+    """Stops the work that no subject waits for, once a session or the settings have changed."""
 
-    Work that takes less than ``grace_s`` is always finished.
-    """
-    due = time.monotonic() + grace_s
+    def __init__(self, study: Study) -> None:
+        self._study, self._due, self._changed = study, 0.0, False
 
-    def look() -> None:
-        nonlocal due
-        if (began := time.monotonic()) >= due:
-            if _has_moved_on(study):
-                raise Superseded
-            due = time.monotonic() + max(1.0, 20 * (time.monotonic() - began))
+    def __call__(self) -> None:
+        """Raise ``Superseded`` after a change. Looking takes at most a twentieth of the time."""
+        if not self._changed and (began := time.monotonic()) >= self._due:
+            self._changed = _has_moved_on(self._study)
+            self._due = time.monotonic() + max(_LOOK_EVERY_S, 20 * (time.monotonic() - began))
+        if self._changed:
+            raise Superseded
 
-    def watched(items: Iterable[T], label: str, total: int) -> Iterator[T]:
-        for item in track(items, label, total):
-            look()
-            yield item
+    def during(self, track: Track) -> Track:
+        """A ``track`` that looks between its items."""
 
-    look()
-    return watched
+        def watched(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+            for item in track(items, label, total):
+                self()
+                yield item
+
+        return watched
 
 
 def _has_moved_on(study: Study) -> bool:

@@ -64,6 +64,10 @@ class Step:
     def name(self) -> str:
         return self.function.__name__
 
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
     @cached_property
     def positional(self) -> list[str]:
         return inspect.getfullargspec(self.function).args

@@ -56,6 +56,10 @@ class Tables(Mapping[str, "pd.DataFrame"]):
     def __len__(self) -> int:
         return len(self._names)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker converts for itself, which is quicker than sending what is converted."""
+        return vars(self) | {"_converted": {}}
+
     def converted(self, convert: Callable[["Tables"], T]) -> T:
         """``convert(self)``, computed once however many sessions or models ask for it."""
         if convert not in self._converted:
