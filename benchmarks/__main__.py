@@ -7,7 +7,9 @@ NAMES = (
     "gaze_speed",
     "pixel_scores",
     "whole_run",
-    "drop_to_results",
+    "open_ui",
+    "leaderboard",
+    "bits_speed",
     "mcan_inference",
     "recorder_load",
 )

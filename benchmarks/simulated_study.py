@@ -28,6 +28,8 @@ regions = "regions.csv"
 width_cm = 34.4
 height_cm = 19.4
 distance_cm = 60
+"""
+_TABLE_MODELS = """\
 [models.informed]
 kind = "table"
 path = "informed.csv"
@@ -35,13 +37,20 @@ path = "informed.csv"
 kind = "table"
 path = "random.csv"
 """
+_MAP_MODEL = '[models.{0}]\nkind = "maps"\npath = "{0}"\nby = "question"\n'
+_PATCH_PX = 16
 
 
-def make_study(root: Path, subjects: int = 3, questions: int = 300) -> None:
-    """Each subject answers every question, in sessions of 50 trials of 5 s at 90 Hz."""
+def make_study(root: Path, subjects: int = 3, questions: int = 300, map_models: int = 0) -> None:
+    """Each subject answers every question, in sessions of 50 trials of 5 s at 90 Hz.
+
+    It has two models that are tables of weights, or else so many ``map_models``.
+    """
     rng = np.random.default_rng(0)
     (root / "images").mkdir(parents=True)
-    (root / "study.toml").write_text(_SETTINGS, encoding="utf-8")
+    names = [f"maps{number}" for number in range(map_models)]
+    models = "".join(_MAP_MODEL.format(name) for name in names) or _TABLE_MODELS
+    (root / "study.toml").write_text(_SETTINGS + models, encoding="utf-8")
     ids = np.arange(questions)
     kinds = rng.choice(["yes/no", "number", "other"], questions)
     asked = {"question": "What is it?", "answer_type": kinds, "answer": "a"}
@@ -72,6 +81,20 @@ def make_study(root: Path, subjects: int = 3, questions: int = 300) -> None:
             _write_session(
                 root / "recordings" / f"p{subject}", f"block{block}", shown, centres, rng
             )
+    for seed, name in enumerate(names):
+        write_maps(root, name, seed)
+
+
+def write_maps(root: Path, name: str, seed: int) -> None:
+    """A value per patch, as a vision transformer gives: noise, and more where people look."""
+    rng, boxes = np.random.default_rng(seed), pd.read_csv(root / "regions.csv")
+    corners = boxes[["x1", "y1", "x2", "y2"]].to_numpy().reshape(-1, BOXES, 2, 2)
+    x, y = (np.arange(_PATCH_PX / 2, side, _PATCH_PX) for side in _SIZE)
+    (root / name).mkdir(exist_ok=True)
+    for question, targets in enumerate(corners[:, :4].mean(axis=2)):
+        bumps = sum(np.exp(-((x - a) ** 2 + (y[:, None] - b) ** 2) / 3200) for a, b in targets)
+        cells = bumps * (1 + seed) / 10 + rng.random(bumps.shape)
+        np.save(root / name / f"{question}.npy", cells.astype(np.float32))
 
 
 def _write_session(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gaze_platform.metrics.attention_scores import score_table
 from gaze_platform.metrics.bits.layers import map_layer, weights_layer
-from gaze_platform.metrics.bits.rungs import model_bits
+from gaze_platform.metrics.bits.rungs import Starts, model_bits
 from gaze_platform.metrics.bits.sensitivity import under_other_gaze, under_other_regions
 from gaze_platform.metrics.bits.tables import Explained, Row
 from gaze_platform.metrics.map_scores import PixelGaze
@@ -54,12 +54,14 @@ def judge(
             layers[key] = weights_layer(own, layout.regions[layout.image[question]])
     gives_weights = len(layers) > mapped
     deciding = "regions" if gives_weights and pooled.boxes is not None else "position"
-    judged = Explained(name, "model", model_bits(views, layers, pooled.boxes), deciding)
+    starts: Starts = {}
+    bits = model_bits(views, layers, pooled.boxes, starts=starts)
+    judged = Explained(name, "model", bits, deciding)
     rows: list[Row] = []
     if judged.bits:
         gaze = track(pooled.views.items(), f"Bits of {name}", len(pooled.views))
-        rows += under_other_gaze(judged, gaze, layers, pooled.boxes)
-        rows += under_other_regions(judged, views, layout, weights) if gives_weights else ()
+        rows += under_other_gaze(judged, gaze, layers, pooled.boxes, starts)
+        rows += under_other_regions(judged, views, layout, weights, starts) if gives_weights else ()
     return {
         "bits": bits_table({name: judged.bits}),
         "bits_sensitivity": as_table(rows, BITS_SENSITIVITY),

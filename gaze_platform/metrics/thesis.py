@@ -29,7 +29,7 @@ def thesis_tables(
     """The tables by number. All rest on the used trials alone.
 
     They are ``given`` the tables ``trials``, ``questions``, ``ground_truth``, ``agreement`` and
-    ``question_scores``. ``regions`` are by image. ``steps`` gives a session's ``step_table``,
+    ``question_scores``. ``regions`` are by image. ``steps`` gives a session's ``Filtered.steps``,
     unless it is one of those ``of_fixations``.
     """
     used, scores = given["trials"][given["trials"].used], given["question_scores"]

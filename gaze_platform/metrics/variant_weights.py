@@ -10,7 +10,6 @@ from gaze_platform.metrics.variants import FLATTER, GRIDS, SHARPER, STUDY, Varia
 from gaze_platform.models.attention import CENTRES, MapReader, on_lattice
 from gaze_platform.settings.method import Quantize
 from gaze_platform.settings.stimuli import Grid
-from gaze_platform.stimuli.regions import Regions
 
 #: A model's weights per slot in the study, and under each variant that changes them.
 VariantWeights = dict[Variant, NDArray[np.float64]]
@@ -51,19 +50,21 @@ def variant_weights(
 
 def spread_over(grid: Grid, layout: Layout, weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """Per question and cell of the grid, the weights, each spread evenly over its box."""
-    shares = [_shares_of_cells(regions, grid) for regions in layout.regions]
+    boxes = np.concatenate([np.empty((0, 4)), *(regions.boxes for regions in layout.regions)])
+    sizes = np.array([(regions.width, regions.height) for regions in layout.regions])
+    sizes = sizes.reshape(-1, 2).repeat(np.diff(layout.first_box), axis=0)
+    across, down = (
+        _shares_of_cells(boxes[:, axis::2] * count / sizes[:, axis, None], count)
+        for axis, count in enumerate(grid)
+    )
     cells = np.empty((len(layout), grid.rows * grid.columns))
     for question, image in enumerate(layout.image):
-        across, down = shares[image]
-        cells[question] = ((down.T * weights[layout.slots_of(question)]) @ across).ravel()
+        own, slots = slice(*layout.first_box[image : image + 2]), layout.slots_of(question)
+        cells[question] = ((down[own].T * weights[slots]) @ across[own]).ravel()
     return cells
 
 
-def _shares_of_cells(regions: Regions, grid: Grid) -> list[NDArray[np.float64]]:
-    """The share of each box, as far as it is on the image, in each column and in each row."""
-    shares = []
-    for axis, (size, count) in enumerate(zip((regions.width, regions.height), grid, strict=True)):
-        low, high = np.clip(regions.boxes[:, axis::2] * count / size, 0, count).T[:, :, None]
-        before = np.clip((np.arange(count + 1) - low) / np.maximum(high - low, 1e-12), 0, 1)
-        shares.append(np.diff(before))
-    return shares
+def _shares_of_cells(edges: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """Along one axis: the share of each box, as far as it is on the image, in each of the cells."""
+    low, high = np.clip(edges, 0, count).T[:, :, None]
+    return np.diff(np.clip((np.arange(count + 1) - low) / np.maximum(high - low, 1e-12), 0, 1))

@@ -86,7 +86,7 @@ def tallies(
 ) -> Tallies:
     """Filter and quantize a session under each variant. ``shown`` has each trial's regions."""
     filtered = filter_session(session, method, screen)
-    kept, kept_ms = filtered.kept, filtered.trials.kept_ms.to_numpy()
+    kept, kept_ms = filtered.kept, filtered.kept_ms
     cells, other = cell_times(kept, len(shown)), other_rule(method.quantize)
     found: Tallies = {
         STUDY: Tally(
@@ -103,7 +103,7 @@ def tallies(
         if session.of_fixations or changed.fixation_filter is None or session.info.screen or screen:
             again = filter_session(session, changed, screen)
             found[variant] = Tally(
-                again.trials.kept_ms.to_numpy(),
+                again.kept_ms,
                 _dwell(again.kept, shown, method.quantize),
                 cell_times(again.kept, len(shown)),
             )

@@ -74,6 +74,7 @@ class Entry:
                 pq.write_table(
                     columns,
                     scratch,
+                    compression="lz4",
                     use_dictionary=False,
                     write_statistics=False,
                     write_page_checksum=True,

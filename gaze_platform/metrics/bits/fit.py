@@ -1,12 +1,12 @@
 """A softmax over the cells, fitted to four folds of the images for use on the fifth.
 
 A *unit* is one map of probabilities, and the gaze that it should predict. The loss is convex, so
-Newton's method finds its one minimum in a few passes. All five fits advance in the same pass,
-because a large study's features do not fit in memory and must be computed for each.
+Newton's method finds its one minimum in a few passes over the units. All fits advance in the same
+pass, because a large study's features do not fit in memory and must be computed in each pass.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.polynomial import legendre
@@ -37,60 +37,98 @@ _MAX_PASSES = 100
 _FEW_BLOCKS = 12
 
 
-class _Block(NamedTuple):
+@dataclass
+class _Block:
     """Some units of one fold."""
 
     fold: int
     units: Numbers
     weights: NDArray[np.float32]
-    #: The sum of each term and feature under their gaze.
-    observed: Floats
+    #: The sum of each term and feature under their gaze, once a pass has come by.
+    observed: Floats | None = None
 
 
-def fit(design: Design, gaze: Sparse, fold: Numbers) -> Floats:
+def fit(
+    design: Design,
+    gaze: Sparse,
+    fold: Numbers,
+    sizes: Sequence[int],
+    starts: Sequence[Floats] | None = None,
+) -> list[Floats]:
     """Per fold, the coefficients that the other folds give: position's, then the features'.
 
-    ``gaze`` has a row per unit, which sums to the unit's weight.
+    There is a result for each of ``sizes``, which uses only so many of the design's last features.
+    ``gaze`` has a row per unit, which sums to the unit's weight. Coefficients of a similar fit, as
+    ``starts``, save a pass or two.
     """
     weights, blocks = gaze.sum(axis=1).astype(np.float32), []
     for number in range(FOLDS):
         own = np.flatnonzero((fold == number) & (weights > 0))
         for start in range(0, len(own), _BLOCK_UNITS):
             units = own[start : start + _BLOCK_UNITS]
-            seen = gaze[units].toarray().astype(np.float32)
-            on_features = (design(units) @ seen[:, :, None]).sum(axis=(0, 2), dtype=float)
-            observed = np.concatenate([_POSITION @ seen.sum(axis=0), on_features])
-            blocks.append(_Block(number, units, weights[units], observed))
-    return _minimise(design, blocks, _TOLERANCE)
+            blocks.append(_Block(number, units, weights[units]))
+    with np.errstate():  # which also restores the buffer's size
+        np.setbufsize(CELLS)  # or NumPy would copy each row before it multiplies
+        return _minimise(design, gaze, blocks, sizes, _TOLERANCE, starts)
 
 
 def log2_gain(features: NDArray[np.float32], coefficients: Floats) -> Floats:
-    """Per unit and cell, log₂ of its probability over the uniform one."""
+    """Per unit and cell, log₂ of its probability over the uniform one, as ``fit`` has it."""
     terms = coefficients.astype(np.float32)
-    logits = (terms[:_TERMS] @ _POSITION + terms[_TERMS:] @ features).astype(float)
+    used = features[:, features.shape[1] + _TERMS - len(terms) :]
+    logits = (terms[:_TERMS] @ _POSITION + terms[_TERMS:] @ used).astype(float)
     logits -= logits.max(axis=1, keepdims=True)
-    return (logits - np.log(np.exp(logits).mean(axis=1, keepdims=True))) / np.log(2)
+    logits -= np.log(np.exp(logits).mean(axis=1, keepdims=True))
+    return logits / np.log(2)
 
 
-def _minimise(design: Design, blocks: list[_Block], tolerance: float) -> Floats:
-    trial = np.zeros((FOLDS, len(blocks[0].observed)))
-    if len(blocks) > _FEW_BLOCKS:
-        trial = _minimise(design, blocks[::4], tolerance=0.01)
+def _minimise(
+    design: Design,
+    gaze: Sparse,
+    blocks: list[_Block],
+    sizes: Sequence[int],
+    tolerance: float,
+    starts: Sequence[Floats] | None = None,
+) -> list[Floats]:
+    if starts is None and len(blocks) > _FEW_BLOCKS:
+        starts = _minimise(design, gaze, blocks[::4], sizes, tolerance=0.01)
     slack = tolerance * sum(block.weights.sum() for block in blocks)
-    best, least = trial.copy(), np.full(FOLDS, np.inf)
+    starts = starts or [np.zeros((FOLDS, _TERMS + size)) for size in sizes]
+    unsettled = descents = [_Descent(start, slack) for start in starts]
     for _ in range(_MAX_PASSES):
-        loss, gradient, hessian = _loss(design, blocks, trial)
-        promised = np.full(FOLDS, np.inf)
+        losses = [_Loss(descent.trial) for descent in unsettled]
+        for block in blocks:
+            features = design(block.units)
+            if block.observed is None:
+                seen = gaze[block.units].toarray().astype(np.float32)
+                on_features = (features @ seen[:, :, None]).sum(axis=(0, 2), dtype=float)
+                block.observed = np.concatenate([_POSITION @ seen.sum(axis=0), on_features])
+            for loss in losses:
+                loss.add(block.fold, block.weights, features, block.observed)
+        stepped = zip(unsettled, losses, strict=True)
+        if not (unsettled := [one for one, loss in stepped if not one.step(*loss.total())]):
+            return [descent.trial for descent in descents]
+    raise ArithmeticError(f"The fit of the bits did not settle in {_MAX_PASSES} passes.")
+
+
+class _Descent:
+    """The five folds' coefficients on their way to the minimum."""
+
+    def __init__(self, start: Floats, slack: float) -> None:
+        self.trial, self._best = start.copy(), start.copy()
+        self._least, self._slack = np.full(FOLDS, np.inf), slack
+
+    def step(self, loss: Floats, gradient: Floats, hessian: Floats) -> bool:
+        """Move on, given the loss at ``trial``. True if that step is the last."""
+        trial, best, promised = self.trial, self._best, np.full(FOLDS, np.inf)
         for fold in range(FOLDS):
-            if loss[fold] > least[fold] + slack:  # the step went too far
+            if loss[fold] > self._least[fold] + self._slack:  # the step went too far
                 trial[fold] = (trial[fold] + best[fold]) / 2
             else:
-                best[fold], least[fold] = trial[fold], loss[fold]
+                best[fold], self._least[fold] = trial[fold], loss[fold]
                 trial[fold] = _newton(best[fold], gradient[fold], hessian[fold])
                 promised[fold] = gradient[fold] @ (best[fold] - trial[fold])
-        if promised.max() < slack:
-            return trial
-    raise ArithmeticError(f"The fit of the bits did not settle in {_MAX_PASSES} passes.")
+        return bool(promised.max() < self._slack)
 
 
 def _newton(at: Floats, gradient: Floats, hessian: Floats) -> Floats:
@@ -106,32 +144,67 @@ def _newton(at: Floats, gradient: Floats, hessian: Floats) -> Floats:
     return found
 
 
-def _loss(design: Design, blocks: list[_Block], at: Floats) -> tuple[Floats, Floats, Floats]:
+class _Loss:
     """Per fold: the penalised cross-entropy of the other folds, its gradient and its Hessian."""
-    loss, gradient = RIDGE * (at**2).sum(axis=1), 2 * RIDGE * at
-    hessian = np.tile(2 * RIDGE * np.eye(at.shape[1]), (FOLDS, 1, 1))
-    # Products with position are the same for all units, so they wait for the sum over units.
-    mass = np.zeros((FOLDS, CELLS))
-    feature_mass = np.zeros((FOLDS, at.shape[1] - _TERMS, CELLS), np.float32)
-    terms = at.astype(np.float32)
-    of_position = terms[:, :_TERMS] @ _POSITION
-    for fold, units, weights, observed in blocks:
-        fits, features = np.flatnonzero(np.arange(FOLDS) != fold), design(units)
-        shares = terms[fits, _TERMS:] @ features + of_position[fits]  # [units, fits, cells]
+
+    def __init__(self, at: Floats) -> None:
+        self._at, self._size = at, at.shape[1] - _TERMS
+        self._loss, self._gradient = RIDGE * (at**2).sum(axis=1), 2 * RIDGE * at
+        self._hessian = np.tile(2 * RIDGE * np.eye(at.shape[1]), (FOLDS, 1, 1))
+        # Products with position are the same for all units, so they wait for the sum over units.
+        self._mass = np.zeros((FOLDS, CELLS))
+        self._feature_mass = np.zeros((FOLDS, self._size, CELLS), np.float32)
+        self._terms = at.astype(np.float32)
+        self._of_position = self._terms[:, :_TERMS] @ _POSITION
+
+    def add(
+        self,
+        fold: int,
+        weights: NDArray[np.float32],
+        features: NDArray[np.float32],
+        observed: Floats,
+    ) -> None:
+        """Count one block, which belongs to the fits of the four other folds."""
+        fits, size = np.flatnonzero(np.arange(FOLDS) != fold), self._size
+        unused = features.shape[1] - size
+        features = features[:, unused:]
+        observed = np.concatenate([observed[:_TERMS], observed[_TERMS + unused :]])
+        shares = self._terms[fits, _TERMS:] @ features  # [units, fits, cells]
+        shares += self._of_position[fits]
         top = shares.max(axis=2, keepdims=True)
-        totals = np.exp(shares - top, out=shares).sum(axis=2, keepdims=True)
+        shares -= top
+        totals = np.exp(shares, out=shares).sum(axis=2, keepdims=True)
         shares *= weights[:, None, None] / totals
-        loss[fits] += weights @ (top + np.log(totals, dtype=float))[..., 0] - at[fits] @ observed
+        expected = weights @ (top + np.log(totals, dtype=float))[..., 0]
+        self._loss[fits] += expected - self._at[fits] @ observed
         turned = features.transpose(0, 2, 1)
         sums = np.concatenate([shares @ _POSITION.T, shares @ turned], axis=2, dtype=float)
-        gradient[fits] += sums.sum(axis=0) - observed
-        hessian[fits] -= sums.transpose(1, 2, 0) @ (sums / weights[:, None, None]).swapaxes(0, 1)
-        mass[fits] += shares.sum(axis=0)
-        weighted = shares[:, :, None] * features[:, None]  # [units, fits, features, cells]
-        feature_mass[fits] += weighted.sum(axis=0)
-        hessian[fits, _TERMS:, _TERMS:] += (weighted @ turned[:, None]).sum(axis=0, dtype=float)
-    across = feature_mass.astype(float) @ _POSITION.T
-    hessian[:, :_TERMS, :_TERMS] += (mass[:, None] * _POSITION) @ _POSITION.T
-    hessian[:, _TERMS:, :_TERMS] += across
-    hessian[:, :_TERMS, _TERMS:] += across.transpose(0, 2, 1)
-    return loss, gradient, hessian
+        self._gradient[fits] += sums.sum(axis=0) - observed
+        means = sums / weights[:, None, None]
+        self._hessian[fits] -= sums.transpose(1, 2, 0) @ means.swapaxes(0, 1)
+        self._mass[fits] += shares.sum(axis=0)
+        if size:
+            mass, products = _weighted_features(shares, features)
+            self._feature_mass[fits] += mass
+            self._hessian[fits, _TERMS:, _TERMS:] += products
+
+    def total(self) -> tuple[Floats, Floats, Floats]:
+        hessian, across = self._hessian, self._feature_mass.astype(float) @ _POSITION.T
+        hessian[:, :_TERMS, :_TERMS] += (self._mass[:, None] * _POSITION) @ _POSITION.T
+        hessian[:, _TERMS:, :_TERMS] += across
+        hessian[:, :_TERMS, _TERMS:] += across.transpose(0, 2, 1)
+        return self._loss, self._gradient, hessian
+
+
+def _weighted_features(
+    shares: NDArray[np.float32], features: NDArray[np.float32]
+) -> tuple[NDArray[np.float32], Floats]:
+    """Per fit, under its shares: each feature's sum per cell, and the sums of their products."""
+    units, fits, size = *shares.shape[:2], features.shape[1]
+    mass, weighted = np.zeros((2, fits, size, CELLS), np.float32)
+    products = np.empty((units, fits * size, size), np.float32)
+    for unit in range(units):  # one at a time, so that all of it stays in the processor's cache
+        np.multiply(shares[unit, :, None], features[unit], out=weighted)
+        mass += weighted
+        np.matmul(weighted.reshape(-1, CELLS), features[unit].T, out=products[unit])
+    return mass, products.sum(axis=0, dtype=float).reshape(fits, size, size)

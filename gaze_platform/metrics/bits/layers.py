@@ -13,6 +13,7 @@ from gaze_platform.stimuli.regions import Regions
 
 #: A value per cell, row by row.
 Layer = NDArray[np.float64]
+FEATURES = 6
 _BLURS = [spreading(np.arange(SIDE), SIDE, sigma) for sigma in (0.75, 2)]
 _PRECISION = 10**9
 #: Features are kept for so many layers, which take 50 MB. Those of the rest are computed anew.
@@ -30,13 +31,18 @@ def map_layer(cells: np.ndarray, side: int = SIDE) -> Layer:
 
 def weights_layer(weights: np.ndarray, regions: Regions, side: int = SIDE) -> Layer:
     """Each region's weight, spread evenly over the points that its box holds."""
+    return spreader(regions, side)(weights)
+
+
+def spreader(regions: Regions, side: int = SIDE) -> Callable[[np.ndarray], Layer]:
+    """``weights_layer`` for many sets of weights on the same regions."""
     top, bottom, left, right = lattice_spans(regions).T[:, :, None]
     edges = np.arange(0, LATTICE + 1, LATTICE // side)
     down, across = (
         np.diff(np.clip(edges, start, stop)) / np.maximum(stop - start, 1)
         for start, stop in ((top, bottom), (left, right))
     )
-    return ((down.T * weights) @ across).ravel()
+    return lambda weights: ((down.T * weights) @ across).ravel()
 
 
 def region_layers(regions: Mapping[str, Regions]) -> dict[str, Layer] | None:
@@ -79,13 +85,16 @@ class Features:
 
     def __init__(self, layers: Callable[[Numbers], NDArray[np.float64]], count: int) -> None:
         self._layers = layers
-        self._kept = np.empty((min(count, _KEPT_LAYERS), 6, CELLS), np.float32)
+        self._kept = np.empty((min(count, _KEPT_LAYERS), FEATURES, CELLS), np.float32)
         for start in range(0, len(self._kept), _AT_ONCE):
             numbers = np.arange(start, min(start + _AT_ONCE, len(self._kept)))
             self._kept[numbers] = features(layers(numbers))
 
     def __call__(self, numbers: Numbers) -> NDArray[np.float32]:
-        if numbers.max() < len(self._kept):
-            return self._kept[numbers]
-        distinct, each = np.unique(numbers, return_inverse=True)
-        return features(self._layers(distinct))[each]
+        found = self._kept.take(numbers, axis=0, mode="clip")
+        others = np.flatnonzero(numbers >= len(self._kept))
+        for start in range(0, len(others), _AT_ONCE):
+            some = others[start : start + _AT_ONCE]
+            distinct, each = np.unique(numbers[some], return_inverse=True)
+            found[some] = features(self._layers(distinct))[each]
+        return found

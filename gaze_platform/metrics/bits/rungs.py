@@ -1,7 +1,7 @@
 """Each trial's bits on each rung: the difference of two scores, from fits to other images."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from gaze_platform.metrics.bits.fit import FOLDS, Design, Floats, fit, log2_gain
-from gaze_platform.metrics.bits.layers import Features, Layer
+from gaze_platform.metrics.bits.layers import FEATURES, Features, Layer
 from gaze_platform.metrics.bits.views import CELLS, Numbers, Views
+from gaze_platform.metrics.blind import Sparse
 from gaze_platform.metrics.intervals import MIN_IMAGES
 from gaze_platform.schemas.ids import among
 
@@ -24,6 +25,10 @@ Boxes = Mapping[str, Layer] | None
 #: The floors' coefficients, by a digest of their gaze and boxes. They are the same for all models.
 _KNOWN_FITS: dict[bytes, Floats] = {}
 _MOST_KNOWN = 256
+#: By the name of a fit, the coefficients from which the next one of that name starts.
+Starts = dict[str, Floats]
+#: About so many views.
+_SCORED_AT_ONCE = 96
 
 
 class _Fitted(NamedTuple):
@@ -36,25 +41,36 @@ class _Fitted(NamedTuple):
 
 
 def model_bits(
-    views: Views, layers: Mapping[str, Layer], boxes: Boxes, position: bool = True
+    views: Views,
+    layers: Mapping[str, Layer],
+    boxes: Boxes,
+    position: bool = True,
+    starts: Starts | None = None,
 ) -> TrialBits:
     """A model's rungs. ``layers`` has its attention by question.
 
-    Without ``position``, that rung may be left out where the boxes' rung is there.
+    Without ``position``, that rung may be left out where the boxes' rung is there. Calls that
+    share their ``starts`` are quicker.
     """
     views = views.where(np.asarray(among(views.rows.question_id, layers)))
-    return rung_bits(views, model_fits(views, layers, boxes, position)) if _enough(views) else {}
+    if not _enough(views):
+        return {}
+    return rung_bits(views, model_fits(views, layers, boxes, position, starts))
 
 
 def model_fits(
-    views: Views, layers: Mapping[str, Layer], boxes: Boxes, position: bool = True
+    views: Views,
+    layers: Mapping[str, Layer],
+    boxes: Boxes,
+    position: bool = True,
+    starts: Starts | None = None,
 ) -> dict[str, _Fitted]:
     """The fits with and without a model, which has a layer for each of the views' questions."""
     maps = np.array([layers[key] for key in views.rows.question_id.unique()])
     own = Features(maps.__getitem__, len(maps))
     # The fit without the boxes also gives the rung of other questions, if a picture has two.
     alone = position or boxes is None or len(maps) > views.image.max() + 1
-    return _fits(views, own, views.question, _Floors(views, boxes, alone))
+    return _fits(views, own, views.question, _Floors(views, boxes, alone), starts)
 
 
 def reference_bits(views: Views, boxes: Boxes) -> dict[str, TrialBits]:
@@ -98,19 +114,23 @@ def _images_of(views: Views, unit: Numbers) -> Numbers:
     return image
 
 
-def _fitted(views: Views, design: Design, unit: Numbers, shared: bytes | None = None) -> _Fitted:
-    """``shared`` stands for the design of a fit that other models and layers will ask for too."""
+def _gaze_and_folds(views: Views, unit: Numbers) -> tuple[Sparse, Numbers]:
     gaze = _summing(unit, 1 / np.bincount(views.question)[views.question]) @ views.whole
-    fold = _images_of(views, unit) % FOLDS
-    if shared is None:
-        return _Fitted(design, fit(design, gaze, fold), unit)
-    arrays = gaze.data, gaze.indices, gaze.indptr, _images_of(views, unit)
-    key = hashlib.sha256(b"".join([shared, *(array.tobytes() for array in arrays)])).digest()
-    if key not in _KNOWN_FITS:
+    return gaze, _images_of(views, unit) % FOLDS
+
+
+def _floor(views: Views, design: Design, size: int, layers: bytes) -> _Fitted:
+    """A fit that other models will ask for too. The ``layers`` are those of its design."""
+    unit = views.question
+    gaze, fold = _gaze_and_folds(views, unit)
+    key = hashlib.sha256(layers)
+    for array in (gaze.data, gaze.indices, gaze.indptr, _images_of(views, unit)):
+        key.update(array.tobytes())
+    if key.digest() not in _KNOWN_FITS:
         if len(_KNOWN_FITS) >= _MOST_KNOWN:
             _KNOWN_FITS.clear()
-        _KNOWN_FITS[key] = fit(design, gaze, fold)
-    return _Fitted(design, _KNOWN_FITS[key], unit)
+        (_KNOWN_FITS[key.digest()],) = fit(design, gaze, fold, [size])
+    return _Fitted(design, _KNOWN_FITS[key.digest()], unit)
 
 
 class _Floors:
@@ -120,27 +140,33 @@ class _Floors:
         def nothing(units: Numbers) -> NDArray[np.float32]:
             return np.empty((len(units), 0, CELLS), np.float32)
 
-        self.fits = {"position": _fitted(views, nothing, views.question, b"")} if position else {}
+        self.fits = {"position": _floor(views, nothing, 0, b"")} if position else {}
         #: The features of the boxes by image, if there are boxes.
         self.boxes: Features | None = None
         if boxes is not None:
             maps = np.array([boxes[key] for key in views.rows.image_id.unique()])
             self.boxes = own = Features(maps.__getitem__, len(maps))
             image = _images_of(views, views.question)
-            self.fits["regions"] = _fitted(
-                views, lambda units: own(image[units]), views.question, maps.tobytes()
+            self.fits["regions"] = _floor(
+                views, lambda units: own(image[units]), FEATURES, maps.tobytes()
             )
 
 
-def _fits(views: Views, layer: Design, unit: Numbers, floors: _Floors) -> dict[str, _Fitted]:
+def _fits(
+    views: Views, layer: Design, unit: Numbers, floors: _Floors, starts: Starts | None = None
+) -> dict[str, _Fitted]:
     """The floors, and each with the layer added: ``own`` and ``both``."""
-    fits = dict(floors.fits)
-    if "position" in fits:
-        fits["own"] = _fitted(views, layer, unit)
-    if (boxes := floors.boxes) is not None:
-        image = _images_of(views, unit)
-        fits["both"] = _fitted(views, lambda u: np.hstack([boxes(image[u]), layer(u)]), unit)
-    return fits
+    boxes, image, starts = floors.boxes, _images_of(views, unit), {} if starts is None else starts
+
+    def design(units: Numbers) -> NDArray[np.float32]:
+        return layer(units) if boxes is None else np.hstack([boxes(image[units]), layer(units)])
+
+    sizes = {"own": FEATURES} if "position" in floors.fits else {}
+    sizes |= {} if boxes is None else {"both": 2 * FEATURES}
+    known = [starts[name] for name in sizes] if starts.keys() >= sizes.keys() else None
+    found = fit(design, *_gaze_and_folds(views, unit), list(sizes.values()), known)
+    starts.update(zip(sizes, found, strict=True))
+    return floors.fits | {name: _Fitted(design, starts[name], unit) for name in sizes}
 
 
 def rung_bits(views: Views, fits: Mapping[str, _Fitted]) -> TrialBits:
@@ -163,18 +189,41 @@ def _scores(views: Views, fits: Mapping[str, _Fitted]) -> dict[str, pd.DataFrame
     """
     parts = views.parts.shape[1] // CELLS
     scores = {name: np.full((len(views), parts), np.nan) for name in (*fits, "swapped")}
-    edges = np.flatnonzero(np.diff(views.image, prepend=-1, append=-1)).tolist()
-    for image, rows in enumerate(map(slice, edges, edges[1:])):
-        gaze, question = views.parts[rows].toarray().reshape(-1, parts, CELLS), views.question[rows]
+    for fold, images in _few_images(views):
+        rows = np.concatenate(images)
+        question, gaze = views.question[rows], views.parts[rows].tocoo()
+        part, cell = np.divmod(gaze.col, CELLS)
+        place, features = gaze.row * parts + part, {}
         for name, (design, coefficients, unit) in fits.items():
+            swaps = name == "own" and len(np.unique(question)) > len(images)
             units = np.union1d(question, unit[rows])
-            gains = log2_gain(design(units), coefficients[image % FOLDS])
-            own = units.searchsorted(unit[rows])
-            scores[name][rows] = np.vecdot(gaze, gains[own][:, None])
-            if name == "own" and question[0] != question[-1]:
-                others = _other_questions(gains, own, question - question[0], views.subject[rows])
-                scores["swapped"][rows] = np.vecdot(gaze, others[:, None])
+            if design not in features:
+                features[design] = design(units)
+            gains = log2_gain(features[design], coefficients[fold])
+            terms = gaze.data * gains[units.searchsorted(unit[rows])[gaze.row], cell]
+            scores[name][rows] = np.bincount(place, terms, len(rows) * parts).reshape(-1, parts)
+            for own in images if swaps else ():
+                asked = views.question[own]
+                if asked[0] != asked[-1]:
+                    here = np.union1d(asked, unit[own])
+                    others = _other_questions(
+                        gains[units.searchsorted(here)],
+                        here.searchsorted(unit[own]),
+                        asked - asked[0],
+                        views.subject[own],
+                    )
+                    seen = views.parts[own].toarray().reshape(-1, parts, CELLS)
+                    scores["swapped"][own] = np.vecdot(seen, others[:, None])
     return {name: pd.DataFrame(values, views.rows.index) for name, values in scores.items()}
+
+
+def _few_images(views: Views) -> Iterator[tuple[int, list[Numbers]]]:
+    """A fold, and the views of each of a few of its images."""
+    each = np.split(np.arange(len(views)), np.flatnonzero(np.diff(views.image)) + 1)
+    count = max(_SCORED_AT_ONCE * len(each) // len(views), 1)
+    for fold in range(FOLDS):
+        own = each[fold::FOLDS]
+        yield from ((fold, own[at : at + count]) for at in range(0, len(own), count))
 
 
 def _other_questions(gains: Floats, own: Numbers, question: Numbers, subject: Numbers) -> Floats:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaze_platform.metrics.bits.groups import WHOLE, mean_of
-from gaze_platform.metrics.bits.layers import Layer, weights_layer
-from gaze_platform.metrics.bits.rungs import Boxes, TrialBits, model_bits
+from gaze_platform.metrics.bits.layers import Layer, spreader
+from gaze_platform.metrics.bits.rungs import Boxes, Starts, TrialBits, model_bits
 from gaze_platform.metrics.bits.tables import Explained, Row, figures
 from gaze_platform.metrics.bits.views import Views
 from gaze_platform.metrics.layout import Layout
@@ -22,16 +22,17 @@ def under_other_gaze(
     gaze: Iterable[tuple[Variant, Views]],
     layers: Mapping[str, Layer],
     boxes: Boxes,
+    starts: Starts,
 ) -> Iterator[Row]:
     """The rows of the study, and of each variant of its ``gaze``. Each is fitted anew."""
     for variant, views in gaze:
         needed = boxes if own.deciding == "regions" else None
-        bits = own.bits if variant == STUDY else model_bits(views, layers, needed, position=False)
+        bits = own.bits if variant == STUDY else model_bits(views, layers, needed, False, starts)
         yield from _rows(variant, own, views, bits)
 
 
 def under_other_regions(
-    own: Explained, views: Views, layout: Layout, weights: NDArray[np.float64]
+    own: Explained, views: Views, layout: Layout, weights: NDArray[np.float64], starts: Starts
 ) -> Iterator[Row]:
     """The rows of a model that gives ``weights`` per slot, if only a grid's cells told where.
 
@@ -44,16 +45,14 @@ def under_other_regions(
         if own.deciding == "regions":
             ones = _on_grid(grid, layout, np.ones(len(weights)))
             boxes = dict(zip(layout.questions.image_id, ones.values(), strict=True))
-        bits = model_bits(views, _on_grid(grid, layout, weights), boxes, position=False)
+        bits = model_bits(views, _on_grid(grid, layout, weights), boxes, False, starts)
         yield from _rows(variant, own, views, bits)
 
 
 def _on_grid(grid: Grid, layout: Layout, weights: NDArray[np.float64]) -> dict[str, Layer]:
-    cells, spread = (
-        grid_cells(1, 1, grid),
-        zip(layout.ids, spread_over(grid, layout, weights), strict=True),
-    )
-    return {key: weights_layer(own, cells) for key, own in spread if not np.isnan(own).any()}
+    as_layer, spread = spreader(grid_cells(1, 1, grid)), spread_over(grid, layout, weights)
+    on_cells = zip(layout.ids, spread, strict=True)
+    return {key: as_layer(own) for key, own in on_cells if not np.isnan(own).any()}
 
 
 def _rows(variant: Variant, own: Explained, views: Views, bits: TrialBits) -> Iterator[Row]:
