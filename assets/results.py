@@ -20,13 +20,13 @@ bits = step_asset(
     "verdict",
     lineage={"bits": "mcan_attention.weight other_attention.weight filtered_gaze.duration_ms"},
 )
-pixel_references = step_asset("pixel_references", "verdict")
+pixel_references = step_asset("pixel_references", "verdict", priority=BACKGROUND)
 verdict = step_asset(
     "verdict",
     "verdict",
     lineage={"iou": _SCORED, "prior": "filtered_gaze.duration_ms"},
 )
-sensitivity = step_asset("sensitivity", "verdict", lineage={"gain": "verdict.gain"})
+sensitivity = step_asset("sensitivity", "verdict", priority=BACKGROUND)
 model_scan = step_asset("model_scan", "verdict")
 scan = step_asset("scan", "verdict")
 probe = step_asset("probe", "verdict")

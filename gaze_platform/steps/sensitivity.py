@@ -12,7 +12,6 @@ from gaze_platform.store.tables import Output, Parts, Tables
 
 @step(tables=SENSITIVITY_TABLES)
 def sensitivity(
-    verdict: Tables,
     model_verdict: Parts,
     pooled_gaze: Tables,
     variant_gaze: Parts,

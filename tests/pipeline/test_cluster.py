@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from gaze_platform.errors import GazeError
-from gaze_platform.store import cluster
+from gaze_platform.store import dask_client
 from tests.support.small_study import contents, read_result, run_steps
 
 distributed = pytest.importorskip("distributed")
@@ -74,13 +74,13 @@ def test_a_network_runs_on_the_workers(example, workers, monkeypatch):
 
 
 def test_a_worker_with_other_code_is_refused(small, workers, monkeypatch):
-    monkeypatch.setattr(cluster, "package_version", lambda: "another release")
+    monkeypatch.setattr(dask_client, "package_version", lambda: "another release")
     with pytest.raises(GazeError, match="another version"):
         run_steps(on_cluster(small.root, workers.scheduler.address), "raw_sessions")
 
 
 def test_a_scheduler_that_does_not_answer_is_named(small, monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_S", 0.3)
+    monkeypatch.setattr(dask_client, "_CONNECT_S", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
