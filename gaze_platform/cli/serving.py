@@ -131,7 +131,7 @@ def _workspace(instance: Any, log: IO[str]) -> Iterator[Any]:
 
     class InProcess(WorkspaceLoadTarget):
         def create_origins(self) -> list[InProcessCodeLocationOrigin]:
-            code = LoadableTargetOrigin(sys.executable, module_name=_MODULE, attribute="defs")
+            code = LoadableTargetOrigin(executable_path=sys.executable, module_name=_MODULE)
             return [InProcessCodeLocationOrigin(code, location_name=_MODULE)]
 
     with closing(StandbyLauncher(log)) as launcher:
