@@ -78,6 +78,8 @@ def main() -> None:
     # Our matrices are small, and a run uses the other cores through processes. With one thread,
     # NumPy's sums also do not depend on the number of cores. PyTorch is not affected.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's own allocator keeps what it has freed, where NumPy cannot use it.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe cannot encode every name
             stream.reconfigure(errors="backslashreplace")

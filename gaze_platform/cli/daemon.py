@@ -6,20 +6,21 @@ As they come, they look for work on a timer. That is slow to react, and costly w
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from dagster._daemon import sensor as sensor_loop
 from dagster._daemon.controller import DagsterDaemonController, create_daemons_from_instance
+from dagster._daemon.sensor import is_under_min_interval
 
+from gaze_platform.io.folders import visible_files
 from gaze_platform.io.stamps import Stamp, stamp
 from gaze_platform.store.settling import QUIET_S
 
-_LOOK_EVERY_S = 0.2
+_LOOK_EVERY_S, _FILES_PER_S = 0.2, 1000
 #: While idle, our sensor still looks this often at the inputs that ``settled_files`` leaves out.
 _IDLE_TICK_S = 30
 _QUEUE_EVERY_S = 5
@@ -30,19 +31,15 @@ def settled_files(root: Path) -> set[tuple[str, int, int]]:
 
     So this changes once a new file is whole, and not while the recorder adds to one.
     """
-    found, now, folders = set(), time.time(), [str(root)]
-    seen = set()
-    while folders:
-        with suppress(OSError), os.scandir(folder := folders.pop()) as entries:
-            for entry in entries:
-                status = entry.stat()
-                if not entry.is_dir():
-                    if abs(now - status.st_mtime) > QUIET_S:
-                        found.add((entry.path, status.st_size, status.st_mtime_ns))
-                elif folder != str(root) or entry.name == "recordings":
-                    place = os.path.realpath(entry) if entry.is_symlink() else entry.path
-                    folders += [] if place in seen else [place]
-                    seen.add(place)
+    found, now = set(), time.time()
+    paths = [os.path.join(*file) for file in visible_files(root / "recordings")]  # noqa: PTH118
+    with suppress(OSError):
+        paths += [entry.path for entry in os.scandir(root) if entry.is_file()]
+    for path in paths:
+        with suppress(OSError):
+            status = os.stat(path)  # noqa: PTH116 (making a Path would take longer than this)
+            if abs(now - status.st_mtime) > QUIET_S:
+                found.add((path, status.st_size, status.st_mtime_ns))
     return found
 
 
@@ -52,17 +49,17 @@ def _stamps_of_runs(root: Path) -> list[Stamp]:
 
 
 class Changes:
-    """Tells whether ``state()`` has changed. One that is slow to compute is asked less often."""
+    """Tells whether some files have changed. The more there are, the less often it looks."""
 
-    def __init__(self, state: Callable[[], object]) -> None:
-        self._state, self._seen, self._due = state, object(), 0.0
+    def __init__(self, state: Callable[[Path], Sized], root: Path) -> None:
+        self._state, self._due = partial(state, root), 0.0
+        self._seen: Sized | None = None
 
     def __call__(self) -> bool:
         if time.monotonic() < self._due:
             return False
-        began, before = time.thread_time(), self._seen
-        self._seen = self._state()
-        self._due = time.monotonic() + 150 * (time.thread_time() - began)
+        before, self._seen = self._seen, self._state()
+        self._due = time.monotonic() + len(self._seen) / _FILES_PER_S
         return self._seen != before
 
 
@@ -79,39 +76,43 @@ class _Alarm:
                 return
 
 
+class _SensorPace:
+    """When our sensor ticks. A lab's sensors keep their own pace."""
+
+    def __init__(self, root: Path) -> None:
+        self._files, self._runs = Changes(settled_files, root), Changes(_stamps_of_runs, root)
+        self._changed_at = 0.0
+
+    def has_news(self) -> bool:
+        if changed := self._files():
+            self._changed_at = time.time()
+        return self._runs() or changed
+
+    def is_too_soon(self, state: Any, sensor: Any, *others: Any) -> bool:
+        if sensor.name != "study_changes":
+            return is_under_min_interval(state, sensor, *others)
+        last = state.instigator_data
+        # The cursor is empty only while the results are up to date.
+        if last.cursor or (last.last_tick_start_timestamp or 0) <= self._changed_at:
+            return False
+        return is_under_min_interval(state, sensor, _IDLE_TICK_S)
+
+
 @contextmanager
 def daemons(workspace: Any, root: Path) -> Iterator[DagsterDaemonController]:
     """Run them in threads of this process."""
-    files, new_files = Changes(lambda: settled_files(root)), threading.Event()
-    too_soon = sensor_loop.is_under_min_interval
-
-    runs = partial(Changes, partial(_stamps_of_runs, root))
-    runs_changed = runs()
-
-    def files_or_runs() -> bool:
-        if changed := files():
-            new_files.set()
-        return runs_changed() or changed
-
-    def is_not_due(state: Any, sensor: Any, *others: Any) -> bool:
-        if sensor.name != "study_changes":
-            return too_soon(state, sensor, *others)
-        if new_files.is_set():
-            new_files.clear()
-            return False
-        # Its cursor is empty only while the results are up to date.
-        return not state.instigator_data.cursor and too_soon(state, sensor, _IDLE_TICK_S)
-
+    pace = _SensorPace(root)
     with ExitStack() as stack:
-        stack.enter_context(patch.object(sensor_loop, "is_under_min_interval", is_not_due))
+        stack.enter_context(patch("dagster._daemon.sensor.is_under_min_interval", pace.is_too_soon))
         each: list[Any] = list(create_daemons_from_instance(workspace.instance))
         for daemon in map(stack.enter_context, each):
             kind = daemon.daemon_type()
-            if kind == "QUEUED_RUN_COORDINATOR":
-                daemon.core_loop = _dequeuing(daemon)
-            if kind in ("SENSOR", "BACKFILL", "QUEUED_RUN_COORDINATOR"):
-                changed = files_or_runs if kind == "SENSOR" else runs()
-                daemon.core_loop = _woken(daemon.core_loop, changed)
+            if kind == "SENSOR":
+                daemon.core_loop = _woken(daemon.core_loop, pace.has_news)
+            elif kind == "BACKFILL":
+                daemon.core_loop = _woken(daemon.core_loop, Changes(_stamps_of_runs, root))
+            elif kind == "QUEUED_RUN_COORDINATOR":
+                daemon.core_loop = _woken(_dequeuing(daemon), Changes(_stamps_of_runs, root))
         yield stack.enter_context(DagsterDaemonController(workspace, each))
 
 

@@ -3,6 +3,7 @@
 ``dagster dev`` has five processes for them, which are never idle because they poll each other.
 """
 
+import gc
 import logging
 import os
 import signal
@@ -83,6 +84,7 @@ def _dagster(
     os.environ["GAZE_STUDY"], os.environ["GAZE_DEFINITIONS"] = str(root), str(definitions or "")
     import uvicorn
 
+    import gaze_platform.recordings.sessions  # noqa: F401 (or the first new session would wait for it)
     from gaze_platform.cli.daemon import daemons
     from gaze_platform.cli.webserver import application
     from gaze_platform.definitions import defs  # noqa: F401 (a fault in the lab's is told here)
@@ -104,6 +106,7 @@ def _dagster(
         server = uvicorn.Server(uvicorn.Config(application(workspace, root), **options))
         web = threading.Thread(target=server.run, args=([listener],), daemon=True)
         web.start()
+        gc.freeze()  # so that the garbage collector does not walk through Dagster again and again
         try:
             yield (
                 lambda: (

@@ -7,11 +7,13 @@ import pkgutil
 # isort: split  (the definitions have made sure that this is our package, and not a lab's)
 import expectations.preload  # noqa: F401
 from gaze_platform import definitions, gaze, metrics, quality, report
+from gaze_platform.report.page import compile_templates
 from gaze_platform.store.code import package_version
 
 package_version()  # of the code that is loaded now, even if it is upgraded before the run
 for package in (gaze, metrics, quality, report):
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
+compile_templates()
 definitions.defs.get_repository_def().get_all_jobs()
 gc.freeze()  # so that the garbage collector does not walk through all of that again

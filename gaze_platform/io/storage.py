@@ -60,7 +60,7 @@ def write_csv(path: Path, table: "pd.DataFrame", schema: Schema) -> None:
     write_text(path, as_csv(table, schema))
 
 
-def as_csv(table: "pd.DataFrame", schema: Schema) -> str:
+def as_csv(table: "pd.DataFrame", schema: Schema, header: bool = True) -> str:
     """The schema's columns in its order, with text that no spreadsheet will run."""
     columns = [column for column in schema.columns if column.name in table or not column.optional]
     cells = table[[column.name for column in columns]].copy()
@@ -71,4 +71,4 @@ def as_csv(table: "pd.DataFrame", schema: Schema) -> str:
             cells[column.name] = values.map(escaped)
         elif column.kind == "integer":
             cells[column.name] = values.astype("Int64")
-    return cells.to_csv(index=False, lineterminator="\n")
+    return cells.to_csv(index=False, header=header, lineterminator="\n")

@@ -23,7 +23,8 @@ from gaze_platform.stimuli.regions import Regions
 Sparse = Any
 CELLS = 64
 _CELL_POINTS = LATTICE // CELLS
-_SIGNS = np.array([1, -1, -1, 1])
+_SIGNS = np.array([1, -1, -1, 1], np.int32)
+_IMAGES_AT_ONCE = 200
 
 
 def cell_times(kept: pd.DataFrame, trials: int) -> Sparse:
@@ -68,12 +69,9 @@ class BlindReader:
     """Gives blind maps to regions, exactly as ``MapReader`` gives any map."""
 
     def __init__(self, layout: Layout, rule: Quantize) -> None:
-        find = _corners_of_smallest if rule == "smallest" else _corners_of_boxes
-        found = [find(regions) for regions in layout.regions]
-        region, vertex, sign = (np.concatenate(column) for column in zip(*found, strict=True))
-        box = region + np.repeat(layout.first_box[:-1], [len(part[0]) for part in found])
-        shape = (layout.first_box[-1], (LATTICE + 1) ** 2)
-        self._corners = sparse.csr_array((sign, (box, vertex)), shape=shape) @ _between_cells()
+        groups = range(0, len(layout.regions), _IMAGES_AT_ONCE)
+        each = [_corners(layout.regions[at : at + _IMAGES_AT_ONCE], rule) for at in groups]
+        self._corners = sparse.vstack(each, "csr")
         self.layout = layout
 
     def weights(self, maps: BlindMaps) -> NDArray[np.int64]:
@@ -85,7 +83,7 @@ class BlindReader:
             entries = slice(edges[image], edges[image + 1])
             totals[entries] -= _running_totals(maps.own(image)).take(corners.indices[entries])
         terms = sparse.csr_array((corners.data, corners.indices, corners.indptr), corners.shape)
-        terms.data = totals * corners.data
+        terms.data = np.multiply(totals, corners.data, out=totals)
         return terms.sum(axis=1)[self.layout.box]
 
 
@@ -116,8 +114,18 @@ def _running_totals(cells: NDArray[np.int64]) -> NDArray[np.int64]:
 def _between_cells() -> Sparse:
     """Turns running totals over cells into running totals over the finer lattice."""
     apart = np.arange(LATTICE + 1)[:, None] - np.arange(CELLS + 1) * _CELL_POINTS
-    along_axis = sparse.csr_array(np.maximum(_CELL_POINTS - np.abs(apart), 0))
+    along_axis = sparse.csr_array(np.maximum(_CELL_POINTS - np.abs(apart), 0).astype(np.int32))
     return sparse.kron(along_axis, along_axis, format="csr")
+
+
+def _corners(images: list[Regions], rule: Quantize) -> Sparse:
+    """A row per box, with the factors that give its sum from the running totals over the cells."""
+    found = map(_corners_of_smallest if rule == "smallest" else _corners_of_boxes, images)
+    region, vertex, sign = zip(*found, strict=True)
+    first_box = np.cumsum([0, *map(len, images)])
+    box = np.concatenate(region) + np.repeat(first_box[:-1], list(map(len, region)))
+    entries = np.concatenate(sign), (box.astype(np.int32), np.concatenate(vertex).astype(np.int32))
+    return sparse.csr_array(entries, shape=(first_box[-1], (LATTICE + 1) ** 2)) @ _between_cells()
 
 
 def _corners_of_boxes(regions: Regions) -> tuple[np.ndarray, ...]:

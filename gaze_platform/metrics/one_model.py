@@ -1,6 +1,7 @@
 """All of the verdict's work that is one model's alone. Its maps are read once, for all of it."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,14 @@ from gaze_platform.metrics.bits.tables import Explained, Row
 from gaze_platform.metrics.map_scores import PixelGaze
 from gaze_platform.metrics.pooled import Pooled, Tables, bits_table, read_bits
 from gaze_platform.metrics.scores import correctness
-from gaze_platform.metrics.variant_weights import VariantWeights, variant_weights
-from gaze_platform.metrics.variants import STUDY, Variant
+from gaze_platform.metrics.sensitivity import StoredWeights
+from gaze_platform.metrics.variant_weights import variant_weights
+from gaze_platform.metrics.variants import STUDY, Variant, variants
 from gaze_platform.models.base import Prediction
 from gaze_platform.progress import Track
 from gaze_platform.schemas.bits_tables import BITS_SENSITIVITY
 from gaze_platform.schemas.dataframes import as_table
-from gaze_platform.settings.method import Quantize
+from gaze_platform.settings.method import Method, Quantize
 
 
 def judge(
@@ -66,10 +68,7 @@ def judge(
         "bits": bits_table({name: judged.bits}),
         "bits_sensitivity": as_table(rows, BITS_SENSITIVITY),
         "map_scores": score_table(on_pixels, layout),
-        "weights": pd.DataFrame(
-            [(*variant, own) for variant, own in varied.items()],
-            columns=["choice", "value", "weights"],
-        ),
+        **{_table_of(variant): pd.DataFrame({"weight": own}) for variant, own in varied.items()},
     }, deciding
 
 
@@ -81,6 +80,14 @@ def explained(
     return Explained(name, "model", read_bits(tables["bits"]).get(name, {}), deciding, correct)
 
 
-def read_weights(tables: Tables) -> VariantWeights:
-    """The weights of ``judge``, read back."""
-    return {Variant(row.choice, row.value): row.weights for row in tables["weights"].itertuples()}
+def _table_of(variant: Variant) -> str:
+    return f"weights-{variant.value.replace(':', '')}"
+
+
+def read_weights(tables: Tables, method: Method) -> StoredWeights:
+    """The weights of ``judge``, each read when it is needed."""
+
+    def read(variant: Variant) -> np.ndarray:
+        return tables[_table_of(variant)].weight.to_numpy()
+
+    return {v: partial(read, v) for v in variants(method) if _table_of(v) in tables}

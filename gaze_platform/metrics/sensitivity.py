@@ -1,23 +1,23 @@
 """The verdict under each other reasonable choice, and whether the models keep their order."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gaze_platform.gaze.trials import SLACK_MS
 from gaze_platform.metrics.blind import Blind, BlindReader
 from gaze_platform.metrics.layout import Layout
 from gaze_platform.metrics.leave_one_out import vote_arrays_from_looks
-from gaze_platform.metrics.variant_weights import VariantWeights
 from gaze_platform.metrics.variants import GRIDS, STUDY, CannotRun, Variant, VariantGaze, variants
 from gaze_platform.metrics.verdict import (
     MIN_JUDGES,
     SLACK,
     Group,
     RankingScorer,
-    kinds,
+    each_ranking,
     rankings,
     summarise,
 )
@@ -28,12 +28,14 @@ from gaze_platform.settings.method import Method
 from gaze_platform.stimuli.regions import Regions
 
 Row = dict[str, Any]
+#: For the study, and each variant that changes a model's weights: a function that reads them.
+StoredWeights = Mapping[Variant, Callable[[], NDArray[np.float64]]]
 
 
 def sweep(
     layout: Layout,
     gaze: VariantGaze,
-    models: Mapping[str, VariantWeights],
+    models: Mapping[str, StoredWeights],
     method: Method,
     track: Track,
 ) -> pd.DataFrame:
@@ -88,13 +90,13 @@ class _Sweep:
         self,
         layout: Layout,
         gaze: VariantGaze,
-        models: Mapping[str, VariantWeights],
+        models: Mapping[str, StoredWeights],
         method: Method,
     ) -> None:
         self._layout, self._gaze, self._models = layout, gaze, models
         self._question = layout.ids.get_indexer(gaze.trials.question_id)
         self._reader = BlindReader(layout, method.quantize)
-        self._ranked = rankings(layout, {name: own[STUDY] for name, own in models.items()})
+        self._ranked = rankings(layout, {name: own[STUDY]() for name, own in models.items()})
         self._scorer: RankingScorer = self._scorer_for(STUDY, method)
 
     def can_differ(self, variant: Variant) -> bool:
@@ -113,12 +115,17 @@ class _Sweep:
         """The overall row of each model and baseline, and of people."""
         same_gaze = variant.choice in ("study", "maps")
         scorer = self._scorer if same_gaze else self._scorer_for(variant, method)
-        layout, ranked = scorer.layout, self._ranked
+        layout = scorer.layout
         if variant != STUDY and self._changes_weights(variant):
-            models = {name: own.get(variant, own[STUDY]) for name, own in self._models.items()}
-            ranked = rankings(layout, models)
-        scores, everything = scorer.score(ranked), np.arange(len(layout))
-        groups = [Group(*named, "all", "all", everything) for named in kinds(ranked).items()]
+            given = ((n, own.get(variant, own[STUDY])()) for n, own in sorted(self._models.items()))
+            scores = scorer.score(each_ranking(layout, given))
+        else:
+            scores = scorer.score(self._ranked.items())
+        kinds = dict.fromkeys(self._models, "model") | {"people": "people"}
+        groups = [
+            Group(name, kinds.get(name, "baseline"), "all", "all", np.arange(len(layout)))
+            for name in scores.iou
+        ]
         rows = [row for group in groups if (row := summarise(scores, group, layout))]
         if not rows:
             raise CannotRun("no question has three subjects and a ground truth")

@@ -1,6 +1,6 @@
 """The verdict: does a model know where people look on this image, beyond any image?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
@@ -36,12 +36,16 @@ class Ranking(NamedTuple):
 
 def rankings(layout: Layout, models: Mapping[str, NDArray[np.float64]]) -> dict[str, Ranking]:
     """Those of the models, by name, and then the baselines'. ``models`` has weights per slot."""
-    by_kind = {"model": dict(sorted(models.items())), "baseline": baselines(layout)}
-    return {
-        name: Ranking(kind, layout.order(values), ~np.isnan(values[layout.first]))
-        for kind, named in by_kind.items()
-        for name, values in named.items()
-    }
+    return dict(each_ranking(layout, sorted(models.items())))
+
+
+def each_ranking(
+    layout: Layout, models: Iterable[tuple[str, NDArray[np.float64]]]
+) -> Iterator[tuple[str, Ranking]]:
+    """``rankings`` one at a time, so that they need not be in memory together."""
+    for kind, named in (("model", models), ("baseline", baselines(layout).items())):
+        for name, values in named:
+            yield name, Ranking(kind, layout.order(values), ~np.isnan(values[layout.first]))
 
 
 class Scores(NamedTuple):
@@ -74,7 +78,7 @@ class RankingScorer:
     def layout(self) -> Layout:
         return self.arrays.layout
 
-    def score(self, ranked: Mapping[str, Ranking]) -> Scores:
+    def score(self, ranked: Iterable[tuple[str, Ranking]]) -> Scores:
         """Each ranking, and people, on each question."""
         return self._score(ranked, self.arrays, self.blind.weights)
 
@@ -89,15 +93,16 @@ class RankingScorer:
         views = list(subjects.groupby(subjects).indices.values())
         reduced = zip(views, without_each(self.arrays, views), strict=True)
         for gone, arrays in track(reduced, "Leaving out each subject", len(views)):
-            yield self._score(ranked, arrays, self.blind.weights - self.blind.part(gone).weights)
+            blind = self.blind.weights - self.blind.part(gone).weights
+            yield self._score(ranked.items(), arrays, blind)
 
     def _score(
-        self, ranked: Mapping[str, Ranking], arrays: VoteArrays, blind: np.ndarray
+        self, ranked: Iterable[tuple[str, Ranking]], arrays: VoteArrays, blind: np.ndarray
     ) -> Scores:
         turns = LeaveOneOut(
             arrays, (self.arrays.subjects >= MIN_JUDGES) & arrays.has_truth(self.min_votes)
         )
-        iou = {name: np.where(r.ranked, turns.top(r.order), np.nan) for name, r in ranked.items()}
+        iou = {name: np.where(r.ranked, turns.top(r.order), np.nan) for name, r in ranked}
         # With no gaze on other images all regions tie in the blind map, which is then chance.
         prior = turns.top(self.layout.order(blind))
         return Scores(iou | {"people": turns.people()}, turns.chance(), prior)
@@ -151,7 +156,7 @@ def verdict_rows(
         for name, kind in kinds(ranked).items()
         for group in groups(types, correct.get(name))
     ]
-    scores = scorer.score(ranked)
+    scores = scorer.score(ranked.items())
     found = [(group, row) for group in every if (row := summarise(scores, group, scorer.layout))]
     least, most = np.full((2, len(found)), np.nan)
     for without in scorer.score_without_each(ranked, subjects, track) if found else ():
@@ -168,7 +173,7 @@ def comparison_rows(
     scorer: RankingScorer, ranked: Mapping[str, Ranking]
 ) -> list[dict[str, object]]:
     """Each model against everything after it. On common questions the floors cancel."""
-    iou, kind = scorer.score(ranked).iou, kinds(ranked)
+    iou, kind = scorer.score(ranked.items()).iou, kinds(ranked)
     pairs = {(a, b): iou[a] - iou[b] for a, b in combinations(kind, 2) if kind[a] == "model"}
     pairs = {pair: apart for pair, apart in pairs.items() if not np.isnan(apart).all()}
     rows = []

@@ -62,6 +62,8 @@ class Results:
     #: These give a session's kept samples, and an image's file.
     kept: Callable[[str], pd.DataFrame]
     picture: Callable[[str], Path | None]
+    #: One model's weights: question_id, region, weight.
+    attention: Callable[[str], pd.DataFrame]
     #: A model's map, or None, for each row of ``questions``; nothing if it gives only weights.
     maps: Callable[[str, pd.DataFrame], Iterator[np.ndarray | None]]
 
@@ -160,7 +162,9 @@ class Results:
 
     def weights(self, name: str, questions: pd.DataFrame) -> pd.DataFrame:
         """One model's rows of ``attention.csv`` for these questions."""
-        rows = self["attention"][self["attention"].model == name]
+        if name not in self.models:  # the best heads of a scan have only maps
+            return pd.DataFrame(columns=["question_id", "region", "weight"])
+        rows = self.attention(name)
         return rows[among(rows.question_id, questions.question_id)]
 
     def question_bits(self, name: str, rung: str) -> pd.Series:

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from itertools import islice
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -77,8 +78,8 @@ class MapsSettings(ModelSettings):
         stems = dict.fromkeys(s for key in ids for s in (key, unicodedata.normalize("NFD", key)))
         names = [f"{stem}{end}" for stem in stems for end in (".npy", ".png")]
         # An id such as "../x" is only text: it must not lead out of the folder.
-        paths = [self.path / name for name in names if Path(name).name == name]
-        return [path for path in paths if os.path.isfile(path)][:1]  # noqa: PTH113 (never raises)
+        paths = (self.path / name for name in names if os.path.basename(name) == name)  # noqa: PTH119
+        return list(islice(filter(os.path.isfile, paths), 1))  # which never raises
 
 
 class SavedSettings(ModelSettings):

@@ -31,7 +31,7 @@ _SHOWN = (
     *("bits", "scan", "probe", "verdict", "sensitivity"),
 )
 _NOT_SHOWN = (
-    *("fixations", "pair_agreement", "viewers", "looks"),
+    *("attention", "fixations", "pair_agreement", "viewers", "looks"),
     *("region_scores", "map_scores", "head_correlations", "question_probe"),
 )
 _FIGURES = ("bits", "groups", "time", "layers", "probe", "sample-size", "verdict", "sensitivity")
@@ -117,6 +117,7 @@ def _as_results(given: Mapping[str, Any], settings: Settings) -> "Results":
         model_facts={name: own.facts for name, own in attention.ok.items()},
         kept=lambda key: given["filtered_gaze"].parts[key]["kept"],
         picture=given["images"].files().picture,
+        attention=lambda name: attention.parts[name]["attention"],
         maps=maps,
     )
 

@@ -29,7 +29,7 @@ def sensitivity(
     pooled = as_pooled(pooled_gaze, session_quality, image_regions)
     models = dict(sorted(model_verdict.ok.items()))
     gaze = as_variant_gaze(variant_gaze, session_quality, method.min_gaze_ms, progress)
-    weights = {name: read_weights(own) for name, own in models.items()}
+    weights = {name: read_weights(own, method) for name, own in models.items()}
     of_bits = stacked((own["bits_sensitivity"] for own in models.values()), BITS_SENSITIVITY)
     if len(of_bits):
         of_bits = stacked([of_bits, as_table(pooled.not_run, BITS_SENSITIVITY)], BITS_SENSITIVITY)

@@ -41,7 +41,9 @@ class ModelFiles:
         """Named for what decides all of its predictions. Its name and the device do not."""
         study, model = self._study, self.settings
         deciding = {key: value for key, value in model if key not in model.incidental}
-        deciding["precision"] = study.settings.compute.precision if model.network else None
+        precision = study.settings.compute.precision if model.network else None
+        only_for_mcan = precision == "int8" and not isinstance(model, McanSettings)
+        deciding["precision"] = "float32" if only_for_mcan else precision
         deciding["features"] = self.stimuli.pooled if isinstance(model, McanSettings) else None
         code = model.implementation.partition(":")[0], "gaze_platform.store.inference"
         return network_folder(study, deciding, model.files(), *code)

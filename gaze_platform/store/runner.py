@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.storage import as_csv, write_text
 from gaze_platform.progress import Track, silent
+from gaze_platform.schemas.schema import Schema
 from gaze_platform.store.cluster import Cluster, Task
 from gaze_platform.store.entries import LATEST, Damaged, Entry, latest_entries
 from gaze_platform.store.fingerprints import InputChanged
@@ -25,8 +27,12 @@ from gaze_platform.store.settling import Watch
 from gaze_platform.store.step import RESOURCES, STEPS, Step, call, with_upstream
 from gaze_platform.store.tables import Output
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 #: Sessions go to a worker several at a time, so that what they share is sent and read once.
 _SESSIONS_PER_JOB, _FEW_JOBS = 8, 16
+_CSV_ROWS = 100_000
 #: The folders in ``derived/`` that are no step's.
 _CACHES = ("indexes", "networks")
 
@@ -183,7 +189,7 @@ class Runner:
 
     def _store(self, step: Step, part: str, output: Output) -> None:
         entry = self.store.entry(step.name, part)
-        tables = {f"{s.name}.csv": as_csv(output.tables[s.name], s) for s in step.results}
+        tables = {f"{s.name}.csv": _csv(output.tables[s.name], s) for s in step.results}
         digests = publish(self.store.study.results, {**tables, **output.files}, step.files)
         digests = {name: digest for name, digest in digests.items() if name not in step.drafts}
         entry.write(
@@ -216,6 +222,14 @@ class Runner:
         _delete([*(study.derived / "networks").rglob(".*.part"), *study.results.rglob(".*.part")])
         if ("provenance", "") in self.built:  # which has asked for every input
             study.digest.save(prune=True)
+
+
+def _csv(table: "pd.DataFrame", schema: Schema) -> bytes:
+    """In pieces, because pandas needs many times a CSV file's size to write it."""
+    starts = range(0, len(table) or 1, _CSV_ROWS)
+    return b"".join(
+        as_csv(table.iloc[at : at + _CSV_ROWS], schema, header=not at).encode() for at in starts
+    )
 
 
 def _delete(paths: Iterable[Path]) -> None:

@@ -148,7 +148,7 @@ def test_merging_like_views_changes_no_score_of_a_large_panel(subjects):
     each = jury_of(reader, *views).score_without_each(ranked, pd.Series(subject), silent)
     for gone, found in zip(range(subjects), each, strict=True):
         stays = np.flatnonzero(subject != gone)
-        expected = jury_of(reader, *(part[stays] for part in views)).score(ranked)
+        expected = jury_of(reader, *(part[stays] for part in views)).score(ranked.items())
         np.testing.assert_allclose(
             *([*s.iou.values(), s.chance, s.prior] for s in (found, expected))
         )
@@ -162,7 +162,7 @@ def test_a_random_model_is_seldom_called_better_than_blind(images, power):
     for seed in range(200):
         rng = np.random.default_rng(seed)
         jury = jury_of(reader, *random_views(rng, layout, 3))
-        scores = jury.score(rankings(layout, {"random": rng.random(images * 12)}))
+        scores = jury.score(rankings(layout, {"random": rng.random(images * 12)}).items())
         for name in called:
             row = summarise(scores, Group(name, "", "", "", np.arange(images)), layout)
             called[name] += row["better_than_blind"]
