@@ -9,6 +9,7 @@ from gaze_platform.store.tables import Output, Tables
 
 @step(files=("data_docs",))
 def data_docs(
+    quality_report: Tables,  # which fetches the latest results of the lab's checks
     gaze_checks: Tables,
     agreement_checks: Tables,
     model_checks: Tables,

@@ -1,13 +1,23 @@
-"""Real Dask workers on loopback give the results of a plain run, also when one is killed."""
+"""Worker processes, and real Dask workers on loopback, give the results of a plain run."""
 
 import shutil
 import socket
+from contextlib import closing
 
 import pytest
 
+from benchmarks.simulated_study import make_study
+from expectations.validation import validate
 from gaze_platform.errors import GazeError
+from gaze_platform.steps import STEPS
 from gaze_platform.store import dask_client
-from tests.support.small_study import contents, read_result, run_steps
+from gaze_platform.store.cluster import Cluster
+from gaze_platform.store.gpu import Gpu
+from gaze_platform.store.outputs import OutputStore
+from gaze_platform.store.runner import Runner
+from gaze_platform.store.study import open_study
+from resources import compute
+from tests.support.small_study import contents, gaze_here, read_result, run_steps
 
 distributed = pytest.importorskip("distributed")
 
@@ -42,6 +52,41 @@ def on_cluster(root, address):
     with (copy / "study.toml").open("a", encoding="utf-8") as settings:
         settings.write(f'\n[compute]\nscheduler = "{address}"\n')
     return copy
+
+
+@pytest.fixture
+def leaderboard(tmp_path):
+    """A simulated study with enough pictures for the bits, and three models that give maps."""
+    make_study(root := tmp_path / "plain" / "study", questions=50, map_models=3)
+    return root
+
+
+@pytest.mark.slow
+def test_each_models_work_is_done_on_the_cluster_and_gives_the_same_bytes(leaderboard, workers):
+    spread = shutil.copytree(leaderboard, leaderboard.parents[1] / "spread" / "study")
+    with open_study(spread) as study:
+        cluster = Cluster(spread, workers.scheduler.address)
+        with closing(Runner(OutputStore(study), Gpu(study.settings.compute), cluster)) as runner:
+            runner.validate = validate
+            runner.build_with_upstream("pooled_gaze", "model_scores")
+            with distributed.get_task_stream(workers) as done:
+                runner.build("model_verdict")
+            assert len(done.data) == 3
+            runner.build_with_upstream(*STEPS)
+    run_steps(leaderboard)
+    assert contents(spread / "results") == contents(leaderboard / "results")
+
+
+@pytest.mark.slow
+def test_worker_processes_give_the_same_bytes(leaderboard, monkeypatch):
+    spread = shutil.copytree(leaderboard, leaderboard.parents[1] / "spread" / "study")
+    sent, send = [], Cluster._send
+    monkeypatch.setattr(Cluster, "_send", lambda *given: sent.append(1) or send(*given))
+    monkeypatch.setattr(compute, "_processes", lambda _: 1)
+    assert gaze_here("run", spread).exit_code == 0
+    assert len(sent) > 3
+    run_steps(leaderboard)
+    assert contents(spread / "results") == contents(leaderboard / "results")
 
 
 def test_results_are_equal_when_a_worker_is_killed(small, workers, tmp_path):

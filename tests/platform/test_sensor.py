@@ -181,9 +181,9 @@ def test_slow_work_gives_way_to_a_new_session(small, sensor, monkeypatch):
     monkeypatch.setattr(quality, "quality_page", drop_meanwhile)
     result = sensor.execute(sensor.tick())
     made = {event.asset_key.path[0] for event in result.get_asset_materialization_events()}
-    assert pages == [(True, False), (False, True)]  # the first waits for no model
-    assert {"metric_tables", "quality_report"} <= made
-    assert not made & {"verdict", "sensitivity", "report", "provenance"}
+    assert pages == [(True, False)]  # the session's verdict, before any model has run
+    assert "quality_draft" in made and result.success
+    assert not made & {"other_attention", "verdict", "report", "provenance"}
     assert sensor.tick().tags[START] == "d"
 
 

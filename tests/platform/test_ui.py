@@ -7,6 +7,7 @@ from urllib.error import HTTPError
 
 import psutil
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from tests.support.browser import chromium, visit
@@ -86,3 +87,47 @@ def test_a_day_in_the_lab(scored):
         ui.send_signal(signal.SIGINT)
         assert ui.wait(60) == 0
         assert not psutil.wait_procs(started, timeout=10)[1]
+
+
+SLOW_MODEL = """\
+import os, pathlib, time
+class Model:
+    def __init__(self, device):
+        os.mkdir(pathlib.Path(__file__).parents[1] / f"started-{os.getpid()}")
+        time.sleep(3600)
+    def predict(self, image, question, boxes):
+        return {}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.torch
+def test_a_new_session_waits_for_no_model_and_a_run_can_be_terminated(scored):
+    def networks():
+        return [int(path.name.partition("-")[2]) for path in root.parent.glob("started-*")]
+
+    root = scored.root
+    (root / "images").mkdir()
+    for number in range(3):
+        Image.new("RGB", (400, 300)).save(root / "images" / f"i{number}.png")
+    (root / "slow.py").write_text(SLOW_MODEL, encoding="utf-8")
+    scored.configure('[models.slow]\nkind = "python"\npath = "slow.py"')
+    settings = (root / "study.toml").read_text(encoding="utf-8")
+    settings = settings.replace("[stimuli]", '[stimuli]\nimages = "images"')
+    (root / "study.toml").write_text(settings, encoding="utf-8")
+    assert gaze_here("trust", root).exit_code == 0
+    with serving(root) as (_, address):
+        until(networks, "the model to start", pause_s=0.5)
+        (first,) = networks()
+        scored.record("d")
+        page = root / "results" / "quality.html"
+        until(lambda: "4 sessions" in page.read_text(encoding="utf-8"), "its verdict", pause_s=0.5)
+        assert not psutil.pid_exists(first)
+        until(lambda: len(networks()) == 2, "the model to go on", pause_s=0.5)
+
+        (second,) = set(networks()) - {first}
+        newest = graphql(address, "{runsOrError {... on Runs {results {id}}}}")["runsOrError"]
+        stop = f'mutation {{terminateRun(runId: "{newest["results"][0]["id"]}") {{__typename}}}}'
+        assert graphql(address, stop)["terminateRun"]["__typename"] == "TerminateRunSuccess"
+        until(lambda: "CANCELED" in run_statuses(address), "the run to end", pause_s=0.5)
+        assert not psutil.pid_exists(second)
