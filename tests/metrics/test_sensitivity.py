@@ -112,7 +112,7 @@ def test_a_variant_that_cannot_run_is_listed_with_its_reason():
 
 def run(root, settings):
     (root / "study.toml").write_text(settings, encoding="utf-8")
-    run_steps(root, "bits", "sensitivity")
+    run_steps(root, "bits", "verdict", "sensitivity")
     return tables_so_far(root)
 
 

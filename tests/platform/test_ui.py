@@ -83,7 +83,7 @@ def test_a_day_in_the_lab(scored):
             expect(page.get_by_text("d: 6000").first).to_be_visible(timeout=PATIENCE_MS)
 
         started = psutil.Process(ui.pid).children(recursive=True)
-        assert listening(started) == {"127.0.0.1"}
+        assert listening([psutil.Process(ui.pid), *started]) == {"127.0.0.1"}
         ui.send_signal(signal.SIGINT)
         assert ui.wait(60) == 0
         assert not psutil.wait_procs(started, timeout=10)[1]
