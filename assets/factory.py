@@ -20,9 +20,10 @@ from gaze_platform.store.runner import ResultsInUse, Runner
 from gaze_platform.store.step import SOURCES, Step
 from resources import io_manager
 
-#: A subject may be waiting for it. In the sensor's runs, all other work stops for a new session.
+#: The priority of an asset for which a subject may be waiting. In the sensor's runs, a new
+#: session interrupts all other assets.
 URGENT = 1
-#: A worker starts on it as soon as its upstream is done, and the run collects it last.
+#: The priority of an asset that a worker begins once its upstream is done. It is collected last.
 BACKGROUND = -1
 _IN_BACKGROUND: list[str] = []
 
@@ -145,7 +146,7 @@ def _build(
     parts: list[str],
     priority: int,
 ) -> bool:
-    """False if the next run is to do it. A fault that the user can mend fails in plain words."""
+    """Build the step; False if it is left to the next run. A user's fault fails in plain words."""
     try:
         with nullcontext() if priority == URGENT else runner.interruptible():
             runner.build(step.name, parts)

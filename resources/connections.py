@@ -19,7 +19,11 @@ _LASTING = ("index.db", "runs.db", "schedules.db")
 
 @contextmanager
 def kept_connections(to_runs: bool = True) -> Iterator[None]:
-    """Each run has a database of its own, which a process that lives long should not keep open."""
+    """Reuse the connections within this block.
+
+    Each run has a database of its own. A long-lived process passes ``to_runs=False``, so that it
+    does not keep all of those open.
+    """
     engines: dict[str, sqlalchemy.Engine] = {}
 
     def engine(url: str, **options: Any) -> sqlalchemy.Engine:
@@ -41,7 +45,7 @@ def kept_connections(to_runs: bool = True) -> Iterator[None]:
 
 @contextmanager
 def _never_disposed(engine: sqlalchemy.Engine) -> Iterator[None]:
-    """Until the end of the block, that is."""
+    """Ignore Dagster's calls of ``dispose``, and dispose of the engine when the block ends."""
     try:
         with patch.object(engine, "dispose", lambda: None):
             yield

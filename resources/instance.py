@@ -23,7 +23,7 @@ run_coordinator:
   class: QueuedRunCoordinator
   config:
     dequeue_interval_seconds: 1
-"""
+"""  # The interval is for a plain "dagster dev". In gaze ui, cli/daemon.py sets the pace.
 
 
 def open_instance(root: Path) -> dg.DagsterInstance:

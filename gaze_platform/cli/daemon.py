@@ -1,6 +1,6 @@
 """Dagster's daemons, changed to sleep until there is work, and then to wake at once.
 
-As they come, they look for work on a timer. That is slow to react, and costly while idle.
+Unchanged, they look for work on a timer. That is slow to react, and costly while idle.
 """
 
 import os
@@ -27,7 +27,7 @@ _QUEUE_EVERY_S = 5
 
 
 def settled_files(root: Path) -> set[tuple[str, int, int]]:
-    """The files at the top of a study and in ``recordings/``, but for those being written.
+    """The files at the top of a study and in ``recordings/``, except those being written.
 
     So this changes once a new file is whole, and not while the recorder adds to one.
     """
@@ -121,7 +121,7 @@ def _woken(loop: Callable[[Any, Any], Any], changed: Callable[[], bool]) -> Any:
 
 
 def _dequeuing(daemon: Any) -> Any:
-    """The queue's own loop goes back to sleep if it is woken early."""
+    """Replaces the queue daemon's loop, which would go back to sleep when it is woken early."""
 
     def loop(workspace: Any, alarm: _Alarm) -> Iterator[Any]:
         while True:

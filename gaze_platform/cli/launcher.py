@@ -10,16 +10,17 @@ from functools import partial
 from typing import IO
 
 import dagster as dg
+from dagster._core.definitions.reconstruct import ReconstructableRepository
 from dagster._core.instance.ref import InstanceRef
 from dagster._core.launcher import LaunchRunContext, RunLauncher
 from dagster._grpc.impl import core_execute_run
 from dagster._utils import send_interrupt
-from dagster._utils.hosted_user_process import recon_job_from_origin
 from dagster._utils.interrupts import capture_interrupts
 
 from gaze_platform.store.worker import Worker
 
-#: The next process starts once a run has ended or has had this long, so as not to slow its checks.
+#: The next standby process starts when a run ends, or after this long. Any sooner, its imports
+#: would slow the run's checks.
 _HEAD_START_S = 15
 _STOPPING_S = 5
 
@@ -91,16 +92,18 @@ def _execute(reference: InstanceRef, run_id: str) -> None:
     def stop_if_canceled() -> None:
         while not ended.wait(1):
             run = instance.get_run_by_id(run_id)
-            if run is None or run.status == dg.DagsterRunStatus.CANCELING:
+            if run is None or run.status.value in ("CANCELING", "CANCELED"):
                 send_interrupt()
                 return
 
     with capture_interrupts(), dg.DagsterInstance.from_ref(reference) as instance:
         run = instance.get_run_by_id(run_id)
-        assert run and run.job_code_origin
+        assert run
         threading.Thread(target=stop_if_canceled, daemon=True).start()
         try:
-            job = recon_job_from_origin(run.job_code_origin)
+            # Never the code that the run itself names: the history may be someone else's.
+            definitions = ReconstructableRepository.for_module("gaze_platform.definitions", "defs")
+            job = definitions.get_reconstructable_job(run.job_name)
             for _ in core_execute_run(job, run, instance, inject_env_vars=False):
                 pass
         finally:

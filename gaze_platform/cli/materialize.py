@@ -10,7 +10,7 @@ import click
 import dagster as dg
 from sqlalchemy.exc import SQLAlchemyError
 
-# isort: split  (the definitions have seen to it that these are ours)
+# isort: split  (the definitions have made sure that these are our packages, and not a lab's)
 from assets.job import ASSETS, JOB, prepare
 from assets.lab import load_lab
 from gaze_platform.cli.terminal import track

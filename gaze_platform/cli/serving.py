@@ -77,7 +77,7 @@ def _listening(port: int) -> socket.socket:
 def _dagster(
     root: Path, listener: socket.socket, definitions: Path | None
 ) -> Iterator[Callable[[], bool]]:
-    """Gives a function that tells whether all its parts still run."""
+    """Start the web server and the daemons. Gives a function that tells if all still run."""
     click.echo("Starting Dagster.")
     os.environ["DAGSTER_HOME"] = str(_log(root).parent)
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
@@ -96,7 +96,7 @@ def _dagster(
     with ExitStack() as stack:
         instance = stack.enter_context(open_instance(root))
         stack.enter_context(kept_connections(to_runs=False))
-        _log(root).write_bytes(b"")
+        _log(root).unlink(missing_ok=True)
         log = stack.enter_context(_log(root).open("a", encoding="utf-8", errors="replace"))
         logging.basicConfig(stream=log, format="%(asctime)s %(name)s: %(message)s", force=True)
         logging.captureWarnings(True)
@@ -137,8 +137,13 @@ def _workspace(instance: Any, log: IO[str]) -> Iterator[Any]:
             code = LoadableTargetOrigin(executable_path=sys.executable, module_name=_MODULE)
             return [InProcessCodeLocationOrigin(code, location_name=_MODULE)]
 
+    class Workspace(WorkspaceProcessContext):
+        def _load_location(self, origin: Any, reload: bool) -> Any:
+            """This process cannot load its code again, and "Reload" must not stop the sensor."""
+            return super()._load_location(origin, reload=False)
+
     with closing(StandbyLauncher(log)) as launcher:
         launcher.register_instance(instance)
         instance._run_launcher = launcher
-        with WorkspaceProcessContext(instance, InProcess(), __version__) as workspace:
+        with Workspace(instance, InProcess(), __version__) as workspace:
             yield workspace

@@ -1,16 +1,16 @@
-"""Importing this module loads all that a run needs, but for networks."""
+"""What the standby process of ``gaze ui`` imports: all that a run needs, except networks."""
 
 import gc
 import importlib
 import pkgutil
 
-# isort: split  (the definitions have made sure that this is our package, and not a lab's)
+# isort: split  (a worker starts in our own folder, so this is our package and not a lab's)
 import expectations.preload  # noqa: F401
 from gaze_platform import definitions, gaze, metrics, quality, report
 from gaze_platform.report.page import compile_templates
-from gaze_platform.store.code import package_version
+from gaze_platform.store.code import software
 
-package_version()  # of the code that is loaded now, even if it is upgraded before the run
+software()  # cached now, so that it describes the loaded code even after an upgrade
 for package in (gaze, metrics, quality, report):
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)

@@ -33,9 +33,11 @@ def judge(
     rule: Quantize,
     track: Track,
 ) -> tuple[Tables, str]:
-    """A model's ``bits``, ``bits_sensitivity``, ``map_scores`` and ``weights``; its deciding rung.
+    """One model's tables, and its deciding rung.
 
-    ``predictions`` and ``pixels`` are needed only if it gives maps. An image's come together.
+    The tables are ``bits``, ``bits_sensitivity``, ``map_scores``, and its weights under each
+    variant. ``predictions`` and ``pixels`` are needed only if it gives maps. The predictions for
+    one image must follow each other.
     """
     layout, views = pooled.layout, pooled.views[STUDY]
     weights, layers, on_pixels = layout.weights(attention), {}, {}

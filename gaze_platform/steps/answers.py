@@ -8,7 +8,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gaze_platform.errors import GazeError, list_first
 from gaze_platform.progress import Track
 from gaze_platform.store.cluster import Cluster
 from gaze_platform.store.gpu import Gpu
@@ -26,10 +25,8 @@ def all_answers(root: Path, name: str, track: Track) -> tuple["pd.DataFrame", li
     from gaze_platform.models.base import answer_table
 
     with open_study(root, logging.getLogger(__name__).warning) as study:
-        models, compute = study.settings.models, study.settings.compute
-        if name not in models:
-            known = list_first(models, 20) or "none"
-            raise GazeError(f"{root / 'study.toml'} has no [models.{name}]. Its models: {known}.")
+        study.require_model(name)
+        compute = study.settings.compute
         questions, gpu, model = _questions(study), Gpu(compute), ModelFiles(study, name)
         with closing(Cluster(study.root, compute.scheduler)) as cluster:
             if "regions" in model.settings.reads:

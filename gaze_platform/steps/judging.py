@@ -1,4 +1,4 @@
-"""The verdict's slow work: first what all models share, and then each model's own."""
+"""The verdict's slow work: pooling the gaze that all models share, and judging each model."""
 
 from typing import TYPE_CHECKING, Any
 

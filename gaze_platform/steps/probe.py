@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gaze_platform.errors import GazeError, counted, list_first
+from gaze_platform.errors import GazeError, counted
 from gaze_platform.progress import Track
 from gaze_platform.schemas.model_tables import PROBE, QUESTION_PROBE
 from gaze_platform.settings.hub import HubSettings, PythonSettings
@@ -148,11 +148,8 @@ def run_probe(root: Path, name: str, track: Track) -> None:
 def _require_answers(study: Study, name: str) -> None:
     from gaze_platform.models.hub.families import family_of
 
-    models = study.settings.models
-    if name not in models:
-        known = list_first(models, 20) or "none"
-        raise GazeError(f"{study.root / 'study.toml'} has no [models.{name}]. Its models: {known}.")
-    if not isinstance(model := models[name], HubSettings | PythonSettings):
+    study.require_model(name)
+    if not isinstance(model := study.settings.models[name], HubSettings | PythonSettings):
         raise GazeError(
             f"{name} is of the kind {model.kind}, which cannot be shown another picture. Probe a "
             "model of the kind hub or python."

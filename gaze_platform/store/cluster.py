@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from gaze_platform.store.code import software
 from gaze_platform.store.worker import ClusterError, Worker
 
 if TYPE_CHECKING:
@@ -23,14 +24,14 @@ _PRELOADED = ("gaze_platform.steps", "pandas", "pyarrow.parquet")
 
 @dataclass
 class Task:
-    """A job that has been handed out. It has no ``future`` while it is left to this process."""
+    """A job, with its ``future`` if it was sent to the workers. Otherwise this process runs it."""
 
     job: Callable[[], Any]
     future: Any = None
 
 
 class Cluster:
-    """Uses the Dask scheduler at ``address``; or else this process and ``processes`` more."""
+    """Runs jobs on the Dask cluster at ``address``, or else here and in ``processes`` workers."""
 
     def __init__(self, root: Path, address: str | None = None, processes: int = 0) -> None:
         self._root, self.address, self._processes = root, address, processes
@@ -55,11 +56,11 @@ class Cluster:
         if spread and self.address:
             return deque(Task(job, self.dask.submit(job)) for job in jobs)
         if spread and self._processes:
-            return deque(Task(j, self._threads.submit(self._send, pickle.dumps(j))) for j in jobs)
+            return deque(Task(j, self._threads.submit(self._send, _pickled(j))) for j in jobs)
         return deque(map(Task, jobs))
 
     def results(self, tasks: deque[Task]) -> Iterator[Any]:
-        """Each task's result, in order. Meanwhile this process takes those that no worker has."""
+        """Each task's result, in order. While it waits, it runs tasks that no worker has begun."""
         while tasks:
             if not tasks[0].future:
                 yield tasks.popleft().job()
@@ -80,7 +81,7 @@ class Cluster:
     def run_apart(self, job: Callable[[], T]) -> T:
         """Run a job in a new process, which ``watch`` can end at any moment."""
         with ThreadPoolExecutor(1) as thread, closing(Worker()) as worker:
-            return self._await(thread.submit(worker.run, pickle.dumps(job)))
+            return self._await(thread.submit(worker.run, _pickled(job)))
 
     def close(self) -> None:
         if "dask" in vars(self):
@@ -104,10 +105,24 @@ class Cluster:
 
         def adopt() -> None:
             self._local.worker = free.pop()
-            with suppress(ClusterError):  # its first job raises that again
+            # An empty job waits for the imports. If the worker died, its first real job says so.
+            with suppress(ClusterError):
                 self._send(pickle.dumps(int))
 
         return ThreadPoolExecutor(self._processes, initializer=adopt)
 
     def _send(self, job: bytes) -> Any:
         return self._local.worker.run(job)
+
+
+def _pickled(job: Callable[[], object]) -> bytes:
+    return pickle.dumps(partial(_if_same_software, job, software()))
+
+
+def _if_same_software(job: Callable[[], T], expected: object) -> T:
+    if software() != expected:
+        raise ClusterError(
+            "Gaze Platform or one of its libraries has changed since this run's process started. "
+            "Run again, or restart gaze ui."
+        )
+    return job()

@@ -82,3 +82,10 @@ def package_version() -> str:
     paths = sorted(path for name in _PACKAGES for path in (_ROOT / name).rglob("*.*"))
     sources = (path for path in paths if path.suffix in (".py", ".html", ".css", ".js"))
     return fingerprint([hashlib.sha256(path.read_bytes()).hexdigest() for path in sources])
+
+
+def software() -> object:
+    """What must be the same in a run's own process and in its workers."""
+    return package_version(), versions(
+        "matplotlib", "numpy", "pandas", "pillow", "pyarrow", "scipy"
+    )

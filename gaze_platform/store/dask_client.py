@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from gaze_platform.errors import GazeError
 from gaze_platform.settings.trust import require_trusted_scheduler
-from gaze_platform.store.code import package_version, versions
+from gaze_platform.store.code import software
 from gaze_platform.store.worker import ClusterError
 
 T = TypeVar("T")
@@ -18,9 +18,10 @@ _WORKERS_S = 60
 
 
 class DaskClient:
-    """Jobs read the study's folder, and write only whole files under their fingerprints.
+    """Sends jobs to a Dask cluster whose workers share the study's folder.
 
-    So a job that Dask repeats after losing a worker does no harm.
+    A job writes only whole files under their fingerprints, so Dask may safely repeat it after
+    losing a worker.
     """
 
     def __init__(self, root: Path, address: str) -> None:
@@ -45,7 +46,7 @@ class DaskClient:
         return max(len(self._client.nthreads()), 1)
 
     def submit(self, job: Callable[[], object]) -> Any:
-        return self._client.submit(_on_worker, job, self._root, _software(), pure=False)
+        return self._client.submit(_on_worker, job, self._root, software(), pure=False)
 
     def result(self, future: Any, watch: Callable[[], None], every_s: float) -> Any:
         """Wait for a submitted job, and call ``watch`` meanwhile."""
@@ -64,6 +65,8 @@ class DaskClient:
                 "memory, and run again: finished work is kept."
             ) from error
         except (CancelledError, OSError) as error:
+            if future.status == "error":  # the job itself raised it
+                raise
             raise self._unreachable(error) from error
 
     def close(self) -> None:
@@ -85,16 +88,13 @@ class DaskClient:
         )
 
 
-def _software() -> object:
-    return package_version(), versions("numpy", "pandas", "pyarrow", "scipy", "pillow")
-
-
 def _on_worker(job: Callable[[], T], root: Path, code: object) -> T:
     if not (root / "study.toml").is_file():
         raise ClusterError(f"A Dask worker cannot see {root}. Share that folder at the same path.")
-    if _software() != code:
+    if software() != code:
         raise ClusterError(
-            "A Dask worker has another version of Gaze Platform, NumPy, pandas, pyarrow, SciPy or "
-            "Pillow, and could give other numbers. Install the same ones, and restart the workers."
+            "A Dask worker has another version of Gaze Platform, matplotlib, NumPy, pandas, Pillow, "
+            "pyarrow or SciPy, and could give other results. Install the same ones, and restart "
+            "the workers."
         )
     return job()

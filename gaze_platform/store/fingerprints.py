@@ -10,12 +10,11 @@ from functools import cached_property
 from pathlib import Path
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.stamps import stamp
+from gaze_platform.io.stamps import Stamp, stamp
 from gaze_platform.io.storage import write_text
 
 #: A file can change again within one tick of its clock, which is two seconds on FAT.
 _CLOCK_TICK_S = 2
-Stamp = list[int]
 
 
 def fingerprint(*parts: object) -> str:
@@ -110,5 +109,10 @@ class InputChanged(GazeError):
 def refuse_changes(stamps: dict[Path, Stamp]) -> None:
     """Raise if any of these files was written since it was stamped."""
     for path, seen in stamps.items():
-        if stamp(path) != seen:
-            raise InputChanged(f"{path} changed during the run. Let it finish, and run again.")
+        if (now := stamp(path)) != seen:
+            raise InputChanged(
+                f"{path} changed during the run. Let it finish, and run again."
+                if now
+                else f"{path} went missing during the run, or a Dask worker cannot see it. Share "
+                "it at the same path, or run again."
+            )

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.stamps import Stamp
 from gaze_platform.models.base import Model, load_model
 from gaze_platform.models.custom_files import Search
 from gaze_platform.models.followed import Followed
@@ -18,7 +19,7 @@ from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.models import ModelSettings
 from gaze_platform.stimuli.regions import StimulusFiles
 from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.fingerprints import Stamp, refuse_changes
+from gaze_platform.store.fingerprints import refuse_changes
 from gaze_platform.store.gpu import Gpu
 from gaze_platform.store.networks import run_batches
 from gaze_platform.store.predictions import Pieces, write_piece
@@ -39,13 +40,13 @@ class _Batch:
     pieces: list[tuple[pd.DataFrame, dict[Path, Stamp]]]
     track: Track
     followed: Followed
-    #: Whether it runs on a worker, whose files outside the study may not be the runner's.
+    #: Whether it runs on a Dask worker, whose files outside the study may not be the runner's.
     remote: bool
     #: By their folders: other models whose predictions come from the same pass.
     peers: dict[Path, ModelSettings]
 
     def __call__(self, compute: Compute) -> list[Path | Search]:
-        """Gives what the model's code read that is left for the runner to note."""
+        """Store the predictions. Gives the files that it read and only the runner may note."""
         model = load_model(self.settings, self.stimuli, compute)
         label, read = f"Running {self.name} on {model.device}", set[Path | Search]()
         total = sum(len(piece) for piece, _ in self.pieces)
@@ -86,10 +87,10 @@ def predict_missing(
     progress: Track,
     shared: bool = True,
 ) -> tuple[Pieces, int]:
-    """``rows`` are questions with their ``key``.
+    """Predict those ``rows`` whose ``key`` is not stored. Gives all, and how many are new.
 
-    With none at all the model is still loaded once, so that a fault in it shows before anyone has
-    been recorded. Models that share its pass get their predictions for these questions too.
+    With no rows at all the model is still loaded once, so that a fault in it shows before anyone
+    has been recorded. Models that share its pass get their predictions for these questions too.
     """
     stored = Pieces(model.folder, rows.key)
     missing = rows[~among(rows.key, stored.places)]
@@ -128,8 +129,8 @@ def predict_missing(
     except GazeError as error:
         if not peers:
             raise
-        # The fault may be another reading's, as when its gradients do not fit in memory.
-        fault_of(error, str)  # which raises those of the run itself
+        # The fault may be a peer's, as when its gradients do not fit in memory. So try alone.
+        fault_of(error, str)  # raises if the run is at fault, as with a full disk
         return predict_missing(model, rows, name, gpu, cluster, progress, shared=False)
     return Pieces(model.folder, rows.key), len(missing)
 

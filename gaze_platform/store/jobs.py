@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gaze_platform.io.stamps import Stamp
 from gaze_platform.progress import Track, silent
 from gaze_platform.store.entries import Entry
-from gaze_platform.store.fingerprints import InputChanged, Stamp, refuse_changes
+from gaze_platform.store.fingerprints import InputChanged, refuse_changes
 from gaze_platform.store.rejection import fault_of, is_transient
 from gaze_platform.store.tables import Output
 
@@ -30,7 +31,10 @@ class LocalProgress:
 def attempt(
     work: Callable[[], Output], stamps: dict[Path, Stamp], redact: Any, retry: bool
 ) -> Output:
-    """With ``redact``, an error becomes a rejection. Nothing is kept of a file that changed."""
+    """Do the work, and raise ``InputChanged`` if one of the stamped files changed meanwhile.
+
+    With ``redact``, an error becomes a rejection. With ``retry``, the next run tries that again.
+    """
     try:
         return work()
     except Exception as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.stamps import Stamp
 from gaze_platform.models.followed import Followed
 from gaze_platform.models.hub.pinning import require_pin
 from gaze_platform.progress import Track
@@ -15,7 +16,7 @@ from gaze_platform.settings.models import ModelSettings, SavedSettings
 from gaze_platform.settings.trust import require_trust
 from gaze_platform.store.cluster import Cluster
 from gaze_platform.store.entries import Damaged, latest_entries
-from gaze_platform.store.fingerprints import FileDigests, Stamp, fingerprint
+from gaze_platform.store.fingerprints import FileDigests, fingerprint
 from gaze_platform.store.gpu import Gpu
 from gaze_platform.store.networks import network_folder, prune_versions
 from gaze_platform.store.rejection import fault_of

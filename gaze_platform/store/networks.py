@@ -4,7 +4,6 @@ They can take hours, so they outlive the settings that they were made for: a mod
 or taken out and put back, finds them again. Those of other weights or other code are deleted.
 """
 
-import shutil
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 from gaze_platform.progress import Track, silent
 from gaze_platform.store.code import code_version
 from gaze_platform.store.fingerprints import fingerprint
+from gaze_platform.store.pruning import prune
 
 if TYPE_CHECKING:
     from gaze_platform.settings.compute import Compute
@@ -34,9 +34,7 @@ def network_folder(study: "Study", settings: object, files: list[Path], *modules
 
 def prune_versions(folder: Path) -> None:
     """Delete the outputs that those in a ``network_folder`` replace."""
-    for other in folder.parent.glob("*"):
-        if other != folder:
-            shutil.rmtree(other, ignore_errors=True)
+    prune(folder.parent, {folder.name})
 
 
 def run_batches(
@@ -47,11 +45,12 @@ def run_batches(
     cluster: "Cluster",
     progress: Track,
 ) -> Iterable[R]:
-    """Deal out work for which a network must be loaded: one job here, or a few to each worker."""
+    """Run work that needs a network: as one job on this machine, or a few per Dask worker."""
     if not items:
         return []
     if not cluster.address:
-        if cluster.watch:  # one pass of a network can take minutes, and only a process can be ended
+        # A run that may be interrupted needs a process that it can kill: a pass can take minutes.
+        if cluster.watch:
             return [cluster.run_apart(partial(gpu.run, job(items, silent)))]
         return [gpu.run(job(items, progress))]
     count = min(len(items), cluster.dask.workers() * _BATCHES_PER_WORKER)

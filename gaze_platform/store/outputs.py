@@ -108,7 +108,10 @@ class OutputStore:
         return values.popitem()[1] if SOURCES[name].per in ("study", step.per) else values
 
     def is_built(self, name: str, part: str = "", eager: bool = True) -> bool:
-        """Unless ``eager``, a transient error or a new unscored file is no reason to work."""
+        """Whether the output is stored for today's inputs.
+
+        If ``eager``, one with a transient error, or that lacks a new unscored file, is not.
+        """
         try:
             manifest = self.manifest(name, part)
         except OutOfDate:

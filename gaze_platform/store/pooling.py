@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.stamps import Stamp
 from gaze_platform.progress import Track
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import Features
@@ -16,7 +17,7 @@ from gaze_platform.stimuli.features import Floats
 from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.regions import Regions
 from gaze_platform.store.entries import Entry
-from gaze_platform.store.fingerprints import Stamp, refuse_changes
+from gaze_platform.store.fingerprints import refuse_changes
 from gaze_platform.store.tables import Output
 
 Item = tuple[Entry, Path, Regions, dict[Path, Stamp]]

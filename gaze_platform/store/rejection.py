@@ -32,8 +32,8 @@ def fault_of(error: Exception, redact: Callable[[object], str]) -> str:
 def is_transient(error: BaseException | None) -> bool:
     """Whether the same fingerprint could succeed later.
 
-    So it is for a locked file or a hiccup of a share, and for damage inside an ``.npz`` file,
-    whose fingerprint is only that of its directory.
+    It could after a locked file or a network share's hiccup. It could also after damage inside an
+    ``.npz`` file, whose fingerprint covers only the archive's table of contents.
     """
     from gaze_platform.stimuli.features import DamagedArchive
 

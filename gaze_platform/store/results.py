@@ -31,6 +31,8 @@ def publish(folder: Path, files: Mapping[str, str | bytes], owned: Iterable[str]
     wanted = {folder / n: c.encode() if isinstance(c, str) else c for n, c in files.items()}
     changed = [path for path, content in wanted.items() if _content(path) != content]
     present = [path for name in owned for path in files_under(folder / name) if path.exists()]
+    # A link may lead to a folder of the user's own.
+    present = [path for path in present if path.parent.resolve().is_relative_to(folder.resolve())]
     if changed or not wanted.keys() >= set(present):
         for path in (folder / PROVENANCE, folder / STOPPED, *set(present).difference(wanted)):
             with suppress(OSError):

@@ -1,7 +1,6 @@
-"""Building one step at a time, and storing what it makes."""
+"""Building steps, some ahead of their turn on workers, and storing what they make."""
 
 import json
-import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -21,6 +20,7 @@ from gaze_platform.store.fingerprints import InputChanged
 from gaze_platform.store.gpu import Gpu
 from gaze_platform.store.jobs import LocalProgress, attempt, save_each
 from gaze_platform.store.outputs import OutOfDate, OutputStore
+from gaze_platform.store.pruning import prune
 from gaze_platform.store.rejection import Superseded
 from gaze_platform.store.results import PROVENANCE, STOPPED, publish, report_stop
 from gaze_platform.store.settling import Watch
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 #: Sessions go to a worker several at a time, so that what they share is sent and read once.
+#: A job gets one more session for every ``_FEW_JOBS`` that need work, up to the limit.
 _SESSIONS_PER_JOB, _FEW_JOBS = 8, 16
 _CSV_ROWS = 100_000
 #: The folders in ``derived/`` that are no step's.
@@ -64,7 +65,7 @@ class Runner:
     #: Why a step failed, if one did.
     stopped: str = ""
     #: By step: the outputs that workers have begun ahead of its turn, and their tasks.
-    _begun: dict[str, tuple[list[Entry], deque[Task]]] = field(default_factory=dict)
+    _begun: dict[str, tuple[dict[str, Entry], deque[Task]]] = field(default_factory=dict)
 
     @property
     def unscored_files(self) -> dict[str, str]:
@@ -91,13 +92,14 @@ class Runner:
             stale = self._stale(step, chosen)
             if PROVENANCE in step.files:
                 self._require_all_results()
-            entries, tasks = self._begun.pop(name, (None, None))
-            if tasks is None or entries != [store.entry(name, part) for part in stale]:
+            entries = {part: store.entry(name, part) for part in stale}
+            begun_for, tasks = self._begun.pop(name, (None, None))
+            if tasks is None or begun_for != entries:
                 tasks = self._start(step, stale, ahead=False)
             if step.per == "session":
-                self._collect_sessions(step, stale, tasks)
+                self._collect_sessions(step, entries, tasks)
             else:
-                self._collect(step, stale, tasks)
+                self._collect(step, entries, tasks)
             self._remember(step, chosen)
         except (Damaged, InputChanged, OutOfDate, ResultsInUse, Superseded):
             raise
@@ -109,12 +111,12 @@ class Runner:
     def begin(self, name: str) -> None:
         """Let the workers start on a step whose upstream is current. ``build`` collects it."""
         step, store = STEPS[name], self.store
-        if name in self._begun or not self.cluster.has_workers:
+        if name in self._begun or (name, "") in self.built or not self.cluster.has_workers:
             return
         if all(store.is_built(up, p) for up in step.upstream for p in store.parts(STEPS[up].per)):
             with suppress(GazeError):  # build meets the fault again, and reports it
                 stale = self._stale(step, store.parts(step.per))
-                entries = [store.entry(name, part) for part in stale]
+                entries = {part: store.entry(name, part) for part in stale}
                 self._begun[name] = entries, self._start(step, stale, ahead=True)
 
     def build_with_upstream(self, *names: str) -> None:
@@ -137,7 +139,11 @@ class Runner:
         return "gpu" in step.keywords and (step.per != "model" or models[part].network)
 
     def _start(self, step: Step, parts: list[str], ahead: bool) -> deque[Task]:
-        """Hand out the parts that a worker can build. One that is alone is quicker here."""
+        """Make a task of each part that runs no network, and hand the tasks to the workers.
+
+        A single task is quicker in this process, so it stays here unless it is begun ``ahead``
+        of its turn, or is a session's or a model's and there is a Dask cluster.
+        """
         jobs: list[Callable[[], object]]
         if step.per == "session":
             each = [(self._job(step, key), self.store.entry(step.name, key)) for key in parts]
@@ -149,7 +155,7 @@ class Runner:
         return self.cluster.start(jobs, spread=bool(ahead or on_dask or len(jobs) > 1))
 
     def _job(self, step: Step, part: str) -> Callable[[], Output]:
-        """Unless it runs a network, it can be sent to any machine that shares the folder."""
+        """The job that builds one part. Unless it runs a network, a worker can take it."""
         study = self.store.study
         self.store.entry(step.name, part)  # so that the digests are taken before the files are read
         given = [self.store.argument(step, name, part) for name in step.positional]
@@ -164,22 +170,22 @@ class Runner:
         retry = step.per == "model" and study.settings.models[part].network
         return partial(attempt, work, stamps, study.redact if step.rejects else None, retry)
 
-    def _collect(self, step: Step, parts: list[str], tasks: deque[Task]) -> None:
-        handed_out = [part for part in parts if not self._runs_network(step, part)]
+    def _collect(self, step: Step, entries: dict[str, Entry], tasks: deque[Task]) -> None:
+        """The ``entries`` are from before the jobs began, in case the inputs have changed."""
+        handed_out = [part for part in entries if not self._runs_network(step, part)]
         outputs: Iterable[Output] = self.cluster.results(tasks)
         if self.cluster.address and step.per == "model":  # its workers show no progress
             outputs = self.progress(outputs, step.label, len(handed_out))
         for part, output in zip(handed_out, outputs, strict=True):
-            self._store(step, part, output)
-        for part in parts:
+            self._store(step, part, entries[part], output)
+        for part in entries:
             if part not in handed_out:
-                self._store(step, part, self._job(step, part)())
+                self._store(step, part, self.store.entry(step.name, part), self._job(step, part)())
 
-    def _collect_sessions(self, step: Step, keys: list[str], tasks: deque[Task]) -> None:
-        entries = [self.store.entry(step.name, key) for key in keys]
+    def _collect_sessions(self, step: Step, entries: dict[str, Entry], tasks: deque[Task]) -> None:
         each = chain.from_iterable(self.cluster.results(tasks))
-        results = self.progress(each, step.label, len(keys)) if keys else ()
-        for key, entry, saved in zip(keys, entries, results, strict=True):
+        results = self.progress(each, step.label, len(entries)) if entries else ()
+        for (key, entry), saved in zip(entries.items(), results, strict=True):
             if saved:
                 self.store.written(entry)
                 self.built.add((step.name, key))
@@ -187,8 +193,7 @@ class Runner:
                 self.store.study.hold(key, "It is still being written.")
                 self.store.forget()
 
-    def _store(self, step: Step, part: str, output: Output) -> None:
-        entry = self.store.entry(step.name, part)
+    def _store(self, step: Step, part: str, entry: Entry, output: Output) -> None:
         tables = {f"{s.name}.csv": _csv(output.tables[s.name], s) for s in step.results}
         digests = publish(self.store.study.results, {**tables, **output.files}, step.files)
         digests = {name: digest for name, digest in digests.items() if name not in step.drafts}
@@ -206,9 +211,8 @@ class Runner:
         keys = {part: entry.key for part, entry in now.items() if part in present}
         if keys != {part: entry.key for part, entry in before.items()}:
             write_text(folder / LATEST, json.dumps(keys))
-        kept = {LATEST, *keys.values()}
         if present == keys.keys():
-            _delete(path for path in folder.glob("*") if path.name.partition(".")[0] not in kept)
+            prune(folder, {LATEST, *keys.values()})
 
     def close(self) -> None:
         """Say if scoring has stopped, and delete what nothing can use."""
@@ -216,11 +220,14 @@ class Runner:
         if self.stopped:
             report_stop(study.results, self.stopped)
         self.cluster.close()
-        _delete(
-            p for p in study.derived.glob("*/") if p.is_dir() and p.name not in {*STEPS, *_CACHES}
-        )
-        _delete([*(study.derived / "networks").rglob(".*.part"), *study.results.rglob(".*.part")])
-        if ("provenance", "") in self.built:  # which has asked for every input
+        for folder in list(study.derived.glob("*/")):
+            if folder.is_dir() and folder.name not in {*STEPS, *_CACHES}:
+                prune(folder)
+        for folder in (study.derived / "networks", study.results):
+            for half_written in list(folder.rglob(".*.part")):
+                with suppress(OSError):
+                    half_written.unlink()
+        if ("provenance", "") in self.built:  # it used every input, so other digests can go
             study.digest.save(prune=True)
 
 
@@ -230,9 +237,3 @@ def _csv(table: "pd.DataFrame", schema: Schema) -> bytes:
     return b"".join(
         as_csv(table.iloc[at : at + _CSV_ROWS], schema, header=not at).encode() for at in starts
     )
-
-
-def _delete(paths: Iterable[Path]) -> None:
-    for path in list(paths):
-        with suppress(OSError):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()

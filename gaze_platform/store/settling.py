@@ -73,7 +73,7 @@ def inputs_are_quiet(store: OutputStore) -> bool:
 
 
 class Watch:
-    """Stops the work that no subject waits for, once a session or the settings have changed."""
+    """Interrupts work that is not urgent, once a session, setting or exclusion has changed."""
 
     def __init__(self, study: Study) -> None:
         self._study, self._due, self._changed = study, 0.0, False
@@ -87,7 +87,7 @@ class Watch:
             raise Superseded
 
     def during(self, track: Track) -> Track:
-        """A ``track`` that looks between its items."""
+        """Wrap a progress ``track``, so that it looks for changes before each item."""
 
         def watched(items: Iterable[T], label: str, total: int) -> Iterator[T]:
             for item in track(items, label, total):

@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock
 from pydantic import BaseModel
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.conflicts import refuse_conflicts
 from gaze_platform.io.folders import files_under
 from gaze_platform.io.locks import lock_or_raise, lock_or_wait
@@ -60,6 +60,12 @@ class Study:
         other._image_files = {}
         vars(other).pop("_listings", None)
         return other
+
+    def require_model(self, name: str) -> None:
+        if name not in self.settings.models:
+            known = list_first(self.settings.models, 20) or "none"
+            path = self.root / "study.toml"
+            raise GazeError(f"{path} has no [models.{name}]. Its models: {known}.")
 
     def hold(self, key: str, reason: str) -> None:
         """Leave a session out of this run."""

@@ -3,6 +3,7 @@
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -58,13 +59,16 @@ class Worker:
 
     def close(self) -> None:
         """End it now. Jobs write only whole files, so that is safe."""
+        if sys.platform != "win32" and self._process.returncode is None:
+            with suppress(OSError):  # with all that it has started, which could hold its pipes open
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         with suppress(OSError), self._process:  # closes the pipes
             pass
 
 
 def _receive(pipe: BinaryIO, jobs: "queue.SimpleQueue[bytes]") -> None:
-    """The pipe closes however the first process ends, ``kill -9`` included."""
+    """Queue each job. Exit when the pipe closes, as it does even if the parent is killed."""
     with suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
             jobs.put(pickle.load(pipe))

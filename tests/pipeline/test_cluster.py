@@ -119,7 +119,7 @@ def test_a_network_runs_on_the_workers(example, workers, monkeypatch):
 
 
 def test_a_worker_with_other_code_is_refused(small, workers, monkeypatch):
-    monkeypatch.setattr(dask_client, "package_version", lambda: "another release")
+    monkeypatch.setattr(dask_client, "software", lambda: "another release")
     with pytest.raises(GazeError, match="another version"):
         run_steps(on_cluster(small.root, workers.scheduler.address), "raw_sessions")
 

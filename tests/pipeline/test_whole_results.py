@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -135,3 +136,20 @@ def test_code_that_draws_pages_or_runs_other_networks_is_in_no_early_fingerprint
 
 def test_all_steps_come_before_the_provenance():
     assert set(with_upstream(["provenance"])) == STEPS.keys()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="making links needs a privilege")
+def test_a_run_deletes_nothing_of_the_users_behind_a_link(small, tmp_path):
+    own = [tmp_path / "disk" / name / "chapter.tex" for name in ("thesis", "letters", "figures")]
+    for path in own:
+        path.parent.mkdir(parents=True)
+        path.write_text("years of work", encoding="utf-8")
+    of_release_1 = tmp_path / "disk" / "predictions" / ("a" * 32) / f"{'b' * 32}.json"
+    of_release_1.parent.mkdir(parents=True)
+    of_release_1.touch()
+    (small.root / "derived").symlink_to(tmp_path / "disk")
+    (small.root / "results").mkdir()
+    (small.root / "results" / "thesis").symlink_to(own[2].parent)
+    small.run("thesis")
+    assert all(path.read_text(encoding="utf-8") == "years of work" for path in own)
+    assert not (tmp_path / "disk" / "predictions").exists()

@@ -70,3 +70,9 @@ def test_a_job_that_runs_apart_is_ended_when_the_study_changes(tmp_path):
     with pytest.raises(Superseded):
         cluster.run_apart(partial(time.sleep, 600))
     assert set(psutil.Process().children()) <= before
+
+
+def test_a_worker_with_other_code_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("gaze_platform.store.cluster.software", lambda: "before the upgrade")
+    with pytest.raises(ClusterError, match="restart gaze ui"):
+        Cluster(tmp_path).run_apart(int)

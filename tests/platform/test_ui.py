@@ -5,11 +5,16 @@ import sys
 from contextlib import suppress
 from urllib.error import HTTPError
 
+import dagster as dg
 import psutil
 import pytest
+from dagster._core.definitions.reconstruct import ReconstructableRepository
+from dagster._core.origin import JobPythonOrigin
 from PIL import Image
 from playwright.sync_api import expect
 
+from gaze_platform.cli import launcher
+from resources.instance import open_instance
 from tests.support.browser import chromium, visit
 from tests.support.desktop import until
 from tests.support.served import graphql, run_statuses, serving
@@ -43,6 +48,9 @@ def test_a_day_in_the_lab(scored):
         with pytest.raises(HTTPError, match="403"):
             graphql(address, "{version}", Host="foreign.example")
         until(lambda: run_statuses(address) == ["SUCCESS"], "the first run", pause_s=1)
+
+        reload = "mutation {reloadWorkspace {__typename}}"  # which must not stop the sensor
+        assert graphql(address, reload)["reloadWorkspace"]["__typename"] == "Workspace"
 
         with visit(browser, f"{address}/results/quality.html") as tab:
             tab.page.set_default_timeout(PATIENCE_MS)
@@ -131,3 +139,17 @@ def test_a_new_session_waits_for_no_model_and_a_run_can_be_terminated(scored):
         assert graphql(address, stop)["terminateRun"]["__typename"] == "TerminateRunSuccess"
         until(lambda: "CANCELED" in run_statuses(address), "the run to end", pause_s=0.5)
         assert not psutil.pid_exists(second)
+
+
+def test_a_run_in_someone_elses_history_cannot_name_the_code_that_it_runs(small, monkeypatch):
+    theirs, sign = small.root / "theirs.py", small.root / "it ran"
+    theirs.write_text(f"open({str(sign)!r}, 'w')", encoding="utf-8")
+    code = ReconstructableRepository.for_file(str(theirs), "defs").get_reconstructable_job("theirs")
+    monkeypatch.setenv("GAZE_STUDY", str(small.root))
+    with open_instance(small.root) as instance:
+        origin = JobPythonOrigin("theirs", code.repository.get_python_origin())
+        run = instance.add_run(dg.DagsterRun("theirs", job_code_origin=origin))
+        with pytest.raises(dg.DagsterError, match="theirs"):
+            launcher._execute(instance.get_ref(), run.run_id)
+        assert instance.get_run_by_id(run.run_id).is_failure
+    assert not sign.exists()

@@ -18,7 +18,8 @@ def ask(study, path, kind="http", **headers):
 
     routes = [Route("/", lambda _: PlainTextResponse("data")), WebSocketRoute("/", accept)]
     named = [(k.encode(), v.encode()) for k, v in ({"host": "127.0.0.1:3000"} | headers).items()]
-    scope = {"type": kind, "method": "GET", "path": path, "root_path": "", "headers": named}
+    scope = {"type": kind, "method": "GET", "root_path": "", "headers": named}
+    scope |= {"path": path.partition("?")[0], "query_string": path.partition("?")[2].encode()}
     scope |= {"asgi": {"spec_version": "2.4"}}
     sent = []
 
@@ -48,6 +49,11 @@ def test_only_the_loopbacks_names_get_an_answer(tmp_path, headers, allowed):
     assert ask(tmp_path, "/", **headers)[0]["status"] == (200 if allowed else 403)
     opened = ask(tmp_path, "/", "websocket", **headers)[0]["type"]
     assert opened == ("websocket.accept" if allowed else "websocket.close")
+
+
+def test_a_query_in_the_address_is_refused_since_any_sites_picture_can_send_it(tmp_path):
+    assert ask(tmp_path, "/graphql?query=mutation{reloadWorkspace}")[0]["status"] == 403
+    assert ask(tmp_path, "/?view=checks")[0]["status"] == 200
 
 
 def test_the_results_are_served_and_nothing_beside_them(scored):

@@ -44,7 +44,7 @@ class _Block:
     fold: int
     units: Numbers
     weights: NDArray[np.float32]
-    #: The sum of each term and feature under their gaze, once a pass has come by.
+    #: The sum of each term and feature under their gaze. The first pass fills it in.
     observed: Floats | None = None
 
 
@@ -57,7 +57,7 @@ def fit(
 ) -> list[Floats]:
     """Per fold, the coefficients that the other folds give: position's, then the features'.
 
-    There is a result for each of ``sizes``, which uses only so many of the design's last features.
+    Each number n in ``sizes`` gives one result: a fit to only the design's last n features.
     ``gaze`` has a row per unit, which sums to the unit's weight. Coefficients of a similar fit, as
     ``starts``, save a pass or two.
     """
@@ -73,7 +73,10 @@ def fit(
 
 
 def log2_gain(features: NDArray[np.float32], coefficients: Floats) -> Floats:
-    """Per unit and cell, log₂ of its probability over the uniform one, as ``fit`` has it."""
+    """Per unit and cell, log₂ of its probability over the uniform one.
+
+    As in ``fit``, it uses only as many of the last features as there are coefficients for.
+    """
     terms = coefficients.astype(np.float32)
     used = features[:, features.shape[1] + _TERMS - len(terms) :]
     logits = (terms[:_TERMS] @ _POSITION + terms[_TERMS:] @ used).astype(float)

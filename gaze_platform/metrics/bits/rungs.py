@@ -27,7 +27,7 @@ _KNOWN_FITS: dict[bytes, Floats] = {}
 _MOST_KNOWN = 256
 #: By the name of a fit, the coefficients from which the next one of that name starts.
 Starts = dict[str, Floats]
-#: About so many views.
+#: Roughly how many views are scored together, which bounds the memory.
 _SCORED_AT_ONCE = 96
 
 
@@ -120,7 +120,7 @@ def _gaze_and_folds(views: Views, unit: Numbers) -> tuple[Sparse, Numbers]:
 
 
 def _floor(views: Views, design: Design, size: int, layers: bytes) -> _Fitted:
-    """A fit that other models will ask for too. The ``layers`` are those of its design."""
+    """A fit without a model, cached for all models. ``layers`` stands for ``design`` in the key."""
     unit = views.question
     gaze, fold = _gaze_and_folds(views, unit)
     key = hashlib.sha256(layers)
@@ -155,7 +155,7 @@ class _Floors:
 def _fits(
     views: Views, layer: Design, unit: Numbers, floors: _Floors, starts: Starts | None = None
 ) -> dict[str, _Fitted]:
-    """The floors, and each with the layer added: ``own`` and ``both``."""
+    """The floors' fits, with ``own`` (position and layer) and ``both`` (also the boxes)."""
     boxes, image, starts = floors.boxes, _images_of(views, unit), {} if starts is None else starts
 
     def design(units: Numbers) -> NDArray[np.float32]:
@@ -218,7 +218,7 @@ def _scores(views: Views, fits: Mapping[str, _Fitted]) -> dict[str, pd.DataFrame
 
 
 def _few_images(views: Views) -> Iterator[tuple[int, list[Numbers]]]:
-    """A fold, and the views of each of a few of its images."""
+    """Batches of a few images of one fold: the fold, and the rows of each image's views."""
     each = np.split(np.arange(len(views)), np.flatnonzero(np.diff(views.image)) + 1)
     count = max(_SCORED_AT_ONCE * len(each) // len(views), 1)
     for fold in range(FOLDS):
