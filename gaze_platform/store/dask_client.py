@@ -93,8 +93,8 @@ def _on_worker(job: Callable[[], T], root: Path, code: object) -> T:
         raise ClusterError(f"A Dask worker cannot see {root}. Share that folder at the same path.")
     if software() != code:
         raise ClusterError(
-            "A Dask worker has another version of Gaze Platform, matplotlib, NumPy, pandas, Pillow, "
-            "pyarrow or SciPy, and could give other results. Install the same ones, and restart "
-            "the workers."
+            "A Dask worker has another version of Gaze Platform, matplotlib, NumPy, pandas, "
+            "Pillow, pyarrow or SciPy, and could give other results. Install the same ones, and "
+            "restart the workers."
         )
     return job()

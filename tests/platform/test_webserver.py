@@ -53,7 +53,7 @@ def test_only_the_loopbacks_names_get_an_answer(tmp_path, headers, allowed):
 
 def test_a_query_in_the_address_is_refused_since_any_sites_picture_can_send_it(tmp_path):
     assert ask(tmp_path, "/graphql?query=mutation{reloadWorkspace}")[0]["status"] == 403
-    assert ask(tmp_path, "/?view=checks")[0]["status"] == 200
+    assert ask(tmp_path, "/graphql?op=TheUisOwn")[0]["status"] == 404  # it reached the app
 
 
 def test_the_results_are_served_and_nothing_beside_them(scored):
