@@ -44,10 +44,8 @@ class LoopbackOnly:
             origins = [re.sub(r"^https?://", "", origin) for origin in headers.getlist("origin")]
             is_local = all(map(_LOOPBACK.fullmatch, [headers.get("host", ""), *origins]))
             # An <img> on any site can send this with no origin, and Dagster would execute it.
-            in_address = "graphql" in scope["path"] and "query" in QueryParams(
-                scope["query_string"]
-            )
-            if in_address or not is_local:
+            in_address = "query" in QueryParams(scope["query_string"])
+            if (in_address and "graphql" in scope["path"]) or not is_local:
                 refusal = PlainTextResponse("Open this UI as 127.0.0.1 or localhost.", 403)
                 answer = refusal if scope["type"] == "http" else WebSocketClose(1008)
         await answer(scope, receive, send)

@@ -113,7 +113,7 @@ def test_derived_files_of_other_code_are_rebuilt_and_removed(small, monkeypatch)
     before = contents(small.root / "derived")
     for step in STEPS.values():
         monkeypatch.setitem(vars(step), "code_version", "another release")
-    (small.root / "derived" / "predictions" / "0a1b").mkdir(parents=True)
+    (small.root / "derived" / "predictions" / ("0a1b" * 8)).mkdir(parents=True)
     assert small.run("metric_tables").built == first
     left = before.keys() & contents(small.root / "derived").keys()
     assert not [name for name in left if "/" in name and not name.endswith("latest")]
