@@ -1,6 +1,6 @@
 """Layers, which are maps on the lattice, and the six features through which a fit sees one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -89,6 +89,10 @@ class Features:
         for start in range(0, len(self._kept), _AT_ONCE):
             numbers = np.arange(start, min(start + _AT_ONCE, len(self._kept)))
             self._kept[numbers] = features(layers(numbers))
+
+    @classmethod
+    def of(cls, layers: Sequence[Layer]) -> "Features":
+        return cls(lambda numbers: np.array([layers[n] for n in numbers]), len(layers))
 
     def __call__(self, numbers: Numbers) -> NDArray[np.float32]:
         found = self._kept.take(numbers, axis=0, mode="clip")

@@ -66,8 +66,8 @@ def model_fits(
     starts: Starts | None = None,
 ) -> dict[str, _Fitted]:
     """The fits with and without a model, which has a layer for each of the views' questions."""
-    maps = np.array([layers[key] for key in views.rows.question_id.unique()])
-    own = Features(maps.__getitem__, len(maps))
+    maps = [layers[key] for key in views.rows.question_id.unique()]
+    own = Features.of(maps)
     # The fit without the boxes also gives the rung of other questions, if a picture has two.
     alone = position or boxes is None or len(maps) > views.image.max() + 1
     return _fits(views, own, views.question, _Floors(views, boxes, alone), starts)
@@ -119,12 +119,12 @@ def _gaze_and_folds(views: Views, unit: Numbers) -> tuple[Sparse, Numbers]:
     return gaze, _images_of(views, unit) % FOLDS
 
 
-def _floor(views: Views, design: Design, size: int, layers: bytes) -> _Fitted:
+def _floor(views: Views, design: Design, size: int, layers: list[Layer]) -> _Fitted:
     """A fit without a model, cached for all models. ``layers`` stands for ``design`` in the key."""
     unit = views.question
     gaze, fold = _gaze_and_folds(views, unit)
-    key = hashlib.sha256(layers)
-    for array in (gaze.data, gaze.indices, gaze.indptr, _images_of(views, unit)):
+    key = hashlib.sha256()
+    for array in (*layers, gaze.data, gaze.indices, gaze.indptr, _images_of(views, unit)):
         key.update(array.tobytes())
     if key.digest() not in _KNOWN_FITS:
         if len(_KNOWN_FITS) >= _MOST_KNOWN:
@@ -140,16 +140,14 @@ class _Floors:
         def nothing(units: Numbers) -> NDArray[np.float32]:
             return np.empty((len(units), 0, CELLS), np.float32)
 
-        self.fits = {"position": _floor(views, nothing, 0, b"")} if position else {}
+        self.fits = {"position": _floor(views, nothing, 0, [])} if position else {}
         #: The features of the boxes by image, if there are boxes.
         self.boxes: Features | None = None
         if boxes is not None:
-            maps = np.array([boxes[key] for key in views.rows.image_id.unique()])
-            self.boxes = own = Features(maps.__getitem__, len(maps))
+            maps = [boxes[key] for key in views.rows.image_id.unique()]
+            self.boxes = own = Features.of(maps)
             image = _images_of(views, views.question)
-            self.fits["regions"] = _floor(
-                views, lambda units: own(image[units]), FEATURES, maps.tobytes()
-            )
+            self.fits["regions"] = _floor(views, lambda units: own(image[units]), FEATURES, maps)
 
 
 def _fits(
