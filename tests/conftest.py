@@ -2,10 +2,15 @@
 
 import importlib.util
 import shutil
+import signal
 
 import pytest
 
 from tests.support import DATA
+
+# A shell's background job starts with SIGINT ignored. Dagster copies that to SIGTERM, and then no
+# process that a test starts could be terminated.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

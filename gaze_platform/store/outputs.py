@@ -137,3 +137,9 @@ class OutputStore:
         """Compute the fingerprints anew."""
         self._inputs.clear()
         self._entries.clear()
+
+    def relist(self, name: str) -> None:
+        """Compute one study-wide step's fingerprint anew, from a new list of its sources' files."""
+        self._entries.pop((name, ""), None)
+        for source in STEPS[name].positional:
+            self._inputs.pop((source, ""), None)

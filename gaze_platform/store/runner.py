@@ -89,9 +89,10 @@ class Runner:
         wanted = None if parts is None else set(parts)
         chosen = [part for part in store.parts(step.per) if wanted is None or part in wanted]
         try:
-            stale = self._stale(step, chosen)
             if PROVENANCE in step.files:
+                store.relist(name)  # only now is it known which files each model's code has read
                 self._require_all_results()
+            stale = self._stale(step, chosen)
             entries = {part: store.entry(name, part) for part in stale}
             begun_for, tasks = self._begun.pop(name, (None, None))
             if tasks is None or begun_for != entries:

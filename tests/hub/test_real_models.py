@@ -84,6 +84,7 @@ def test_a_photo_and_gaze_are_enough_and_a_bad_model_costs_only_itself(images):
     for name, text in files.items():
         (images / name).write_text(text, encoding="utf-8")
 
+    assert gaze_here("trust", images).exit_code == 0
     assert gaze("run", images).returncode == 1
     models, regions, truth, scores = (
         pd.read_csv(images / "results" / f"{name}.csv")

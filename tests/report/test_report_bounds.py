@@ -40,7 +40,6 @@ def large(results, questions, subjects):
     tables = {
         "trials": trials,
         "sessions": results["sessions"].iloc[[0] * subjects].reset_index().assign(session=names),
-        "attention": each.assign(model="fixed", weight=0.01),
         "ground_truth": each.assign(relevance=0.01),
         **{name: results[name].iloc[:0] for name in ("verdict", "bits")},
     }
@@ -53,6 +52,7 @@ def large(results, questions, subjects):
         questions=asked,
         regions=dict.fromkeys(ids, regions),
         kept=lambda session: kept.assign(duration_ms=50.0),
+        attention=lambda name: each.assign(weight=0.01).iloc[: None if name == "fixed" else 0],
     )
 
 
