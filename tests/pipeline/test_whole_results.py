@@ -84,6 +84,7 @@ def test_a_file_that_is_held_open_stays_old_and_the_rest_is_written(scored, monk
     assert read_results(scored.root)["trials"].session.nunique() == 4
 
 
+@pytest.mark.torch
 def test_no_result_holds_a_key_a_folder_or_an_excluded_persons_gaze(tmp_path):
     study = SmallStudy.make(tmp_path / "study", subjects=("a", "b", "c", "left"))
     outside = tmp_path / "private-folder"
