@@ -10,11 +10,13 @@ import click
 import dagster as dg
 from sqlalchemy.exc import SQLAlchemyError
 
-# isort: split  (the definitions have made sure that these are our packages, and not a lab's)
+# The definitions come first: they make sure that the packages below are ours, and not a lab's.
+from gaze_platform.definitions import ClusterResource, GpuResource, StudyResource, definitions
+
+# isort: split
 from assets.job import ASSETS, JOB, prepare
 from assets.lab import load_lab
 from gaze_platform.cli.terminal import track
-from gaze_platform.definitions import ClusterResource, GpuResource, StudyResource, definitions
 from gaze_platform.errors import GazeError
 from gaze_platform.store.outputs import OutputStore
 from gaze_platform.store.plan import Plan, plan

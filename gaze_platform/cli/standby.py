@@ -4,7 +4,7 @@ import gc
 import importlib
 import pkgutil
 
-# isort: split  (a worker starts in our own folder, so this is our package and not a lab's)
+# A worker starts in our own folder, so this is our package and not a lab's.
 import expectations.preload  # noqa: F401
 from gaze_platform import definitions, gaze, metrics, quality, report
 from gaze_platform.report.page import compile_templates
