@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
+from gaze_platform.engine.fingerprints import fingerprint
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.runner import Runner
+from gaze_platform.engine.step import Step
 from gaze_platform.schemas.schema import Schema
-from gaze_platform.store.fingerprints import fingerprint
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.runner import Runner
-from gaze_platform.store.step import Step
 
 if TYPE_CHECKING:
     import pandas as pd

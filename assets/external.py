@@ -9,12 +9,12 @@ import dagster as dg
 
 from assets.describing import columns
 from assets.partitions import DATA_VERSION
+from gaze_platform.engine.fingerprints import fingerprint
+from gaze_platform.engine.outputs import OutOfDate, OutputStore
+from gaze_platform.engine.step import SOURCES
 from gaze_platform.schemas import input_tables
 from gaze_platform.schemas.schema import Schema
 from gaze_platform.steps import sources
-from gaze_platform.store.fingerprints import fingerprint
-from gaze_platform.store.outputs import OutOfDate, OutputStore
-from gaze_platform.store.step import SOURCES
 
 _LISTED = 300
 

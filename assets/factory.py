@@ -10,14 +10,14 @@ import dagster as dg
 
 from assets import describing, external, partitions
 from expectations.asset_checks import check_results, check_specs
+from gaze_platform.engine.fingerprints import InputChanged
+from gaze_platform.engine.outputs import OutOfDate
+from gaze_platform.engine.plan import PARTITIONED
+from gaze_platform.engine.rejection import Superseded
+from gaze_platform.engine.runner import ResultsInUse, Runner
+from gaze_platform.engine.step import SOURCES, Step
 from gaze_platform.errors import GazeError
 from gaze_platform.steps import STEPS
-from gaze_platform.store.fingerprints import InputChanged
-from gaze_platform.store.outputs import OutOfDate
-from gaze_platform.store.plan import PARTITIONED
-from gaze_platform.store.rejection import Superseded
-from gaze_platform.store.runner import ResultsInUse, Runner
-from gaze_platform.store.step import SOURCES, Step
 from resources import io_manager
 
 #: The priority of an asset for which a subject may be waiting. In the sensor's runs, a new

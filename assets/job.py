@@ -9,10 +9,10 @@ import dagster as dg
 from assets import describing, external, gaze, models, results
 from assets.factory import keys_of
 from assets.lab import Lab
-from gaze_platform.store.outputs import OutOfDate, OutputStore
-from gaze_platform.store.plan import PARTITIONED, Plan
-from gaze_platform.store.step import STEPS, with_upstream
-from gaze_platform.store.study import Study
+from gaze_platform.engine.outputs import OutOfDate, OutputStore
+from gaze_platform.engine.plan import PARTITIONED, Plan
+from gaze_platform.engine.step import STEPS, with_upstream
+from gaze_platform.engine.study import Study
 from resources import history
 
 JOB = "score_study"

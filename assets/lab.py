@@ -10,11 +10,11 @@ import dagster as dg
 
 from assets.partitions import sessions
 from expectations.lab import latest_results
+from gaze_platform.engine.fingerprints import sha256
+from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.errors import GazeError
-from gaze_platform.io.storage import write_text
+from gaze_platform.io.files import write_text
 from gaze_platform.packages import imports_from
-from gaze_platform.store.fingerprints import sha256
-from gaze_platform.store.outputs import OutputStore
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from dagster._core.events import AssetMaterializationPlannedData
 from dagster._core.storage.partition_status_cache import AssetPartitionStatus
 
 from assets.describing import numbers
-from gaze_platform.store.plan import PARTITIONED
-from gaze_platform.store.runner import Runner
-from gaze_platform.store.step import STEPS, Step
+from gaze_platform.engine.plan import PARTITIONED
+from gaze_platform.engine.runner import Runner
+from gaze_platform.engine.step import STEPS, Step
 
 sessions = dg.DynamicPartitionsDefinition(name="sessions")
 DATA_VERSION = "dagster/data_version"

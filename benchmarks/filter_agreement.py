@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 from benchmarks import labelled_gaze
 from benchmarks.labelled_gaze import Recording, in_fixation, kappa, mean_kappa, within
 from benchmarks.pymovements_peer import detect_ivt, experiment, pm
-from gaze_platform.settings.filters import Ivt
-from gaze_platform.settings.method import Method
+from gaze_platform.settings.method import Ivt, Method
 
 METHODS = {
     "`ivt`": Method(filter="ivt"),

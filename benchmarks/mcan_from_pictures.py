@@ -20,7 +20,7 @@ from gaze_platform.cli.terminal import track
 from gaze_platform.demo.build import DemoSize, build_demo, claim, questions_on
 from gaze_platform.demo.painting import paint
 from gaze_platform.demo.questions import vqa_files
-from gaze_platform.io.storage import write_text
+from gaze_platform.io.files import write_text
 
 SETTINGS = """\
 [stimuli]

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.study import open_study
 from gaze_platform.metrics.bits.groups import WHOLE, mean_of
 from gaze_platform.metrics.bits.planning import planner
 from gaze_platform.metrics.bits.rungs import reference_bits
@@ -18,8 +20,6 @@ from gaze_platform.metrics.bits.views import Views
 from gaze_platform.metrics.pooled import read_bits
 from gaze_platform.metrics.variants import STUDY
 from gaze_platform.steps.judging import as_pooled
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.study import open_study
 
 
 def width_ratios(root: Path, thirds: int = 10) -> np.ndarray:

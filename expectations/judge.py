@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from gaze_platform.engine.worker import Worker
 from gaze_platform.errors import GazeError
-from gaze_platform.store.worker import Worker
 
 if TYPE_CHECKING:
     from gaze_platform.steps.checks import Validate

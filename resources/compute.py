@@ -6,11 +6,11 @@ import sys
 import dagster as dg
 from pydantic import Field, ValidationError
 
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.study import Study
 from gaze_platform.errors import GazeError
+from gaze_platform.networks.gpu import Gpu
 from gaze_platform.settings.compute import Compute
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.study import Study
 
 _MANY_BYTES, _MANY_PARTS = 2_000_000, 12
 #: Each takes a few hundred megabytes, and much of a run cannot be spread.

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import dagster as dg
 
+from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.errors import GazeError
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.names import subject_key
 from gaze_platform.schemas.input_tables import SUBJECT
 from gaze_platform.schemas.schema import Schema
-from gaze_platform.store.outputs import OutputStore
 
 _SESSIONS = dg.AssetKey("raw_sessions")
 _SUBJECTS = Schema("trials", "", (SUBJECT,))

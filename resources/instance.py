@@ -6,7 +6,7 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock
 
-from gaze_platform.io.storage import write_text
+from gaze_platform.io.files import write_text
 
 _CONFIGURATION = """\
 # Written by Gaze Platform, which undoes any change.

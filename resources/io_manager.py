@@ -4,10 +4,10 @@ from typing import Any
 
 import dagster as dg
 
+from gaze_platform.engine.entries import latest_entries
+from gaze_platform.engine.step import STEPS
+from gaze_platform.engine.tables import Parts
 from gaze_platform.errors import list_first
-from gaze_platform.store.entries import latest_entries
-from gaze_platform.store.step import STEPS
-from gaze_platform.store.tables import Parts
 from resources.study import StudyResource
 
 #: Not the default's key, under which it would also be given a lab's own outputs.

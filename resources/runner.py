@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 import dagster as dg
 
 from expectations.judge import judge
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.plan import plan
+from gaze_platform.engine.runner import Runner
+from gaze_platform.engine.settling import Watch, hold_unsettled
+from gaze_platform.engine.step import STEPS
+from gaze_platform.engine.study import open_study
 from gaze_platform.errors import GazeError
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.plan import plan
-from gaze_platform.store.runner import Runner
-from gaze_platform.store.settling import Watch, hold_unsettled
-from gaze_platform.store.step import STEPS
-from gaze_platform.store.study import open_study
 from resources.compute import ClusterResource, GpuResource
 from resources.connections import kept_connections
 from resources.runs import from_sensor

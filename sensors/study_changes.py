@@ -9,13 +9,13 @@ import dagster as dg
 
 from assets.job import JOB, is_behind, prepare
 from assets.lab import Lab
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.plan import plan
+from gaze_platform.engine.results import why_stopped
+from gaze_platform.engine.runner import ResultsInUse
+from gaze_platform.engine.settling import hold_unsettled, inputs_are_quiet
+from gaze_platform.engine.study import Busy, open_study
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.plan import plan
-from gaze_platform.store.results import why_stopped
-from gaze_platform.store.runner import ResultsInUse
-from gaze_platform.store.settling import hold_unsettled, inputs_are_quiet
-from gaze_platform.store.study import Busy, open_study
 from resources.runs import fail_dead_runs
 from resources.study import StudyResource
 

@@ -16,9 +16,8 @@ from unittest.mock import patch
 from dagster._daemon.controller import DagsterDaemonController, create_daemons_from_instance
 from dagster._daemon.sensor import is_under_min_interval
 
-from gaze_platform.io.folders import visible_files
-from gaze_platform.io.stamps import Stamp, stamp
-from gaze_platform.store.settling import QUIET_S
+from gaze_platform.engine.settling import QUIET_S
+from gaze_platform.io.files import Stamp, stamp, visible_files
 
 _LOOK_EVERY_S, _FILES_PER_S = 0.2, 1000
 #: While idle, our sensor still looks this often at the inputs that ``settled_files`` leaves out.

@@ -6,7 +6,7 @@ import click
 
 from gaze_platform.cli.terminal import study_argument
 from gaze_platform.errors import GazeError
-from gaze_platform.io.storage import write_text
+from gaze_platform.io.files import write_text
 from gaze_platform.schemas.input_tables import QUESTIONS
 
 

@@ -17,7 +17,7 @@ from dagster._grpc.impl import core_execute_run
 from dagster._utils import send_interrupt
 from dagster._utils.interrupts import capture_interrupts
 
-from gaze_platform.store.worker import Worker
+from gaze_platform.engine.worker import Worker
 
 #: The next standby process starts when a run ends, or after this long. Any sooner, its imports
 #: would slow the run's checks.

@@ -17,10 +17,10 @@ from gaze_platform.definitions import ClusterResource, GpuResource, StudyResourc
 from assets.job import ASSETS, JOB, prepare
 from assets.lab import load_lab
 from gaze_platform.cli.terminal import track
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.plan import Plan, plan
+from gaze_platform.engine.runner import Runner
 from gaze_platform.errors import GazeError
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.plan import Plan, plan
-from gaze_platform.store.runner import Runner
 from resources.connections import kept_connections
 from resources.instance import open_instance
 from resources.runs import fail_dead_runs

@@ -25,13 +25,13 @@ def run_study(root: Path, definitions: Path | None = None) -> int:
     from gaze_platform import steps  # noqa: F401 (declares the graph)
     from gaze_platform.cli.summary import show_results
     from gaze_platform.cli.trust import ask_for_trust
+    from gaze_platform.engine.fingerprints import sha256
+    from gaze_platform.engine.outputs import OutputStore
+    from gaze_platform.engine.plan import plan
+    from gaze_platform.engine.runner import ResultsInUse
+    from gaze_platform.engine.study import open_study
     from gaze_platform.models.hub.families import refusals
     from gaze_platform.packages import HERE, imports_from
-    from gaze_platform.store.fingerprints import sha256
-    from gaze_platform.store.outputs import OutputStore
-    from gaze_platform.store.plan import plan
-    from gaze_platform.store.runner import ResultsInUse
-    from gaze_platform.store.study import open_study
 
     ask_for_trust(root)
     with open_study(root, partial(click.echo, err=True)) as study:

@@ -33,7 +33,7 @@ def select(study: Path, model: str, per_group: int, random: int, seed: int, repl
     Runs the model over all the questions, and writes selection.csv: per answer type, its least
     confident correct answers and its most confident wrong ones. If it is stopped, run it again.
     """
-    from gaze_platform.io.storage import write_csv
+    from gaze_platform.io.files import write_csv
     from gaze_platform.models.selection import select_questions
     from gaze_platform.schemas.input_tables import SELECTION
     from gaze_platform.steps.answers import all_answers

@@ -20,10 +20,10 @@ import click
 from filelock import FileLock
 from tenacity import retry, stop_after_delay, wait_fixed
 
+from gaze_platform.engine.results import why_stopped
 from gaze_platform.errors import GazeError, printable
 from gaze_platform.io.locks import lock_or_raise
 from gaze_platform.settings import load_settings
-from gaze_platform.store.results import why_stopped
 
 HOST = "127.0.0.1"
 _MODULE = "gaze_platform.definitions"

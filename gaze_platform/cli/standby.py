@@ -7,8 +7,8 @@ import pkgutil
 # A worker starts in our own folder, so this is our package and not a lab's.
 import expectations.preload  # noqa: F401
 from gaze_platform import definitions, gaze, metrics, quality, report
+from gaze_platform.engine.code import software
 from gaze_platform.report.page import compile_templates
-from gaze_platform.store.code import software
 
 software()  # cached now, so that it describes the loaded code even after an upgrade
 for package in (gaze, metrics, quality, report):

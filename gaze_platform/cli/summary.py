@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.table import Table
 
 from gaze_platform.cli.terminal import console
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.step import STEPS, with_upstream
 from gaze_platform.errors import printable
 from gaze_platform.io.text import from_cell
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.step import STEPS, with_upstream
 
 Row = dict[str, str]
 _MOST_ROWS = 40

@@ -15,7 +15,7 @@ from gaze_platform.demo.questions import Question, ask, vqa_files
 from gaze_platform.demo.scenes import HEIGHT, WIDTH, Scene, make_scene, scene_features
 from gaze_platform.demo.subjects import SUBJECTS, simulate_session
 from gaze_platform.errors import GazeError
-from gaze_platform.io.storage import write_csv, write_text
+from gaze_platform.io.files import write_csv, write_text
 from gaze_platform.models.answers import is_correct
 from gaze_platform.models.device import choose_device
 from gaze_platform.models.selection import select_questions

@@ -9,11 +9,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from gaze_platform.engine.code import LIBRARIES, versions
+from gaze_platform.engine.fingerprints import sha256
 from gaze_platform.errors import GazeError, printable
+from gaze_platform.io.files import replacing
 from gaze_platform.io.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
-from gaze_platform.io.storage import replacing
-from gaze_platform.store.code import LIBRARIES, versions
-from gaze_platform.store.fingerprints import sha256
 
 MANIFEST, EXPECTED, NOT_RERUN = "bundle.json", "expected", "not-rerun"
 #: Only files in these folders and with these endings are unpacked. That keeps out code, and stored

@@ -8,19 +8,19 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
+from gaze_platform.engine.code import package_version
+from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.errors import GazeError, counted
 from gaze_platform.export import archive
 from gaze_platform.export.contents import Contents
 from gaze_platform.export.rerun import TOLERANCE, differences, read_tables, rerun
-from gaze_platform.io.storage import write_text
+from gaze_platform.io.files import write_text
 from gaze_platform.io.text import as_cell
 from gaze_platform.progress import Track
 from gaze_platform.report.methods import methods
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import listed
 from gaze_platform.schemas.input_tables import TRIALS
-from gaze_platform.store.code import package_version
-from gaze_platform.store.outputs import OutputStore
 
 #: These tables also describe inputs that a bundle leaves out, so they differ in the bundle.
 _OF_ALL_INPUTS = ("sessions.csv", "models.csv", "checks.csv", "alignment.csv")

@@ -14,24 +14,24 @@ from typing import Any
 import pandas as pd
 import tomlkit
 
+from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.errors import GazeError
-from gaze_platform.io.storage import write_csv, write_text
+from gaze_platform.io.files import write_csv, write_text
 from gaze_platform.io.tables import read_table
 from gaze_platform.io.tables.header import key as column_key
 from gaze_platform.models.base import training_notes
 from gaze_platform.models.saved import save_outputs
+from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
 from gaze_platform.recordings.importing.staging import with_further, write_numbers
 from gaze_platform.recordings.info import Calibration, SessionInfo
 from gaze_platform.report.model_methods import description
 from gaze_platform.report.results import Results
 from gaze_platform.schemas import input_tables as inputs
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.steps.alignment import is_witness
 from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.region_rows import to_rows
-from gaze_platform.store.model_files import ModelFiles
-from gaze_platform.store.outputs import OutputStore
 
 #: The further columns of a trials file that scoring reads, beside those in ``[groups]``.
 _READ = ("accuracy_deg", "accuracy_px", "typing_s", "answered_s")

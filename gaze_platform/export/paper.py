@@ -8,7 +8,7 @@ from pathlib import Path
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.export import latex
 from gaze_platform.export.tables import captioned, tables
-from gaze_platform.io.storage import replacing, write_text
+from gaze_platform.io.files import replacing, write_text
 from gaze_platform.io.text import read_json
 from gaze_platform.progress import Track
 from gaze_platform.report.drawing import COLUMN, PAGE, drawn

@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.runner import Runner
+from gaze_platform.engine.study import open_study
 from gaze_platform.errors import GazeError, counted, printable
+from gaze_platform.networks.gpu import Gpu
 from gaze_platform.progress import Track
 from gaze_platform.steps import STEPS
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.runner import Runner
-from gaze_platform.store.study import open_study
 
 #: Two numbers count as equal if their absolute or relative difference is within this, because
 #: different machines round differently.

@@ -6,14 +6,14 @@ from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
+from gaze_platform.engine.code import package_version
+from gaze_platform.engine.redaction import Redactor
 from gaze_platform.errors import GazeError, counted, list_first, printable
 from gaze_platform.export import archive
 from gaze_platform.export.rerun import TOLERANCE, differences, read_tables, rerun
 from gaze_platform.io.text import read_json
 from gaze_platform.progress import Track
 from gaze_platform.settings import load_settings
-from gaze_platform.store.code import package_version
-from gaze_platform.store.redaction import Redactor
 
 
 def verify(path: Path, validate: object, track: Track, say: Callable[[str], object]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gaze_platform.gaze.trials import SLACK_MS
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings.method import Method
 
 MIN_SUBJECTS = 2

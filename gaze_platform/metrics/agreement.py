@@ -6,7 +6,7 @@ import pandas as pd
 from gaze_platform.gaze.voting import MIN_SUBJECTS, VIEW, GroundTruth
 from gaze_platform.metrics.leave_one_out import LeaveOneOut, VoteArrays
 from gaze_platform.metrics.overlap import cohen_kappa, overlap
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 
 AGREEING_IOU = 0.5
 _SUMS = ["questions", "agrees", "total", "first", "second", "both"]

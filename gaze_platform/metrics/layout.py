@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.metrics.ranking import Order, order
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings.stimuli import Grid
 from gaze_platform.stimuli.regions import Regions, grid_cells
 

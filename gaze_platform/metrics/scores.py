@@ -12,7 +12,7 @@ from gaze_platform.metrics.agreement import hit_agreement
 from gaze_platform.metrics.overlap import overlap
 from gaze_platform.metrics.ranking import attended, ranked
 from gaze_platform.models.answers import is_correct
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 
 THRESHOLDS = (0.5, 0.75, 0.95)
 _Z_95 = 1.959963984540054

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from gaze_platform.gaze.signal import describe
 from gaze_platform.metrics.scores import THRESHOLDS, cpig
 from gaze_platform.recordings.files import natural_order
-from gaze_platform.schemas.dataframes import as_table
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among, as_table
 from gaze_platform.schemas.thesis_tables import THESIS_TABLES
 
 #: By figure: whether the answer is right, and whether the attention is a hit.

@@ -17,7 +17,7 @@ from pathlib import Path, PurePath
 from types import FrameType
 from typing import Any, NamedTuple
 
-from gaze_platform.io.stamps import Stamp, stamp
+from gaze_platform.io.files import Stamp, stamp
 
 _NOT_THE_USERS = tuple(
     os.path.join(folder, "")  # noqa: PTH118 (adds the separator)

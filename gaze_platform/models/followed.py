@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gaze_platform.io.storage import write_text
+from gaze_platform.io.files import write_text
 from gaze_platform.models.custom_files import Search, is_users
 
 

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 import pandas as pd
 from pydantic import ValidationError
 
+from gaze_platform.engine.memory import run_in_memory
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.errors import GazeError
 from gaze_platform.io.tables.header import key
 from gaze_platform.models.base import Prediction
@@ -23,15 +25,12 @@ from gaze_platform.schemas.schema import Column, Schema
 from gaze_platform.settings import Settings
 from gaze_platform.settings.base import Section
 from gaze_platform.settings.checks import Checks
-from gaze_platform.settings.groups import Groups
-from gaze_platform.settings.method import Method
+from gaze_platform.settings.method import Groups, Method
 from gaze_platform.settings.models import By
 from gaze_platform.steps import STEPS
 from gaze_platform.steps.checks import all_checks
 from gaze_platform.steps.reading import session_output
 from gaze_platform.steps.regions import regions_output
-from gaze_platform.store.memory import run_in_memory
-from gaze_platform.store.tables import Output, Parts, Tables
 
 _CHECKS = ("gaze_checks", "agreement_checks", "model_checks")
 _STEPS = (

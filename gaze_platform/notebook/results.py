@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from gaze_platform.engine.results import PROVENANCE, STOPPED, why_stopped
 from gaze_platform.errors import GazeError
-from gaze_platform.io.stamps import stamp
+from gaze_platform.io.files import stamp
 from gaze_platform.io.text import from_cell
 from gaze_platform.schemas.dataframes import WITH_GAPS, as_table
 from gaze_platform.schemas.schema import Schema
 from gaze_platform.steps import STEPS
-from gaze_platform.store.results import PROVENANCE, STOPPED, why_stopped
 
 SCHEMAS = {schema.name: schema for step in STEPS.values() for schema in step.results}
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.notebook.validation import checked_frame
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.schemas.input_tables import CORNERS, QUESTIONS, REGIONS
 from gaze_platform.schemas.schema import Schema
 from gaze_platform.settings.stimuli import Grid

@@ -17,7 +17,7 @@ from gaze_platform.gaze.unusable import calibration_errors
 from gaze_platform.gaze.voting import MIN_SUBJECTS
 from gaze_platform.models.sinks import named_sinks
 from gaze_platform.recordings.info import Calibration
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings.checks import Checks
 
 Tables = Mapping[str, pd.DataFrame]

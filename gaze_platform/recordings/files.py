@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from gaze_platform.errors import printable
 from gaze_platform.io.conflicts import without_conflict_mark
-from gaze_platform.io.folders import visible_files
+from gaze_platform.io.files import visible_files
 
 _PART = re.compile(
     r"(?P<name>.+)\.(?:(?P<table>trials|gaze|fixations)\.[ct]sv(?:\.gz)?|session\.json)", re.I

@@ -18,7 +18,7 @@ from gaze_platform.report.gaze_traces import Traces, trace
 from gaze_platform.report.page import as_base64, as_json
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import clipped
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.stimuli.regions import Regions
 
 MAX_QUESTIONS = 300

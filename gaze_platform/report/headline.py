@@ -11,8 +11,7 @@ from gaze_platform.metrics.intervals import MIN_IMAGES
 from gaze_platform.report.sources import Sources, sources_of
 from gaze_platform.report.wording import figure, percent
 from gaze_platform.schemas.bits_tables import FINDINGS
-from gaze_platform.schemas.dataframes import as_table
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among, as_table
 
 
 def whole_study(bits: pd.DataFrame) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from gaze_platform.progress import Track
 from gaze_platform.report.gaze_traces import CELLS, smoothed, trace
 from gaze_platform.report.page import data_uri
 from gaze_platform.report.results import Results
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 
 Heat = NDArray[np.float64]
 #: The scale is logarithmic, from an even share to 32 times that.

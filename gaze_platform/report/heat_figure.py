@@ -16,7 +16,7 @@ from gaze_platform.report import heat
 from gaze_platform.report.drawing import LINE, MUTED, PLAIN_TEXT, Sheet, Size, drawing, wrapped
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import clipped
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.stimuli.images import open_image
 
 _MOST_MODELS = 3

@@ -20,7 +20,7 @@ from gaze_platform.report.model_methods import (
 from gaze_platform.report.references import cite, data_sets
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import group_name, listed
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings.method import Method
 
 _QUANTIZE = {"smallest": "the smallest region that held it", "all": "every region that held it"}

@@ -12,7 +12,7 @@ from gaze_platform.progress import Track
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.report.page import render
 from gaze_platform.report.pictures import embed
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings import Settings
 from gaze_platform.settings.method import Screen
 from gaze_platform.stimuli.regions import Regions

@@ -13,7 +13,7 @@ import pandas as pd
 from gaze_platform.report.headline import by_standing, whole_study
 from gaze_platform.report.sources import Sources, sources_of
 from gaze_platform.report.wording import BASELINES
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings import Settings
 from gaze_platform.stimuli.regions import Regions
 

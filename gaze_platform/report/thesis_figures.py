@@ -20,7 +20,7 @@ from gaze_platform.report.page import data_uri, render
 from gaze_platform.report.pictures import embed
 from gaze_platform.report.sources import Sources, sources_of
 from gaze_platform.report.wording import clipped
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.stimuli.regions import Regions
 
 TITLES = {

@@ -1,4 +1,4 @@
-"""DataFrames in the shape that a schema declares."""
+"""DataFrames in the shape that a schema declares, and looking their ids up."""
 
 from collections.abc import Iterable
 
@@ -42,3 +42,9 @@ def numbered(name: str, counts: dict[str, int]) -> dict[str, NDArray[np.intp] | 
         name: pd.Series(list(counts), dtype=str).repeat(sizes).array,
         "region": np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes),
     }
+
+
+def among(ids: pd.Series, others: Iterable[str]) -> pd.Series:
+    """``ids.isin(others)``, which on pandas 3's text type is twenty times slower for many ids."""
+    distinct = others.unique().tolist() if isinstance(others, pd.Series) else list(others)
+    return ids.astype(object).isin(distinct)

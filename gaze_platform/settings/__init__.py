@@ -14,10 +14,9 @@ from gaze_platform.io.toml import read_toml
 from gaze_platform.settings.base import Section
 from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.compute import Compute
-from gaze_platform.settings.groups import Groups
 from gaze_platform.settings.hub import Detector, Features, HubSettings, Pretrained, PythonSettings
 from gaze_platform.settings.mcan import McanSettings
-from gaze_platform.settings.method import Method, Screen
+from gaze_platform.settings.method import Groups, Method, Screen
 from gaze_platform.settings.models import BEST_HEADS, MapsSettings, SavedSettings, TableSettings
 from gaze_platform.settings.recorder import Recorder
 from gaze_platform.settings.revisions import read_pins

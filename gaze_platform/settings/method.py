@@ -1,4 +1,4 @@
-"""``[method]`` and ``[screen]``: the scientific choices."""
+"""``[method]``, ``[screen]`` and ``[groups]``: the scientific choices."""
 
 import re
 from typing import Literal
@@ -6,7 +6,30 @@ from typing import Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from gaze_platform.settings.base import Section
-from gaze_platform.settings.filters import Idt, Ivt
+
+
+class FixationFilter(Section):
+    """What both filters share: smoothing, bridging gaps, merging, and the shortest fixation."""
+
+    adapt_to_noise: bool = True
+    max_gap_ms: float = Field(default=75, ge=0)
+    merge_within_ms: float = Field(default=75, ge=0)
+    merge_within_deg: float = Field(default=0.5, ge=0)
+    min_duration_ms: float = Field(default=60, ge=0, le=10_000)
+
+
+class Ivt(FixationFilter):
+    """The velocity-threshold filter."""
+
+    velocity_deg_per_s: float = Field(default=20, gt=0)
+    window_ms: float = Field(default=20, ge=0, le=1000)
+
+
+class Idt(FixationFilter):
+    """The dispersion-threshold filter."""
+
+    dispersion_deg: float = Field(default=1, gt=0)
+
 
 Quantize = Literal["smallest", "all"]
 
@@ -57,3 +80,23 @@ class Method(Section):
             'should be "above-uniform", "top:K" with K of 1 or more, '
             'or "mass:P" with P above 0 and at most 1'
         )
+
+
+#: The groups of every study.
+BUILT_IN = ("all", "answer_type", "answers", "time")
+
+
+class Groups(Section):
+    """``by`` names columns of the questions or of the trials."""
+
+    by: list[str] = Field(default=[])
+
+    @field_validator("by", mode="before")
+    @classmethod
+    def _one_or_several(cls, by: object) -> object:
+        return [by] if isinstance(by, str) else by
+
+    @field_validator("by")
+    @classmethod
+    def _only_further_ones(cls, by: list[str]) -> list[str]:
+        return [name for name in dict.fromkeys(by) if name not in BUILT_IN]

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.storage import write_text
+from gaze_platform.io.files import write_text
 from gaze_platform.io.text import read_text
 from gaze_platform.settings.hub import Pins, is_commit
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.storage import write_text
+from gaze_platform.io.files import write_text
 from gaze_platform.settings import Settings
 from gaze_platform.settings.hub import PythonSettings
 

@@ -1,4 +1,4 @@
-"""The graph: one decorated function per step. ``gaze_platform.store.step`` explains the signatures.
+"""The graph: one decorated function per step. ``engine.step`` explains the signatures.
 
 Planning imports these modules, so each imports pandas and the science inside its functions.
 """
@@ -6,7 +6,7 @@ Planning imports these modules, so each imports pandas and the science inside it
 import importlib
 import pkgutil
 
-from gaze_platform.store.step import STEPS
+from gaze_platform.engine.step import STEPS
 
 __all__ = ["STEPS"]
 

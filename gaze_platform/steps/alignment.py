@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
+from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.schemas.result_tables import ALIGNMENT
 from gaze_platform.settings.models import ModelSettings
 from gaze_platform.steps.regions import regions_by_image
-from gaze_platform.store.model_files import ModelFiles
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 
 @step(tables=(ALIGNMENT,))
@@ -23,8 +23,7 @@ def alignment(
     """Whether the gaze, the boxes or a model would fit better flipped, inverted or the like."""
     from gaze_platform.quality.alignment.evidence import Gaze
     from gaze_platform.quality.alignment.of_models import judge_models, sample
-    from gaze_platform.schemas.dataframes import as_table
-    from gaze_platform.schemas.ids import among
+    from gaze_platform.schemas.dataframes import among, as_table
 
     regions, asked = regions_by_image(image_regions), session_quality["questions"]
     used = session_quality["trials"].query("used")

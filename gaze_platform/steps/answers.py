@@ -8,13 +8,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.runner import Runner
+from gaze_platform.engine.study import Study, open_study
+from gaze_platform.networks.gpu import Gpu
+from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.model_files import ModelFiles
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.runner import Runner
-from gaze_platform.store.study import Study, open_study
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Tables
+from gaze_platform.networks.gpu import Gpu
+from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
 from gaze_platform.schemas.result_tables import ATTENTION
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Quantize
 from gaze_platform.settings.models import MapsSettings
 from gaze_platform.steps.regions import regions_by_image
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.model_files import ModelFiles
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Tables
 
 
 # A network's own key holds the features that it gets, so other models do not depend on them.
@@ -37,7 +37,7 @@ def attention(
     from gaze_platform.models.maps import check_map_ids
     from gaze_platform.models.question_following import question_similarity
     from gaze_platform.models.sinks import peak_table
-    from gaze_platform.schemas.ids import among
+    from gaze_platform.schemas.dataframes import among
 
     asked, regions = shown_questions["questions"], regions_by_image(image_regions)
     asked = asked[among(asked.image_id, regions)]

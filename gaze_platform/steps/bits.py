@@ -1,11 +1,11 @@
 """Explained gaze in bits: the verdict."""
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.schemas.bits_tables import BITS_TABLES, FINDINGS
-from gaze_platform.settings.groups import Groups
+from gaze_platform.settings.method import Groups
 from gaze_platform.settings.models import BEST_HEADS
 from gaze_platform.steps.judging import as_pooled
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 
 @step()

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Protocol
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.errors import list_first
 from gaze_platform.settings.checks import Checks
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Tables
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Tables
 
 
 @step(files=("data_docs",))

@@ -6,19 +6,19 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.rejection import fault_of
+from gaze_platform.engine.step import step
+from gaze_platform.engine.study import open_study
+from gaze_platform.engine.tables import Output, Tables
 from gaze_platform.errors import GazeError, counted
+from gaze_platform.networks.gpu import Gpu
+from gaze_platform.networks.study_stimuli import StudyStimuli
 from gaze_platform.progress import Track
 from gaze_platform.settings.stimuli import Stimuli
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.rejection import fault_of
-from gaze_platform.store.step import step
-from gaze_platform.store.study import open_study
-from gaze_platform.store.study_stimuli import StudyStimuli
-from gaze_platform.store.tables import Output, Tables
 
 if TYPE_CHECKING:
-    from gaze_platform.store.pooling import PooledFeatures
+    from gaze_platform.networks.pooling import PooledFeatures
 
 
 @step()

@@ -2,12 +2,11 @@
 
 from typing import Any
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Tables
 from gaze_platform.schemas.session_tables import KEPT
-from gaze_platform.settings.filters import Idt, Ivt
-from gaze_platform.settings.method import Method, Screen
+from gaze_platform.settings.method import Idt, Ivt, Method, Screen
 from gaze_platform.steps.reading import as_session
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Tables
 
 
 @step(per="session", tables=(KEPT,), rejects=True)

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
+from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
 from gaze_platform.settings.method import Method, Quantize
 from gaze_platform.steps.regions import regions_by_image
 from gaze_platform.steps.variants import as_variant_gaze
-from gaze_platform.store.model_files import ModelFiles
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 if TYPE_CHECKING:
     from gaze_platform.metrics.map_scores import PixelGaze

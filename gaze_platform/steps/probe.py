@@ -5,28 +5,28 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.code import code_version
+from gaze_platform.engine.entries import Entry
+from gaze_platform.engine.fingerprints import fingerprint
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.runner import Runner
+from gaze_platform.engine.step import Input, source, step
+from gaze_platform.engine.study import Study, open_study
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.errors import GazeError, counted
+from gaze_platform.networks.cache import run_batches
+from gaze_platform.networks.gpu import Gpu
+from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
 from gaze_platform.schemas.model_tables import PROBE, QUESTION_PROBE
 from gaze_platform.settings.hub import HubSettings, PythonSettings
 from gaze_platform.steps.judging import as_pooled
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.code import code_version
-from gaze_platform.store.entries import Entry
-from gaze_platform.store.fingerprints import fingerprint
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.model_files import ModelFiles
-from gaze_platform.store.networks import run_batches
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.runner import Runner
-from gaze_platform.store.step import Input, source, step
-from gaze_platform.store.study import Study, open_study
-from gaze_platform.store.tables import Output, Parts, Tables
 
 if TYPE_CHECKING:
     from gaze_platform.metrics.pooled import Pooled
     from gaze_platform.models.occlusion import Occluded
-    from gaze_platform.store.probing import Picture, Probing
+    from gaze_platform.networks.probing import Picture, Probing
 
 #: Within a network's folder.
 _FOLDER = "probe"
@@ -99,7 +99,7 @@ def _wanted(model: ModelFiles, pooled: "Pooled") -> dict[Entry, "Occluded"]:
         elif (weights := region_weights(given, regions, "smallest")) is not None:
             layers[given.question_id] = weights_layer(weights, regions)
     hidden = masks(pooled.views[STUDY], layers)
-    version = code_version("gaze_platform.store.probing"), model.followed().generation()
+    version = code_version("gaze_platform.networks.probing"), model.followed().generation()
     for row, key in zip(questions.itertuples(), model.keys(questions), strict=True):
         if (own := hidden.get(row.question_id)) is not None:
             name = fingerprint(version, key, np.packbits(own).tobytes().hex())
@@ -111,7 +111,7 @@ def _wanted(model: ModelFiles, pooled: "Pooled") -> dict[Entry, "Occluded"]:
 def run_probe(root: Path, name: str, track: Track) -> None:
     """Run a model on the hidden pictures for which nothing is stored yet."""
     from gaze_platform.metrics.intervals import MIN_IMAGES
-    from gaze_platform.store.probing import Probing
+    from gaze_platform.networks.probing import Probing
 
     with open_study(root, logging.getLogger(__name__).warning) as study:
         _require_answers(study, name)

@@ -4,10 +4,10 @@ import json
 import platform
 from collections.abc import Callable
 
-from gaze_platform.store.code import LIBRARIES, package_version, versions
-from gaze_platform.store.results import PROVENANCE
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Tables
+from gaze_platform.engine.code import LIBRARIES, package_version, versions
+from gaze_platform.engine.results import PROVENANCE
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Tables
 
 
 @step(files=(PROVENANCE,))

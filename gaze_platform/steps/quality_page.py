@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Tables
 from gaze_platform.schemas.result_tables import ALIGNMENT, CHECKS
 from gaze_platform.settings.checks import Checks
 from gaze_platform.steps.checks import all_checks
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Tables
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING, Any
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Tables
+from gaze_platform.networks.study_stimuli import StudyStimuli
 from gaze_platform.schemas.session_tables import DWELL
 from gaze_platform.settings.method import Quantize
 from gaze_platform.steps.regions import regions_by_image
-from gaze_platform.store.step import step
-from gaze_platform.store.study_stimuli import StudyStimuli
-from gaze_platform.store.tables import Output, Tables
 
 if TYPE_CHECKING:
+    from gaze_platform.engine.outputs import OutputStore
     from gaze_platform.stimuli.regions import Regions
-    from gaze_platform.store.outputs import OutputStore
 
 
 def _own_images(store: "OutputStore", session: str) -> dict[str, str]:

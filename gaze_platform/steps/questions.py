@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.settings.stimuli import Stimuli
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 if TYPE_CHECKING:
-    from gaze_platform.store.outputs import OutputStore
+    from gaze_platform.engine.outputs import OutputStore
 
 
 @step()
@@ -32,7 +32,7 @@ def _recorded_key(store: "OutputStore", _: str) -> list[str]:
 @step(key={"raw_sessions": _recorded_key})
 def shown_questions(question_bank: Tables, selection: Path, raw_sessions: Parts) -> Output:
     """The known questions that are recorded or selected: those on which the models are run."""
-    from gaze_platform.schemas.ids import among
+    from gaze_platform.schemas.dataframes import among
     from gaze_platform.stimuli.selection import read_selection
 
     bank, chosen, recorded = (

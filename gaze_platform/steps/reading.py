@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Tables
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.schemas.session_tables import SAMPLES
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Tables
 
 if TYPE_CHECKING:
     from gaze_platform.recordings.sessions import Session

@@ -5,15 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gaze_platform.engine.rejection import is_transient
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Tables
 from gaze_platform.errors import GazeError
+from gaze_platform.networks.gpu import Gpu
+from gaze_platform.networks.study_stimuli import StudyStimuli
 from gaze_platform.progress import Track
 from gaze_platform.schemas.result_tables import REGIONS
 from gaze_platform.steps.sources import first_images, region_images, shown_images
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.rejection import is_transient
-from gaze_platform.store.step import step
-from gaze_platform.store.study_stimuli import StudyStimuli
-from gaze_platform.store.tables import Output, Tables
 
 if TYPE_CHECKING:
     from gaze_platform.stimuli.regions import Regions

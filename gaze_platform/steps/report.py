@@ -6,19 +6,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.plan import plan
+from gaze_platform.engine.step import STEPS, step
+from gaze_platform.engine.study import open_study
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.errors import GazeError
+from gaze_platform.networks.model_files import ModelFiles
+from gaze_platform.networks.study_stimuli import StudyStimuli
 from gaze_platform.progress import Track
 from gaze_platform.settings import Settings
 from gaze_platform.settings.models import BEST_HEADS
 from gaze_platform.steps.checks import all_checks
 from gaze_platform.steps.regions import regions_by_image
-from gaze_platform.store.model_files import ModelFiles
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.plan import plan
-from gaze_platform.store.step import STEPS, step
-from gaze_platform.store.study import open_study
-from gaze_platform.store.study_stimuli import StudyStimuli
-from gaze_platform.store.tables import Output, Parts, Tables
 
 if TYPE_CHECKING:
     import numpy as np

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
+from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
 from gaze_platform.schemas.model_tables import HEAD_CORRELATIONS, LAYER_BITS
 from gaze_platform.settings.models import BEST_HEADS
 from gaze_platform.steps.judging import UNLESS_WITHHELD, as_pooled
-from gaze_platform.store.model_files import ModelFiles
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 
 @step(per="model", tables=(LAYER_BITS, HEAD_CORRELATIONS), rejects=True, key=UNLESS_WITHHELD)

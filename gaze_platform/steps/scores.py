@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.schemas import result_tables as tables
 from gaze_platform.steps.voting import as_ground_truth
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def as_model_output(attention: Tables, questions: "pd.DataFrame") -> "ModelOutput":
     """What one model said about these questions."""
     from gaze_platform.metrics.scores import ModelOutput
-    from gaze_platform.schemas.ids import among
+    from gaze_platform.schemas.dataframes import among
 
     both = attention["attention"], attention["answers"]
     return ModelOutput(

@@ -1,13 +1,13 @@
 """The bits and the gains again, under the other reasonable choices."""
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.progress import Track
 from gaze_platform.schemas.bits_tables import BITS_SENSITIVITY
 from gaze_platform.schemas.verdict_tables import SENSITIVITY_TABLES
 from gaze_platform.settings.method import Method
 from gaze_platform.steps.judging import as_pooled
 from gaze_platform.steps.variants import as_variant_gaze
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 
 @step(tables=SENSITIVITY_TABLES)

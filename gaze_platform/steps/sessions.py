@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.schemas import result_tables as tables
 from gaze_platform.settings.checks import Checks
 from gaze_platform.steps.reading import as_session
 from gaze_platform.steps.regions import regions_by_image
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 
 @step(
@@ -43,8 +43,7 @@ def session_quality(
     from gaze_platform.quality.alignment.of_gaze import barred_by, judge_gaze
     from gaze_platform.recordings.copies import find_copies
     from gaze_platform.recordings.exclusions import read_exclusions
-    from gaze_platform.schemas.dataframes import as_table
-    from gaze_platform.schemas.ids import among
+    from gaze_platform.schemas.dataframes import among, as_table
 
     read = {
         key: {**raw_sessions.parts[key].facts, **s.facts} for key, s in filtered_gaze.parts.items()

@@ -5,19 +5,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from gaze_platform.engine.code import LIBRARIES, package_version, versions
+from gaze_platform.engine.fingerprints import sha256
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.step import SOURCES, Input, source
+from gaze_platform.engine.study import Study
 from gaze_platform.errors import printable
 from gaze_platform.io.conflicts import conflicted_copies
+from gaze_platform.networks.model_files import ModelFiles
+from gaze_platform.networks.study_stimuli import StudyStimuli
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.settings import revisions
 from gaze_platform.settings.hub import PythonSettings
 from gaze_platform.settings.trust import is_trusted
-from gaze_platform.store.code import LIBRARIES, package_version, versions
-from gaze_platform.store.fingerprints import sha256
-from gaze_platform.store.model_files import ModelFiles
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.step import SOURCES, Input, source
-from gaze_platform.store.study import Study
-from gaze_platform.store.study_stimuli import StudyStimuli
 
 #: How many images have their regions shown while nothing is recorded or selected.
 _PREVIEWED = 100

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
+from gaze_platform.networks.study_stimuli import StudyStimuli
 from gaze_platform.schemas.thesis_tables import THESIS_TABLES
 from gaze_platform.steps.regions import regions_by_image
-from gaze_platform.store.step import step
-from gaze_platform.store.study_stimuli import StudyStimuli
-from gaze_platform.store.tables import Output, Parts, Tables
 
 
 @step(files=("thesis",))
@@ -25,7 +25,7 @@ def thesis(
     """`thesis/`: tables 4.1 to 4.9 and figures 4.1 to 4.3, and the report's section on them."""
     import pandas as pd
 
-    from gaze_platform.io.storage import as_csv
+    from gaze_platform.io.files import as_csv
     from gaze_platform.metrics.thesis import thesis_tables
     from gaze_platform.report.thesis import thesis_section
     from gaze_platform.report.thesis_figures import thesis_figures

@@ -2,13 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.progress import Track
-from gaze_platform.settings.filters import Idt, Ivt
-from gaze_platform.settings.method import Method, Quantize, Screen
+from gaze_platform.settings.method import Idt, Ivt, Method, Quantize, Screen
 from gaze_platform.steps.quantizing import OWN_STIMULI, regions_of_trials
 from gaze_platform.steps.reading import as_session
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 if TYPE_CHECKING:
     from gaze_platform.metrics.variants import VariantGaze

@@ -1,13 +1,13 @@
 """Comparing the models on regions: with the blind map, baselines, people and each other."""
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.progress import Track
 from gaze_platform.schemas.verdict_tables import VERDICT_TABLES
 from gaze_platform.settings.method import Method
 from gaze_platform.steps.judging import as_pooled
 from gaze_platform.steps.scores import as_model_output
 from gaze_platform.steps.voting import as_ground_truth
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 
 @step(tables=VERDICT_TABLES)

@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.schemas.result_tables import AGREEMENT, CONSENSUS, GROUND_TRUTH, PAIR_AGREEMENT
 from gaze_platform.settings.method import Method
-from gaze_platform.store.step import step
-from gaze_platform.store.tables import Output, Parts, Tables
 
 if TYPE_CHECKING:
     from gaze_platform.gaze.voting import GroundTruth

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.io.storage import write_text
+from gaze_platform.io.files import write_text
 from gaze_platform.stimuli.image_files import ImageFiles
 
 Floats = NDArray[np.float32]

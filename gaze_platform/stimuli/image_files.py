@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.io.folders import visible_files
+from gaze_platform.io.files import visible_files
 from gaze_platform.io.text import plain_text
 
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from gaze_platform.store import pooling
+from gaze_platform.networks import pooling
 from tests.support.mcan import save_image
 from tests.support.small_study import gaze_here, run_steps
 from tests.support.tiny_hub import save_backbone

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from gaze_platform.engine import code
+from gaze_platform.engine.fingerprints import InputChanged
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.study import open_study
 from gaze_platform.settings.hub import PythonSettings
-from gaze_platform.store import code
-from gaze_platform.store.fingerprints import InputChanged
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.study import open_study
 from tests.support.small_study import SmallStudy, contents, gaze_here
 
 pytestmark = pytest.mark.torch
@@ -113,7 +113,7 @@ def test_each_file_that_it_reads_renews_its_outputs_and_no_other_does(study):
 
 
 def test_weights_that_change_during_a_run_are_never_mixed(study, monkeypatch):
-    from gaze_platform.store import inference
+    from gaze_platform.networks import inference
 
     gaze_here("trust", study.root)
     write = inference.write_piece
@@ -156,8 +156,8 @@ def test_through_the_command_no_option_reaches_the_results(study):
 
 
 def test_a_networks_version_holds_its_own_code_and_no_more():
-    mcan = code.imported_by("gaze_platform.models.mcan.model", "gaze_platform.store.inference")
-    assert {"gaze_platform.store.predictions", "torch"} <= set(mcan)
+    mcan = code.imported_by("gaze_platform.models.mcan.model", "gaze_platform.networks.inference")
+    assert {"gaze_platform.networks.predictions", "torch"} <= set(mcan)
     others = ("transformers", "gaze_platform.metrics", "gaze_platform.report")
     assert [name for name in mcan if name.startswith(others)] == []
 

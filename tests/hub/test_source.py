@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.storage import write_text
+from gaze_platform.io.files import write_text
 from gaze_platform.models.hub.pinning import pin_revisions
 from gaze_platform.models.hub.source import Source
 from gaze_platform.settings import load_settings

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+from gaze_platform.engine import runner
 from gaze_platform.metrics.packing import packed, unpacked
 from gaze_platform.schemas.schema import Column, Schema
-from gaze_platform.store import runner
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -11,7 +11,7 @@ import pytest
 
 from gaze_platform.errors import GazeError
 from gaze_platform.gaze import signal
-from gaze_platform.io.storage import WriteError
+from gaze_platform.io.files import WriteError
 from gaze_platform.recordings import sessions
 from gaze_platform.recordings.files import recording_lock
 from tests.support.small_study import LOOKS, QUESTIONS, SmallStudy, contents, run_steps

@@ -8,14 +8,14 @@ import pytest
 
 from benchmarks.simulated_study import make_study
 from expectations.validation import validate
+from gaze_platform.engine import dask_client
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.runner import Runner
+from gaze_platform.engine.study import open_study
 from gaze_platform.errors import GazeError
+from gaze_platform.networks.gpu import Gpu
 from gaze_platform.steps import STEPS
-from gaze_platform.store import dask_client
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.runner import Runner
-from gaze_platform.store.study import open_study
 from resources import compute
 from tests.support.small_study import contents, gaze_here, read_result, run_steps
 

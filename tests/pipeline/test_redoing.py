@@ -6,9 +6,9 @@ import shutil
 import numpy as np
 import pytest
 
+from gaze_platform.engine import fingerprints
 from gaze_platform.errors import GazeError
 from gaze_platform.steps import STEPS
-from gaze_platform.store import fingerprints
 from tests.support.small_study import LOOKS, QUESTIONS, contents, run_steps
 
 PER_SESSION = {"raw_sessions", "filtered_gaze", "quantized_gaze"}

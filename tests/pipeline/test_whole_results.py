@@ -8,11 +8,11 @@ import sys
 import pytest
 
 from gaze_platform import GazeError, read_results
+from gaze_platform.engine import code
+from gaze_platform.engine.runner import ResultsInUse
+from gaze_platform.engine.step import with_upstream
 from gaze_platform.settings.trust import grant
 from gaze_platform.steps import STEPS
-from gaze_platform.store import code
-from gaze_platform.store.runner import ResultsInUse
-from gaze_platform.store.step import with_upstream
 from tests.support.small_study import LOOKS, SmallStudy, contents
 
 KEY = "sk-0123456789abcdef"
@@ -74,7 +74,7 @@ def test_a_file_that_is_held_open_stays_old_and_the_rest_is_written(scored, monk
     with monkeypatch.context() as patch:
         patch.setattr("pathlib.Path.replace", refusing)
         for module in ("results", "plan"):
-            patch.setattr(f"gaze_platform.store.{module}.is_in_use", lambda path: path == held)
+            patch.setattr(f"gaze_platform.engine.{module}.is_in_use", lambda path: path == held)
         with pytest.raises(ResultsInUse, match=r"results/trials\.csv is old"):
             scored.run()
         assert set(scored.result("ground_truth").subjects) == {4}
@@ -131,8 +131,10 @@ def test_code_that_draws_pages_or_runs_other_networks_is_in_no_early_fingerprint
     assert {"report", "quality_report", "data_docs"} <= drawing
     early = {"raw_sessions", "filtered_gaze", "attention", "ground_truth", "model_verdict", "bits"}
     assert drawing.isdisjoint(early)
-    of_mcan = code.imported_by("gaze_platform.models.mcan.model", "gaze_platform.store.inference")
-    assert "gaze_platform.store.predictions" in of_mcan and "transformers" not in of_mcan
+    of_mcan = code.imported_by(
+        "gaze_platform.models.mcan.model", "gaze_platform.networks.inference"
+    )
+    assert "gaze_platform.networks.predictions" in of_mcan and "transformers" not in of_mcan
 
 
 def test_all_steps_come_before_the_provenance():

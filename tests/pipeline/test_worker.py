@@ -11,10 +11,10 @@ from functools import partial
 import psutil
 import pytest
 
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.outputs import OutOfDate
-from gaze_platform.store.rejection import Superseded
-from gaze_platform.store.worker import ClusterError, Worker
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.outputs import OutOfDate
+from gaze_platform.engine.rejection import Superseded
+from gaze_platform.engine.worker import ClusterError, Worker
 
 
 def run(worker, function, *arguments):
@@ -39,7 +39,7 @@ def test_it_gives_results_and_errors_whatever_a_job_prints(tmp_path, monkeypatch
 
 def test_it_ends_in_mid_job_when_its_parent_is_killed():
     parent = (
-        "import functools, os, pickle, time; from gaze_platform.store.worker import Worker; "
+        "import functools, os, pickle, time; from gaze_platform.engine.worker import Worker; "
         "w = Worker(); print(w.run(pickle.dumps(os.getpid)), flush=True); "
         "w.run(pickle.dumps(functools.partial(time.sleep, 600)))"
     )
@@ -73,6 +73,6 @@ def test_a_job_that_runs_apart_is_ended_when_the_study_changes(tmp_path):
 
 
 def test_a_worker_with_other_code_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr("gaze_platform.store.cluster.software", lambda: "before the upgrade")
+    monkeypatch.setattr("gaze_platform.engine.cluster.software", lambda: "before the upgrade")
     with pytest.raises(ClusterError, match="restart gaze ui"):
         Cluster(tmp_path).run_apart(int)

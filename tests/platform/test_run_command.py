@@ -50,7 +50,7 @@ def test_what_stops_a_run_is_said_once_and_plainly(small, tmp_path):
 
 
 def test_an_unforeseen_fault_is_not_taken_for_a_rejected_session(small, tmp_path, monkeypatch):
-    monkeypatch.setattr("gaze_platform.store.plan.plan", lambda store: 1 / 0)
+    monkeypatch.setattr("gaze_platform.engine.plan.plan", lambda store: 1 / 0)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     done = gaze_here("run", small.root)
     assert done.exit_code == 2 and "ZeroDivisionError" in done.stderr

@@ -9,13 +9,13 @@ import pytest
 
 from assets.job import JOB
 from gaze_platform.definitions import defs
+from gaze_platform.engine import settling
+from gaze_platform.engine.step import with_upstream
+from gaze_platform.engine.study import open_study
 from gaze_platform.errors import GazeError
 from gaze_platform.recordings.files import recording_lock
 from gaze_platform.report import quality
 from gaze_platform.steps import STEPS
-from gaze_platform.store import settling
-from gaze_platform.store.step import with_upstream
-from gaze_platform.store.study import open_study
 from resources import runs
 from tests.support.small_study import LOOKS
 

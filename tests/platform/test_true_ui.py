@@ -11,10 +11,10 @@ from assets.job import JOB
 from assets.lab import Lab, load_lab
 from assets.partitions import sessions
 from gaze_platform.definitions import definitions, defs
+from gaze_platform.engine.fingerprints import sha256
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.study import open_study
 from gaze_platform.errors import GazeError
-from gaze_platform.store.fingerprints import sha256
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.study import open_study
 from resources.history import has_withdrawn
 from resources.instance import open_instance
 from tests.support import REPOSITORY

@@ -12,13 +12,13 @@ from click.testing import CliRunner
 from expectations.validation import validate
 from gaze_platform import read_results
 from gaze_platform.cli import main
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.plan import plan
+from gaze_platform.engine.runner import Runner
+from gaze_platform.engine.study import open_study
+from gaze_platform.networks.gpu import Gpu
 from gaze_platform.steps import STEPS
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.plan import plan
-from gaze_platform.store.runner import Runner
-from gaze_platform.store.study import open_study
 
 #: Two questions on each of three images. Each image is 400 × 300, with four boxes in a row.
 QUESTIONS = [f"q{number}" for number in range(6)]

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from gaze_platform.io.storage import WriteError, write_text
+from gaze_platform.engine import settling
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.runner import ResultsInUse
+from gaze_platform.engine.study import Busy, open_study
+from gaze_platform.io.files import WriteError, write_text
 from gaze_platform.recordings.files import recording_lock
-from gaze_platform.store import settling
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.runner import ResultsInUse
-from gaze_platform.store.study import Busy, open_study
 
 if sys.platform == "win32":
     from tests.support.windows import held_open

@@ -9,7 +9,7 @@ import pytest
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io import limits
-from gaze_platform.io.storage import write_csv
+from gaze_platform.io.files import write_csv
 from gaze_platform.io.tables import cells, read_table
 from gaze_platform.io.text import read_text
 from gaze_platform.schemas.input_tables import EXCLUSIONS, GAZE, QUESTIONS, SELECTION, WEIGHTS

@@ -11,8 +11,7 @@ from gaze_platform.gaze.fixations.ivt import slow_spans
 from gaze_platform.gaze.fixations.merging import to_fixations
 from gaze_platform.gaze.fixations.trace import Spans, Trace, bridge_gaps
 from gaze_platform.gaze.trials import TrialRows
-from gaze_platform.settings.filters import Idt, Ivt
-from gaze_platform.settings.method import Method, Screen
+from gaze_platform.settings.method import Idt, Ivt, Method, Screen
 
 
 def find_fixations(

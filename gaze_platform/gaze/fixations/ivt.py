@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from gaze_platform.gaze.fixations.noise import LONGEST_WINDOW_MS, MARGIN, Stretches, step_noise
 from gaze_platform.gaze.fixations.trace import Spans, Trace, distinct
-from gaze_platform.settings.filters import Ivt
+from gaze_platform.settings.method import Ivt
 
 #: Noise may raise the threshold this many times. Beyond that there is no signal to keep.
 _MOST_RAISED = 2

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gaze_platform.gaze.fixations.trace import SLACK_MS, Spans, Trace
-from gaze_platform.settings.filters import FixationFilter
+from gaze_platform.settings.method import FixationFilter
 
 #: The eye wobbles after a saccade and is briefly slow at each turn. Merging those moments would
 #: draw the wobble into the next fixation.

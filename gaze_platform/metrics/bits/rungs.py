@@ -14,7 +14,7 @@ from gaze_platform.metrics.bits.layers import FEATURES, Features, Layer
 from gaze_platform.metrics.bits.views import CELLS, Numbers, Views
 from gaze_platform.metrics.blind import Sparse
 from gaze_platform.metrics.intervals import MIN_IMAGES
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 
 RUNGS = ("position", "regions", "other-questions")
 #: By rung, which is a value of ``beyond``: a row per view by its number, and a column per part of

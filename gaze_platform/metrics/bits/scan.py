@@ -16,7 +16,7 @@ from gaze_platform.metrics.bits.views import CELLS, SIDE, Views
 from gaze_platform.metrics.intervals import MIN_IMAGES
 from gaze_platform.models.map_geometry import Placement
 from gaze_platform.progress import Track, silent
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 
 BEST = 5
 #: Each call gives the questions' ids anew, with their maps as [layers, heads, rows, columns].

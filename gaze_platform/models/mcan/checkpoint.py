@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.io.storage import replacing
+from gaze_platform.io.files import replacing
 from gaze_platform.models.base import HeldOut
 from gaze_platform.models.mcan import vocabulary
 from gaze_platform.models.mcan.feature_record import FeatureRecord

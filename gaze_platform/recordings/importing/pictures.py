@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.storage import replacing
+from gaze_platform.io.files import replacing
 from gaze_platform.recordings.importing.staging import Stage
 from gaze_platform.stimuli.image_files import ImageFiles, image_id_of
 

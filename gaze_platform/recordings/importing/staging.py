@@ -16,7 +16,7 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from gaze_platform.errors import GazeError, counted
-from gaze_platform.io.storage import replacing, write_csv, write_text
+from gaze_platform.io.files import replacing, write_csv, write_text
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
 from gaze_platform.recordings.importing.earlier import Stored, digest
 from gaze_platform.recordings.importing.plausibility import measure

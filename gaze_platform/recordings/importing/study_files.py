@@ -9,7 +9,7 @@ import tomlkit
 from tomlkit.items import Table
 
 from gaze_platform.errors import counted
-from gaze_platform.io.storage import write_csv, write_text
+from gaze_platform.io.files import write_csv, write_text
 from gaze_platform.io.tables import read_table
 from gaze_platform.io.text import read_text
 from gaze_platform.recordings.importing.staging import with_further

@@ -10,8 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.stamps import Stamp, stamp
-from gaze_platform.io.storage import write_text
+from gaze_platform.io.files import Stamp, stamp, write_text
 
 #: A file can change again within one tick of its clock, which is two seconds on FAT.
 _CLOCK_TICK_S = 2

@@ -8,24 +8,23 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from gaze_platform.engine.cluster import Cluster, Task
+from gaze_platform.engine.entries import LATEST, Damaged, Entry, latest_entries
+from gaze_platform.engine.fingerprints import InputChanged
+from gaze_platform.engine.jobs import LocalProgress, attempt, save_each
+from gaze_platform.engine.outputs import OutOfDate, OutputStore
+from gaze_platform.engine.pruning import prune
+from gaze_platform.engine.rejection import Superseded
+from gaze_platform.engine.results import PROVENANCE, STOPPED, publish, report_stop
+from gaze_platform.engine.settling import Watch
+from gaze_platform.engine.step import RESOURCES, STEPS, Step, call, with_upstream
+from gaze_platform.engine.tables import Output
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.io.storage import as_csv, write_text
+from gaze_platform.io.files import as_csv, write_text
 from gaze_platform.progress import Track, silent
 from gaze_platform.schemas.schema import Schema
-from gaze_platform.store.cluster import Cluster, Task
-from gaze_platform.store.entries import LATEST, Damaged, Entry, latest_entries
-from gaze_platform.store.fingerprints import InputChanged
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.jobs import LocalProgress, attempt, save_each
-from gaze_platform.store.outputs import OutOfDate, OutputStore
-from gaze_platform.store.pruning import prune
-from gaze_platform.store.rejection import Superseded
-from gaze_platform.store.results import PROVENANCE, STOPPED, publish, report_stop
-from gaze_platform.store.settling import Watch
-from gaze_platform.store.step import RESOURCES, STEPS, Step, call, with_upstream
-from gaze_platform.store.tables import Output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,7 +53,7 @@ class Runner:
     """One pass over an opened study, with the resources that its steps may ask for."""
 
     store: OutputStore
-    gpu: Gpu
+    gpu: Any
     cluster: Cluster
     progress: Track = silent
     validate: object = None

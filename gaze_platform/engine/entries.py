@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gaze_platform.engine.tables import Output, Tables
 from gaze_platform.errors import GazeError
-from gaze_platform.io.storage import replacing, write_text
-from gaze_platform.store.tables import Output, Tables
+from gaze_platform.io.files import replacing, write_text
 
 if TYPE_CHECKING:
     import pandas as pd

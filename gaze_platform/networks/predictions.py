@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from gaze_platform.engine.entries import Damaged, Entry
+from gaze_platform.engine.fingerprints import fingerprint
+from gaze_platform.engine.tables import Output
 from gaze_platform.models.attention import LATTICE, on_lattice
 from gaze_platform.models.base import Model, Prediction, answer_table
-from gaze_platform.store.entries import Damaged, Entry
-from gaze_platform.store.fingerprints import fingerprint
-from gaze_platform.store.tables import Output
 
 
 def write_piece(

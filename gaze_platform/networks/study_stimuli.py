@@ -6,20 +6,20 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.entries import Entry
+from gaze_platform.engine.fingerprints import fingerprint
 from gaze_platform.errors import GazeError
 from gaze_platform.models.hub.pinning import require_pin
+from gaze_platform.networks.cache import network_folder, prune_versions, run_batches
+from gaze_platform.networks.gpu import Gpu
 from gaze_platform.progress import Track
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.entries import Entry
-from gaze_platform.store.fingerprints import fingerprint
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.networks import network_folder, prune_versions, run_batches
 
 if TYPE_CHECKING:
+    from gaze_platform.engine.study import Study
+    from gaze_platform.networks.detections import Detections
+    from gaze_platform.networks.pooling import PooledFeatures
     from gaze_platform.stimuli.regions import StimulusFiles
-    from gaze_platform.store.detections import Detections
-    from gaze_platform.store.pooling import PooledFeatures
-    from gaze_platform.store.study import Study
 
 #: Named and not imported, so that a study without them does not depend on their libraries.
 _DETECTOR = "gaze_platform.models.detector"
@@ -34,7 +34,7 @@ class StudyStimuli:
     def _detected(self) -> Path | None:
         if (detector := self._study.settings.detector) is None:
             return None
-        code = _DETECTOR, "gaze_platform.store.detections"
+        code = _DETECTOR, "gaze_platform.networks.detections"
         return network_folder(self._study, detector, detector.files(), *code)
 
     @cached_property
@@ -42,7 +42,7 @@ class StudyStimuli:
         """Where the features of ``[features]`` are kept."""
         if (features := self._study.settings.features) is None:
             return None
-        code = _BACKBONE, "gaze_platform.store.pooling"
+        code = _BACKBONE, "gaze_platform.networks.pooling"
         return network_folder(self._study, features, features.files(), *code)
 
     @cached_property
@@ -58,7 +58,7 @@ class StudyStimuli:
         ]
 
     def _detections(self, image_ids: Iterable[str]) -> "Detections | None":
-        from gaze_platform.store.detections import Detections
+        from gaze_platform.networks.detections import Detections
 
         if (folder := self._detected) is None:
             return None
@@ -91,7 +91,7 @@ class StudyStimuli:
         self, image_ids: Iterable[str], gpu: Gpu, cluster: Cluster, progress: Track
     ) -> "PooledFeatures":
         """The backbone's features for these images. It is run on those that it has not seen."""
-        from gaze_platform.store.pooling import PooledFeatures, Pooling
+        from gaze_platform.networks.pooling import PooledFeatures, Pooling
 
         study, settings, image_ids = self._study, self._study.settings.features, list(image_ids)
         assert settings and self.pooled

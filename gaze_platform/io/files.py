@@ -1,8 +1,8 @@
-"""Writing files so that a reader never sees half of one."""
+"""Listing files, telling that one has changed, and writing one in a single step."""
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +15,36 @@ from gaze_platform.schemas.schema import Schema
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+#: Prefixes of hidden files, and of what editors, archivers and Python leave behind.
+_HIDDEN = (".", "~$", "__MACOSX", "__pycache__")
+
+
+def visible_files(
+    folder: Path, on_error: Callable[[OSError], None] | None = None
+) -> Iterator[tuple[str, str]]:
+    """The folder and the name of each file at any depth, following links."""
+    for parent, folders, names in os.walk(folder, onerror=on_error, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(_HIDDEN)]
+        yield from ((parent, name) for name in sorted(names) if not name.startswith(_HIDDEN))
+
+
+def files_under(path: Path) -> list[Path]:
+    """The path itself, or the visible files of a folder."""
+    return sorted(Path(*found) for found in visible_files(path)) if path.is_dir() else [path]
+
+
+Stamp = list[int]
+
+
+def stamp(path: Path) -> Stamp:
+    """What changes whenever a file is written: size, inode and two times. Empty if it is gone."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return []
+    return [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
 
 
 class WriteError(GazeError):

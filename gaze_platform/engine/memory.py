@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from gaze_platform.engine.step import RESOURCES, STEPS, call, with_upstream
+from gaze_platform.engine.tables import Parts, Tables
 from gaze_platform.progress import silent
-from gaze_platform.store.step import RESOURCES, STEPS, call, with_upstream
-from gaze_platform.store.tables import Parts, Tables
 
 if TYPE_CHECKING:
     from gaze_platform.settings import Settings

@@ -11,11 +11,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from gaze_platform.store.code import software
-from gaze_platform.store.worker import ClusterError, Worker
+from gaze_platform.engine.code import software
+from gaze_platform.engine.worker import ClusterError, Worker
 
 if TYPE_CHECKING:
-    from gaze_platform.store.dask_client import DaskClient
+    from gaze_platform.engine.dask_client import DaskClient
 
 T = TypeVar("T")
 _WATCH_EVERY_S = 0.1
@@ -46,7 +46,7 @@ class Cluster:
 
     @cached_property
     def dask(self) -> "DaskClient":
-        from gaze_platform.store.dask_client import DaskClient
+        from gaze_platform.engine.dask_client import DaskClient
 
         assert self.address
         return DaskClient(self._root, self.address)

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gaze_platform.engine.entries import Entry
+from gaze_platform.engine.fingerprints import refuse_changes
+from gaze_platform.engine.tables import Output
 from gaze_platform.errors import GazeError
-from gaze_platform.io.stamps import Stamp
+from gaze_platform.io.files import Stamp
 from gaze_platform.progress import Track
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import Features
 from gaze_platform.stimuli.features import Floats
 from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.regions import Regions
-from gaze_platform.store.entries import Entry
-from gaze_platform.store.fingerprints import refuse_changes
-from gaze_platform.store.tables import Output
 
 Item = tuple[Entry, Path, Regions, dict[Path, Stamp]]
 

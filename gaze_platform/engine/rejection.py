@@ -3,11 +3,11 @@
 import errno
 from collections.abc import Callable
 
+from gaze_platform.engine.entries import Damaged
+from gaze_platform.engine.fingerprints import InputChanged
+from gaze_platform.engine.worker import ClusterError
 from gaze_platform.errors import GazeError
-from gaze_platform.io.storage import WriteError
-from gaze_platform.store.entries import Damaged
-from gaze_platform.store.fingerprints import InputChanged
-from gaze_platform.store.worker import ClusterError
+from gaze_platform.io.files import WriteError
 
 _LASTING = (None, errno.ENOENT, errno.ENOTDIR, errno.EISDIR)
 

@@ -5,31 +5,31 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.entries import Damaged, latest_entries
+from gaze_platform.engine.fingerprints import FileDigests, fingerprint
+from gaze_platform.engine.rejection import fault_of
 from gaze_platform.errors import GazeError
-from gaze_platform.io.stamps import Stamp
+from gaze_platform.io.files import Stamp
 from gaze_platform.models.followed import Followed
 from gaze_platform.models.hub.pinning import require_pin
+from gaze_platform.networks.cache import network_folder, prune_versions
+from gaze_platform.networks.gpu import Gpu
+from gaze_platform.networks.study_stimuli import StudyStimuli
 from gaze_platform.progress import Track
 from gaze_platform.settings.hub import HubSettings, Pretrained, PythonSettings
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.models import ModelSettings, SavedSettings
 from gaze_platform.settings.trust import require_trust
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.entries import Damaged, latest_entries
-from gaze_platform.store.fingerprints import FileDigests, fingerprint
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.networks import network_folder, prune_versions
-from gaze_platform.store.rejection import fault_of
-from gaze_platform.store.study_stimuli import StudyStimuli
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from gaze_platform.engine.study import Study
     from gaze_platform.models.base import Prediction
+    from gaze_platform.networks.pooling import PooledFeatures
+    from gaze_platform.networks.predictions import Pieces
     from gaze_platform.stimuli.regions import Regions
-    from gaze_platform.store.pooling import PooledFeatures
-    from gaze_platform.store.predictions import Pieces
-    from gaze_platform.store.study import Study
 
 
 class ModelFiles:
@@ -46,7 +46,7 @@ class ModelFiles:
         only_for_mcan = precision == "int8" and not isinstance(model, McanSettings)
         deciding["precision"] = "float32" if only_for_mcan else precision
         deciding["features"] = self.stimuli.pooled if isinstance(model, McanSettings) else None
-        code = model.implementation.partition(":")[0], "gaze_platform.store.inference"
+        code = model.implementation.partition(":")[0], "gaze_platform.networks.inference"
         return network_folder(study, deciding, model.files(), *code)
 
     def peers(self) -> dict[Path, ModelSettings]:
@@ -113,7 +113,7 @@ class ModelFiles:
     ) -> tuple["Pieces", int]:
         """A network's pieces for questions in order of image, and how many had to be computed."""
         from gaze_platform.models.hub.families import family_of
-        from gaze_platform.store.inference import predict_missing
+        from gaze_platform.networks.inference import predict_missing
 
         if isinstance(self.settings, PythonSettings) and self.settings.path.is_file():
             require_trust(self._study.root, self.settings.path)
@@ -145,7 +145,7 @@ class ModelFiles:
         """
         from gaze_platform.models.base import load_model
         from gaze_platform.models.saved import SavedModel
-        from gaze_platform.store.predictions import Pieces, in_order
+        from gaze_platform.networks.predictions import Pieces, in_order
 
         try:
             if self.settings.network:

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from gaze_platform.engine.fingerprints import age_s
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.rejection import Superseded
+from gaze_platform.engine.study import Study
 from gaze_platform.errors import GazeError
-from gaze_platform.io.stamps import stamp
+from gaze_platform.io.files import stamp
 from gaze_platform.progress import Track
 from gaze_platform.recordings.files import SessionFiles, recording_lock
-from gaze_platform.store.fingerprints import age_s
-from gaze_platform.store.outputs import OutputStore
-from gaze_platform.store.rejection import Superseded
-from gaze_platform.store.study import Study
 
 T = TypeVar("T")
 #: Any file must have been left alone this long.

@@ -8,25 +8,25 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from gaze_platform.engine.cluster import Cluster
+from gaze_platform.engine.fingerprints import refuse_changes
+from gaze_platform.engine.rejection import fault_of
 from gaze_platform.errors import GazeError
-from gaze_platform.io.stamps import Stamp
+from gaze_platform.io.files import Stamp
 from gaze_platform.models.base import Model, load_model
 from gaze_platform.models.custom_files import Search
 from gaze_platform.models.followed import Followed
+from gaze_platform.networks.cache import run_batches
+from gaze_platform.networks.gpu import Gpu
+from gaze_platform.networks.predictions import Pieces, write_piece
 from gaze_platform.progress import Track
-from gaze_platform.schemas.ids import among
+from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.models import ModelSettings
 from gaze_platform.stimuli.regions import StimulusFiles
-from gaze_platform.store.cluster import Cluster
-from gaze_platform.store.fingerprints import refuse_changes
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.networks import run_batches
-from gaze_platform.store.predictions import Pieces, write_piece
-from gaze_platform.store.rejection import fault_of
 
 if TYPE_CHECKING:
-    from gaze_platform.store.model_files import ModelFiles
+    from gaze_platform.networks.model_files import ModelFiles
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from gaze_platform.io.folders import files_under
-from gaze_platform.io.storage import WriteError, replacing, write_text
+from gaze_platform.io.files import WriteError, files_under, replacing, write_text
 
 PROVENANCE, STOPPED = "provenance.json", "STOPPED.txt"
 _BANNER = (

@@ -12,18 +12,18 @@ from typing import Any
 from filelock import FileLock
 from pydantic import BaseModel
 
+from gaze_platform.engine.fingerprints import FileDigests
+from gaze_platform.engine.redaction import Redactor
+from gaze_platform.engine.results import report_stop
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.conflicts import refuse_conflicts
-from gaze_platform.io.folders import files_under
+from gaze_platform.io.files import files_under
 from gaze_platform.io.locks import lock_or_raise, lock_or_wait
 from gaze_platform.models.hub.pinning import pin_revisions
 from gaze_platform.recordings.files import SessionFiles, find_sessions, is_being_recorded
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.stimuli import Stimuli
 from gaze_platform.stimuli.image_files import ImageFiles
-from gaze_platform.store.fingerprints import FileDigests
-from gaze_platform.store.redaction import Redactor
-from gaze_platform.store.results import report_stop
 
 
 class Study:

@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gaze_platform.engine.code import software
+from gaze_platform.engine.worker import ClusterError
 from gaze_platform.errors import GazeError
 from gaze_platform.settings.trust import require_trusted_scheduler
-from gaze_platform.store.code import software
-from gaze_platform.store.worker import ClusterError
 
 T = TypeVar("T")
 _CONNECT_S = 10

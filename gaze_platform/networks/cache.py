@@ -9,16 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from gaze_platform.engine.code import code_version
+from gaze_platform.engine.fingerprints import fingerprint
+from gaze_platform.engine.pruning import prune
 from gaze_platform.progress import Track, silent
-from gaze_platform.store.code import code_version
-from gaze_platform.store.fingerprints import fingerprint
-from gaze_platform.store.pruning import prune
 
 if TYPE_CHECKING:
+    from gaze_platform.engine.cluster import Cluster
+    from gaze_platform.engine.study import Study
+    from gaze_platform.networks.gpu import Gpu
     from gaze_platform.settings.compute import Compute
-    from gaze_platform.store.cluster import Cluster
-    from gaze_platform.store.gpu import Gpu
-    from gaze_platform.store.study import Study
 
 T = TypeVar("T")
 R = TypeVar("R")

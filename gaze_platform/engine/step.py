@@ -11,13 +11,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
+from gaze_platform.engine.code import code_version
+from gaze_platform.engine.tables import Output, Tables
 from gaze_platform.schemas.schema import Schema
-from gaze_platform.store.code import code_version
-from gaze_platform.store.tables import Output, Tables
 
 if TYPE_CHECKING:
+    from gaze_platform.engine.outputs import OutputStore
     from gaze_platform.settings import Settings
-    from gaze_platform.store.outputs import OutputStore
 
 Per = Literal["study", "session", "model"]
 F = TypeVar("F", bound=Callable[..., Any])
@@ -87,7 +87,7 @@ class Step:
     @cached_property
     def code_version(self) -> str:
         judge = ["expectations.validation"] if "validate" in self.keywords else []
-        return code_version(self.function.__module__, "gaze_platform.store.entries", *judge)
+        return code_version(self.function.__module__, "gaze_platform.engine.entries", *judge)
 
     def settings(self, settings: "Settings", part: str) -> dict[str, object]:
         """Its keyword arguments but for the resources: a table of ``study.toml``, or one key."""

@@ -10,7 +10,7 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from gaze_platform.store.fingerprints import fingerprint
+from gaze_platform.engine.fingerprints import fingerprint
 
 _ROOT = Path(__file__).parents[2]
 _PACKAGES = ("gaze_platform", "expectations")

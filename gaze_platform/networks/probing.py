@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from gaze_platform.io.stamps import Stamp
+from gaze_platform.engine.entries import Entry
+from gaze_platform.engine.fingerprints import refuse_changes
+from gaze_platform.engine.tables import Output
+from gaze_platform.io.files import Stamp
 from gaze_platform.models.base import load_model
 from gaze_platform.models.occlusion import Occluded, occlude
 from gaze_platform.progress import Track
@@ -11,9 +14,6 @@ from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.models import ModelSettings
 from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.regions import StimulusFiles
-from gaze_platform.store.entries import Entry
-from gaze_platform.store.fingerprints import refuse_changes
-from gaze_platform.store.tables import Output
 
 #: One picture's questions, each under the place of its result, and the stamps of their files.
 Picture = tuple[dict[Entry, Occluded], dict[Path, Stamp]]

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gaze_platform.engine.entries import Entry, Manifest
+from gaze_platform.engine.fingerprints import FileDigests, fingerprint
+from gaze_platform.engine.step import SOURCES, STEPS, Input, Per, Step
+from gaze_platform.engine.study import Study
+from gaze_platform.engine.tables import Parts, Tables
 from gaze_platform.errors import GazeError
-from gaze_platform.io.folders import files_under
-from gaze_platform.store.entries import Entry, Manifest
-from gaze_platform.store.fingerprints import FileDigests, fingerprint
-from gaze_platform.store.step import SOURCES, STEPS, Input, Per, Step
-from gaze_platform.store.study import Study
-from gaze_platform.store.tables import Parts, Tables
+from gaze_platform.io.files import files_under
 
 
 class OutOfDate(GazeError):

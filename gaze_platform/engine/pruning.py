@@ -9,7 +9,7 @@ from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
-from gaze_platform.store.entries import LATEST
+from gaze_platform.engine.entries import LATEST
 
 #: A fingerprint with any endings, a half-written file, or a step's list of its latest outputs.
 _OURS = re.compile(rf"[0-9a-f]{{32}}(\..+)?|\.[0-9a-f]{{32}}\.part|{LATEST}")

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gaze_platform.io.stamps import Stamp
+from gaze_platform.engine.entries import Entry
+from gaze_platform.engine.fingerprints import InputChanged, refuse_changes
+from gaze_platform.engine.rejection import fault_of, is_transient
+from gaze_platform.engine.tables import Output
+from gaze_platform.io.files import Stamp
 from gaze_platform.progress import Track, silent
-from gaze_platform.store.entries import Entry
-from gaze_platform.store.fingerprints import InputChanged, refuse_changes
-from gaze_platform.store.rejection import fault_of, is_transient
-from gaze_platform.store.tables import Output
 
 T = TypeVar("T")
 

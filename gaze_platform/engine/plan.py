@@ -4,10 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gaze_platform.store.fingerprints import fingerprint
-from gaze_platform.store.outputs import OutOfDate, OutputStore
-from gaze_platform.store.results import is_in_use, why_stopped
-from gaze_platform.store.step import STEPS, with_upstream
+from gaze_platform.engine.fingerprints import fingerprint
+from gaze_platform.engine.outputs import OutOfDate, OutputStore
+from gaze_platform.engine.results import is_in_use, why_stopped
+from gaze_platform.engine.step import STEPS, with_upstream
 
 #: The steps that have a Dagster partition for each session.
 PARTITIONED = ("raw_sessions", "filtered_gaze", "quantized_gaze")

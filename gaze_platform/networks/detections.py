@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gaze_platform.engine.entries import Entry
+from gaze_platform.engine.fingerprints import refuse_changes
+from gaze_platform.engine.tables import Output
 from gaze_platform.errors import GazeError
+from gaze_platform.networks.gpu import Gpu
 from gaze_platform.progress import Track
 from gaze_platform.settings.compute import Compute
 from gaze_platform.stimuli.regions import Regions, StimulusFiles
-from gaze_platform.store.entries import Entry
-from gaze_platform.store.fingerprints import refuse_changes
-from gaze_platform.store.gpu import Gpu
-from gaze_platform.store.tables import Output
 
 if TYPE_CHECKING:
-    from gaze_platform.store.study import Study
+    from gaze_platform.engine.study import Study
 
 
 class Detections:

@@ -1,0 +1,1 @@
+"""Running a network once for each question or picture, and keeping its outputs."""
