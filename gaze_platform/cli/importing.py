@@ -66,8 +66,8 @@ def import_(study: Path, files: tuple[Path, ...], **flags: Any) -> None:
 
     Reads Tobii Pro Lab, Tobii Studio, Tobii SDK dumps, PyGaze, PsychoPy's Tobii logs, E-Prime,
     Gazepoint, EyeLink ASC, BIDS, and any table whose columns you name. Makes a whole study of the
-    folder of TASKVIS, OSIE or a pysaliency data set, of COCO-Search18, or of a table of subject,
-    image_id or question_id, x, y and duration_ms.
+    folder of TASKVIS, OSIE, Winograd or a pysaliency data set, of COCO-Search18, or of a table of
+    subject, image_id or question_id, x, y and duration_ms.
 
     It asks for what a file does not say, imports all of the files or none, and never overwrites a
     recording.

@@ -7,10 +7,11 @@ import json
 import re
 import unicodedata
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import webencodings
 from chardetng_py import EncodingDetector  # type: ignore[import-untyped]
@@ -27,6 +28,8 @@ _SAMPLE_BYTES = 1 << 16
 _WESTERN_SIGNS = "\N{MICRO SIGN}°±×²½£€ï".encode("cp1252")
 
 _Hook = Callable[[dict[str, Any]], object]
+_NOT_SPACE = re.compile(r"\S")
+T = TypeVar("T")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -95,13 +98,25 @@ def read_text(path: Path) -> str:
 
 def read_json(path: Path, hook: _Hook | None = None) -> Any:
     """The content of a JSON file. ``hook`` may replace each object as soon as it is read."""
-    return parse_json(path, read_text(path), hook)
-
-
-def parse_json(path: Path, text: str, hook: _Hook | None = None) -> Any:
-    """The content of a JSON file whose text is at hand."""
-    try:
+    text = read_text(path)
+    with _json_errors(path):
         return json.loads(text, object_hook=hook)
+
+
+def read_json_lines(path: Path) -> list[Any]:
+    """The values of a JSON Lines file. An ordinary JSON file has one."""
+    text, decoder, values, end = read_text(path), json.JSONDecoder(), [], 0
+    with _json_errors(path):
+        while following := _NOT_SPACE.search(text, end):
+            value, end = decoder.raw_decode(text, following.start())
+            values.append(value)
+    return values
+
+
+@contextmanager
+def _json_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
     except json.JSONDecodeError as error:
         raise GazeError(
             f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
@@ -109,6 +124,19 @@ def parse_json(path: Path, text: str, hook: _Hook | None = None) -> Any:
         ) from error
     except (RecursionError, ValueError) as error:
         raise GazeError(f"{path}: not usable JSON ({error}). Check that it is the file.") from error
+
+
+def validated(kind: type[T], content: object, place: object, advice: str) -> T:
+    """JSON's ``content`` as a type that pydantic checks. Entries of lists are counted from 1."""
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter(kind).validate_python(content)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        steps = (f"entry {step + 1}" if isinstance(step, int) else step for step in fault["loc"])
+        where = f"{place}, {' '.join(steps)}" if fault["loc"] else place
+        raise GazeError(f"{where}: {fault['msg']}. {advice}") from error
 
 
 def plain_text(text: str) -> str:

@@ -62,7 +62,7 @@ def _of_scanpaths(scanpaths: Scanpaths) -> dict[str, Any]:
         "rate_hz": None,
         "duration_s": round(float(fixations.duration_ms.sum()) / 1000, 6),
         "position_unit": scanpaths.position_unit,
-        "screen_px": list(scanpaths.fitted_to) if scanpaths.fitted_to else None,
+        "screen_px": list(scanpaths.screen_px) if scanpaths.screen_px else None,
         "subjects": scanpaths.trials.subject.unique().tolist(),
         "questions": len(scanpaths.questions),
         "trials": len(scanpaths.trials),

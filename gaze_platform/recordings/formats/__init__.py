@@ -15,6 +15,7 @@ from gaze_platform.recordings.formats import (
     pysaliency,
     table,
     taskvis,
+    winograd,
 )
 from gaze_platform.recordings.formats.coco_search18 import read_coco_search18
 from gaze_platform.recordings.formats.eprime import EPRIME_2, EPRIME_3
@@ -33,7 +34,7 @@ _PROGRAMS = (
     *(EPRIME_2, EPRIME_3, GAZEPOINT),
 )
 #: The data sets that come as a folder. Each module has ``SIGN``, a file in it, and ``read``.
-_FOLDERS = (taskvis, osie, pysaliency)
+_FOLDERS = (taskvis, osie, winograd, pysaliency)
 
 
 def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
@@ -50,7 +51,7 @@ def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
         raise GazeError(f"{path} is a Parquet file. Save its table as CSV, and give that file.")
     if re.match(rb'\s*(\[\s*[{\]]|\{\s*["}])', content):
         _only(path, hints)
-        return read_coco_search18(path, content)
+        return read_coco_search18(path)
     if eyelink.is_asc(content):
         _only(path, hints)
         return eyelink.read_asc(path, content)
@@ -68,7 +69,7 @@ def _read_data_set(path: Path) -> Scanpaths:
         if any(folder.glob(data_set.SIGN)):
             return data_set.read(folder)
     raise GazeError(
-        f"{path} is not the folder of TASKVIS, of OSIE or of a pysaliency data set: it has no "
+        f"{path} is not the folder of TASKVIS, OSIE, Winograd or a pysaliency data set: it has no "
         f"{list_first((data_set.SIGN for data_set in _FOLDERS), last=' or ')}. For a tracker's "
         f"exports, give the files, such as {path / '*.tsv'}."
     )

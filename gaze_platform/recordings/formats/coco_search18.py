@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.text import parse_json
+from gaze_platform.io.text import read_json, validated
 from gaze_platform.recordings.formats.export import Scanpaths
 
 _SCREEN_PX = (1680, 1050)
@@ -51,19 +51,13 @@ class _Scanpath(BaseModel):
         return self.subject.removesuffix(".0"), self.question_id, answer
 
 
-def read_coco_search18(path: Path, content: bytes) -> Scanpaths:
+def read_coco_search18(path: Path) -> Scanpaths:
     """The scanpaths without their first fixation, which the experiment put on the centre."""
-    try:
-        given = parse_json(path, content.decode(errors="replace"))
-        listed = TypeAdapter(list[_Scanpath]).validate_python(given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        entry, key = (*fault["loc"], "", "")[:2]
-        place = f", entry {entry + 1} {key}".rstrip() if isinstance(entry, int) else ""
-        raise GazeError(
-            f"{path}{place}: {fault['msg']}. The JSON that can be imported is COCO-Search18's: a "
-            "list of scanpaths with name, subject, task, condition, X, Y and T."
-        ) from error
+    advice = (
+        "The JSON that can be imported is COCO-Search18's: a list of scanpaths with name, subject, "
+        "task, condition, X, Y and T."
+    )
+    listed = validated(list[_Scanpath], read_json(path), path, advice)
     whole = [one for one in listed if len(one.X) == len(one.Y) == len(one.T)]
     rows = [
         (trial, *fixation)
@@ -86,6 +80,6 @@ def read_coco_search18(path: Path, content: bytes) -> Scanpaths:
         pd.DataFrame(rows, columns=["trial", "x", "y", "duration_ms"]),
         questions.drop_duplicates("question_id"),
         citation=_CITATION,
-        fitted_to=_SCREEN_PX,
+        screen_px=_SCREEN_PX,
         notes=tuple(notes),
     )

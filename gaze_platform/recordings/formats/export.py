@@ -39,6 +39,13 @@ class Picture(NamedTuple):
     height: float
 
 
+def fitted(size: Size, screen: Size) -> Picture:
+    """A picture that is centred on a screen, and as large as fits."""
+    scale = min(screen[0] / size[0], screen[1] / size[1])
+    width, height = size[0] * scale, size[1] * scale
+    return Picture((screen[0] - width) / 2, (screen[1] - height) / 2, width, height)
+
+
 class Message(NamedTuple):
     """What an experiment logged among the samples."""
 
@@ -113,7 +120,7 @@ class Scanpaths:
     ``trials`` has ``subject`` and ``question_id``; it may have ``answer`` and columns of its own,
     as text. ``fixations`` has ``trial`` (a row of ``trials``), ``x``, ``y`` and ``duration_ms``.
     ``questions`` has ``question_id``, and may have the other columns of a questions table.
-    Positions are on the image, unless it was fitted into a screen of ``fitted_to`` pixels.
+    Positions are on the image, or else on a screen of ``screen_px`` pixels.
     """
 
     path: Path
@@ -129,7 +136,10 @@ class Scanpaths:
     #: Further columns by which the results should be split, for ``[groups]``.
     groups: tuple[str, ...] = ()
     position_unit: str = "px"
-    fitted_to: Size | None = None
+    screen_px: Size | None = None
+    screen: Screen | None = None
+    #: From the sizes of a picture and of the screen, where the picture was drawn.
+    place: Callable[[Size, Size], Picture] = fitted
     cut_rows: int = 0
     notes: tuple[str, ...] = ()
 

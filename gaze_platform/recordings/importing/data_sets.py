@@ -13,7 +13,7 @@ from gaze_platform.recordings.importing.pictures import Pictures
 from gaze_platform.recordings.importing.request import NewSession
 from gaze_platform.recordings.importing.staging import Stage
 from gaze_platform.recordings.importing.study_files import add_questions, write_settings
-from gaze_platform.recordings.importing.trials import PICTURE
+from gaze_platform.recordings.importing.trials import PICTURE, SCREEN
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.stimuli import DEFAULT_GRID, Stimuli
 from gaze_platform.stimuli.features import index_folder
@@ -90,9 +90,8 @@ class DataSets:
                 self._notes.append(f"Left out subject {subject!r}, who has no fixation.")
                 continue
             tables = _on_a_clock(own, fixations.iloc[rows_of[subject]])
-            yield NewSession(
-                scanpaths.path, scanpaths.format, subject, parts[subject], *tables, name
-            )
+            origin = (scanpaths.path, scanpaths.format, subject, parts[subject])
+            yield NewSession(*origin, *tables, name, scanpaths.screen)
 
     def _check_kind(self, scanpaths: Scanpaths) -> None:
         if self._free_viewing is None:
@@ -194,20 +193,12 @@ def _stimuli(root: Path) -> Stimuli:
 
 
 def _place(scanpaths: Scanpaths, size: Size) -> dict[str, float]:
-    """The picture is the screen, unless the data set says into which screen it was fitted."""
+    """The picture is the screen, unless the data set says where on a screen it was."""
     if scanpaths.position_unit == "fraction":
         size = (_SQUARE_PX, _SQUARE_PX)
-    screen = scanpaths.fitted_to or size
-    scale = min(screen[0] / size[0], screen[1] / size[1])
-    width, height = size[0] * scale, size[1] * scale
-    return {
-        "image_left_px": round((screen[0] - width) / 2, 9),
-        "image_top_px": round((screen[1] - height) / 2, 9),
-        "image_width_px": round(width, 9),
-        "image_height_px": round(height, 9),
-        "screen_width_px": screen[0],
-        "screen_height_px": screen[1],
-    }
+    screen = scanpaths.screen_px or size
+    sides = (round(side, 9) for side in scanpaths.place(size, screen))
+    return dict(zip((*PICTURE, *SCREEN), (*sides, *screen), strict=True))
 
 
 def _on_screen(
@@ -219,7 +210,7 @@ def _on_screen(
         x, y = ((values * _SQUARE_PX).round(9) for values in (x, y))
     shown = trials.loc[fixations.trial].set_axis(fixations.index)
     left, top, width, height = (shown[side] for side in PICTURE)
-    if not scanpaths.fitted_to:
+    if not scanpaths.screen_px:
         check_frame(scanpaths.path, x / width, y / height, shown.question_id)
     off = int(((x < left) | (y < top) | (x >= left + width) | (y >= top + height)).sum())
     return fixations.assign(x_px=x, y_px=y), off

@@ -19,7 +19,7 @@ from gaze_platform.schemas.schema import Column, Schema
 from gaze_platform.stimuli.image_files import ImageFiles, image_id_of
 
 PICTURE = [f"image_{side}_px" for side in Picture._fields]
-_SCREEN = ["screen_width_px", "screen_height_px"]
+SCREEN = ["screen_width_px", "screen_height_px"]
 _OPTIONAL = {c.name: replace(c, optional=True, blank=True) for c in TRIALS.columns}
 _NEEDED = ("question_id", "start_s", "end_s")
 
@@ -232,7 +232,7 @@ def _with_pictures(rows: pd.DataFrame, showings: list[Showing]) -> pd.DataFrame:
 
 def screen_of(trials: pd.DataFrame, path: Path | None) -> Size | None:
     """The screen's size, if a trials file gives it."""
-    sizes = trials.reindex(columns=_SCREEN).dropna().drop_duplicates()
+    sizes = trials.reindex(columns=SCREEN).dropna().drop_duplicates()
     if len(sizes) > 1:
         raise GazeError(
             f"{path}, line {list_first(sizes.index)}: one recording has one screen size."
@@ -247,7 +247,7 @@ def placed(
 
     They come from a trials ``file``, or else from the export's showings.
     """
-    trials = trials.assign(**dict(zip(_SCREEN, zip(*screens, strict=True), strict=True)))
+    trials = trials.assign(**dict(zip(SCREEN, zip(*screens, strict=True), strict=True)))
     from_bottom = trials.screen_height_px - trials.image_bottom_px - trials.image_height_px
     top = trials.image_top_px.fillna(from_bottom)
     if (unknown := trials.assign(image_top_px=top)[PICTURE].isna().any(axis=1)).any():
