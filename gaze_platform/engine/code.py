@@ -84,8 +84,16 @@ def package_version() -> str:
     return fingerprint([hashlib.sha256(path.read_bytes()).hexdigest() for path in sources])
 
 
-def software() -> object:
-    """What must be the same in a run's own process and in its workers."""
-    return package_version(), versions(
-        "matplotlib", "numpy", "pandas", "pillow", "pyarrow", "scipy"
-    )
+def software() -> dict[str, str]:
+    """What must be the same in a run's own process and in its workers.
+
+    A build's suffix is left out, so that PyTorch for the CPU equals that for a card.
+    """
+    libraries = versions(*(name for name in _BY_IMPORT.values() if name != "great-expectations"))
+    releases = {name: version.partition("+")[0] for name, version in libraries.items()}
+    return {"Gaze Platform": package_version(), **releases}
+
+
+def other_software(expected: dict[str, str]) -> list[str]:
+    """What this process has in another version. A library that one side lacks is not compared."""
+    return [name for name, version in software().items() if expected.get(name, version) != version]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gaze_platform.engine.code import software
+from gaze_platform.engine.code import other_software, software
 from gaze_platform.engine.worker import ClusterError
 from gaze_platform.errors import GazeError
 from gaze_platform.settings.trust import require_trusted_scheduler
@@ -88,13 +88,12 @@ class DaskClient:
         )
 
 
-def _on_worker(job: Callable[[], T], root: Path, code: object) -> T:
+def _on_worker(job: Callable[[], T], root: Path, code: dict[str, str]) -> T:
     if not (root / "study.toml").is_file():
         raise ClusterError(f"A Dask worker cannot see {root}. Share that folder at the same path.")
-    if software() != code:
+    if others := other_software(code):
         raise ClusterError(
-            "A Dask worker has another version of Gaze Platform, matplotlib, NumPy, pandas, "
-            "Pillow, pyarrow or SciPy, and could give other results. Install the same ones, and "
-            "restart the workers."
+            f"A Dask worker has another version of {', '.join(others)}, and could give other "
+            "results. Install the same, and restart the workers."
         )
     return job()

@@ -1,6 +1,9 @@
 """One step's output in ``derived/``: Parquet tables and a manifest, named by their fingerprint."""
 
 import json
+import re
+import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +15,7 @@ from gaze_platform.io.files import replacing, write_text
 
 if TYPE_CHECKING:
     import pandas as pd
+
 
 #: In each step's folder: the fingerprint of each part as it was last materialized.
 LATEST = "latest"
@@ -115,3 +119,20 @@ def latest_entries(folder: Path) -> dict[str, Entry]:
         keys = json.loads((folder / LATEST).read_bytes())
         return {part: Entry(folder, key) for part, key in keys.items()}
     return {}
+
+
+#: A fingerprint with any endings, a half-written file, or a step's list of its latest outputs.
+_OURS = re.compile(rf"[0-9a-f]{{32}}(\..+)?|\.[0-9a-f]{{32}}\.part|{LATEST}")
+
+
+def prune(folder: Path, kept: Collection[str] = ()) -> None:
+    """Delete a folder's outputs, but for the ``kept`` ones; and the folder, if it is empty.
+
+    Only names that we give are deleted, because the folder may be a link to one with other files.
+    """
+    for path in list(folder.glob("*")):
+        if _OURS.fullmatch(path.name) and {path.name, path.name.partition(".")[0]}.isdisjoint(kept):
+            with suppress(OSError):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+    with suppress(OSError):
+        folder.rmdir()

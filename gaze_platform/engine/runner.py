@@ -11,11 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gaze_platform.engine.cluster import Cluster, Task
-from gaze_platform.engine.entries import LATEST, Damaged, Entry, latest_entries
+from gaze_platform.engine.entries import LATEST, Damaged, Entry, latest_entries, prune
 from gaze_platform.engine.fingerprints import InputChanged
 from gaze_platform.engine.jobs import LocalProgress, attempt, save_each
 from gaze_platform.engine.outputs import OutOfDate, OutputStore
-from gaze_platform.engine.pruning import prune
 from gaze_platform.engine.rejection import Superseded
 from gaze_platform.engine.results import PROVENANCE, STOPPED, publish, report_stop
 from gaze_platform.engine.settling import Watch

@@ -129,7 +129,9 @@ class Study:
 
     def files_of_images(self, kinds: Iterable[str], image_ids: Iterable[str]) -> list[Path]:
         """``image_files`` for several kinds and images, each file once."""
-        each = (self.image_files(what, image_id) for image_id in image_ids for what in kinds)
+        each = (
+            self.image_files(what, image_id) for image_id in image_ids for what in sorted(kinds)
+        )
         return list(dict.fromkeys(path for paths in each for path in paths))
 
     def image_key(self, what: str, image_id: str) -> list[object]:

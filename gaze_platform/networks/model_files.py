@@ -5,18 +5,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gaze_platform.engine.cluster import Cluster
 from gaze_platform.engine.entries import Damaged, latest_entries
 from gaze_platform.engine.fingerprints import FileDigests, fingerprint
 from gaze_platform.engine.rejection import fault_of
+from gaze_platform.engine.study import Study
 from gaze_platform.errors import GazeError
 from gaze_platform.io.files import Stamp
-from gaze_platform.models.followed import Followed
 from gaze_platform.models.hub.pinning import require_pin
-from gaze_platform.networks.cache import network_folder, prune_versions
-from gaze_platform.networks.gpu import Gpu
+from gaze_platform.networks.cache import Cache, Machines, Shard, cache_folder, prune_versions
+from gaze_platform.networks.read_log import ReadLog, current_folder
 from gaze_platform.networks.study_stimuli import StudyStimuli
-from gaze_platform.progress import Track
 from gaze_platform.settings.hub import HubSettings, Pretrained, PythonSettings
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.models import ModelSettings, SavedSettings
@@ -25,15 +23,12 @@ from gaze_platform.settings.trust import require_trust
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gaze_platform.engine.study import Study
     from gaze_platform.models.base import Prediction
-    from gaze_platform.networks.pooling import PooledFeatures
-    from gaze_platform.networks.predictions import Pieces
     from gaze_platform.stimuli.regions import Regions
 
 
 class ModelFiles:
-    def __init__(self, study: "Study", name: str) -> None:
+    def __init__(self, study: Study, name: str) -> None:
         self._study, self._name = study, name
         self.settings, self.stimuli = study.settings.models[name], StudyStimuli(study)
 
@@ -41,13 +36,15 @@ class ModelFiles:
     def folder(self) -> Path:
         """Named for what decides all of its predictions. Its name and the device do not."""
         study, model = self._study, self.settings
-        deciding = {key: value for key, value in model if key not in model.incidental}
         precision = study.settings.compute.precision if model.network else None
-        only_for_mcan = precision == "int8" and not isinstance(model, McanSettings)
-        deciding["precision"] = "float32" if only_for_mcan else precision
-        deciding["features"] = self.stimuli.pooled if isinstance(model, McanSettings) else None
-        code = model.implementation.partition(":")[0], "gaze_platform.networks.inference"
-        return network_folder(study, deciding, model.files(), *code)
+        is_mcan = isinstance(model, McanSettings)
+        version = cache_folder(
+            study,
+            model,
+            precision="float32" if precision == "int8" and not is_mcan else precision,
+            features=self.stimuli.pooled if is_mcan else None,
+        )
+        return current_folder(version, study.root, study.digest)
 
     def peers(self) -> dict[Path, ModelSettings]:
         """By their folders, the study's other models that can share its pass."""
@@ -56,16 +53,11 @@ class ModelFiles:
         found = {ModelFiles(self._study, name).folder: models[name] for name in names}
         return {folder: other for folder, other in found.items() if folder != self.folder}
 
-    def followed(self, fresh: bool = False) -> Followed:
+    def read_log(self, fresh: bool = False) -> ReadLog:
         """The files that its own code has read: as this run first saw them, or ``fresh``."""
         study = self._study
         digest = FileDigests(study.derived / "digests.json") if fresh else study.digest
-        return Followed(self.folder, study.root, digest)
-
-    def features(self, image_ids: Iterable[str], *resources: Any) -> "PooledFeatures | None":
-        """The backbone's features, if it takes those."""
-        wanted = isinstance(self.settings, McanSettings) and self.stimuli.pooled
-        return self.stimuli.pool(image_ids, *resources) if wanted else None
+        return ReadLog(self.folder, study.root, digest)
 
     def question_key(self, question_id: str, image_id: str) -> list[object]:
         """What, beside its wording, decides the prediction for one question."""
@@ -82,9 +74,9 @@ class ModelFiles:
         return [fingerprint(self.question_key(key, image), text) for key, image, text in rows]
 
     def prepare(
-        self, asked: "pd.DataFrame", recorded: "pd.DataFrame", *resources: Any
+        self, asked: "pd.DataFrame", recorded: "pd.DataFrame", machines: Machines
     ) -> dict[str, Any]:
-        """Run a network ahead on all ``asked`` questions, with the resources of ``compute``.
+        """Run a network ahead on all ``asked`` questions.
 
         Gives its ``device``, its ``notes``, and how many questions it ``computed``. A fault on a
         question that is not ``recorded`` yet rejects nothing.
@@ -97,36 +89,76 @@ class ModelFiles:
             return {"device": "", "notes": [], "computed": 0}
         notes = []
         try:
-            pieces, computed = self.compute(asked, *resources)
+            cache, computed = self.compute(asked, machines)
+            prune_versions(self.folder)
         except GazeError as error:
             fault = fault_of(error, self._study.redact)
             if len(recorded) in (0, len(asked)):
                 raise
-            pieces, computed = self.compute(recorded, *resources)
+            cache, computed = self.compute(recorded, machines)
             notes.append(f"It fails on a selected question that is not recorded yet. {fault}")
-        notes[:0] = map(self._study.redact, sorted(pieces.notes))
-        facts = {"notes": notes, "computed": computed, "held_out": pieces.held_out}
-        return facts | {"device": ", ".join(sorted(pieces.devices))}
+        return {
+            "notes": [*self.notes(cache), *notes],
+            "computed": computed,
+            "held_out": cache.about[-1]["held_out"],
+            "device": ", ".join(sorted({shard["device"] for shard in cache.about})),
+        }
 
-    def compute(
-        self, questions: "pd.DataFrame", gpu: Gpu, cluster: Cluster, progress: Track
-    ) -> tuple["Pieces", int]:
-        """A network's pieces for questions in order of image, and how many had to be computed."""
+    def notes(self, cache: Cache) -> list[str]:
+        """What the network had to say while it made these predictions."""
+        return sorted({self._study.redact(note) for own in cache.about for note in own["notes"]})
+
+    def compute(self, questions: "pd.DataFrame", machines: Machines) -> tuple[Cache, int]:
+        """A network's records for questions in order of image, and how many of them are new.
+
+        With no questions at all it is still loaded once, so that a fault in it shows before anyone
+        has been recorded.
+        """
         from gaze_platform.models.hub.families import family_of
-        from gaze_platform.networks.inference import predict_missing
+        from gaze_platform.schemas.dataframes import among
 
+        keys = self.keys(questions)
         if isinstance(self.settings, PythonSettings) and self.settings.path.is_file():
             require_trust(self._study.root, self.settings.path)
+        if (cache := Cache(self.folder, keys)).about and len(cache.places) == len(keys):
+            return cache, 0
         if isinstance(self.settings, Pretrained):
             require_pin(self.settings)
         if isinstance(self.settings, HubSettings):  # before torch is loaded or a card is waited for
             family_of(self.settings)
-        self.followed().renew()
-        found = predict_missing(
-            self, questions.assign(key=self.keys(questions)), self._name, gpu, cluster, progress
-        )
-        prune_versions(self.folder)
-        return found
+        rows = questions[["question_id", "image_id", "question"]].assign(key=keys)
+        missing = rows[~among(rows.key, cache.places)]
+        peers = {
+            folder: settings
+            for folder, settings in self.peers().items()
+            if len(Cache(folder, missing.key).places) < max(len(missing), 1)
+        }
+        try:
+            self._predict(missing, peers, machines)
+        except GazeError as error:
+            if not peers:
+                raise
+            # The fault may be a peer's, as when its gradients do not fit in memory. So try alone.
+            fault_of(error, str)  # raises if the run is at fault, as with a full disk
+            self._predict(missing, {}, machines)
+        return Cache(self.folder, keys), len(missing)
+
+    def _predict(
+        self, rows: "pd.DataFrame", peers: dict[Path, ModelSettings], machines: Machines
+    ) -> None:
+        from gaze_platform.networks.predictions import Inference
+
+        shards = [
+            Shard(own.pop("key").tolist(), own, self.stamps(own.image_id.unique()))
+            for own in _cut_between_images(rows, self.settings.shard_size)
+        ]
+        images, features = rows.image_id.unique(), None
+        if isinstance(self.settings, McanSettings) and self.stimuli.pooled:
+            features = self.stimuli.pool(images, machines)
+        files, remote = self.stimuli.files(images, features), bool(machines.cluster.address)
+        work = Inference(self.settings, files, self.read_log(fresh=True), peers, remote)
+        read = machines.run(work, shards, f"Running {self._name}")
+        self.read_log().add(one for own in read for one in own)
 
     def stamps(self, image_ids: Iterable[str]) -> dict[Path, Stamp]:
         """Of the files that it reads for these images."""
@@ -145,12 +177,13 @@ class ModelFiles:
         """
         from gaze_platform.models.base import load_model
         from gaze_platform.models.saved import SavedModel
-        from gaze_platform.networks.predictions import Pieces, in_order
+        from gaze_platform.networks.predictions import as_prediction, in_order
 
         try:
             if self.settings.network:
                 keys = self.keys(questions)
-                given = Pieces(self.folder, keys).predictions(keys, heads)
+                records = Cache(self.folder, keys).records(keys, () if heads else ("heads",))
+                given: Iterable[Prediction] = map(as_prediction, records)
             elif isinstance(self.settings, SavedSettings):
                 given = SavedModel(self.settings.path).predictions(questions.question_id, heads)
             else:
@@ -164,3 +197,13 @@ class ModelFiles:
             if entry := latest_entries(self._study.derived / "attention").get(self._name):
                 entry.discard()
             raise
+
+
+def _cut_between_images(rows: "pd.DataFrame", size: int) -> Iterator["pd.DataFrame"]:
+    """Runs of about ``size`` rows, so that each image is read once. No rows give one empty run."""
+    import numpy as np
+
+    firsts = np.flatnonzero(~rows.image_id.duplicated())
+    starts = firsts[np.unique(firsts // size, return_index=True)[1]].tolist() or [0]
+    for start, stop in zip(starts, [*starts[1:], None], strict=True):
+        yield rows.iloc[start:stop].reset_index(drop=True)

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
@@ -11,6 +11,21 @@ class Section(BaseModel):
     """One table of settings. An unknown key is an error, because it is usually a typing slip."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Network(Section):
+    """Settings of something whose outputs are slow to compute, and so are kept."""
+
+    #: Raise it when a change to our code changes those outputs. They are then computed again.
+    version: ClassVar[int] = 1
+    #: The libraries whose versions can change them too.
+    libraries: ClassVar[tuple[str, ...]] = ()
+    #: Settings that cannot change them.
+    incidental: ClassVar[set[str]] = set()
+
+    def files(self) -> list[Path]:
+        """The files and folders whose content decides every output."""
+        return []
 
 
 def in_study(path: Path, info: ValidationInfo) -> Path:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, PlainValidator, StrictInt, ValidationInfo, field_validator
 
-from gaze_platform.settings.base import Section, StudyPath, in_study
+from gaze_platform.settings.base import Network, StudyPath, in_study
 from gaze_platform.settings.models import Frame, ModelSettings
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
@@ -36,11 +36,13 @@ def _hub_name_or_folder(value: object, info: ValidationInfo) -> str | Path:
 Name = Annotated[str | Path, PlainValidator(_hub_name_or_folder)]
 
 
-class Pretrained(Section):
+class Pretrained(Network):
     """Where a Hugging Face model comes from: a name and revision on the hub, or a folder.
 
     Once the study has pinned it, ``revision`` is the commit.
     """
+
+    libraries = ("pillow", "torch", "transformers")
 
     name: Name
     revision: str | None = Field(default=None, min_length=1, validate_default=True)
@@ -64,7 +66,8 @@ class HubSettings(Pretrained, ModelSettings):
 
     implementation = "gaze_platform.models.hub.model:HubModel"
     network = True
-    piece = 8
+    version = 1
+    shard_size = 8
     reads: ClassVar[set[str]] = {"picture"}
 
     kind: Literal["hub"]
@@ -101,7 +104,9 @@ class PythonSettings(ModelSettings):
 
     implementation = "gaze_platform.models.custom:CustomModel"
     network = True
-    piece = 16
+    version = 1
+    libraries = ("pillow", "torch")
+    shard_size = 16
     reads: ClassVar[set[str]] = {"regions", "picture"}
     incidental: ClassVar[set[str]] = {"name", "revision"}
 
@@ -122,6 +127,8 @@ class PythonSettings(ModelSettings):
 class Detector(Pretrained):
     """A pretrained detector, whose boxes are the regions."""
 
+    version = 1
+
     name: Name = "facebook/detr-resnet-50"
     max_boxes: int = Field(default=20, ge=1)
     min_score: float = Field(default=0, ge=0, le=1)
@@ -129,6 +136,8 @@ class Detector(Pretrained):
 
 class Features(Pretrained):
     """A pretrained backbone, whose features are pooled over each region for MCAN."""
+
+    version = 1
 
     name: Name = "facebook/dinov2-small"
     #: The longer side of a picture as the backbone gets it, in pixels.

@@ -53,7 +53,9 @@ class McanSettings(ModelSettings):
     implementation = "gaze_platform.models.mcan.model:McanModel"
     incidental: ClassVar[set[str]] = {"train"}
     network = True
-    piece = 1024
+    version = 1
+    libraries = ("torch",)
+    shard_size = 1024
 
     kind: Literal["mcan"]
     checkpoint: StudyPath

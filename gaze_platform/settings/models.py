@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import ClassVar, Literal
 
-from gaze_platform.settings.base import Section, StudyPath
+from gaze_platform.settings.base import Network, StudyPath
 
 Frame = Literal["stretch", "pad", "center-crop"]
 By = Literal["question", "image"]
@@ -19,27 +19,21 @@ def map_names(question_id: str, image_id: str, by: By | None) -> list[str]:
     return {"question": [question_id], "image": [image_id], None: [question_id, image_id]}[by]
 
 
-class ModelSettings(Section):
+class ModelSettings(Network):
     """The settings of one kind of model."""
 
     #: ``module:class`` of the ``models.base.Model`` that these settings describe.
     implementation: ClassVar[str]
-    #: Settings that cannot change a prediction, and so stay out of its fingerprint.
-    incidental: ClassVar[set[str]] = set()
     #: Whether it is a network, which needs torch and a device.
     network: ClassVar[bool] = False
     #: How many questions are stored together: the most that a killed run loses.
-    piece: ClassVar[int] = 256
+    shard_size: ClassVar[int] = 256
     #: Which of an image's "regions" and "picture" it reads. Only a change to those runs it again.
     reads: ClassVar[set[str]] = {"regions"}
 
     def shares_a_pass_with(self, other: "ModelSettings") -> bool:
         """Whether one run of its network can give the other model's predictions too."""
         return False
-
-    def files(self) -> list[Path]:
-        """The files and folders whose content decides every prediction."""
-        return []
 
     def files_of(self, question_id: str, image_id: str) -> list[Path]:
         """The files, beside its image and regions, that decide one question's prediction."""

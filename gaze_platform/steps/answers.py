@@ -12,6 +12,7 @@ from gaze_platform.engine.cluster import Cluster
 from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.engine.runner import Runner
 from gaze_platform.engine.study import Study, open_study
+from gaze_platform.networks.cache import Machines, prune_versions
 from gaze_platform.networks.gpu import Gpu
 from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
@@ -23,18 +24,22 @@ if TYPE_CHECKING:
 def all_answers(root: Path, name: str, track: Track) -> tuple["pd.DataFrame", list[str]]:
     """Every question of a study with a model's ``answer`` and ``confidence``, and its notes."""
     from gaze_platform.models.base import answer_table
+    from gaze_platform.networks.predictions import as_prediction
 
     with open_study(root, logging.getLogger(__name__).warning) as study:
         study.require_model(name)
         compute = study.settings.compute
-        questions, gpu, model = _questions(study), Gpu(compute), ModelFiles(study, name)
+        questions, model = _questions(study), ModelFiles(study, name)
         with closing(Cluster(study.root, compute.scheduler)) as cluster:
+            machines = Machines(Gpu(compute), cluster, track)
             if "regions" in model.settings.reads:
-                model.stimuli.detect(questions.image_id.unique(), gpu, track)
+                model.stimuli.detect(questions.image_id.unique(), machines)
             if model.settings.network:
-                pieces, _ = model.compute(questions, gpu, cluster, track)
-                answers, notes = pieces.answers(), sorted(map(study.redact, pieces.notes))
-                del pieces  # frees its index of all questions
+                cache, _ = model.compute(questions, machines)
+                prune_versions(model.folder)
+                records = cache.records(cache.places, ("weights", "map", "heads", "peaks"))
+                answers, notes = answer_table(map(as_prediction, records)), model.notes(cache)
+                del cache  # frees its index of all questions
             else:
                 each = track(model.predictions(questions, {}), f"Reading {name}", len(questions))
                 answers, notes = answer_table(each), []

@@ -6,6 +6,7 @@ from dataclasses import replace
 from gaze_platform.engine.cluster import Cluster
 from gaze_platform.engine.step import step
 from gaze_platform.engine.tables import Output, Tables
+from gaze_platform.networks.cache import Machines
 from gaze_platform.networks.gpu import Gpu
 from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
@@ -44,7 +45,7 @@ def attention(
     recorded = asked[among(asked.question_id, shown_questions.facts["recorded"])]
     if isinstance(model_files.settings, MapsSettings):
         check_map_ids(model_files.settings, recorded, question_bank.facts["images"])
-    facts = model_files.prepare(asked, recorded, gpu, cluster, progress)
+    facts = model_files.prepare(asked, recorded, Machines(gpu, cluster, progress))
     answers, weights, shapes, peaks = [], {}, [], []
 
     def read() -> Iterator[Prediction]:

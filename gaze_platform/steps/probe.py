@@ -1,13 +1,14 @@
 """The occlusion test. Only ``gaze probe`` runs a network; the graph reads what that stored."""
 
 import logging
+from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gaze_platform.engine.cluster import Cluster
-from gaze_platform.engine.code import code_version
-from gaze_platform.engine.entries import Entry
+from gaze_platform.engine.entries import prune
 from gaze_platform.engine.fingerprints import fingerprint
 from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.engine.runner import Runner
@@ -15,18 +16,20 @@ from gaze_platform.engine.step import Input, source, step
 from gaze_platform.engine.study import Study, open_study
 from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.errors import GazeError, counted
-from gaze_platform.networks.cache import run_batches
+from gaze_platform.networks.cache import Cache, Machines, Shard
 from gaze_platform.networks.gpu import Gpu
 from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
 from gaze_platform.schemas.model_tables import PROBE, QUESTION_PROBE
+from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import HubSettings, PythonSettings
+from gaze_platform.settings.models import ModelSettings
 from gaze_platform.steps.judging import as_pooled
 
 if TYPE_CHECKING:
     from gaze_platform.metrics.pooled import Pooled
     from gaze_platform.models.occlusion import Occluded
-    from gaze_platform.networks.probing import Picture, Probing
+    from gaze_platform.stimuli.regions import StimulusFiles
 
 #: Within a network's folder.
 _FOLDER = "probe"
@@ -59,8 +62,8 @@ def probe(
     for name in filter(probed.get, model_scores.ok):
         pooled = as_pooled(pooled_gaze, session_quality, image_regions)
         wanted = _wanted(model_files[name], pooled)
-        stored = [(row, own.facts) for entry, row in wanted.items() if (own := entry.manifest())]
-        if len(stored) < len(wanted):
+        cache = Cache(model_files[name].folder / _FOLDER, wanted)
+        if len(stored := cache.places) < len(wanted):
             warnings.append(
                 f"The probe of {name} is left out: it is unfinished, or the gaze has changed, on "
                 f'{counted(len(wanted) - len(stored), "question")}. Run "gaze probe" again.'
@@ -68,7 +71,7 @@ def probe(
             continue
         rows = [
             row._asdict() | facts | dict(zip(FALLS.values(), facts["falls"], strict=True))
-            for row, facts in stored
+            for row, facts in zip(wanted.values(), cache.records(wanted), strict=True)
             if facts
         ]
         means += [row | {"model": name} for row in mean_falls(pd.DataFrame(rows))] if rows else []
@@ -80,8 +83,8 @@ def probe(
     return Output(tables, {"warnings": warnings})
 
 
-def _wanted(model: ModelFiles, pooled: "Pooled") -> dict[Entry, "Occluded"]:
-    """What to hide for each question with today's gaze and attention, by where its result goes."""
+def _wanted(model: ModelFiles, pooled: "Pooled") -> dict[str, "Occluded"]:
+    """What to hide for each question with today's gaze and attention, by the key of its result."""
     import numpy as np
 
     from gaze_platform.metrics.bits.layers import map_layer, weights_layer
@@ -99,19 +102,16 @@ def _wanted(model: ModelFiles, pooled: "Pooled") -> dict[Entry, "Occluded"]:
         elif (weights := region_weights(given, regions, "smallest")) is not None:
             layers[given.question_id] = weights_layer(weights, regions)
     hidden = masks(pooled.views[STUDY], layers)
-    version = code_version("gaze_platform.networks.probing"), model.followed().generation()
     for row, key in zip(questions.itertuples(), model.keys(questions), strict=True):
         if (own := hidden.get(row.question_id)) is not None:
-            name = fingerprint(version, key, np.packbits(own).tobytes().hex())
-            question = Occluded(row.question_id, row.image_id, row.question, own)
-            wanted[Entry(model.folder / _FOLDER, name)] = question
+            name = fingerprint(key, np.packbits(own).tobytes().hex())
+            wanted[name] = Occluded(row.question_id, row.image_id, row.question, own)
     return wanted
 
 
 def run_probe(root: Path, name: str, track: Track) -> None:
     """Run a model on the hidden pictures for which nothing is stored yet."""
     from gaze_platform.metrics.intervals import MIN_IMAGES
-    from gaze_platform.networks.probing import Probing
 
     with open_study(root, logging.getLogger(__name__).warning) as study:
         _require_answers(study, name)
@@ -129,20 +129,40 @@ def run_probe(root: Path, name: str, track: Track) -> None:
                     f"The probe needs gaze and attention on {MIN_IMAGES} pictures, and {name} has "
                     f'both on {images}. Record or import more; "gaze run" shows what is used.'
                 )
-            missing: dict[str, dict[Entry, Occluded]] = {}
-            for entry, row in wanted.items():
-                if entry.manifest() is None:
-                    missing.setdefault(row.image_id, {})[entry] = row
+            _probe_missing(model, wanted, Machines(runner.gpu, cluster, track), f"Probing {name}")
 
-            def job(pictures: list["Picture"], progress: Track) -> "Probing":
-                shown = {row.image_id for own, _ in pictures for row in own.values()}
-                return Probing(name, model.settings, model.stimuli.files(shown), pictures, progress)
 
-            pictures = [(own, model.stamps([image_id])) for image_id, own in missing.items()]
-            list(run_batches(job, pictures, f"Probing {name}", runner.gpu, cluster, track))
-            for path in (model.folder / _FOLDER).glob("*.json"):
-                if Entry(path.parent, path.stem) not in wanted:
-                    path.unlink()
+def _probe_missing(
+    model: ModelFiles, wanted: dict[str, "Occluded"], machines: Machines, label: str
+) -> None:
+    folder = model.folder / _FOLDER
+    stored, missing = Cache(folder, wanted).places, dict[str, dict[str, "Occluded"]]()
+    for key, row in wanted.items():
+        if key not in stored:
+            missing.setdefault(row.image_id, {})[key] = row
+    shards = [Shard([*own], [*own.values()], model.stamps([i])) for i, own in missing.items()]
+    work = partial(_occlude, model.settings, model.stimuli.files(missing), folder)
+    machines.run(work, shards, label)
+    prune(folder, {entry.key for entry, _ in Cache(folder, wanted).places.values()})
+
+
+def _occlude(
+    settings: ModelSettings,
+    stimuli: "StimulusFiles",
+    folder: Path,
+    shards: list[Shard],
+    compute: Compute,
+) -> Iterator[None]:
+    """A shard is one picture's questions."""
+    from gaze_platform.models.base import load_model
+    from gaze_platform.models.occlusion import occlude
+    from gaze_platform.stimuli.images import open_image
+
+    model = load_model(settings, stimuli, compute)
+    for shard in shards:
+        picture = open_image(stimuli.required_picture(shard.inputs[0].image_id))
+        shard.store(folder, occlude(model, picture, shard.inputs))  # type: ignore[arg-type]
+        yield
 
 
 def _require_answers(study: Study, name: str) -> None:

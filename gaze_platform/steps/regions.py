@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gaze_platform.engine.cluster import Cluster
 from gaze_platform.engine.rejection import is_transient
 from gaze_platform.engine.step import step
 from gaze_platform.engine.tables import Output, Tables
 from gaze_platform.errors import GazeError
+from gaze_platform.networks.cache import Machines
 from gaze_platform.networks.gpu import Gpu
 from gaze_platform.networks.study_stimuli import StudyStimuli
 from gaze_platform.progress import Track
@@ -27,6 +29,7 @@ def image_regions(
     images: StudyStimuli,
     *,
     gpu: Gpu,
+    cluster: Cluster,
     progress: Track,
 ) -> Output:
     """The boxes of each recorded or selected image, or until there is one, of the first images.
@@ -37,7 +40,7 @@ def image_regions(
     image_ids = shown or first_images(question_bank.facts)
     files = regions.files(image_ids)
     files.open()
-    regions.detect(image_ids, gpu, progress)
+    regions.detect(image_ids, Machines(gpu, cluster, progress))
     found, faults, retried = {}, {}, []
     for image_id in image_ids:
         try:

@@ -102,7 +102,7 @@ def model_files(store: OutputStore, name: str) -> Input:
     files += study.files_of_images(settings.reads, shown_images(store))
     folders = [value.is_dir() for _, value in settings if isinstance(value, Path)]
     trusted = isinstance(settings, PythonSettings) and is_trusted(study.root, settings.path)
-    version = study.plain(model.folder), model.followed().generation()
+    version = study.plain(model.folder)
     return Input(model, files, [version, model.stimuli.regions_key, folders, trusted])
 
 
@@ -126,7 +126,7 @@ def study_files(store: OutputStore, _: str) -> Input:
     inputs = [store.input(name, part) for name, per in others.items() for part in store.parts(per)]
     files = {store.study.root / "study.toml", *(f for given in inputs for f in given.files if f)}
     models = [store.input("model_files", name).value for name in store.parts("model")]
-    files |= {path for m in models if isinstance(m, ModelFiles) for path in m.followed().files()}
+    files |= {path for m in models if isinstance(m, ModelFiles) for path in m.read_log().files()}
     files.add(store.study.root / revisions.FILE)
     software = package_version(), versions(*LIBRARIES), store.study.plain(store.study.settings)
     return Input(partial(_describe, store.study, sorted(files)), sorted(files), software)

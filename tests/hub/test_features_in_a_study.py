@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from gaze_platform.networks import pooling
+from gaze_platform.stimuli import images
 from tests.support.mcan import save_image
 from tests.support.small_study import gaze_here, run_steps
 from tests.support.tiny_hub import save_backbone
@@ -49,7 +49,7 @@ def root(tmp_path):
 
 
 def test_training_selecting_and_running_read_each_picture_once(root, monkeypatch):
-    read, open_image = [], pooling.open_image
+    read, open_image = [], images.open_image
 
     def noted(path):
         if len(read) == 5 and "stop" not in read:
@@ -58,7 +58,7 @@ def test_training_selecting_and_running_read_each_picture_once(root, monkeypatch
         read.append(path.stem)
         return open_image(path)
 
-    monkeypatch.setattr(pooling, "open_image", noted)
+    monkeypatch.setattr(images, "open_image", noted)
     assert gaze_here("train", root, "--model", "mcan").exit_code == 130
     assert "held-out accuracy 100.0%" in gaze_here("train", root, "--model", "mcan").stdout
     assert gaze_here("select", root, "--model", "mcan").exit_code == 0

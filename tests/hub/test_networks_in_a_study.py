@@ -1,6 +1,7 @@
 """What makes a run use, renew or refuse a network's outputs."""
 
 import json
+import os
 import shutil
 
 import numpy as np
@@ -8,11 +9,13 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from gaze_platform.engine import code
 from gaze_platform.engine.fingerprints import InputChanged
 from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.engine.study import open_study
+from gaze_platform.networks.cache import Shard
 from gaze_platform.settings.hub import PythonSettings
+from gaze_platform.steps import STEPS
+from tests.support import gaze
 from tests.support.small_study import SmallStudy, contents, gaze_here
 
 pytestmark = pytest.mark.torch
@@ -113,20 +116,53 @@ def test_each_file_that_it_reads_renews_its_outputs_and_no_other_does(study):
 
 
 def test_weights_that_change_during_a_run_are_never_mixed(study, monkeypatch):
-    from gaze_platform.networks import inference
-
     gaze_here("trust", study.root)
-    write = inference.write_piece
+    write = Shard.store
 
-    def then_replaced(*given):
-        write(*given)
+    def then_replaced(*given, **about):
+        write(*given, **about)
         np.save(study.root / "epoch1.npy", [0, 0, 0, 2.0])
 
     with monkeypatch.context() as patch, pytest.raises(InputChanged, match=r"epoch1\.npy"):
-        patch.setattr(PythonSettings, "piece", 2)
-        patch.setattr(inference, "write_piece", then_replaced)
+        patch.setattr(PythonSettings, "shard_size", 2)
+        patch.setattr(Shard, "store", then_replaced)
         study.run("attention")
     assert weights(study, "q0") == weights(study, "q5") == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("weights_file", ["epoch1.npy", "network.py", "mine.py"])
+def test_outputs_are_kept_while_their_weights_are_away(study, weights_file):
+    def run():
+        return study.run("attention").store.facts("attention", "mine")
+
+    gaze_here("trust", study.root)
+    assert run()["computed"] == 6
+    away = (study.root / weights_file).rename(study.root.parent / "away")
+    assert run()["fault"]
+    away.rename(study.root / weights_file)
+    assert run()["computed"] == 0
+
+
+def test_only_a_declared_version_renews_outputs_and_then_the_old_ones_go(study, monkeypatch):
+    def computed():
+        return study.run("attention").store.facts("attention", "mine")["computed"]
+
+    gaze_here("trust", study.root)
+    assert computed() == 6
+    for step in STEPS.values():
+        monkeypatch.setitem(vars(step), "code_version", "the next release")
+    assert computed() == 0
+    monkeypatch.setattr(PythonSettings, "version", PythonSettings.version + 1)
+    assert computed() == 6
+    assert len(list(study.root.glob("derived/networks/*/*"))) == 1
+
+
+def test_no_fingerprint_depends_on_the_order_of_a_set(study):
+    gaze_here("trust", study.root)
+    study.run()
+    for seed in "123":  # these order {"picture", "regions"} both ways
+        done = gaze("run", study.root, env=os.environ | {"PYTHONHASHSEED": seed})
+        assert "Nothing has changed" in done.stderr
 
 
 def test_large_maps_on_their_side_are_refused(study):
@@ -153,13 +189,6 @@ def test_through_the_command_no_option_reaches_the_results(study):
     found = contents(study.root / "results")
     assert b"[an option]" in found["models.csv"]
     assert [name for name, content in found.items() if secret.encode() in content] == []
-
-
-def test_a_networks_version_holds_its_own_code_and_no_more():
-    mcan = code.imported_by("gaze_platform.models.mcan.model", "gaze_platform.networks.inference")
-    assert {"gaze_platform.networks.predictions", "torch"} <= set(mcan)
-    others = ("transformers", "gaze_platform.metrics", "gaze_platform.report")
-    assert [name for name in mcan if name.startswith(others)] == []
 
 
 def test_answers_to_training_questions_are_counted_and_never_selected(tmp_path):

@@ -88,7 +88,7 @@ def test_the_probe_finds_what_an_answer_needs_and_resumes(tmp_path):
 
     def stopped(items, label, total):
         for number, item in enumerate(items):
-            if label.startswith("Probing") and number == 2:
+            if label.startswith("Probing") and number == 1:
                 raise KeyboardInterrupt
             yield item
 

@@ -18,14 +18,14 @@ from tests.support.small_study import run_steps
 
 pytestmark = pytest.mark.torch
 
-#: Stores each image's questions as a piece, and dies without warning at the third.
+#: Stores each image's questions as a shard, and dies without warning at the third.
 KILLED = """
 import itertools, os
 from gaze_platform.cli import main
 from gaze_platform.models.mcan.model import McanModel
 from gaze_platform.settings.mcan import McanSettings
 
-McanSettings.piece, predict, calls = 1, McanModel.predict, itertools.count(1)
+McanSettings.shard_size, predict, calls = 1, McanModel.predict, itertools.count(1)
 McanModel.predict = lambda *given: os._exit(9) if next(calls) == 3 else predict(*given)
 main()
 """

@@ -107,7 +107,7 @@ def test_results_are_equal_when_a_worker_is_killed(small, workers, tmp_path):
 def test_a_network_runs_on_the_workers(example, workers, monkeypatch):
     from gaze_platform.settings.mcan import McanSettings
 
-    monkeypatch.setattr(McanSettings, "piece", 2)
+    monkeypatch.setattr(McanSettings, "shard_size", 2)
     spread = on_cluster(example, workers.scheduler.address)
     for root in (example, spread):
         run_steps(root, "metric_tables")
@@ -119,8 +119,8 @@ def test_a_network_runs_on_the_workers(example, workers, monkeypatch):
 
 
 def test_a_worker_with_other_code_is_refused(small, workers, monkeypatch):
-    monkeypatch.setattr(dask_client, "software", lambda: "another release")
-    with pytest.raises(GazeError, match="another version"):
+    monkeypatch.setattr(dask_client, "software", lambda: {"numpy": "1.0"})
+    with pytest.raises(GazeError, match="another version of numpy"):
         run_steps(on_cluster(small.root, workers.scheduler.address), "raw_sessions")
 
 

@@ -131,10 +131,6 @@ def test_code_that_draws_pages_or_runs_other_networks_is_in_no_early_fingerprint
     assert {"report", "quality_report", "data_docs"} <= drawing
     early = {"raw_sessions", "filtered_gaze", "attention", "ground_truth", "model_verdict", "bits"}
     assert drawing.isdisjoint(early)
-    of_mcan = code.imported_by(
-        "gaze_platform.models.mcan.model", "gaze_platform.networks.inference"
-    )
-    assert "gaze_platform.networks.predictions" in of_mcan and "transformers" not in of_mcan
 
 
 def test_all_steps_come_before_the_provenance():
