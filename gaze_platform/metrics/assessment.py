@@ -12,8 +12,9 @@ from gaze_platform.metrics.attention_scores import mean_rows, people_region_scor
 from gaze_platform.metrics.blind import Blind, BlindReader, Sparse
 from gaze_platform.metrics.layout import Layout
 from gaze_platform.metrics.leave_one_out import vote_arrays
-from gaze_platform.metrics.scores import ModelOutput, correctness
+from gaze_platform.metrics.scores import ModelOutput
 from gaze_platform.metrics.verdict import RankingScorer, comparison_rows, rankings, verdict_rows
+from gaze_platform.models.answers import marked
 from gaze_platform.progress import Track
 from gaze_platform.schemas.dataframes import as_table, stacked
 from gaze_platform.schemas.verdict_tables import MAP_SCORES, REGION_SCORES, VERDICT_TABLES
@@ -46,7 +47,7 @@ def assess(
         weights = {name: layout.weights(outputs[name].attention) for name in sorted(outputs)}
         ranked = rankings(layout, weights)
         correct = {
-            n: correctness(output.answers, layout.questions) for n, output in outputs.items()
+            n: marked(output.answers, layout.questions).correct for n, output in outputs.items()
         }
         rows["verdict"] = verdict_rows(scorer, ranked, correct, subjects, track)
         rows["comparisons"] = comparison_rows(scorer, ranked)

@@ -13,10 +13,10 @@ from gaze_platform.metrics.bits.sensitivity import under_other_gaze, under_other
 from gaze_platform.metrics.bits.tables import Explained, Row
 from gaze_platform.metrics.map_scores import PixelGaze
 from gaze_platform.metrics.pooled import Pooled, Tables, bits_table, read_bits
-from gaze_platform.metrics.scores import correctness
 from gaze_platform.metrics.sensitivity import StoredWeights
 from gaze_platform.metrics.variant_weights import variant_weights
 from gaze_platform.metrics.variants import STUDY, Variant, variants
+from gaze_platform.models.answers import marked
 from gaze_platform.models.base import Prediction
 from gaze_platform.progress import Track
 from gaze_platform.schemas.bits_tables import BITS_SENSITIVITY
@@ -78,7 +78,7 @@ def explained(
     name: str, tables: Tables, deciding: str, answers: pd.DataFrame, questions: pd.DataFrame
 ) -> Explained:
     """The bits of ``judge``, read back, with whether each of the model's answers is right."""
-    correct = correctness(answers, questions).set_axis(questions.question_id)
+    correct = marked(answers, questions).correct.set_axis(questions.question_id)
     return Explained(name, "model", read_bits(tables["bits"]).get(name, {}), deciding, correct)
 
 

@@ -11,7 +11,7 @@ from gaze_platform.gaze.voting import GroundTruth, why_no_truth
 from gaze_platform.metrics.agreement import hit_agreement
 from gaze_platform.metrics.overlap import overlap
 from gaze_platform.metrics.ranking import attended, ranked
-from gaze_platform.models.answers import is_correct
+from gaze_platform.models.answers import marked
 from gaze_platform.schemas.dataframes import among
 
 THRESHOLDS = (0.5, 0.75, 0.95)
@@ -25,19 +25,8 @@ class ModelOutput:
     #: question_id, region, weight: all regions of each question with attention, summing to 1 or
     #: all 0.
     attention: pd.DataFrame
-    #: question_id, answer, confidence and trained_on. An answer or a confidence may be missing.
+    #: An ``answer_table``.
     answers: pd.DataFrame
-
-
-def correctness(answers: pd.DataFrame, questions: pd.DataFrame) -> pd.Series:
-    """Whether a model's ``answers`` are right, for each row of ``questions``.
-
-    One that the model was trained on is neither right nor wrong: it may be mere recall.
-    """
-    unseen = answers[~answers.trained_on]
-    answer_of = dict(zip(unseen.question_id, unseen.answer, strict=True))
-    marks = map(is_correct, map(answer_of.get, questions.question_id), questions.answers)
-    return pd.Series(list(marks), questions.index, "boolean")
 
 
 def score_model(
@@ -56,7 +45,7 @@ def score_model(
     ids = scored[["question_id"]]
     top = overlap(ids, chosen[chosen.place == 0], relevant[relevant.place < 3])
     scores = scored[["question_id", "answer_type", "answer", "confidence"]].assign(
-        correct=correctness(output.answers, scored),
+        correct=marked(output.answers, scored).correct,
         iou=overlap(ids, chosen, ground.truth).iou,
         top3=top.both > top["first"] / 2,
     )
@@ -68,6 +57,19 @@ def score_model(
         "cpig": cpig(scores),
         "hit_agreement": hit_agreement(ground, chosen, scores),
     }
+
+
+def answer_notes(answers: pd.DataFrame, questions: pd.DataFrame) -> list[str]:
+    """A sentence that counts the answers that are neither right nor wrong, if some are."""
+    marks = marked(answers, questions)
+    undecided = int(marks.undecided.sum())
+    lacking = int(marks.correct.isna().sum() - undecided - answers.trained_on.sum())
+    counts = {
+        "undecided, with other words beside the right answer or cut off": undecided,
+        "with no answer, or no right one to compare": lacking if marks.correct.notna().any() else 0,
+    }
+    parts = "; ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return [f"Neither right nor wrong, of {len(marks):,} questions: {parts}."] if parts else []
 
 
 def groups(

@@ -30,6 +30,9 @@ class Prediction:
     answer: str | None = None
     confidence: float | None = None
     trained_on: bool = False
+    #: The model's own mark for its answer, and whether the answer was cut off at a limit.
+    correct: bool | None = None
+    cut_off: bool = False
     #: The map's original shape, if it was resampled to be stored.
     given_shape: tuple[int, ...] | None = None
     #: For a scan: each head's map over the whole image, [layers, heads, rows, columns].
@@ -39,9 +42,10 @@ class Prediction:
 
 
 def answer_table(predictions: Iterable[Prediction]) -> pd.DataFrame:
-    """``question_id``, ``answer``, ``confidence`` and ``trained_on``."""
-    kinds = {"question_id": str, "answer": object, "confidence": float, "trained_on": bool}
-    rows = [(p.question_id, p.answer, p.confidence, p.trained_on) for p in predictions]
+    """What the predictions say beside their attention."""
+    kinds = {"question_id": str, "answer": object, "confidence": float, "correct": "boolean"}
+    kinds |= {"trained_on": bool, "cut_off": bool}
+    rows = [[getattr(prediction, name) for name in kinds] for prediction in predictions]
     return pd.DataFrame(rows, columns=list(kinds), dtype=object).astype(kinds)
 
 

@@ -52,7 +52,7 @@ class MapsModel:
                 if self._settings.frame != "stretch":
                     image = self._stimuli.regions(image_id)
                     cells = to_image_frame(cells, self._settings.frame, image.width, image.height)
-            yield Prediction(question_id, None, cells, *self._answers.get(question_id, ()))
+            yield Prediction(question_id, None, cells, **self._answers.get(question_id, {}))
 
 
 def check_map_ids(

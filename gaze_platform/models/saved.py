@@ -31,6 +31,8 @@ class _Output(BaseModel):
     answer: str | None = None
     confidence: float | None = None
     trained_on: bool = False
+    correct: bool | None = None
+    cut_off: bool = False
     weights: list[float] | None = None
     map: _File | None = None
     given_shape: tuple[int, int] | None = None

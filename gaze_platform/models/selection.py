@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from gaze_platform.errors import GazeError
-from gaze_platform.models.answers import is_correct
+from gaze_platform.models.answers import marked
 from gaze_platform.recordings.files import natural_order
 
 
@@ -22,31 +22,33 @@ def select_questions(
     by question id, 9 before 10. The order of the rows of ``answers`` does not matter. A question
     that the model was trained on is never chosen.
     """
-    rows = answers[["question_id", "answer_type", "answer", "confidence", "trained_on"]].assign(
-        correct=pd.array(list(map(is_correct, answers.answer, answers.answers)), dtype="boolean")
-    )
+    rows = answers[["question_id", "answer_type", "answer", "confidence", "trained_on"]]
+    rows = rows.join(marked(answers, answers))
     trained_on = rows.trained_on.eq(True)
     if len(rows) and trained_on.all():
         raise GazeError(
             f"{model} was trained on all {len(rows):,} questions, so its answers say nothing of "
             "it. Give stimuli.questions that are not among its training questions."
         )
-    answered = rows[rows.answer.notna() & ~trained_on].reset_index(drop=True)
+    answered = rows[(rows.answer.notna() | rows.correct.notna()) & ~trained_on].reset_index(
+        drop=True
+    )
     if answered.empty:
         raise GazeError(f"{model} answers none of the questions. Name a model that gives answers.")
     correct, confidence = answered.correct, answered.confidence.astype(float)
     ranked = correct.notna() & confidence.notna()
     if per_group and not ranked.any():
         raise GazeError(
-            "No question has both a model's and a human answer, so none is right or wrong. Set "
-            "stimuli.annotations, or give the questions an answer column."
+            "No question has both a model's and a human answer that can be compared, so none is "
+            "right or wrong. Set stimuli.annotations, or give the questions an answer column."
             if correct.isna().all()
             else f"{model} gives no confidence to rank its answers by. Add one, or draw at random: "
             "--per-group 0 --random N."
         )
     lacking = {
         f"no answer from {model}": (~trained_on).sum() - len(answered),
-        "no answer to compare": correct.isna().sum() if per_group else 0,
+        "no answer to compare": (correct.isna() & ~answered.undecided).sum() if per_group else 0,
+        "an undecided answer": answered.undecided.sum() if per_group else 0,
         "no confidence": (correct.notna() & ~ranked).sum() if per_group else 0,
     }
     notes = [

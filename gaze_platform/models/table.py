@@ -1,6 +1,7 @@
 """A model given as a file of weights per region."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,6 @@ from gaze_platform.stimuli.regions import Regions, StimulusFiles
 _BOX_SLACK_PX = 1.0
 #: MCAN gives this many weights, also for an image that has more regions.
 _MCAN_REGIONS = 100
-Answer = tuple[str | None, float | None]
 
 
 def _refuse(rows: pd.DataFrame, wrong: pd.Series | np.ndarray, source: str, problem: str) -> None:
@@ -29,16 +29,16 @@ def _refuse(rows: pd.DataFrame, wrong: pd.Series | np.ndarray, source: str, prob
         raise GazeError(f"{source}, row {first.index[0]}{more}, question {question}: {problem}")
 
 
-def given_answers(rows: pd.DataFrame, source: str) -> dict[str, Answer]:
-    """Each question's answer and confidence, which may stand on one of its rows or on all."""
-    found = {}
-    for name in ("answer", "confidence"):
+def given_answers(rows: pd.DataFrame, source: str) -> dict[str, dict[str, Any]]:
+    """By question: the answer, confidence and mark, which may stand on one row or on all."""
+    found: dict[str, dict[str, Any]] = {}
+    for name in ("answer", "confidence", "correct"):
         given = rows.reindex(columns=["question_id", name])
         given = given[given[name].notna() & (given[name] != "")].drop_duplicates()
         _refuse(given, given.question_id.duplicated(), source, f"a second {name}. Give it one.")
-        found[name] = dict(zip(given.question_id, given[name], strict=True))
-    answers, confidences = found.values()
-    return {key: (answers.get(key), confidences.get(key)) for key in answers | confidences}
+        for key, value in zip(given.question_id, given[name].tolist(), strict=True):
+            found.setdefault(key, {})[name] = value
+    return found
 
 
 class WeightTable:
@@ -85,7 +85,7 @@ class WeightTable:
             )
         weights = np.zeros(len(regions))
         weights[region[real]] = self._weight[rows[real]]
-        return Prediction(question_id, weights, None, *self._answers.get(question_id, ()))
+        return Prediction(question_id, weights, **self._answers.get(question_id, {}))
 
     def _check(self, wrong_rows: np.ndarray, problem: str) -> None:
         if len(wrong_rows):

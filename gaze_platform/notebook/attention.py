@@ -20,6 +20,7 @@ from gaze_platform.settings.models import By, map_names
 from gaze_platform.stimuli.regions import Regions
 
 Attention: TypeAlias = pd.DataFrame | Mapping[Any, ArrayLike]
+_UNANSWERED: dict[str, Any] = dict.fromkeys(("answer", "confidence", "correct"))
 
 
 def read_models(
@@ -51,7 +52,7 @@ def read_models(
             source = f"predictions[{name!r}]"
             said = given_answers(checked_frame(answers[name], PREDICTIONS, source), source)
             for key in said.keys() & each.keys():
-                each[key] = replace(each[key], answer=said[key][0], confidence=said[key][1])
+                each[key] = replace(each[key], **_UNANSWERED | said[key])
         found[name] = each
     return found
 

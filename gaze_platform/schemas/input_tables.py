@@ -13,6 +13,7 @@ _POSITION = (
 )
 _ANSWER = Column("answer", "text", "The answer, as given", optional=True, blank=True)
 _CONFIDENCE = Column("confidence", "number", "The model's score", optional=True, blank=True)
+_CORRECT = Column("correct", "boolean", "Your own mark for the answer", optional=True, blank=True)
 _ANSWER_TYPE = Column("answer_type", "text", "yes/no, number or other", optional=True, blank=True)
 CORNERS = ("x1", "y1", "x2", "y2")
 
@@ -104,11 +105,17 @@ WEIGHTS = Schema(
         Column("weight", "number", "Zero or more, on any scale", blank=True),
         _ANSWER,
         _CONFIDENCE,
+        _CORRECT,
         *(Column(c, "number", "The region's box", optional=True, blank=True) for c in CORNERS),
     ),
 )
 PREDICTIONS = Schema(
     "predictions",
     "A model's answer to one question",
-    (QUESTION_ID, Column("answer", "text", "The answer, as given", blank=True), _CONFIDENCE),
+    (
+        QUESTION_ID,
+        Column("answer", "text", "The answer, as given", blank=True),
+        _CONFIDENCE,
+        _CORRECT,
+    ),
 )

@@ -180,7 +180,7 @@ QUESTION_SCORES = Schema(
         Column("answer_type", "text", "The question's answer type, if known"),
         Column("answer", "text", "The model's answer, as given"),
         Column("confidence", "number", "The model's score for it"),
-        Column("correct", "boolean", "Empty where the model or people gave no answer"),
+        Column("correct", "boolean", "Empty where it is undecided, or an answer is missing"),
         Column("iou", "number", "Of the attended regions and the ground truth"),
         Column("top3", "boolean", "Whether its top region is among the three most relevant"),
     ),

@@ -39,12 +39,14 @@ def model_scores(
     attended: str,
 ) -> Output:
     """One model's IoU on each question, with its precision, CPIG and agreement."""
-    from gaze_platform.metrics.scores import score_model
+    from gaze_platform.metrics.scores import answer_notes, score_model
 
     if reason := alignment.facts["withheld"][part]:
         return Output(facts={"fault": reason})
     questions, ground = session_quality["questions"], ground_truth.converted(as_ground_truth)
-    return Output(score_model(as_model_output(attention, questions), ground, questions, attended))
+    output = as_model_output(attention, questions)
+    notes = answer_notes(output.answers, questions)
+    return Output(score_model(output, ground, questions, attended), {"notes": notes})
 
 
 _SHOWN_FIRST = (tables.PRECISION, tables.CPIG, tables.MODELS)
@@ -60,7 +62,7 @@ def metric_tables(model_scores: Parts, attention: Parts) -> Output:
     rows, faults, warnings = [], [], []
     for name, model in model_scores.parts.items():
         said = attention.parts[name].facts
-        notes, device = said.get("notes", []), said.get("device", "")
+        notes, device = said.get("notes", []) + model.facts.get("notes", []), said.get("device", "")
         rows.append(
             (name, "rejected" if model.fault else "ok", device, model.fault or " ".join(notes))
         )

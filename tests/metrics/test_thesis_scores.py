@@ -11,7 +11,7 @@ from gaze_platform.gaze.voting import vote
 from gaze_platform.metrics.overlap import cohen_kappa, overlap
 from gaze_platform.metrics.ranking import attended, spearman
 from gaze_platform.metrics.scores import ModelOutput, score_model
-from gaze_platform.models.answers import is_correct, normalise
+from gaze_platform.models.answers import normalise
 from gaze_platform.models.attention import region_weights
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.map_geometry import to_image_frame
@@ -191,19 +191,3 @@ def test_a_map_moves_from_the_models_frame_to_the_image(frame, expected):
 )
 def test_answers_are_normalised_as_in_vqa(given, expected):
     assert normalise(given) == expected
-
-
-@pytest.mark.parametrize(
-    ("answer", "humans", "expected"),
-    [
-        ("two", ["2"] * 3 + ["3"] * 7, True),
-        ("two", ["2"] * 2 + ["3"] * 8, False),
-        ("dog", ["A dog."], True),
-        ("dog", ["dog", "cat"], False),
-        (None, ["dog"], None),
-        (np.nan, ["dog"], None),
-        ("dog", [], None),
-    ],
-)
-def test_an_answer_is_correct_if_three_people_or_all_gave_it(answer, humans, expected):
-    assert is_correct(answer, humans) is expected

@@ -120,7 +120,7 @@ def test_repeats_lost_eyes_and_unknown_questions_are_counted():
         columns=["subject", "question_id", "trial", "x_px", "y_px", "duration_ms"],
     )
     images = pd.DataFrame({"image_id": [5.0], "image_width": 200, "image_height": 100})
-    questions = pd.DataFrame({"question_id": "1", "image_id": "5", "answer": [*"aaab"]})
+    questions = pd.DataFrame({"question_id": "1", "image_id": "5", "answer": [*"bbbba"]})
     models = {name: {5: [[3, 1]]} for name in "ab"}
     said = {name: pd.DataFrame({"question_id": [1], "answer": name}) for name in models}
     with pytest.warns(UserWarning) as notes:
@@ -133,7 +133,7 @@ def test_repeats_lost_eyes_and_unknown_questions_are_counted():
     assert trials.reason.str.partition(":")[0].tolist() == ["", "repeat", "", "unknown question"]
     assert found["ground_truth"].to_numpy().tolist() == [["1", 0, 2, 2, 1.0]]
     assert found["attention"].weight.tolist() == [0.75, 0.25] * 2
-    assert found["question_scores"].correct.tolist() == [True, False]
+    assert found["question_scores"].correct.tolist() == [False, True]
 
 
 def test_it_says_what_a_run_says_of_all_that_is_left_out():

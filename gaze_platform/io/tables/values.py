@@ -17,6 +17,7 @@ _WHOLE_ID = re.compile(r"(0|[1-9][0-9]{0,14})[.,]0+")
 #: Results are grouped by these, so another spelling would split a group.
 _ANSWER_TYPES = ("yes/no", "number", "other")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": None}
+_TRUTH |= {"1.0": True, "0.0": False}  # as pandas writes them in a column that has a gap
 _EMPTY = "is empty. Fill it in, or delete the row"
 
 
