@@ -1,11 +1,15 @@
 """The ``gaze`` command. Each subcommand imports what it needs when it runs, so help is quick."""
 
+import errno
 import io
 import os
 import pkgutil
+import signal
 import sys
+import threading
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from tempfile import NamedTemporaryFile
 from typing import Any
 
@@ -45,7 +49,8 @@ class _Gaze(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _stopping_as_by_ctrl_c():
+                return super().invoke(ctx)
         except GazeError as error:
             raise _Failure(str(error)) from error
         except (KeyboardInterrupt, click.Abort):
@@ -57,7 +62,25 @@ class _Gaze(click.Group):
             raise _Failure(_explained(error)) from error
 
 
+@contextmanager
+def _stopping_as_by_ctrl_c() -> Iterator[None]:
+    """So that ``kill`` and a closed terminal leave no temporary file and no process behind."""
+    stops = [signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)]
+    # nohup ignores SIGHUP, and only the main thread may set a handler.
+    unhandled = {stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL}
+    unhandled = unhandled if threading.current_thread() is threading.main_thread() else set()
+    for stop in unhandled:
+        signal.signal(stop, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for stop in unhandled:
+            signal.signal(stop, signal.SIG_DFL)
+
+
 def _explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return f"{error.filename or 'A file'} cannot be written, because its disk is full."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path, its permissions and the disk."
     message = (

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from gaze_platform.cli.terminal import study_argument, track
-from gaze_platform.errors import GazeError, counted
+from gaze_platform.errors import GazeError, counted, printable
 
 
 @click.command()
@@ -38,7 +38,7 @@ from gaze_platform.errors import GazeError, counted
     help="A column of the paper's heat maps. Give it once for each. [default: the best three]",
 )
 @click.option("--no-pictures", is_flag=True, help="Leave the pictures out of the bundle.")
-@click.option("--replace", is_flag=True, help="Also overwrite files that you wrote or edited.")
+@click.option("--replace", is_flag=True, help="Also overwrite your own files, or another study's.")
 def export(
     study: Path,
     paper: Path | None,
@@ -55,17 +55,19 @@ def export(
         raise click.UsageError("--question and --model choose the heat maps of --paper.")
     if no_pictures and not bundle:
         raise click.UsageError("--no-pictures goes with --bundle.")
-    from gaze_platform.export.archive import is_bundle
+    from gaze_platform.export.archive import study_of
     from gaze_platform.steps.report import current_results
 
-    if bundle and bundle.exists() and not replace and not is_bundle(bundle):
-        raise GazeError(f"{bundle} exists, and is no bundle. Name another file, or add --replace.")
+    if bundle and bundle.exists() and not replace and study_of(bundle) != printable(study.name):
+        raise GazeError(
+            f"{bundle} exists, and is no bundle of this study. Name another file, or add --replace."
+        )
     with current_results(study) as (store, results):
         if paper:
             from gaze_platform.export.paper import paper_files, write_paper
 
             files = paper_files(results, questions or None, models or None, track)
-            write_paper(paper, files, replace)
+            write_paper(paper, files, study, replace)
             click.echo(
                 f"Wrote {counted(len(files), 'file')} to {paper}. example.tex uses them all."
             )

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 _FOLDERS = re.compile(r"""(?<![^\s"'(\[=])(?:[A-Za-z]:[\\/]+|/|\\\\)(?:[^\s"'\\/]+[\\/]+)+""")
 #: An option that is shorter than this is no key or password, and may be an everyday word.
 _SHORTEST_SECRET = 8
+HIDDEN_OPTION = "[an option]"
 
 
 class Redactor:
@@ -21,11 +22,11 @@ class Redactor:
 
     def __init__(self, root: Path, settings: BaseModel | None = None) -> None:
         hidden = {os.path.join(Path.home(), ""): "~/", os.path.join(root, ""): ""}  # noqa: PTH118
+        for path in outside_paths(root, settings):
+            hidden.setdefault(f"{path.parent}{os.sep}", "…/")
         for value, is_option in _leaves(settings):
-            if isinstance(value, Path) and not value.is_relative_to(root) and value.parents[1:]:
-                hidden.setdefault(f"{value.parent}{os.sep}", "…/")
-            elif is_option and len(str(value)) >= _SHORTEST_SECRET:
-                hidden[str(value)] = "[an option]"
+            if is_option and len(str(value)) >= _SHORTEST_SECRET:
+                hidden[str(value)] = HIDDEN_OPTION
         hidden.pop(os.sep, None)
         self._hidden = sorted(hidden.items(), key=lambda pair: -len(pair[0]))
 
@@ -34,6 +35,12 @@ class Redactor:
         for private, shown in self._hidden:
             text = text.replace(private, shown)
         return _FOLDERS.sub("…/", text)
+
+
+def outside_paths(root: Path, settings: BaseModel | None) -> list[Path]:
+    """The files and folders that the settings name outside the study."""
+    paths = [value for value, _ in _leaves(settings) if isinstance(value, Path)]
+    return [path for path in paths if not path.is_relative_to(root) and path.parents[1:]]
 
 
 def _leaves(value: object, is_option: bool = False) -> Iterator[tuple[object, bool]]:

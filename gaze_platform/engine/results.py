@@ -6,14 +6,17 @@ stopped, ``STOPPED.txt`` and a banner on each page say why.
 
 import hashlib
 import html
+import json
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from gaze_platform.io.files import WriteError, files_under, replacing, write_text
+from gaze_platform.io.files import WriteError, replacing, write_text
 
 PROVENANCE, STOPPED = "provenance.json", "STOPPED.txt"
+#: The SHA-256 of each page and figure as it was written. No other file is ever deleted.
+_WRITTEN = ".written.json"
 _BANNER = (
     '<p id="stopped" role="alert" style="margin:0;padding:1rem 1.5rem;background:#a4161a;'
     'color:#fff;font:1.05rem/1.5 system-ui,sans-serif;white-space:pre-wrap"><strong>Scoring has '
@@ -23,19 +26,29 @@ _EMPTY_PAGE = '<!doctype html>\n<meta charset="utf-8">\n<title>Scoring has stopp
 
 
 def publish(folder: Path, files: Mapping[str, str | bytes], owned: Iterable[str]) -> dict[str, str]:
-    """Write the files that differ, delete the other ``owned`` ones, and give each one's SHA-256.
+    """Write the files that differ, and give each one's SHA-256.
 
-    A file that another program holds open stays old, so that the rest can be written.
+    What we wrote earlier under the ``owned`` names, and do not write now, is deleted, unless the
+    user has edited it. A file that another program holds open stays old, so that the rest can be
+    written.
     """
     wanted = {folder / n: c.encode() if isinstance(c, str) else c for n, c in files.items()}
+    digests = {name: _digest(wanted[folder / name]) for name in files}
     changed = [path for path, content in wanted.items() if _content(path) != content]
-    present = [path for name in owned for path in files_under(folder / name) if path.exists()]
-    # A link may lead to a folder of the user's own.
-    present = [path for path in present if path.parent.resolve().is_relative_to(folder.resolve())]
-    if changed or not wanted.keys() >= set(present):
-        for path in (folder / PROVENANCE, folder / STOPPED, *set(present).difference(wanted)):
-            with suppress(OSError):
-                path.unlink()
+    prefixes, written = tuple(f"{name}/" for name in owned), _written(folder)
+    before = {name: digest for name, digest in written.items() if f"{name}/".startswith(prefixes)}
+    now = {name: digest for name, digest in digests.items() if f"{name}/".startswith(prefixes)}
+    unwanted = [
+        folder / name
+        for name in before.keys() - now.keys()
+        if ".." not in name and _digest(_content(folder / name) or b"") == before[name]
+    ]
+    for path in (folder / PROVENANCE, folder / STOPPED, *unwanted) if changed or unwanted else ():
+        with suppress(OSError):
+            path.unlink()
+    if now != before:
+        others = {name: digest for name, digest in written.items() if name not in before}
+        write_text(folder / _WRITTEN, json.dumps(others | now, indent=1, sort_keys=True))
     for path in changed:
         try:
             with replacing(path) as scratch:
@@ -43,7 +56,17 @@ def publish(folder: Path, files: Mapping[str, str | bytes], owned: Iterable[str]
         except WriteError:
             if not is_in_use(path):
                 raise
-    return {name: hashlib.sha256(wanted[folder / name]).hexdigest() for name in files}
+    return digests
+
+
+def _written(folder: Path) -> dict[str, str]:
+    with suppress(ValueError, TypeError):
+        return dict(json.loads(_content(folder / _WRITTEN) or b"{}"))
+    return {}
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
 def _content(path: Path) -> bytes | None:

@@ -223,7 +223,7 @@ class Runner:
             if folder.is_dir() and folder.name not in {*STEPS, *_CACHES}:
                 prune(folder)
         for folder in (study.derived / "networks", study.results):
-            for half_written in list(folder.rglob(".*.part")):
+            for half_written in list(folder.rglob(f".{'[0-9a-f]' * 32}.part")):
                 with suppress(OSError):
                     half_written.unlink()
         if ("provenance", "") in self.built:  # it used every input, so other digests can go

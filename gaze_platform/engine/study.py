@@ -4,7 +4,7 @@ import copy
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -153,9 +153,11 @@ def open_study(root: Path, on_wait: Callable[[str], object] | None = None) -> It
         load_settings(root)  # refuses, before a lock file is made in some other folder
     lock = FileLock(root / ".locks" / "study.lock", thread_local=False)
     waiting = "Waiting for another run of this study."
-    with (
+    held = (
         lock_or_wait(lock, partial(on_wait, waiting), 1) if on_wait else lock_or_raise(lock, Busy())
-    ):
+    )
+    # A read-only study cannot be locked, but nor can a run change it.
+    with held if os.access(root, os.W_OK) else nullcontext():
         try:
             if on_wait:  # the sensor's ticks, which never wait, ask no hub
                 pin_revisions(root)

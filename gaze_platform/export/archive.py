@@ -2,8 +2,12 @@
 
 import platform
 import shutil
+import struct
+import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Literal
 
@@ -12,7 +16,7 @@ from pydantic import BaseModel
 from gaze_platform.engine.code import LIBRARIES, versions
 from gaze_platform.engine.fingerprints import sha256
 from gaze_platform.errors import GazeError, printable
-from gaze_platform.io.files import replacing
+from gaze_platform.io.files import is_disk_full, replacing
 from gaze_platform.io.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
 
 MANIFEST, EXPECTED, NOT_RERUN = "bundle.json", "expected", "not-rerun"
@@ -23,6 +27,18 @@ _ENDINGS = (".csv", ".json", ".npy", ".jpg", ".png", ".toml", ".txt")
 #: The first bytes of gzip and Parquet files. They are refused, because the study's readers would
 #: decompress them and so get around the limit on size.
 _PACKED = (b"\x1f\x8b", b"PAR1")
+
+
+#: What ``zipfile`` raises for a file that has lost or changed bytes.
+_DAMAGED = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
 
 
 class Manifest(BaseModel):
@@ -72,8 +88,27 @@ def _check(path: Path, sizes: list[tuple[str, int]]) -> None:
         )
 
 
-def is_bundle(path: Path) -> bool:
-    return zipfile.is_zipfile(path) and (zipfile.Path(path) / MANIFEST).exists()
+@contextmanager
+def temporary_folder(bundle: Path) -> Iterator[Path]:
+    """Where a bundle is put together or unpacked. It holds recordings, and is always deleted."""
+    with tempfile.TemporaryDirectory(prefix="gaze-bundle-") as name:
+        folder = Path(name).resolve()
+        try:
+            yield folder
+        except (GazeError, OSError) as error:
+            if not is_disk_full(error) or str(error).startswith(f"{bundle} cannot be written"):
+                raise
+            raise GazeError(
+                f"The temporary folder {folder.parent} has no room for the bundle's study. Free "
+                "some, or name another folder in the variable TMPDIR."
+            ) from error
+
+
+def study_of(path: Path) -> str | None:
+    """The name of the study in a bundle, or None if the file is no bundle."""
+    with suppress(*_DAMAGED, KeyError), zipfile.ZipFile(path) as archive:
+        return Manifest.model_validate_json(archive.read(MANIFEST)).study
+    return None
 
 
 def pack(folder: Path, names: list[str], path: Path) -> None:
@@ -101,7 +136,7 @@ def unpack(path: Path, folder: Path) -> list[str]:
                 with Path(archive.extract(member, folder)).open("rb") as file:
                     if file.read(4).startswith(_PACKED):
                         raise zipfile.BadZipFile(f"{member.filename} is packed a second time")
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+    except _DAMAGED as error:
         raise GazeError(
             f"{path} cannot be unpacked as a bundle: {printable(str(error))}. Fetch it again."
         ) from error

@@ -4,7 +4,6 @@ import shutil
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -17,13 +16,14 @@ from gaze_platform.export.rerun import TOLERANCE, differences, read_tables, reru
 from gaze_platform.io.files import write_text
 from gaze_platform.io.text import as_cell
 from gaze_platform.progress import Track
+from gaze_platform.recordings.names import named_after_files
 from gaze_platform.report.methods import methods
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import listed
 from gaze_platform.schemas.input_tables import TRIALS
 
 #: These tables also describe inputs that a bundle leaves out, so they differ in the bundle.
-_OF_ALL_INPUTS = ("sessions.csv", "models.csv", "checks.csv", "alignment.csv")
+_OF_ALL_INPUTS = ("sessions.csv", "models.csv", "checks.csv", "alignment.csv", "step_distances.csv")
 #: The probe's tables cannot be computed again without the network itself.
 _OF_THE_PROBE = ("probe.csv", "question_probe.csv")
 _WIDTH = 100
@@ -38,8 +38,10 @@ def write_bundle(
             'The study has no used trial, so there is nothing to share. See "gaze run".'
         )
     contents, own = Contents(store, results), read_tables(store.study.results)
-    with TemporaryDirectory(prefix="gaze-bundle-") as scratch:
-        folder = Path(scratch)
+    infos = {key: store.facts("raw_sessions", key)["info"] for key in contents.sessions}
+    if advice := named_after_files(infos):
+        raise GazeError(f"No bundle is written. {advice}")
+    with archive.temporary_folder(path) as folder:
         contents.write(folder, pictures, track)
         rerun(folder, validate, track)
         _require_same(own, read_tables(folder / "results"), contents)
@@ -66,7 +68,9 @@ def write_bundle(
 
 
 def _not_tables(_: str, names: list[str]) -> list[str]:
-    return [name for name in names if name.endswith((".html", ".svg")) or name in _OF_THE_PROBE]
+    return [
+        name for name in names if name.endswith((".html", ".svg", ".json")) or name in _OF_THE_PROBE
+    ]
 
 
 def _require_same(
@@ -79,7 +83,11 @@ def _require_same(
         "image_id": contents.images,
     }
 
+    excluded = {(as_cell(row.session), str(row.trial)) for row in contents.excluded.itertuples()}
+
     def comparable(table: pd.DataFrame) -> pd.DataFrame:
+        if {"session", "trial"} <= set(table):
+            table = table[~pd.MultiIndex.from_frame(table[["session", "trial"]]).isin(excluded)]
         for column in kept.keys() & set(table):
             table = table[table[column].isin(list(map(as_cell, kept[column])))]
         # What follows the colon may be a reason for an exclusion, or name a file.
@@ -107,11 +115,6 @@ def _personal_data(contents: Contents, pictures: bool) -> Iterator[str]:
         "Every gaze position in those sessions with its time stamp, also between trials. Eye "
         "movements can identify a person."
     )
-    if single := int((trials.reason == "excluded").sum()):
-        yield (
-            f"The gaze of {counted(single, 'trial')} excluded singly, since the filters use the "
-            "whole of a session."
-        )
     yield "What each subject was shown and when, on what screen, and any calibration's errors."
     if "answer" in columns:
         yield "The subjects' answers, as they gave them."
@@ -129,6 +132,11 @@ def _left_out(contents: Contents, pictures: bool) -> Iterator[str]:
         - len(contents.sessions)
     ):
         yield f"{counted(count, 'session')}: excluded, rejected, misaligned or unfinished."
+    if count := len(contents.excluded):
+        yield (
+            f"The gaze and the answers of {counted(count, 'excluded trial')}, and the gaze between "
+            "the trials of those sessions."
+        )
     if count := len(results["models"]) - len(results.models):
         yield f"{counted(count, 'model')} that the study rejected."
     yield "Reasons for exclusions, pupil sizes, the recorder's logs and all other columns."

@@ -11,11 +11,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import tomlkit
 
 from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.errors import GazeError
+from gaze_platform.gaze.filtering import mean_steps_px
+from gaze_platform.gaze.trials import cut_into_trials
 from gaze_platform.io.files import write_csv, write_text
 from gaze_platform.io.tables import read_table
 from gaze_platform.io.tables.header import key as column_key
@@ -25,11 +28,13 @@ from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
 from gaze_platform.recordings.importing.staging import with_further, write_numbers
 from gaze_platform.recordings.info import Calibration, SessionInfo
+from gaze_platform.recordings.sessions import Session
 from gaze_platform.report.model_methods import description
 from gaze_platform.report.results import Results
 from gaze_platform.schemas import input_tables as inputs
 from gaze_platform.schemas.dataframes import among
 from gaze_platform.steps.alignment import is_witness
+from gaze_platform.steps.reading import as_session
 from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.region_rows import to_rows
 
@@ -63,6 +68,11 @@ class Contents:
         return self.results["trials"][among(self.results["trials"].session, self.sessions)]
 
     @cached_property
+    def excluded(self) -> pd.DataFrame:
+        """The trials of those sessions that are excluded one by one."""
+        return self.trials[self.trials.reason == "excluded"]
+
+    @cached_property
     def questions(self) -> pd.DataFrame:
         asked = self.results.questions
         return asked[among(asked.question_id, self.trials.question_id)]
@@ -74,8 +84,8 @@ class Contents:
     def write(self, folder: Path, pictures: bool, track: Track) -> None:
         for key in track(self.sessions, "Sessions", len(self.sessions)):
             self._write_session(folder / "recordings", key)
-        if len(excluded := self.trials[self.trials.reason == "excluded"]):
-            rows = excluded[["session", "question_id", "trial"]]
+        if len(self.excluded):
+            rows = self.excluded[["session", "question_id", "trial"]]
             write_csv(folder / "exclusions.csv", rows, inputs.EXCLUSIONS)
         stimuli = self._write_stimuli(folder)
         for image_id in track(self.images, "Pictures", len(self.images)) if pictures else ():
@@ -98,12 +108,16 @@ class Contents:
         trials = trials.assign(
             subject=next(iter(self.trials.subject[self.trials.session == key]), "")
         )
-        write_csv(folder / f"{key}.trials.csv", trials, with_further(inputs.TRIALS, trials))
-        self.columns |= dict.fromkeys(name for name in trials if (trials[name] != "").any())
         schema = inputs.FIXATIONS if files.fixations else inputs.GAZE
         samples = read_table((files.gaze + files.fixations)[0], schema).rows
-        write_numbers(folder / f"{key}.{schema.name}.csv", samples)
         info = SessionInfo.model_validate(self.store.facts("raw_sessions", key)["info"])
+        if len(numbers := self.excluded.trial[self.excluded.session == key]):
+            session = as_session(self.store.tables("raw_sessions", key))
+            trials, samples = _without_trials(trials, samples, session, numbers)
+            info.mean_step_px = {} if session.of_fixations else mean_steps_px(session)
+        write_csv(folder / f"{key}.trials.csv", trials, with_further(inputs.TRIALS, trials))
+        self.columns |= dict.fromkeys(name for name in trials if (trials[name] != "").any())
+        write_numbers(folder / f"{key}.{schema.name}.csv", samples)
         read: Any = dict.fromkeys(SessionInfo.model_fields, True)
         read["calibration"] = set(Calibration.model_fields)
         text = info.model_dump_json(include=read, exclude_defaults=True, indent=2)
@@ -171,3 +185,23 @@ class Contents:
         tables["checks"]["as_given"] = tomlkit.item(meant).comment(_AS_GIVEN)
         content = {"format": settings.format, "stimuli": stimuli, **tables}
         return tomlkit.dumps(content | ({"models": models} if models else {}))
+
+
+def _without_trials(
+    trials: pd.DataFrame, samples: pd.DataFrame, session: Session, numbers: pd.Series
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A session's two files without what the subject did in some trials, or between any.
+
+    The trials' rows stay, so that the others keep their numbers. So do the time stamps of gaze,
+    whose median interval is each sample's duration.
+    """
+    in_order = np.lexsort([trials.end_s, trials.start_s])
+    own = [name for name in trials if name == "answer" or name not in inputs.TRIALS.names]
+    trials = trials.copy()
+    trials.loc[trials.index[in_order[numbers - 1]], own] = ""
+    inside = cut_into_trials(session.samples, session.trials, session.of_fixations)
+    time_s = samples["start_s" if session.of_fixations else "time_s"]
+    shared = time_s.isin(inside.time_s[~inside.trial.isin(numbers)])
+    if session.of_fixations:
+        return trials, samples[shared]
+    return trials, samples.assign(x_px=samples.x_px.where(shared), y_px=samples.y_px.where(shared))

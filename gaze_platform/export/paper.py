@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from gaze_platform.report.results import Results
 
 #: In the paper's folder: the SHA-256 of each file as the last export wrote it.
 _WRITTEN = ".gaze-export.json"
+#: There too: the SHA-256 of the study's path.
+_STUDY = "study"
 
 
 def paper_files(
@@ -78,13 +81,19 @@ def _example(title: str, floats: list[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_paper(folder: Path, files: Mapping[str, bytes], replace: bool) -> None:
+def write_paper(folder: Path, files: Mapping[str, bytes], study: Path, replace: bool) -> None:
     """Write the files, and delete those of an earlier export that are no longer among them.
 
     The folder may be the paper's own, so a file that the user wrote or edited is overwritten only
     with ``replace``, and never deleted.
     """
     known = read_json(folder / _WRITTEN) if (folder / _WRITTEN).exists() else {}
+    source = _digest(os.fsencode(study))
+    if isinstance(known, dict) and known.get(_STUDY, source) != source and not replace:
+        raise GazeError(
+            f"{folder} holds the paper's files of a study in another folder, which would be lost. "
+            "Nothing was written. Name another folder, or add --replace."
+        )
     ours = {
         name
         for path in (*folder.glob("*.*"), *folder.glob("tables/*"), *folder.glob("figures/*"))
@@ -107,7 +116,7 @@ def write_paper(folder: Path, files: Mapping[str, bytes], replace: bool) -> None
         with replacing(folder / name) as scratch:
             scratch.write_bytes(content)
     digests = {name: _digest(content) for name, content in files.items()}
-    write_text(folder / _WRITTEN, json.dumps(digests, indent=1) + "\n")
+    write_text(folder / _WRITTEN, json.dumps(digests | {_STUDY: source}, indent=1) + "\n")
 
 
 def _digest(content: bytes) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
@@ -21,8 +20,7 @@ def verify(path: Path, validate: object, track: Track, say: Callable[[str], obje
 
     ``say`` is called with each line of the report to the user.
     """
-    with TemporaryDirectory(prefix="gaze-verify-") as scratch:
-        folder = Path(scratch).resolve()
+    with archive.temporary_folder(path) as folder:
         passed_over = archive.unpack(path, folder)
         try:
             manifest = _manifest(folder)

@@ -64,6 +64,8 @@ def estimate_drift(trials: pd.DataFrame) -> Drift:
 
 def without_drift(trials: pd.DataFrame) -> pd.DataFrame:
     """The trials with each picture moved by its drift, which equals moving the gaze back."""
+    if not has_dots(trials):
+        return trials
     x, y = estimate_drift(trials).offset_px.T
     return trials.assign(
         image_left_px=trials.image_left_px + x, image_top_px=trials.image_top_px + y

@@ -121,7 +121,7 @@ def filter_session(session: Session, method: Method, screen: Screen | None) -> F
     """Apply the study's filter. A session's own screen overrides ``screen``."""
     samples, trials = session.samples, session.trials
     rows = trial_rows(samples, trials)
-    places = _on_picture(samples, without_drift(trials) if method.drift == "dots" else trials, rows)
+    places = _on_picture(session, rows, method.drift)
     found, kept = Spans(*np.empty((2, 0), np.intp)), places.on_image.copy()
     if not session.of_fixations and method.fixation_filter is not None:
         found = find_fixations(samples, trials, rows, _known(session.info.screen or screen), method)
@@ -129,11 +129,24 @@ def filter_session(session: Session, method: Method, screen: Screen | None) -> F
     elif not session.of_fixations and method.filter == "mean-step":
         shown, step_px = _steps(samples, rows, places.on_image)
         if not np.isnan(step_px).all():
-            kept[shown[step_px > np.nanmean(step_px) + _SLACK_PX]] = False
+            mean_px = session.info.mean_step_px.get(method.drift, np.nanmean(step_px))
+            kept[shown[step_px > mean_px + _SLACK_PX]] = False
     return Filtered(session, rows, places, found, kept)
 
 
-def _on_picture(samples: pd.DataFrame, trials: pd.DataFrame, rows: TrialRows) -> _Places:
+def mean_steps_px(session: Session) -> dict[str, float]:
+    """The threshold of ``mean-step`` for each value of ``drift``: all that trials share of gaze."""
+    rows, means = trial_rows(session.samples, session.trials), {}
+    for drift in ("none", "dots"):
+        _, step_px = _steps(session.samples, rows, _on_picture(session, rows, drift).on_image)
+        if not np.isnan(step_px).all():
+            means[drift] = float(np.nanmean(step_px))
+    return means | session.info.mean_step_px
+
+
+def _on_picture(session: Session, rows: TrialRows, drift: str) -> _Places:
+    samples = session.samples
+    trials = without_drift(session.trials) if drift == "dots" else session.trials
     places = _Places(*(np.zeros(len(samples), kind) for kind in (float, float, bool, bool)))
     x_px, y_px = samples["x_px"].to_numpy(), samples["y_px"].to_numpy()
     left, top, width, height = (

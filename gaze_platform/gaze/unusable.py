@@ -35,12 +35,12 @@ def barred_trials(
         applies = (reason == "") & why.notna() & (why != "")
         reason[applies] = [f"{kind}{text}" for text in why[applies]]
 
-    fault = trials.question_id.map(image_faults)
-    bar("", pd.Series("unknown question", trials.index[fault.isna()]))
     bar(
         "excluded: ",
         pd.Series({row: why or "no reason given" for row, why in excluded.items()}, dtype=object),
     )
+    fault = trials.question_id.map(image_faults)
+    bar("", pd.Series("unknown question", trials.index[fault.isna()]))
     bar("copy: of session ", trials.session.map(copies))
     tryouts = {key: info["source"] for key, info in infos.items() if info["source"] in NOT_GAZE}
     if (~trials.session[reason == ""].isin(list(tryouts))).any():

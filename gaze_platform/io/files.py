@@ -1,5 +1,6 @@
 """Listing files, telling that one has changed, and writing one in a single step."""
 
+import errno
 import os
 import uuid
 from collections.abc import Callable, Iterator
@@ -49,6 +50,13 @@ def stamp(path: Path) -> Stamp:
 
 class WriteError(GazeError):
     """A file could not be written. This is never blamed on a session or a model."""
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Whether an error, or one that led to it, is for lack of room."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return True
+    return error is not None and is_disk_full(error.__cause__)
 
 
 @contextmanager

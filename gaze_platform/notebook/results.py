@@ -1,15 +1,19 @@
 """Reading a study's results back."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from gaze_platform.engine.fingerprints import sha256
+from gaze_platform.engine.redaction import HIDDEN_OPTION, outside_paths
 from gaze_platform.engine.results import PROVENANCE, STOPPED, why_stopped
-from gaze_platform.errors import GazeError
+from gaze_platform.engine.study import Study
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.files import stamp
-from gaze_platform.io.text import from_cell
+from gaze_platform.io.text import from_cell, read_json
 from gaze_platform.schemas.dataframes import WITH_GAPS, as_table
 from gaze_platform.schemas.schema import Schema
 from gaze_platform.steps import STEPS
@@ -39,7 +43,42 @@ def read_results(study: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
             f"{folder} has no {PROVENANCE}: a run is under way or was stopped, so old and new "
             'tables may be mixed. Let it finish, or use "gaze run".'
         )
+    if changed := list(_changed_inputs(folder)):
+        raise GazeError(
+            f"{folder} is out of date: since it was written, {list_first(changed)} has changed, "
+            'come or gone. Use "gaze run".'
+        )
     return tables
+
+
+def _changed_inputs(results: Path) -> Iterator[str]:
+    """The study's files that are not as ``provenance.json`` lists them, whichever release wrote it.
+
+    Results that were copied without their study have nothing to be compared with.
+    """
+    listed = read_json(results / PROVENANCE)
+    listed = listed.get("inputs") if isinstance(listed, dict) else None
+    if not (listed and all((results.parent / n).exists() for n in ("study.toml", "recordings"))):
+        return
+    study = Study(results.parent)
+    now = [study.root / name for name in ("exclusions.csv", "selection.csv")]
+    now += [path for files in study.sessions.values() for path in files.paths]
+    names = {study.plain(p, redacted=True): p for p in now if p.is_file()}
+    yield from (name for name, p in names.items() if not {name, study.plain(p)} & listed.keys())
+    outside = outside_paths(study.root, study.settings)
+    for name, digest in listed.items():
+        places = [names.get(name, study.root / name)]
+        if name.startswith("…/"):
+            each = ((named.parent / name.removeprefix("…/"), named) for named in outside)
+            places = [path for path, named in each if path.is_relative_to(named)]
+        found = [
+            sha256(path) if path.suffix == ".npz" else study.digest(path)
+            for path in filter(Path.is_file, places)
+        ]
+        # A file outside the study may just not be on this machine, and a hidden name is no path.
+        may_lack = name.startswith(("…", "~/", "../")) or Path(name).anchor or HIDDEN_OPTION in name
+        if digest not in found and (found or not may_lack):
+            yield name
 
 
 def _read(path: Path, schema: Schema) -> pd.DataFrame:

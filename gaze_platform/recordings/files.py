@@ -93,3 +93,5 @@ def is_being_recorded(root: Path, key: str) -> bool:
             return False
     except Timeout:
         return True
+    except OSError:  # a read-only study, in which nobody records
+        return False

@@ -35,6 +35,8 @@ class SessionInfo(BaseModel):
     source: str = ""
     screen: Screen | None = None
     calibration: Calibration | None = None
+    #: In a bundle that lacks some trials' gaze: the whole session's mean step, for each ``drift``.
+    mean_step_px: dict[str, float] = {}
 
 
 def read_info(path: Path) -> SessionInfo:

@@ -3,8 +3,10 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import Any
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, list_first
 
 _LONGEST = 64
 #: Windows keeps these for its devices.
@@ -44,6 +46,31 @@ def file_name(text: str) -> str:
     if name == re.sub(r"[ .]", "-", text) and name and not _RESERVED.fullmatch(name):
         return name
     return f"{name}~{_hash(text)[:6]}"
+
+
+def named_after_files(infos: Mapping[str, Mapping[str, Any]]) -> str:
+    """What to do about the sessions, if any, that release 1 named after the files it imported.
+
+    Such a name is often a person's. ``infos`` has each session's ``session.json`` by its key.
+    """
+
+    def letters(text: str) -> str:
+        return re.sub(r"[\W_]", "", subject_key(text))
+
+    named = []
+    for key, info in infos.items():
+        subject, _, name = (letters(part.partition("~")[0]) for part in key.rpartition("/"))
+        file = letters(str(info.get("imported_from", "")).partition(".")[0])
+        if file and name != subject and (name.startswith(file) or file.startswith(name)):
+            named.append(key)
+    if not named:
+        return ""
+    return (
+        f"These sessions are named after the files that they were imported from, and so may name a "
+        f"person: {list_first(named)}. In recordings/, rename all files of each, as from "
+        f'"{named[0]}.trials.csv" to "{named[0].rpartition("/")[0]}/import1.trials.csv". Put the '
+        'new names into exclusions.csv if it has the old ones, and use "gaze run".'
+    )
 
 
 def _hash(text: str) -> str:

@@ -5,6 +5,7 @@ from importlib.metadata import version
 import numpy as np
 
 from gaze_platform.errors import counted
+from gaze_platform.gaze.drift import has_dots
 from gaze_platform.gaze.voting import MIN_SUBJECTS
 from gaze_platform.metrics.bits.estimates import MIN_BITS
 from gaze_platform.metrics.intervals import RESAMPLES
@@ -98,7 +99,9 @@ def _calibration(results: Results) -> str:
 
 
 def _drift(results: Results) -> str:
-    if results.settings.method.drift == "none":
+    trials = results["trials"][results["trials"].session.isin(results.used.session)]
+    dots = any(has_dots(own) for _, own in trials.groupby("session"))
+    if results.settings.method.drift == "none" or not dots:
         return ""
     return (
         "Where a dot came before each picture, drift was estimated from the gaze at it (stray dots "

@@ -54,7 +54,7 @@ class Method(Section):
     """How gaze becomes a ground truth, and attention a set of regions."""
 
     filter: Literal["mean-step", "ivt", "idt", "none"] = "mean-step"
-    drift: Literal["none", "dots"] = "none"
+    drift: Literal["none", "dots"] = "dots"
     min_gaze_ms: float = Field(default=200, ge=0)
     quantize: Quantize = "smallest"
     min_dwell_ms: float = Field(default=60, ge=0)

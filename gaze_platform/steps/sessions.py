@@ -43,6 +43,7 @@ def session_quality(
     from gaze_platform.quality.alignment.of_gaze import barred_by, judge_gaze
     from gaze_platform.recordings.copies import find_copies
     from gaze_platform.recordings.exclusions import read_exclusions
+    from gaze_platform.recordings.names import named_after_files
     from gaze_platform.schemas.dataframes import among, as_table
 
     read = {
@@ -57,9 +58,10 @@ def session_quality(
     trials = listing.all_trials({key: session["trials"] for key, session in ok.items()}, copies)
     excluded = read_exclusions(exclusions).match(trials, sessions, copies)
     image_of, faulty = shown_questions.facts["images"], image_regions.facts["faulty_images"]
+    infos = {key: read[key]["info"] for key in ok}
     barred = unusable.barred_trials(
         trials,
-        {key: read[key]["info"] for key in ok},
+        infos,
         excluded.reasons,
         copies,
         {question: faulty.get(image, "") for question, image in image_of.items()},
@@ -103,6 +105,7 @@ def session_quality(
                 *(f"Session {key} is rejected. {faults[key]}" for key in read if key in faults),
             ],
             "warnings": [
+                *filter(None, [named_after_files(infos)]),
                 *excluded.warnings,
                 *listing.warnings(sessions, trials, unscored_files, shown_questions.facts),
             ],

@@ -33,6 +33,50 @@ def test_provenance_goes_before_the_first_result_changes_and_comes_last(scored):
     assert set(read_results(scored.root)["ground_truth"].subjects) == {4}
 
 
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda s: s.write("exclusions.csv", [("a",)], "session"), "exclusions.csv"),
+        (lambda s: s.delete("a"), "recordings/a.gaze.csv"),
+        (lambda s: s.record("d"), "recordings/d.trials.csv"),
+        (lambda s: s.record("a", seed=99), "recordings/a.gaze.csv"),
+        (lambda s: s.plant(LOOKS, 2), "planted.csv"),
+        (lambda s: s.configure("[method]\nmin_dwell_ms = 1"), "study.toml"),
+    ],
+)
+def test_results_are_refused_after_an_input_changes_but_their_copy_opens(scored, change, named):
+    change(scored)
+    with pytest.raises(GazeError, match=f"out of date.*{named}"):
+        read_results(scored.root)
+    shutil.copytree(scored.root / "results", scored.root.parent / "copy" / "results")
+    assert len(read_results(scored.root.parent / "copy")["trials"]) == 18
+
+
+def test_results_follow_a_file_outside_the_study_and_need_no_stored_outputs(small, tmp_path):
+    far = shutil.copy(small.root / "planted.csv", tmp_path / "far.csv")
+    small.configure(f"[models.far]\nkind = 'table'\npath = '{far}'")
+    small.run()
+    shutil.rmtree(small.root / "derived")  # as after an upgrade, when none of them is current
+    assert len(read_results(small.root)["models"]) == 2
+    far.write_bytes(far.read_bytes().replace(b"yes", b"no"))
+    with pytest.raises(GazeError, match=r"far\.csv has changed"):
+        read_results(small.root)
+    far.unlink()
+    assert len(read_results(small.root)["models"]) == 2
+
+
+def test_only_what_we_wrote_is_deleted_from_the_results(scored):
+    folder = scored.root / "results"
+    own = ["thesis/notes.txt", "data_docs/mine.html", "figures/probe.svg", ".download.part"]
+    for name in (*own, "thesis/table-4.2.csv"):
+        (folder / name).write_text("mine", encoding="utf-8")
+    shutil.rmtree(scored.root / "derived")
+    scored.write("exclusions.csv", [("a",), ("b",), ("c",)], "session")
+    scored.run()
+    assert {(folder / name).read_text(encoding="utf-8") for name in own} == {"mine"}
+    assert {path.name for path in (folder / "thesis").iterdir()} == {"notes.txt", "table-4.2.csv"}
+
+
 def test_read_results_invents_no_column(scored):
     scored.result("agreement").drop(columns="kappa").to_csv(
         scored.root / "results" / "agreement.csv", index=False

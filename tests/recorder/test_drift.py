@@ -73,9 +73,10 @@ def test_a_drifting_study_from_its_files_to_its_tables_and_page(small):
         trials[OFFSETS[0]], trials[OFFSETS[1]] = drift_px, 0
         trials.to_csv(small.path(key, "trials"), index=False)
     recordings = contents(small.root / "recordings")
+    small.configure('[method]\ndrift = "none"')
     small.run("metric_tables")
     assert (small.result("question_scores").iou == 1).tolist() == [True] * 3 + [False] * 3
-    small.configure('[method]\ndrift = "dots"')
+    small.configure()
     small.run("metric_tables", "sensitivity", "quality_report")
     assert small.result("question_scores").iou.tolist() == [1] * 6
     varied = small.result("sensitivity").query("model == 'planted' and choice == 'drift'")

@@ -1,10 +1,13 @@
 """``gaze export --bundle`` and ``gaze verify``."""
 
+import errno
 import gzip
 import io
 import json
 import re
 import shutil
+import signal
+import sys
 import zipfile
 from types import SimpleNamespace
 
@@ -22,7 +25,7 @@ from gaze_platform.models.base import Prediction
 from gaze_platform.models.saved import SavedModel, save_outputs
 from tests.support import gaze
 from tests.support.page_study import write_free_study
-from tests.support.small_study import contents, gaze_here, read_result, run_steps
+from tests.support.small_study import contents, gaze_here, read_result, run_steps, session_tables
 
 SAMPLES = "recordings/c.fixations.csv"
 
@@ -118,6 +121,87 @@ def test_another_file_is_neither_verified_nor_overwritten(free, tmp_path):
     assert path.read_bytes() == b"mine"
 
 
+@pytest.mark.parametrize("kind", ["gaze", "fixations"])
+def test_a_bundle_has_no_gaze_and_no_answer_of_an_excluded_trial(small, tmp_path, kind):
+    """The excluded trial's wild steps raise the saccade filter's threshold for all the others."""
+    trials, gaze = session_tables("a")
+    inside = gaze.time_s.between(*trials.loc[2, ["start_s", "end_s"]])
+    gaze.loc[inside, "x_px"] = np.resize([123.45, 876.54], inside.sum())
+    trials.loc[2, "answer"] = "my secret"
+    trials[::-1].to_csv(small.path("a", "trials"), index=False)
+    small.path("a").unlink()
+    if kind == "fixations":
+        gaze = gaze[::11].rename(columns={"time_s": "start_s"}).eval("end_s = start_s + 0.1")
+    gaze.to_csv(small.path("a", kind), index=False)
+    small.write("exclusions.csv", [("a", "q2", "withdrew consent")], "session question_id reason")
+    small.run()
+    exported(small.root, tmp_path / "a.zip")
+    files = members(tmp_path / "a.zip")
+    for secret in (b"123.45", b"876.54", b"my secret", b"withdrew"):
+        assert not [name for name, content in files.items() if secret in content], secret
+    for name in ("ground_truth.csv", "gaze_counts.csv"):
+        assert files[f"expected/{name}"] == (small.root / "results" / name).read_bytes()
+    assert verified(files, tmp_path).exit_code == 0
+
+
+def test_a_session_that_is_named_after_a_persons_file_stops_the_export(small, tmp_path):
+    info = {"format": 1, "source": "table", "imported_from": "Jane Doe.tsv"}
+    small.record("d/Jane-Doe")
+    (small.root / "recordings/d/Jane-Doe.session.json").write_text(json.dumps(info), "utf-8")
+    assert "may name a person" in small.run().store.facts("session_quality")["warnings"][0]
+    done = gaze_here("export", small.root, "--bundle", tmp_path / "a.zip")
+    assert done.exit_code == 2 and '"d/import1.trials.csv"' in done.output
+    for path in list((small.root / "recordings/d").iterdir()):
+        path.rename(path.with_name(path.name.replace("Jane-Doe", "import1")))
+    small.run()
+    exported(small.root, tmp_path / "a.zip")
+    assert not [n for n, c in members(tmp_path / "a.zip").items() if b"Jane" in n.encode() + c]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_sigterm_leaves_no_recording_in_the_temporary_folder(bundle, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr(
+        "gaze_platform.export.verify.rerun", lambda *_: signal.raise_signal(signal.SIGTERM)
+    )
+    assert verified(bundle, tmp_path).exit_code == 130
+    assert [path.name for path in tmp_path.iterdir()] == ["given.zip"]
+
+
+def test_a_bundle_that_lost_bytes_anywhere_is_called_damaged(bundle, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as file:
+        for name, content in bundle.items():
+            file.writestr(name, content)
+    whole = path.read_bytes()
+    for at in np.linspace(0, len(whole) - 60, 12).astype(int):
+        path.write_bytes(whole[:at] + whole[at + 50 :])
+        assert archive.study_of(path) in (None, json.loads(bundle["bundle.json"])["study"])
+        with pytest.raises(GazeError, match="Fetch it again"):
+            archive.unpack(path, tmp_path / "unpacked")
+
+
+def test_a_full_temporary_folder_is_named(free, bundle, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("gaze_platform.export.contents.write_numbers", full)
+    monkeypatch.setattr(zipfile.ZipFile, "extract", full)
+    for done in (
+        gaze_here("export", free.root, "--bundle", tmp_path / "a.zip"),
+        verified(bundle, tmp_path),
+    ):
+        assert done.exit_code == 2 and "TMPDIR" in done.output
+
+
+def test_an_export_replaces_no_other_studys_without_being_told(scored, tmp_path):
+    for flag, place in (("--paper", tmp_path / "paper"), ("--bundle", tmp_path / "a.zip")):
+        other = shutil.copytree(scored.root, tmp_path / flag[2:4] / "other")
+        run_steps(other)
+        assert gaze_here("export", scored.root, flag, place).exit_code == 0
+        done = gaze_here("export", other, flag, place)
+        assert done.exit_code == 2 and "--replace" in done.output
+
+
 def test_no_bundle_is_written_that_gives_other_numbers(free, tmp_path, monkeypatch):
     def rerun(folder, *_):
         shutil.copytree(free.root / "results", folder / "results")
@@ -198,7 +282,7 @@ def test_a_bundle_of_networks_gives_the_same_tables_once_the_study_is_gone(tmp_p
     gaze_here("trust", study)
     run_steps(study)
     assert set(read_result(study, "models").status) == {"ok"}
-    assert "1 trial excluded singly" in exported(study, tmp_path / "a.zip")
+    assert "1 excluded trial" in exported(study, tmp_path / "a.zip")
     before = contents(study / "results")
     for name in ("study", "pictures", "network"):
         shutil.rmtree(tmp_path / name)
