@@ -15,7 +15,8 @@ from typing import Any
 
 import click
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, printable
+from gaze_platform.io.notes import collected_notes
 
 _COMMANDS = {
     "demo": "demo:demo",
@@ -49,7 +50,7 @@ class _Gaze(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _stopping_as_by_ctrl_c():
+            with _stopping_as_by_ctrl_c(), _showing_notes():
                 return super().invoke(ctx)
         except GazeError as error:
             raise _Failure(str(error)) from error
@@ -60,6 +61,17 @@ class _Gaze(click.Group):
             raise
         except Exception as error:  # Python's own status would be 1 too
             raise _Failure(_explained(error)) from error
+
+
+@contextmanager
+def _showing_notes() -> Iterator[None]:
+    """Print the notes that the command has not, also before an error: they may explain it."""
+    with collected_notes() as notes:
+        try:
+            yield
+        finally:
+            for note in notes:
+                click.echo(f"Note: {printable(note)}", err=True)
 
 
 @contextmanager

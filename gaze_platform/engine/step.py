@@ -6,13 +6,14 @@ keyword parameter names a setting, a resource, or ``part``: the session or model
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from gaze_platform.engine.code import code_version
 from gaze_platform.engine.tables import Output, Tables
+from gaze_platform.io.notes import collected_notes
 from gaze_platform.schemas.schema import Schema
 
 if TYPE_CHECKING:
@@ -97,11 +98,14 @@ class Step:
 
 
 def call(function: Callable[..., Output], given: list[object], keywords: dict[str, Any]) -> Output:
-    """Run a step, unless its session or model was rejected upstream."""
+    """Run a step, unless its session or model was rejected upstream. Its notes become warnings."""
     for upstream in given:
         if isinstance(upstream, Tables) and upstream.fault:
             return Output(facts={"fault": upstream.fault})
-    return function(*given, **keywords)
+    with collected_notes() as notes:
+        output = function(*given, **keywords)
+    told = {"warnings": [*notes, *output.facts.get("warnings", [])]} if notes else {}
+    return replace(output, facts={**output.facts, **told})
 
 
 #: Both are filled as ``gaze_platform.steps`` is imported.

@@ -1,16 +1,18 @@
 """A model given as a file of weights per region."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.io.limits import MAX_REGIONS
+from gaze_platform.io.notes import note
 from gaze_platform.io.tables import read_table
 from gaze_platform.models.base import Prediction
-from gaze_platform.schemas.input_tables import CORNERS, WEIGHTS
+from gaze_platform.schemas.input_tables import CORNERS, QUESTION_ID, WEIGHTS
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.models import TableSettings
 from gaze_platform.stimuli.regions import Regions, StimulusFiles
@@ -19,6 +21,7 @@ from gaze_platform.stimuli.regions import Regions, StimulusFiles
 _BOX_SLACK_PX = 1.0
 #: MCAN gives this many weights, also for an image that has more regions.
 _MCAN_REGIONS = 100
+_PICKLES = (".pkl", ".pickle")
 
 
 def _refuse(rows: pd.DataFrame, wrong: pd.Series | np.ndarray, source: str, problem: str) -> None:
@@ -93,6 +96,23 @@ class WeightTable:
             _refuse(rows, np.ones(len(rows), bool), self._source, problem)
 
 
+def check_table_ids(settings: TableSettings, image_of: Mapping[str, str]) -> None:
+    """Refuse a table that has none of the study's questions, and tell of rows for others."""
+    if settings.path.suffix.lower() in _PICKLES or not image_of:
+        return
+    ids = read_table(settings.path, replace(WEIGHTS, columns=(QUESTION_ID,))).rows.question_id
+    others = ids[~ids.isin(image_of.keys())]
+    names = list_first(map(repr, others.unique()))
+    if len(others) == len(ids) > 0:
+        raise GazeError(
+            f"{settings.path} has none of the study's questions. It has {names}, and the study "
+            f"{list_first(map(repr, image_of))}. Write the ids alike."
+        )
+    if len(others):
+        rows = counted(len(others), "row")
+        note(f"{settings.path.name}: left out {rows} for questions that the study lacks: {names}.")
+
+
 class TableModel:
     """Reads CSV, Parquet, or a pickle of question id to weights."""
 
@@ -102,7 +122,7 @@ class TableModel:
         self.notes: list[str] = []
         self._path = settings.path
         self._stimuli, self._table, self._pickled = stimuli, None, {}
-        if settings.path.suffix.lower() in (".pkl", ".pickle"):
+        if settings.path.suffix.lower() in _PICKLES:
             from gaze_platform.models.attention_pickle import read_attention_pickle
 
             self._pickled = read_attention_pickle(settings.path)

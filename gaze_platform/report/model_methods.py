@@ -9,6 +9,7 @@ from gaze_platform.report.wording import listed
 from gaze_platform.settings.hub import HubSettings, Pretrained
 
 _FRAMES = {
+    None: "",
     "stretch": "",
     "pad": ", made on the picture padded to a square",
     "center-crop": ", made on the picture’s central square",

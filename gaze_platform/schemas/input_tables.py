@@ -71,6 +71,13 @@ REGIONS = Schema(
         Column("image_width", "number", "The image's width in pixels", optional=True, blank=True),
         Column("image_height", "number", "The image's height in pixels", optional=True, blank=True),
         Column("label", "text", "What is in the box", optional=True, blank=True),
+        Column(
+            "question_id",
+            "text",
+            "Only checked to be one for each image",
+            optional=True,
+            blank=True,
+        ),
         # Text, because it may be the user's own name for the box.
         Column("region", "text", "Only checked against the rows' order", optional=True, blank=True),
     ),

@@ -13,7 +13,7 @@ from gaze_platform.progress import Track
 from gaze_platform.schemas.result_tables import ATTENTION
 from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Quantize
-from gaze_platform.settings.models import MapsSettings
+from gaze_platform.settings.models import MapsSettings, TableSettings
 from gaze_platform.steps.regions import regions_by_image
 
 
@@ -38,6 +38,7 @@ def attention(
     from gaze_platform.models.maps import check_map_ids
     from gaze_platform.models.question_following import question_similarity
     from gaze_platform.models.sinks import peak_table
+    from gaze_platform.models.table import check_table_ids
     from gaze_platform.schemas.dataframes import among
 
     asked, regions = shown_questions["questions"], regions_by_image(image_regions)
@@ -45,6 +46,8 @@ def attention(
     recorded = asked[among(asked.question_id, shown_questions.facts["recorded"])]
     if isinstance(model_files.settings, MapsSettings):
         check_map_ids(model_files.settings, recorded, question_bank.facts["images"])
+    elif isinstance(model_files.settings, TableSettings):
+        check_table_ids(model_files.settings, question_bank.facts["images"])
     facts = model_files.prepare(asked, recorded, Machines(gpu, cluster, progress))
     answers, weights, shapes, peaks = [], {}, [], []
 

@@ -67,7 +67,7 @@ def metric_tables(model_scores: Parts, attention: Parts) -> Output:
             (name, "rejected" if model.fault else "ok", device, model.fault or " ".join(notes))
         )
         faults += [f"Model {name} is rejected. {model.fault}"] if model.fault else []
-        warnings += [f"Model {name}: {note}" for note in notes]
+        warnings += [f"Model {name}: {note}" for note in notes] + said.get("warnings", [])
     overall = found["precision"].query(
         f"answers == answer_type == 'all' and iou_threshold == {THRESHOLDS[0]}"
     )

@@ -106,6 +106,12 @@ def session_quality(
             ],
             "warnings": [
                 *filter(None, [named_after_files(infos)]),
+                *(
+                    f"Session {key}: {note}"
+                    for key in read
+                    for note in read[key].get("warnings", [])
+                    if key not in excluded.sessions
+                ),
                 *excluded.warnings,
                 *listing.warnings(sessions, trials, unscored_files, shown_questions.facts),
             ],
