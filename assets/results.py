@@ -13,6 +13,7 @@ quality_report = step_asset("quality_report", "pages")
 
 variant_gaze = step_asset("variant_gaze", "verdict", priority=BACKGROUND)
 pooled_gaze = step_asset("pooled_gaze", "verdict")
+baseline_maps = step_asset("baseline_maps", "verdict", priority=BACKGROUND)
 reference_bits = step_asset("reference_bits", "verdict", priority=BACKGROUND)
 model_verdict = step_asset("model_verdict", "verdict")
 bits = step_asset(

@@ -14,31 +14,37 @@ from typing import Any
 import numpy as np
 
 from gaze_platform.metrics.bits.groups import WHOLE, mean_of
-from gaze_platform.metrics.bits.rungs import RUNGS, model_bits, model_fits, rung_bits
+from gaze_platform.metrics.bits.rungs import COMPARISONS, for_model, model_bits
 from tests.support.bits_study import UNEARNED, simulate
 
-SIZES = ((5, 3), (5, 10), (12, 5), (24, 10))
+SIZES = ((5, 2), (5, 3), (5, 10), (6, 30), (8, 5), (10, 3), (11, 10), (12, 5), (24, 10))
+RUNGS = tuple(UNEARNED.values())
 
 
 @cache
 def _population() -> Any:
     views, layers, boxes = simulate(10**6, images=150, subjects=2, alike=True)
-    return views, model_fits(views, layers["question"], boxes)
+    return for_model(layers["question"], views, boxes)
 
 
-def coverage(studies: int, images: int, subjects: int) -> np.ndarray:
-    """Per rung, how often an informed model's interval holds the truth; and the mean result."""
-    found, (fresh, designs) = [], _population()
+def results(studies: int, images: int, subjects: int) -> np.ndarray:
+    """An informed model's bits, their margin and the truth, as [3, studies, comparisons]."""
+    found = []
     for seed in range(studies):
         views, layers, boxes = simulate(seed, images, subjects)
-        fits = model_fits(views, layers["question"], boxes)
-        moved = {n: own._replace(coefficients=fits[n].coefficients) for n, own in designs.items()}
-        bits, truth = rung_bits(views, fits), rung_bits(fresh, moved)
+        fitter = for_model(layers["question"], views, boxes)
+        fits = fitter.fits([terms for name in RUNGS for terms in COMPARISONS[name]], {})
+        bits, truth = fitter.bits(fits, RUNGS), _population().bits(fits, RUNGS)
         for rung in RUNGS:
             estimate = mean_of(views, WHOLE.bits(bits[rung]))
             assert estimate
             found.append((estimate.bits, estimate.margin(), truth[rung].to_numpy().mean()))
-    means, margins, truths = np.reshape(found, (studies, len(RUNGS), 3)).transpose(2, 0, 1)
+    return np.reshape(found, (studies, len(RUNGS), 3)).transpose(2, 0, 1)
+
+
+def coverage(studies: int, images: int, subjects: int) -> np.ndarray:
+    """Per comparison, how often the interval holds the truth; and the mean result."""
+    means, margins, truths = results(studies, images, subjects)
     return np.array(
         [(abs(means - t) <= margins).mean(axis=0) for t in (truths, means.mean(axis=0))]
     )
@@ -50,9 +56,9 @@ def unearned(studies: int, images: int, subjects: int) -> np.ndarray:
     for seed in range(studies):
         views, layers, boxes = simulate(seed, images, subjects)
         for name, rung in UNEARNED.items():
-            bits = model_bits(views, layers[name], boxes if rung == "regions" else None)[rung]
+            bits = model_bits(views, layers[name], boxes, [rung])[rung]
             estimate = mean_of(views, WHOLE.bits(bits))
-            shown.append(bool(estimate and estimate.shown))
+            shown.append(bool(estimate and estimate.is_shown()))
     return np.reshape(shown, (studies, -1)).mean(axis=0)
 
 

@@ -45,9 +45,9 @@ def times(study: Simulated) -> list[float]:
     def rungs() -> None:
         for number in range(len(pairs)):
             map_layer(maps[number % 10])
-        assert len(model_bits(views, study.layers["question"], study.boxes)) == 3
+        assert len(model_bits(views, study.layers["question"], study.baselines)) == 3
 
-    sides = on_pixels, rungs, lambda: reference_bits(views, study.boxes)
+    sides = on_pixels, rungs, lambda: reference_bits(views, study.baselines)
     turns = [[seconds(side) for side in sides] for _ in range(REPEATS)]
     return list(map(median, zip(*turns, strict=True)))
 
@@ -58,7 +58,9 @@ def peak_mb(study: Simulated, models: int) -> float:
 
     def fitted(name: int) -> Explained:
         noisy = {key: layer * rng.random(len(layer)) for key, layer in layers.items()}
-        return Explained(str(name), "model", model_bits(study.views, noisy, study.boxes), "regions")
+        return Explained(
+            str(name), "model", model_bits(study.views, noisy, study.baselines), "regions"
+        )
 
     tracemalloc.start()
     bits_tables(study.views, {}, map(fitted, range(models)), [])

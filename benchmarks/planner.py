@@ -36,8 +36,8 @@ def width_ratios(root: Path, thirds: int = 10) -> np.ndarray:
         chosen = np.random.default_rng(seed).permutation(whole.images)[: whole.images // 3]
         part = views.where(np.isin(views.image, chosen))
         part = Views(part.rows.reset_index(drop=True), part.parts)
-        bits = WHOLE.bits(reference_bits(part, None)["people"]["position"])
-        plan = planner(part, bits, mean_of(part, bits), alpha=0.05, floor=0)
+        bits = WHOLE.bits(reference_bits(part, {})["people"]["position"])
+        plan = planner(part, bits, mean_of(part, bits))
         ratios.append(plan.predict(whole.images, whole.subjects)[0] / whole.margin())
     return np.array(ratios)
 

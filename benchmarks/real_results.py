@@ -1,9 +1,9 @@
 """The tables of docs/results.md: pretrained models against real gaze.
 
-python -m benchmarks.real_results TASKVIS OSIE FOLDER
+python -m benchmarks.real_results TASKVIS OSIE WINOGRAD FOLDER
 
-TASKVIS and OSIE are the data sets' folders. The studies are made in FOLDER; if it is stopped,
-run it again.
+The first three are the data sets' folders. The studies are made in FOLDER; if it is stopped, run it
+again.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from pathlib import Path
 import pandas as pd
 
 from gaze_platform import read_results
+from gaze_platform.report.headline import share
 
 #: The commits with which the page was made.
 NETWORKS = {
@@ -29,7 +30,11 @@ ON_BOTH = ("dinov2", "dinov2-raw", "dinov2-rollout", "vit", "vit-raw", "vit-roll
 SMOLVLM = ("smolvlm", *(f"smolvlm-{r}" for r in ("raw", "rollout", "gradient", "relative")))
 SCANNED = ("dinov2-raw", "vit-raw", "smolvlm")
 PROBED, PROBED_PHOTOS = "vit", 30
-COLUMNS = (("osie", "position"), ("taskvis", "position"), ("taskvis", "other-questions"))
+MODELS = {
+    "osie": ON_BOTH,
+    "winograd": ("dinov2", "dinov2-raw", "vit", "siglip"),
+    "taskvis": (*SMOLVLM, *ON_BOTH, "siglip"),
+}
 
 
 def gaze(*arguments: object) -> None:
@@ -44,7 +49,8 @@ def make_study(study: Path, data: Path, models: tuple[str, ...]) -> None:
         for model in models:
             network, _, reading = model.partition("-")
             name, revision = NETWORKS[network]
-            own = {"kind": "hub", "name": name, "revision": revision, "scan": model in SCANNED}
+            scan = model in SCANNED and study.name != "winograd"
+            own = {"kind": "hub", "name": name, "revision": revision, "scan": scan}
             own |= {"attention": reading} if reading else {}
             lines = (f"{key} = {json.dumps(value)}\n" for key, value in own.items())
             settings.write(f"\n[models.{model}]\n{''.join(lines)}")
@@ -64,7 +70,8 @@ def cell(rows: pd.DataFrame) -> str:
     for row in rows.itertuples():
         if row.bits_low == row.bits_high == 0:
             return "0"
-        bits = f"**{row.bits:.2f}**" if row.shown else f"{row.bits:.2f}"
+        shown = row.shown_jointly if row.kind == "model" else row.shown
+        bits = f"**{row.bits:.2f}**" if shown else f"{row.bits:.2f}"
         return f"{bits} ({row.bits_low:.2f} to {row.bits_high:.2f})".replace(
             "-0.00", "0.00"
         ).replace("-", "−")
@@ -72,16 +79,19 @@ def cell(rows: pd.DataFrame) -> str:
 
 
 def print_tables(folder: Path) -> None:
-    results = {name: read_results(folder / name) for name in ("osie", "taskvis")}
-    bits = {
-        n: own["bits"].query("group == 'all' and kind != 'baseline'") for n, own in results.items()
-    }
-    print("| Model |", " | ".join(f"{data}, beyond `{rung}`" for data, rung in COLUMNS), "|")
-    print("|---|---|---|---|")
-    for model in bits["taskvis"].model.unique():
-        own = {data: rows[rows.model == model] for data, rows in bits.items()}
-        cells = (cell(own[data][own[data].beyond == rung]) for data, rung in COLUMNS)
-        print(f"| `{model}` | {' | '.join(cells)} |")
+    results = {name: read_results(folder / name) for name in MODELS}
+    for data, own in results.items():
+        rows = own["bits"].query("group == 'all' and beyond != 'uniform'")
+        first = rows[rows.beyond == "position"].sort_values("bits", ascending=False)
+        comparisons = rows.beyond.unique()
+        print(f"\n### {data}\n\n{own['findings'].sentence[0]}\n")
+        print("| |", " | ".join(f"Beyond `{name}`" for name in comparisons), "| Share |")
+        print("|---" * (len(comparisons) + 2) + "|")
+        for row in first.itertuples():
+            same = rows[rows.model == row.model]
+            cells = [cell(same[same.beyond == name]) for name in comparisons]
+            cells += [share(row) if row.shown and row.kind != "people" else ""]
+            print(f"| `{row.model}` | {' | '.join(cells)} |")
     for data, own in results.items():
         layers = own["layer_bits"].pivot_table(["bits", "sink_share"], "layer", ["model", "beyond"])
         print(f"\n{data}, by layer\n{layers.round(2).to_string()}")
@@ -90,16 +100,15 @@ def print_tables(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("taskvis", "osie", "folder"):
+    for name in ("taskvis", "osie", "winograd", "folder"):
         parser.add_argument(name, type=Path)
     given = parser.parse_args()
-    osie, taskvis, probe = (given.folder / name for name in ("osie", "taskvis", "probe"))
-    make_study(taskvis, given.taskvis, (*SMOLVLM, *ON_BOTH, "siglip"))
-    gaze("run", taskvis)
-    make_study(osie, given.osie, ON_BOTH)
-    gaze("run", osie)
+    for name, models in MODELS.items():
+        make_study(given.folder / name, getattr(given, name), models)
+        gaze("run", given.folder / name)
+    probe = given.folder / "probe"
     make_study(probe, given.osie, (PROBED,))
-    keep_first_photos(probe, osie)
+    keep_first_photos(probe, given.folder / "osie")
     gaze("probe", probe, "--model", PROBED)
     print_tables(given.folder)
 

@@ -1,9 +1,9 @@
 """A study's results in the terminal. They are read as CSV, because pandas is slow to import."""
 
 import csv
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -16,7 +16,6 @@ from gaze_platform.errors import printable
 from gaze_platform.io.text import from_cell
 
 Row = dict[str, str]
-_MOST_ROWS = 40
 _MOST_MESSAGES = 20
 
 
@@ -25,8 +24,9 @@ def show_results(store: OutputStore) -> list[str]:
     out, errors, results = console(), console(stderr=True), store.study.results
     for row in _read(results, "alignment"):
         if row["slip"]:
+            scored = row["scored"].lower() == "true"
             link = f"See {(results / 'quality.html').as_uri()}#check-alignment"
-            out.print(f"{row['message']} {link}\n", style="yellow" if _is(row["scored"]) else "red")
+            out.print(f"{row['message']} {link}\n", style="yellow" if scored else "red")
     counts = store.facts("session_quality")
     out.print(
         f"Sessions: {counts['sessions']:,}. Subjects: {counts['subjects']:,}. Used trials: "
@@ -38,14 +38,10 @@ def show_results(store: OutputStore) -> list[str]:
     for row in _read(results, "models"):
         if row["device"]:
             out.print(f"{row['model']} ran on {row['device']}.")
-    verdict, *findings = _read(results, "findings")
-    if counts["sessions"]:
-        out.print(f"\n{verdict['sentence']}", style="bold")
-    _show(out, [_bits(_read(results, "bits"))])
-    if enough := [row["sentence"] for row in findings if row["topic"] == "enough"]:
-        out.print(f"\n{' '.join(enough)}")
-    _show(out, _tables(results))
     facts = [store.facts(name) for name in with_upstream(STEPS) if STEPS[name].per == "study"]
+    blocks = [block for f in facts for block in f.get("terminal", []) if counts["sessions"]]
+    for number, block in enumerate(filter(None, blocks)):
+        _show(out, block, "" if number else "bold")
     warnings, faults = (
         [m for f in facts for m in f.get(kind, [])] for kind in ("warnings", "faults")
     )
@@ -58,11 +54,20 @@ def show_results(store: OutputStore) -> list[str]:
     return faults
 
 
-def _show(out: Console, tables: Iterable[Table]) -> None:
-    for table in tables:
-        if table.row_count:
-            out.print()
-            out.print(table, soft_wrap=False)
+def _show(out: Console, block: Any, style: str) -> None:
+    """A paragraph, or a table's ``title`` and its ``rows``, of which the first has the headings."""
+    if isinstance(block, str):
+        out.print(f"\n{printable(block)}", style=style)
+    elif block["rows"][1:]:
+        title, (headings, *rows) = block["title"], block["rows"]
+        table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
+        table.show_edge, table.pad_edge, table.min_width = False, False, len(title)
+        for place, heading in enumerate(headings):
+            table.add_column(heading, justify="right" if place else "left", overflow="fold")
+        for row in rows:
+            table.add_row(*map(printable, row))
+        out.print()
+        out.print(table, soft_wrap=False)
 
 
 def _listed(kind: str, messages: list[str]) -> Iterator[str]:
@@ -75,106 +80,3 @@ def _read(results: Path, name: str) -> list[Row]:
     with (results / f"{name}.csv").open(encoding="utf-8", newline="") as file:
         rows = csv.DictReader(file)
         return [{key: printable(from_cell(cell)) for key, cell in row.items()} for row in rows]
-
-
-def _table(title: str, names: list[str], figures: list[str], rows: Iterable[list[str]]) -> Table:
-    table = Table(title=title, title_justify="left", title_style="bold", box=box.SIMPLE_HEAD)
-    table.show_edge, table.pad_edge, table.min_width = False, False, len(title)
-    for place, name in enumerate((*names, *figures)):
-        table.add_column(name, justify="left" if place < len(names) else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    return table
-
-
-def _figure(cell: str, form: str = ".2f") -> str:
-    return format(round(float(cell), 2) + 0.0, form) if cell else "-"
-
-
-def _rate(row: Row, rate: str, count: str, total: str) -> str:
-    return f"{_figure(row[rate])} ({row[count]}/{row[total]})"
-
-
-def _bits(rows: list[Row]) -> Table:
-    def cells(row: Row) -> list[str]:
-        share = row["share_of_people"] if row["kind"] != "people" else ""
-        shown = _is(row["shown"])
-        return [
-            row["model"] + (" alone" if row["kind"] == "baseline" else ""),
-            row["beyond"] + ("*" if _is(row["deciding"]) else ""),
-            _figure(row["bits"]),
-            f"{_figure(row['bits_low'])} to {_figure(row['bits_high'])}",
-            _figure(share if shown else "", ".0%"),
-            "yes" if shown else "no",
-        ]
-
-    return _table(
-        "Explained gaze, and its share of people's (* the rung that decides)",
-        ["", "beyond"],
-        ["bits", "95% interval", "share", "shown"],
-        (cells(row) for row in rows if row["group"] == "all"),
-    )
-
-
-def _is(cell: str) -> bool:
-    return cell.lower() == "true"
-
-
-def _tables(results: Path) -> Iterator[Table]:
-    subjects = _read(results, "agreement")
-    worst = sorted(subjects, key=lambda row: float(row["agreement"]))[:_MOST_ROWS]
-    yield _table(
-        "Agreement with the ground truth" + (", the lowest" if len(worst) < len(subjects) else ""),
-        ["subject"],
-        ["agreement", "kappa"],
-        (
-            [row["subject"], _agreement(row), _figure(row["kappa"])]
-            for row in (subjects if len(worst) == len(subjects) else worst)
-        ),
-    )
-    thresholds = ["IoU 0.5", "IoU 0.75", "IoU 0.95"]
-    yield _table(
-        "Precision (hits/questions)",
-        ["model", "answers"],
-        thresholds,
-        (
-            [*group[:2], *(_rate(row, "precision", "hits", "questions") for row in rows)]
-            for group, rows in groupby(_read(results, "precision"), _group)
-            if group[2] == "all"
-        ),
-    )
-    yield _table(
-        "CPIG (improperly grounded/correctly answered)",
-        ["model"],
-        [*thresholds, "top 3"],
-        (
-            [model, *(_rate(row, "cpig", "improper", "correct") for row in rows)]
-            for model, rows in groupby(_read(results, "cpig"), lambda row: row["model"])
-        ),
-    )
-    yield _table(
-        "Scores on regions: the top-k overlap, and its gain over chance and a blind map",
-        [""],
-        ["questions", "overlap", "chance", "blind", "gain", "95% interval"],
-        (_verdict(row) for row in _read(results, "verdict") if _group(row)[1:] == ("all", "all")),
-    )
-
-
-def _group(row: Row) -> tuple[str, str, str]:
-    return row["model"], row["answers"], row["answer_type"]
-
-
-def _agreement(row: Row) -> str:
-    agreeing = round(float(row["agreement"]) * int(row["questions"]))
-    return _rate(row | {"agreeing": str(agreeing)}, "agreement", "agreeing", "questions")
-
-
-def _verdict(row: Row) -> list[str]:
-    low, high = (_figure(row[f"gain_{end}"], "+.2f") for end in ("low", "high"))
-    return [
-        row["model"] + (" (baseline)" if row["kind"] == "baseline" else ""),
-        row["questions"],
-        *(_figure(row[name]) for name in ("iou", "chance", "prior")),
-        _figure(row["gain"], "+.2f"),
-        f"{low} to {high}" if row["gain_low"] else "-",
-    ]

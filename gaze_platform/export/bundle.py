@@ -142,7 +142,7 @@ def _left_out(contents: Contents, pictures: bool) -> Iterator[str]:
     yield "Reasons for exclusions, pupil sizes, the recorder's logs and all other columns."
     yield "The models' code, weights and options. Their outputs stand in their place."
     if not pictures:
-        yield "The pictures. No score needs them."
+        yield "The pictures. Their edges, at 32 x 32, stand in their place."
 
 
 def _listing(title: str, items: list[str]) -> str:

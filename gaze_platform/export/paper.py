@@ -12,8 +12,10 @@ from gaze_platform.export.tables import captioned, tables
 from gaze_platform.io.files import replacing, write_text
 from gaze_platform.io.text import read_json
 from gaze_platform.progress import Track
+from gaze_platform.report.caveats import caveats
 from gaze_platform.report.drawing import COLUMN, PAGE, drawn
 from gaze_platform.report.figures import plots
+from gaze_platform.report.headline import VERDICT
 from gaze_platform.report.heat_figure import drawn_heat, heat_figure
 from gaze_platform.report.methods import methods
 from gaze_platform.report.references import cited
@@ -50,7 +52,8 @@ def paper_files(
     works = cited(" ".join(paragraphs.values()), results.settings.stimuli.citation)
     texts |= {
         "example.tex": _example(results.name, list(texts)),
-        "verdict.tex": latex.escaped(results.sentences("verdict")[0]) + "\n",
+        "verdict.tex": "\n".join(map(latex.escaped, results.sentences(*VERDICT))) + "\n",
+        "caveats.tex": latex.paragraphs(dict(caveats(results)), works),
         "methods.tex": latex.paragraphs(paragraphs, works),
         "methods.txt": "\n\n".join(f"{title}. {t}" for title, t in paragraphs.items()) + "\n",
         "references.bib": latex.bibliography(works),
@@ -72,6 +75,8 @@ def _example(title: str, floats: list[str]) -> str:
         r"\input{methods}",
         r"\section{Results}",
         r"\input{verdict}",
+        r"\section{Caveats}",
+        r"\input{caveats}",
         *(f"\\input{{{path.removesuffix('.tex')}}}" for path in floats),
         r"\clearpage",
         r"\bibliographystyle{plain}",

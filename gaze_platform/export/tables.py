@@ -8,6 +8,7 @@ import pandas as pd
 
 from gaze_platform.export.latex import Raw, command, escaped, table
 from gaze_platform.metrics.bits.estimates import MIN_BITS
+from gaze_platform.report.headline import others, share
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import (
     BEYOND,
@@ -15,7 +16,6 @@ from gaze_platform.report.wording import (
     RUNGS,
     figure,
     group_name,
-    percent,
     probe_label,
 )
 
@@ -68,15 +68,15 @@ def _bits(results: Results) -> Named:
     rungs = [rung for rung in RUNGS if rung in set(rows.beyond)]
 
     def line(name: str, kind: str, own: pd.DataFrame) -> list[str]:
-        share = next(iter(own.share_of_people[own.deciding & own.shown]), None)
+        shares = own[own.deciding & own.shown].dropna(subset="share_of_people").itertuples()
         cells = _cells(own, "beyond", rungs, _bits_cell)
-        return [results.explainer(name, kind), *cells, percent(share)]
+        return [results.explainer(name, kind), *cells, next(map(share, shares), NOTHING)]
 
     by_boxes = " (beyond the boxes for a model that was handed them)"
     caption = (
         f"Explained gaze in bits, with 95% intervals over images and subjects. {_BOLD} "
-        f"The share is of what {results.sources.others} explain"
-        f"{by_boxes if results.fair_rung(results.models) == 'regions' else ''}."
+        f"The share is of what {others(rows, results.sources)} can explain"
+        f"{by_boxes if results.shared == 'regions' else ''}."
     )
     headings = ["", *(f"Beyond {BEYOND[rung]}" for rung in rungs), "Share"]
     yield "bits", table("bits", captioned(results, caption), headings, _blocks(rows, line))
@@ -107,7 +107,7 @@ def _differences(results: Results) -> Named:
 
 
 def _groups(results: Results) -> Named:
-    rung, bits, names = results.fair_rung(results.judged.model), results["bits"], set[str]()
+    rung, bits, names = results.shared, results["bits"], set[str]()
     order = pd.DataFrame({"model": ["people", *results.judged.model]})
     for number, group in enumerate(["time", *results.groups]):
         rows = order.merge(bits[(bits.group == group) & (bits.beyond == rung)])

@@ -9,8 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from gaze_platform.metrics import blind
-from gaze_platform.metrics.bits.layers import region_layers
-from gaze_platform.metrics.bits.rungs import Boxes, TrialBits
+from gaze_platform.metrics.bits.rungs import Baselines, TrialBits
 from gaze_platform.metrics.bits.views import CELLS, SIDE, THIRDS, Views, as_views
 from gaze_platform.metrics.layout import Layout
 from gaze_platform.metrics.packing import packed, unpacked
@@ -76,10 +75,6 @@ class Pooled:
         return Layout(self.questions, self.regions)
 
     @cached_property
-    def boxes(self) -> Boxes:
-        return region_layers({key: self.regions[key] for key in self.layout.image_ids})
-
-    @cached_property
     def _gaze(self) -> pd.DataFrame:
         return self.tables["gaze"]
 
@@ -101,6 +96,12 @@ class Pooled:
     def cell_times(self) -> blind.Sparse:
         """Of each used trial, in their order."""
         return unpacked(self._gaze.cell_times.iloc[0])
+
+
+def read_baselines(tables: Tables) -> Baselines:
+    """From the step ``baseline_maps``."""
+    rows = tables["maps"].groupby("baseline", sort=False)
+    return {str(name): dict(zip(own.image_id, own["map"], strict=True)) for name, own in rows}
 
 
 def bits_table(named: Mapping[str, TrialBits]) -> pd.DataFrame:

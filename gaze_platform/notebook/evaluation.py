@@ -15,6 +15,7 @@ from gaze_platform.io.tables.header import key
 from gaze_platform.models.base import Prediction
 from gaze_platform.notebook.attention import Attention, read_models
 from gaze_platform.notebook.fixations import as_session, read_fixations
+from gaze_platform.notebook.pictures import GivenPictures, Images
 from gaze_platform.notebook.stimulus_tables import checked_questions, checked_regions
 from gaze_platform.notebook.validation import checked_frame, is_plain
 from gaze_platform.quality.verdicts import validate_plainly
@@ -59,6 +60,7 @@ def evaluate(
     by: By | None = None,
     groups: Sequence[str] = (),
     as_given: Sequence[str] = (),
+    images: Images | None = None,
 ) -> dict[str, pd.DataFrame]:
     """Score models' attention against people's gaze. Nothing is written, and no input is changed.
 
@@ -88,6 +90,9 @@ def evaluate(
     as_given
         The models and subjects, or ``"gaze"`` or ``"regions"``, to score as they are given although
         another reading, such as flipped, fits clearly better.
+    images
+        The pictures, so that models are also compared with an edge detector: a folder, or a dict
+        from image ids to files, PIL images or arrays.
 
     Returns
     -------
@@ -119,8 +124,9 @@ def evaluate(
         models=dict.fromkeys(sorted(given)),
         stimuli=None,
     )
-    images = dict(zip(asked.question_id, asked.image_id, strict=True))
-    facts = {"images": images, "recorded": list(images), "selected": []}
+    pictures = GivenPictures.of(images, by_image)
+    image_of = dict(zip(asked.question_id, asked.image_id, strict=True))
+    facts = {"images": image_of, "recorded": list(image_of), "selected": []}
     shown = Tables.of(Output({"questions": asked}, facts))
     raw = Tables.of(
         session_output(replace(session, trials=session.trials.assign(seen_before=False)))
@@ -129,7 +135,9 @@ def evaluate(
         "question_bank": shown,
         "shown_questions": shown,
         "raw_sessions": Parts({_SESSION: raw}, "session"),
-        "image_regions": Tables.of(regions_output(by_image, {}, [])),
+        "image_regions": Tables.of(regions_output(by_image, {}, [], pictures.picture)),
+        "images": pictures,
+        "bundled_edges": None,
         "region_features": None,
         "exclusions": None,
         "validate": validate_plainly,
@@ -140,7 +148,7 @@ def evaluate(
     found = run_in_memory([*_STEPS, *_CHECKS], found, settings, [_SESSION])
     for note in found["alignment"]["alignment"].query("scored and slip != ''").message:
         warnings.warn(note, stacklevel=2)
-    for name in (*reversed(_STEPS), *_CHECKS):
+    for name in (*reversed(_STEPS), "baseline_maps", *_CHECKS):
         for note in (*found[name].facts.get("faults", []), *found[name].facts.get("warnings", [])):
             warnings.warn(note, stacklevel=2)
     schemas = [(name, s) for name in _STEPS for s in STEPS[name].results if s.name not in _LEFT_OUT]

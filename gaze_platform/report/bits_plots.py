@@ -59,7 +59,7 @@ def bits_plot(results: Results) -> Plot | None:
     rungs = [rung for rung in RUNGS if rung in set(rows.beyond)]
     caption = (
         f"Explained {results.sources.gaze}, in bits. Percentages are shares of what "
-        f"{results.sources.others} explain."
+        f"{results.sources.others} explain, and are higher the fewer those are."
     )
     if len(rungs) > 1 and len(results.judged):
         caption += " The number in bold decides whether a model explains gaze."
@@ -75,7 +75,7 @@ def bits_plot(results: Results) -> Plot | None:
 def _compared(results: Results, groups: list[str], most: int) -> tuple[pd.DataFrame, list[str]]:
     """The bits of people and of the best models in these groups, on one rung; and their names."""
     best, bits = results.judged.model.tolist()[:most], results["bits"]
-    rows = bits[bits.group.isin(groups) & (bits.beyond == results.fair_rung(best))]
+    rows = bits[bits.group.isin(groups) & (bits.beyond == results.shared)]
     names = [name for name in ("people", *best) if name in set(rows.model)]
     return rows[rows.model.isin(names)], names
 
@@ -157,7 +157,7 @@ def sample_size_plot(results: Results) -> Plot | None:
 
     return Plot(
         [("The smallest effect that would show", panel)],
-        "The smallest effect that a study would show four times in five, predicted from this "
-        f"one’s variance in the bits of {results.explainer(name)}. Lower is better.",
+        "The smallest effect that a study would show four times in five, for a model that has "
+        "it. Lower is better.",
         key,
     )

@@ -93,7 +93,7 @@ def _sample(results: Results) -> Iterator[Caveat]:
         )
         yield f"Only {counted(subjects, 'subject')}", text
     if (images := int(max([*results.explained.images, *results.overall.images]))) < FEW_IMAGES:
-        text = "With so few images the intervals are rough, and so are the held-out fits."
+        text = "The intervals are wide, and the held-out fits learn little from so few."
         yield f"Only {counted(images, 'image')}", text
     signals = results.used_signals
     simulated = results.sessions.session[results.sessions.source.isin(NOT_GAZE)]
@@ -134,9 +134,8 @@ def _models(results: Results) -> Iterator[Caveat]:
     judged = results.judged
     if len(judged) > 1 and judged.shown.any():
         text = (
-            "Each has its own 95% interval, so the more models, the likelier that one is shown by "
-            "luck. The highest need not be the best: compare models by their differences, whose "
-            "intervals are corrected for the number of models."
+            "The sentences and the differences allow for that number. Each row of a table or a "
+            "figure has its own 95% interval, so among many, one may be shown by luck."
         )
         yield f"{len(judged)} models were tested", text
     if len(partial := judged.model[judged.questions < results.explained.questions.max()]):
@@ -154,6 +153,9 @@ def _models(results: Results) -> Iterator[Caveat]:
 
 
 def _scope(results: Results) -> Iterator[Caveat]:
+    if len(results.judged) and "edges" not in set(results.explained.beyond):
+        text = "The study lacks its pictures, so an edge detector may explain the same gaze."
+        yield "No comparison with edges", text
     if len(results.judged) or len(results.of_kind("model")):
         text = (
             "Attention that matches gaze need not be what a model relies on. Bits and gains "

@@ -1,6 +1,6 @@
 """The bits in words, for the terminal, the report and ``evaluate``."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,18 @@ import pandas as pd
 from gaze_platform.errors import counted
 from gaze_platform.metrics.intervals import MIN_IMAGES
 from gaze_platform.report.sources import Sources, sources_of
-from gaze_platform.report.wording import figure, percent
+from gaze_platform.report.wording import BEYOND, figure, listed, percent, signed
 from gaze_platform.schemas.bits_tables import FINDINGS
 from gaze_platform.schemas.dataframes import among, as_table
+
+#: The topics of ``findings.csv`` that a paper quotes.
+VERDICT = ("verdict", "model", "difference")
+_FLOORS = {
+    "position": "where people look on any picture",
+    "regions": "what the boxes’ places explain",
+}
+_CLAIMS = {"edges": "add to an edge detector", "other-questions": "follow the question"}
+_MOST_MODELS, _MOST_SENTENCES = 8, 3
 
 
 def whole_study(bits: pd.DataFrame) -> pd.DataFrame:
@@ -20,10 +29,26 @@ def whole_study(bits: pd.DataFrame) -> pd.DataFrame:
 
 
 def by_standing(bits: pd.DataFrame) -> pd.DataFrame:
-    """Each model's deciding row: those that explain gaze first, and then by their share."""
+    """Each model's deciding row, in the order of the models' ranks."""
     rows = whole_study(bits)
-    order = ["shown", "share_of_people", "bits"]
-    return rows[rows.deciding].sort_values(order, ascending=False, kind="stable")
+    return rows.dropna(subset="rank").sort_values("rank")[["model"]].merge(rows[rows.deciding])
+
+
+def share(row: Any) -> str:
+    """A row's share of people's bits, with its interval."""
+    if pd.isna(row.share_of_people) or row.kind == "people":
+        return percent(row.share_of_people)
+    return f"{percent(row.share_of_people)} ({percent(row.share_low)} to {percent(row.share_high)})"
+
+
+def others(rows: Any, sources: Sources) -> str:
+    """How many other people the shares of these rows are of."""
+    if not len(counts := pd.Series(rows.other_people).dropna()):
+        return sources.others
+    count = round(counts.mean())
+    about = "" if abs(counts - count).max() < 1e-6 else "about "
+    one = sources.others.replace("people", "person").removesuffix("s")
+    return about + counted(count, one, sources.others)
 
 
 def findings(
@@ -32,8 +57,12 @@ def findings(
     used: pd.DataFrame,
     questions: pd.DataFrame,
     models_ok: list[bool],
+    cropped: Collection[str] = (),
 ) -> pd.DataFrame:
-    """``findings.csv``, from the ``tables`` of the bits. ``used`` are trials with ``image_id``."""
+    """``findings.csv``, from the ``tables`` of the bits. ``used`` are trials with ``image_id``.
+
+    The ``cropped`` models attend only to the central square of a picture.
+    """
     images = used.image_id.nunique()
     if used.empty:
         recorded = (sessions.status != "waiting").any()
@@ -45,33 +74,57 @@ def findings(
     else:
         lacking = f"no model has attention on {MIN_IMAGES} of the recorded images"
     sources = sources_of(sessions[among(sessions.session, used.session)])
-    words = _Words(tables["bits"], tables["planning"], sources, (questions.question == "").all())
+    words = _Words(tables, sources, (questions.question == "").all(), cropped)
     return as_table(words.rows(lacking), FINDINGS)
 
 
 @dataclass(frozen=True)
 class _Words:
-    """Sentences on ``bits.csv`` and ``planning.csv``."""
+    """Sentences on the tables of the bits. What they claim holds for all models at once."""
 
-    bits: pd.DataFrame
-    planning: pd.DataFrame
+    tables: Mapping[str, pd.DataFrame]
     sources: Sources
     free_viewing: bool
+    cropped: Collection[str]
 
     def rows(self, lacking: str) -> Iterator[tuple[str, str, str]]:
-        """The rows of ``findings.csv``. ``lacking`` says why no model is judged, if none is."""
-        models = list(by_standing(self.bits).itertuples())
+        """The rows of ``findings.csv``. ``lacking`` says why no model is scored, if none is."""
+        models = list(by_standing(self.tables["bits"]).itertuples())
         yield "verdict", "", self._verdict(models, lacking)
         for row in models:
-            yield "model", row.model, f"{row.model} {self._claim(row)}."
+            yield "model", row.model, self._claim(row)
         for row in models[:1] or filter(None, [self._row("people", "position")]):
-            for sentence in self._enough(row, models[1:2]):
-                yield "enough", row.model, sentence
+            for topic, sentences in {
+                "difference": [self._difference(row, rival) for rival in models[1:2]],
+                "time": self._time(row.model),
+                "enough": self._enough(row, models[1:2]),
+            }.items():
+                yield from ((topic, row.model, sentence) for sentence in sentences)
 
     def _row(self, model: str, beyond: str) -> Any:
-        rows = whole_study(self.bits)
+        rows = whole_study(self.tables["bits"])
         rows = rows[(rows.model == model) & (rows.beyond == beyond) & (rows.kind != "baseline")]
         return next(rows.itertuples(), None)
+
+    def _pair(self, model: str, other: str) -> Any:
+        rows = whole_study(self.tables["bits_differences"])
+        both = rows.model.isin([model, other]) & rows.other.isin([model, other])
+        return next(rows[both].itertuples(), None)
+
+    def _name(self, model: str) -> str:
+        part = ", whose attention covers only the central square of each picture,"
+        return model + (part if model in self.cropped else "")
+
+    def _explains(self, row: Any) -> str:
+        gaze = self.sources.gaze if row.subjects > 1 else f"one subject’s {self.sources.gaze}"
+        floor = _FLOORS[row.beyond].replace(
+            "people", "subjects" if self.sources.title else "people"
+        )
+        if row.shown_jointly:
+            return f"explains {figure(row.bits)} bits of {gaze} ({_interval(row)}) beyond {floor}"
+        luck = ", which among this many models may be luck" if row.shown else ""
+        found = f"{figure(row.bits)} bits, {_interval(row)}{luck}"
+        return f"is not shown to explain any {gaze} beyond {floor} ({found})"
 
     def _verdict(self, models: list[Any], lacking: str) -> str:
         if not models:
@@ -80,47 +133,88 @@ class _Words:
                 people and f"; {words.others} explain {figure(people.bits)} bits of {words.gaze}"
             )
             return f"No verdict yet: {lacking}{known or ''}."
-        best = models[0]
         if len(models) == 1:
-            return f"{best.model} {self._claim(best)}."
-        if best.shown:
-            return f"{best.model}, the highest of {len(models)} models, {self._claim(best)}."
-        none = "Neither model" if len(models) == 2 else f"None of the {len(models)} models"
-        asked = {row.model: self._row(row.model, "other-questions") for row in models}
-        following = [name for name, row in asked.items() if row and row.shown]
-        also = ", or to follow the question" if all(asked.values()) else ""
-        if following:
-            also = f", though {following[0]} follows the question"
-        return f"{none} is shown to explain any {self.sources.gaze}{also}."
+            return self._claim(models[0])
+        rows = whole_study(self.tables["bits"]).query("kind == 'model'")
+        count, *further = (
+            int(own.shown_jointly.sum())
+            for own in (rows[rows.deciding], *(rows[rows.beyond == name] for name in _CLAIMS))
+        )
+        parts = [
+            f"{count or 'none'} {'are' if count > 1 else 'is'} shown to explain {self.sources.gaze}"
+        ]
+        for (beyond, claim), count in zip(_CLAIMS.items(), further, strict=True):
+            parts += [f"{count or 'none'} to {claim}"] if beyond in set(rows.beyond) else []
+        first = next(rows[rows["rank"] == 1].itertuples())
+        return f"Of {len(models)} models, {listed(parts)}{self._leader(first, models[1:])}."
+
+    def _leader(self, first: Any, rivals: list[Any]) -> str:
+        """A model is named only if it is shown in the comparison that all share."""
+        if not first.shown_jointly:
+            return "; none is shown to add to the boxes" if first.beyond == "regions" else ""
+        pairs = {rival.model: self._pair(first.model, rival.model) for rival in rivals}
+        level = [name for name, pair in pairs.items() if not pair or pair.better != first.model]
+        lead = f"; {self._name(first.model)} {'ranks first' if level else 'is the best'} and "
+        doubt = f", but is not shown to be better than {listed(level, 'or', 2)}" if level else ""
+        return lead + self._explains(first) + doubt
 
     def _claim(self, row: Any) -> str:
-        gaze, others = self.sources.gaze, self.sources.others
-        beyond = " beyond the boxes" if row.beyond == "regions" else ""
-        if not row.shown:
-            claim = f"is not shown to explain any {gaze}{beyond}"
-            claim += f" ({figure(row.bits_low)} to {figure(row.bits_high)} bits)"
-        elif pd.isna(row.share_of_people):
-            claim = f"explains {figure(row.bits)} bits of {gaze}{beyond}"
-        else:
-            claim = f"explains {percent(row.share_of_people)} of the {gaze} that {others} explain"
-            claim += f"{beyond} ({figure(row.bits)} bits)"
-        return claim + self._following(row)
+        claim = f"{self._name(row.model)} {self._explains(row)}"
+        if row.shown_jointly and not pd.isna(row.share_of_people):
+            claim += f", which is {share(row)} of what {others(row, self.sources)} can explain"
+        further = []
+        if edges := self._row(row.model, "edges"):
+            adds = (
+                f"adds {figure(edges.bits)} bits" if edges.shown_jointly else "is not shown to add"
+            )
+            further.append(f"{adds} to an edge detector")
+        further += self._following(row.model)
+        return claim + (f"; it {', and '.join(further)}." if further else ".")
 
-    def _following(self, row: Any) -> str:
-        own, people = (self._row(name, "other-questions") for name in (row.model, "people"))
+    def _following(self, model: str) -> list[str]:
+        own, people = (self._row(name, "other-questions") for name in (model, "people"))
         if own is None:
-            untested = "; too few pictures have two questions to tell if it follows the question"
-            return "" if self.free_viewing else untested
-        if own.shown:
-            return f", {'and' if row.shown else 'but'} follows the question"
+            untested = "has too few pictures with two questions to tell if it follows the question"
+            return [] if self.free_viewing else [untested]
+        if own.shown_jointly:
+            return [f"follows the question by {figure(own.bits)} bits"]
         if own.bits_low == own.bits_high == 0:
-            return f", {'but' if row.shown else 'and'} does not follow the question"
-        if people and not people.shown:
-            return "; neither it nor the subjects are shown to follow the question"
-        return f", {'but is not shown' if row.shown else 'nor'} to follow the question"
+            return ["does not follow the question"]
+        nor = ", but nor are the subjects" if people and not people.shown else ""
+        return [f"is not shown to follow the question{nor}"]
+
+    def _difference(self, best: Any, rival: Any) -> str:
+        if not (pair := self._pair(best.model, rival.model)):
+            return f"{best.model} and {rival.model} share too few images to be compared."
+        sign = 1 if pair.model == (pair.better or best.model) else -1
+        first, second = (pair.model, pair.other)[::sign]
+        low, high = sorted([sign * pair.difference_low, sign * pair.difference_high])
+        claim = "is better than" if pair.better else "is not shown to differ from"
+        return (
+            f"{first} {claim} {second}: its lead beyond {BEYOND[pair.beyond]} is "
+            f"{signed(sign * pair.difference)} bits ({signed(low)} to {signed(high)})."
+        )
+
+    def _time(self, model: str) -> Iterator[str]:
+        rows = self.tables["bits_differences"]
+        rows = rows.query("group == 'time' and value == 'early' and other_value == 'late'")
+        for row in rows[rows.model == model].itertuples():
+            name = self.sources.others if model == "people" else model
+            sentence = (
+                f"For {name}, early gaze less late gaze is {signed(row.difference)} bits "
+                f"({signed(row.difference_low)} to {signed(row.difference_high)})"
+            )
+            if not pd.isna(row.excess):
+                more = "more" if row.excess_low > 0 else "less" if row.excess_high < 0 else ""
+                claim = f"{more} than" if more else "not shown to differ from"
+                sentence += (
+                    f", which is {claim} the {signed(row.difference - row.excess)} of "
+                    f"{self.sources.others}"
+                )
+            yield sentence + "."
 
     def _plans(self, model: str, other: str, beyond: str = "") -> dict[str, Any]:
-        rows = self.planning
+        rows = self.tables["planning"]
         pair = rows.model.isin([model, other]) & rows.other.isin([model, other])
         return {r.goal: r for r in rows[pair].itertuples() if beyond in ("", r.beyond)}
 
@@ -128,8 +222,8 @@ class _Words:
         if plans := self._plans(row.model, "", row.beyond):
             now = plans["now"]
             yield (
-                f"With {_size(now)}, this study can show an effect of {figure(now.smallest_bits)} "
-                "bits or more."
+                f"With {_size(now)}, this study can show a model that explains "
+                f"{figure(now.smallest_bits)} bits or more."
             )
             if "half" in plans:
                 yield f"Half of that would take {_size(plans['half'])}."
@@ -137,12 +231,46 @@ class _Words:
                 other = "subjects" if now.better_buy == "images" else "images"
                 yield f"More {now.better_buy} are a better buy than more {other}."
         for rival in rivals:
-            if plans := self._plans(row.model, rival.model):
+            plans = self._plans(row.model, rival.model)
+            if plans and not self._pair(row.model, rival.model).better:
                 smallest, gap = figure(plans["now"].smallest_bits), plans.get("observed")
                 yield (
                     f"Between {row.model} and {rival.model} it can show a gap of {smallest} bits"
                     + (f"; one as small as theirs would take {_size(gap)}." if gap else ".")
                 )
+
+
+def _interval(row: Any) -> str:
+    return f"95% interval {figure(row.bits_low)} to {figure(row.bits_high)}"
+
+
+def terminal(tables: Mapping[str, pd.DataFrame]) -> list[Any]:
+    """What ``gaze run`` prints: the sentences, and one table of the best models' bits."""
+    rows, said = whole_study(tables["bits"]), tables["findings"].groupby("topic").sentence.agg(list)
+    ranked = by_standing(rows).model.tolist()
+    names = [("people", "people"), *((name, "model") for name in ranked[:_MOST_MODELS])]
+    names += [(name, "baseline") for name in ("regions", "edges")]
+    cells = {
+        (
+            row.model,
+            row.kind,
+            row.beyond,
+        ): f"{figure(row.bits)} ± {figure(row.bits_high - row.bits)}" + ("*" if row.shown else " ")
+        for row in rows.itertuples()
+    }
+    columns = [name for name in BEYOND if name in set(rows.beyond)]
+    lines = [
+        [f"{BEYOND[name]} alone" if kind == "baseline" else name, *own]
+        for name, kind in names
+        if any(own := [cells.get((name, kind, beyond), "") for beyond in columns])
+    ]
+    cut = f", for the first {_MOST_MODELS} models" if ranked[_MOST_MODELS:] else ""
+    title = f"Explained gaze in bits, with 95% intervals{cut} (* shown)"
+    return [
+        *dict.fromkeys([*said["verdict"], *said.get("model", [])[:_MOST_SENTENCES]]),
+        {"title": title, "rows": [["beyond", *map(BEYOND.get, columns)], *lines]},
+        " ".join([*said.get("difference", []), *said.get("enough", [])]),
+    ]
 
 
 def _size(plan: Any) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from gaze_platform.errors import counted
 from gaze_platform.gaze.drift import has_dots
 from gaze_platform.gaze.voting import MIN_SUBJECTS
-from gaze_platform.metrics.bits.estimates import MIN_BITS
+from gaze_platform.metrics.bits.estimates import FEW_IMAGES, MIN_BITS
 from gaze_platform.metrics.intervals import RESAMPLES
 from gaze_platform.metrics.layout import grid_of
 from gaze_platform.metrics.pixels import BLUR, MAX_SIDE_PX
@@ -207,18 +207,23 @@ def _bits(results: Results) -> str:
     if results.explained.empty:
         return ""
     rungs, names = set(results.explained.beyond), set(results.explained.model)
+    images = results["bits"].images
     sentences = {
         f"Explained gaze, a form of information gain {cite('kummerer2015')}, is the gain in log₂ "
         "likelihood of held-out gaze (five folds of images, on a lattice of 32 × 32) when six "
         "features of a map, with non-negative coefficients, join 14 polynomial terms of position "
         "in a softmax.": True,
         "Beyond the boxes, both fits also had a map of the regions.": "regions" in rungs,
-        "Beyond other questions, the same fit was given the maps of the picture’s other "
-        "questions.": "other-questions" in rungs,
+        "Beyond edges, both also had the length of the picture’s brightness gradient at 256 × "
+        "256.": "edges" in rungs,
+        "Beyond other questions, the fit to beat was made for wrong maps, and was given those of "
+        "the picture’s other questions.": "other-questions" in rungs,
         f"For reference, each trial was also explained by the other subjects’ gaze on its "
-        f"{results.item}.": "people" in names,
+        f"{results.item}; shares of that have Fieller’s intervals.": "people" in names,
         "The 95% interval is Student’s t on the variance over both images and subjects, and an "
         f"effect counts as shown if the interval lies above {MIN_BITS:g} bits.": True,
+        f"Intervals on fewer than {FEW_IMAGES} images were widened.": (images < FEW_IMAGES).any(),
+        "Claims about several models hold jointly (max-t).": len(results.judged) > 1,
     }
     return " ".join(text for text, applies in sentences.items() if applies)
 

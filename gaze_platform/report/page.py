@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from gaze_platform.errors import counted
 from gaze_platform.report import wording
+from gaze_platform.report.headline import share
 
 _FILTERS = (
     "clipped",
@@ -57,7 +58,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
-    environment.filters["counted"] = counted
+    environment.filters |= {"counted": counted, "share": share}
     environment.globals |= {"asset": asset, "script_hash": _script_hash, "BEYOND": wording.BEYOND}
     return environment
 

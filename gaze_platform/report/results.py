@@ -1,7 +1,7 @@
 """What the report is made of."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ import pandas as pd
 
 from gaze_platform.report.headline import by_standing, whole_study
 from gaze_platform.report.sources import Sources, sources_of
-from gaze_platform.report.wording import BASELINES
+from gaze_platform.report.wording import BASELINES, BEYOND
 from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings import Settings
 from gaze_platform.stimuli.regions import Regions
@@ -135,9 +135,9 @@ class Results:
         given = {key in self.of_fixations for key in self.sessions.session}
         return [unit for unit in ("samples", "fixations") if (unit == "fixations") in given]
 
-    def sentences(self, topic: str) -> list[str]:
-        """The sentences of ``findings.csv`` on one topic."""
-        return self["findings"].sentence[self["findings"].topic == topic].tolist()
+    def sentences(self, *topics: str) -> list[str]:
+        """The sentences of ``findings.csv`` on these topics, each once."""
+        return self["findings"].sentence[self["findings"].topic.isin(topics)].unique().tolist()
 
     @cached_property
     def judged(self) -> pd.DataFrame:
@@ -156,9 +156,10 @@ class Results:
         """The rung on which a model is judged."""
         return next(iter(self.judged.beyond[self.judged.model == name]), "position")
 
-    def fair_rung(self, names: Iterable[str]) -> str:
-        """The rung on which to compare these models: ``regions`` if that decides for any."""
-        return "regions" if "regions" in map(self.deciding, names) else "position"
+    @cached_property
+    def shared(self) -> str:
+        """The comparison in which the models are ranked."""
+        return next(iter(self["bits"].dropna(subset="rank").beyond), "position")
 
     def weights(self, name: str, questions: pd.DataFrame) -> pd.DataFrame:
         """One model's rows of ``attention.csv`` for these questions."""
@@ -217,7 +218,7 @@ class Results:
     def explainer(self, name: str, kind: str = "") -> str:
         """What a row of the bits is called."""
         if kind == "baseline":
-            return {"position": "position alone", "regions": "the boxes alone"}[name]
+            return f"{BEYOND[name]} alone"
         return self.sources.others if name == "people" else name
 
     def label(self, name: str) -> str:

@@ -5,11 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from gaze_platform.metrics.scores import THRESHOLDS
 from gaze_platform.models.base import HeldOut
 from gaze_platform.report.page import data_uri, render
 from gaze_platform.report.thesis_figures import TITLES, Figures
+from gaze_platform.report.wording import figure
 from gaze_platform.schemas.thesis_tables import THESIS_TABLES
 
+_MOST_SUBJECTS = 5
 #: As printed in Salim (2020), but for 2/300 in table 4.4, which it gives as 0.06.
 PUBLISHED = {
     "4.1": (39_042, 4.886, 20.600, 0, 0.572, 1.146, 2.477, 561.662),
@@ -22,6 +25,33 @@ PUBLISHED = {
     "4.8": (0.95, 0.95, 0.93),
     "4.9": (0.859, 0.866, 0.833),
 }
+
+
+def terminal_tables(agreement: pd.DataFrame, tables: Mapping[str, pd.DataFrame]) -> list[Any]:
+    """What ``gaze run`` prints: the lowest agreements, and each model's precision and CPIG."""
+
+    def rate(count: float, total: int) -> str:
+        return f"{figure(count / total)} ({count:.0f}/{total})"
+
+    lowest = agreement.nsmallest(_MOST_SUBJECTS, "agreement").sort_index()
+    subjects = [
+        [row.subject, rate(row.agreement * row.questions, row.questions), figure(row.kappa)]
+        for row in lowest.itertuples()
+    ]
+    groups = (
+        tables["precision"].query("answer_type == 'all'").groupby(["model", "answers"], sort=False)
+    )
+    hits = [[", ".join(key), *map(rate, own.hits, own.questions)] for key, own in groups]
+    groups = tables["cpig"].groupby("model", sort=False)
+    missed = [[name, *map(rate, own.improper, own.correct)] for name, own in groups]
+    cut = ", the lowest" if len(lowest) < len(agreement) else ""
+    limits = [f"IoU {threshold}" for threshold in THRESHOLDS]
+    found = {
+        f"Agreement with the ground truth{cut}": [["subject", "agreement", "kappa"], *subjects],
+        "Precision (hits/questions)": [["model, answers", *limits], *hits],
+        "CPIG (improperly grounded/correctly answered)": [["model", *limits, "top 3"], *missed],
+    }
+    return [{"title": title, "rows": rows} for title, rows in found.items()]
 
 
 def thesis_section(

@@ -12,11 +12,13 @@ NOTHING = "–"
 #: What each rung of the bits asks.
 RUNGS = {
     "position": "Does it know this picture?",
-    "regions": "More than its boxes?",
+    "regions": "Does it add to the boxes?",
+    "edges": "Does it add to the edges?",
     "other-questions": "Does it follow the question?",
 }
 #: What each rung's bits are added to.
-BEYOND = {"position": "position", "regions": "the boxes", "other-questions": "other questions"}
+BEYOND = {"position": "position", "regions": "the boxes", "edges": "edges"}
+BEYOND |= {"other-questions": "other questions"}
 _HIDDEN = {
     "attention": "its attention",
     "gaze": "the gaze",
@@ -50,7 +52,8 @@ def percent(share: Any) -> str:
     """A share in percent. It is never rounded to 0% or to 100%."""
     if pd.isna(share):
         return NOTHING
-    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+    text = f"{figure(100 * share, 0)}%"
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else text
 
 
 def listed(items: Iterable[object], conjunction: str = "and", limit: int = 5) -> str:

@@ -5,7 +5,7 @@ from gaze_platform.schemas.result_tables import QUESTIONS
 from gaze_platform.schemas.schema import Column, Schema
 
 _NAME = Column("model", "text", "A model's name, or people")
-_BEYOND = Column("beyond", "text", "The rung: position, regions or other-questions")
+_BEYOND = Column("beyond", "text", "The comparison: position, regions, edges or other-questions")
 _GROUP = Column("group", "text", "all, answer_type, answers, time, or a column in [groups]")
 _COUNTS = (
     QUESTIONS,
@@ -25,13 +25,18 @@ BITS = Schema(
     "bits",
     "The gaze that a model, a baseline or other people explain, on one rung and in one group",
     (
-        Column("model", "text", "A model's name, people, or the baseline position or regions"),
+        Column("model", "text", "A model's name, people, or a baseline: position, regions, edges"),
         Column("kind", "text", "model, baseline or people"),
-        Column("beyond", "text", "The rung: uniform, position, regions or other-questions"),
+        Column("beyond", "text", "uniform, position, regions, edges or other-questions"),
         _GROUP,
         Column("value", "text", "The group's value, or all"),
         *_BITS,
         Column("share_of_people", "number", "Of their bits on these trials, if theirs are shown"),
+        Column("share_low", "number", "Lower end of the share's 95% interval"),
+        Column("share_high", "number", "Upper end of that interval"),
+        Column("other_people", "number", "How many people's gaze predicts a trial, on average"),
+        Column("shown_jointly", "boolean", "Whether shown, allowing for the number of models"),
+        Column("rank", "integer", "A model's place, in the comparison that all models share"),
     ),
 )
 QUESTION_BITS = Schema(
@@ -56,6 +61,9 @@ BITS_DIFFERENCES = Schema(
         Column("difference_low", "number", "Lower end of its interval; a family holds at 95%"),
         Column("difference_high", "number", "Upper end of that interval"),
         Column("better", "text", "The model or value with more bits; empty unless that is shown"),
+        Column("excess", "number", "For two values: the model's difference less that of people"),
+        Column("excess_low", "number", "Lower end of its interval; a family holds at 95%"),
+        Column("excess_high", "number", "Upper end of that interval"),
     ),
 )
 PLANNING = Schema(
@@ -94,7 +102,7 @@ FINDINGS = Schema(
     "findings",
     "One sentence on the bits. The first is the study's verdict",
     (
-        Column("topic", "text", "verdict, model, or enough (whether the study is large enough)"),
+        Column("topic", "text", "verdict, model, difference (of the best two), time or enough"),
         Column("model", "text", "What it is about; empty for the verdict"),
         Column("sentence", "text", "In words that claim only what is shown"),
     ),

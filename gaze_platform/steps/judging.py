@@ -82,6 +82,7 @@ def model_verdict(
     attention: Tables,
     model_scores: Tables,
     pooled_gaze: Tables,
+    baseline_maps: Tables,
     session_quality: Tables,
     image_regions: Tables,
     filtered_gaze: Parts,
@@ -93,6 +94,7 @@ def model_verdict(
 ) -> Output:
     """One model's bits on each trial and its scores on pixels, also under other choices."""
     from gaze_platform.metrics.one_model import judge
+    from gaze_platform.metrics.pooled import read_baselines
 
     pooled = as_pooled(pooled_gaze, session_quality, image_regions)
     maps: Any = ()
@@ -101,5 +103,5 @@ def model_verdict(
         given = model_files.predictions(pooled.layout.by_image(), pooled.regions)
         maps = progress(given, f"Maps of {part}", len(pooled.layout))
         pixels = _on_pixels(pooled, session_quality, filtered_gaze)
-    tables, deciding = judge(part, attention["attention"], maps, pooled, pixels, quantize, progress)
-    return Output(tables, {"deciding": deciding})
+    weights, baselines = attention["attention"], read_baselines(baseline_maps)
+    return Output(*judge(part, weights, maps, pooled, baselines, pixels, quantize, progress))

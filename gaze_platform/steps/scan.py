@@ -16,6 +16,7 @@ def model_scan(
     attention: Tables,
     model_scores: Tables,
     pooled_gaze: Tables,
+    baseline_maps: Tables,
     session_quality: Tables,
     image_regions: Tables,
     model_files: ModelFiles,
@@ -30,7 +31,7 @@ def model_scan(
     import pandas as pd
 
     from gaze_platform.metrics.bits.scan import scan
-    from gaze_platform.metrics.pooled import bits_table
+    from gaze_platform.metrics.pooled import bits_table, read_baselines
     from gaze_platform.metrics.variants import STUDY
     from gaze_platform.schemas.dataframes import as_table
 
@@ -41,7 +42,7 @@ def model_scan(
         given = model_files.predictions(questions, pooled.regions, heads=True)
         return ((p.question_id, p.heads) for p in given if p.heads is not None)
 
-    found = scan(views, heads, pooled.boxes, progress)
+    found = scan(views, heads, read_baselines(baseline_maps), progress)
     if not found.layers:
         return Output()
     layers = pd.DataFrame(found.layers).merge(attention["sinks"], how="left", on="layer")

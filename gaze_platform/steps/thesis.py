@@ -27,7 +27,7 @@ def thesis(
 
     from gaze_platform.io.files import as_csv
     from gaze_platform.metrics.thesis import thesis_tables
-    from gaze_platform.report.thesis import thesis_section
+    from gaze_platform.report.thesis import terminal_tables, thesis_section
     from gaze_platform.report.thesis_figures import thesis_figures
 
     steps = (session_quality, ground_truth, metric_tables)
@@ -54,4 +54,8 @@ def thesis(
     }
     held_out = {name: own.facts.get("held_out") for name, own in attention.ok.items()}
     section = pd.DataFrame({"html": [thesis_section(tables, held_out, figures)]})
-    return Output({"section": section}, files=files)
+    # The thesis's shape: a model that weighs regions, and whose answers are right or wrong.
+    marked = given["question_scores"].dropna(subset="correct").model.unique()
+    shaped = not all(attention.parts[name].facts["gives_maps"] for name in marked)
+    printed = terminal_tables(given["agreement"], metric_tables) if shaped else []
+    return Output({"section": section}, {"terminal": printed}, files)

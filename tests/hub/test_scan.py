@@ -26,13 +26,13 @@ def planted():
     heads = noise_heads(study, 0, (2, 6, 32, 32))
     for key, known in study.layers["question"].items():
         heads[key][1, :5] += 20 * known.reshape(32, 32) / known.max()
-    return study, heads, scan(study.views, heads.items, None)
+    return study, heads, scan(study.views, heads.items, {})
 
 
 def test_a_layers_bits_are_those_of_a_model_that_is_that_layer(planted):
     study, heads, found = planted
     rows = pd.DataFrame(found.layers).set_index(["layer", "beyond"])
-    alone = model_bits(study.views, {k: h[1].mean(axis=0).ravel() for k, h in heads.items()}, None)
+    alone = model_bits(study.views, {k: h[1].mean(axis=0).ravel() for k, h in heads.items()}, {})
     for rung, bits in alone.items():
         expected = mean_of(study.views, WHOLE.bits(bits)).bits
         assert rows.bits[1, rung] == pytest.approx(expected, abs=1e-3)
@@ -50,7 +50,7 @@ def test_the_heads_that_know_are_found(planted):
     assert table.query("layer == 1 and head == 2").correlation.item() == pytest.approx(
         np.mean(each)
     )
-    assert mean_of(study.views, WHOLE.bits(found.best["position"])).shown
+    assert mean_of(study.views, WHOLE.bits(found.best["position"])).is_shown()
 
 
 def test_a_folds_gaze_decides_neither_its_heads_nor_its_fit():
@@ -59,7 +59,7 @@ def test_a_folds_gaze_decides_neither_its_heads_nor_its_fit():
     # Images 0 and 5 are one fold. The first gets the gaze of another picture.
     order = np.concatenate([np.flatnonzero(views.image == 1), np.flatnonzero(views.image > 0)])
     before, after = (
-        scan(v, heads.items, None) for v in (views, Views(views.rows, views.parts[order]))
+        scan(v, heads.items, {}) for v in (views, Views(views.rows, views.parts[order]))
     )
     same = views.image == 5
     np.testing.assert_allclose(after.best["position"][same], before.best["position"][same], 0, 1e-3)
@@ -72,17 +72,17 @@ def test_the_best_of_heads_of_pure_noise_are_seldom_shown():
     shown = []
     for seed in range(60):
         study = simulate(seed, images=(5, 10, 20)[seed % 3], subjects=4, questions=1)
-        found = scan(study.views, noise_heads(study, seed, (1, 144, 6, 6)).items, None)
-        shown.append(mean_of(study.views, WHOLE.bits(found.best["position"])).shown)
+        found = scan(study.views, noise_heads(study, seed, (1, 144, 6, 6)).items, {})
+        shown.append(mean_of(study.views, WHOLE.bits(found.best["position"])).is_shown())
     print(f"Shown in {sum(shown)} of {len(shown)} studies.")
     assert np.mean(shown) <= 0.05
 
 
 def test_too_few_images_give_no_rows_and_unlike_heads_are_refused(planted):
     study, heads, _ = planted
-    assert not any(scan(study.views, lambda: list(heads.items())[:8], None))
+    assert not any(scan(study.views, lambda: list(heads.items())[:8], {}))
     with pytest.raises(GazeError, match="i1q0 has 1 layers of 6 heads, and an earlier one 2 of 6"):
-        scan(study.views, (heads | {"i1q0": heads["i1q0"][:1]}).items, None)
+        scan(study.views, (heads | {"i1q0": heads["i1q0"][:1]}).items, {})
 
 
 def test_a_sink_is_named_by_its_layer():

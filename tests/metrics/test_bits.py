@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 
-from benchmarks.bits_simulation import unearned
+from benchmarks.bits_simulation import coverage, unearned
 from gaze_platform.metrics.bits import fit, layers
 from gaze_platform.metrics.bits.estimates import estimate
+from gaze_platform.metrics.bits.groups import WHOLE, mean_of
 from gaze_platform.metrics.bits.rungs import model_bits, reference_bits
-from gaze_platform.metrics.bits.views import Views, third_shares
+from gaze_platform.metrics.bits.views import Views, as_views, third_shares
 from gaze_platform.metrics.layout import grid_of
 from gaze_platform.settings.stimuli import Grid
 from gaze_platform.stimuli.regions import Regions, grid_cells
@@ -29,34 +30,40 @@ def study():
     rows = views.rows
     missed = (rows.subject == "s0") & (rows.question_id == "i0q1")
     views = views.where(~(missed | (rows.subject != "s0") & (rows.question_id == "i1q0")))
-    return Views(views.rows.reset_index(drop=True), views.parts), models, boxes
+    edges = {key[:2]: layer for key, layer in models["picture"].items()}
+    return Views(views.rows.reset_index(drop=True), views.parts), models, boxes | {"edges": edges}
 
 
-def plain_rungs(views, layer_of, boxes):
-    """For the first fold, which is images i0 and i5. ``layer_of`` takes question and subject."""
-    rows, gaze = views.rows, views.whole.toarray()
-    held = rows.image_id.isin(["i0", "i5"]).to_numpy()
-    weights = 1 / rows.groupby("question_id").subject.transform("size").to_numpy()
+def plain_rungs(views, layer_of, baselines):
+    """For the first fold. ``layer_of`` takes question and subject."""
 
-    def scores(*parts):
+    def scores(views, *parts, wrong=False):
+        rows, gaze = views.rows, views.whole.toarray()
+        held = rows.image_id.isin(sorted(set(rows.image_id))[::5]).to_numpy()
+        weights = 1 / rows.groupby("question_id").subject.transform("size").to_numpy()
+
+        def others(row):
+            own = sorted(set(rows.question_id[rows.image_id == row.image_id]))
+            at = own.index(row.question_id)
+            return own[at + 1 :] + own[:at] if wrong else [row.question_id]
+
         def design(row, question):
-            given = {"boxes": boxes[row.image_id], "own": layer_of(question, row.subject)}
+            given = {name: own[row.image_id] for name, own in baselines.items()}
+            given["own"] = layer_of(question, row.subject)
             return plain_design(*(given[part] for part in parts))
 
-        fitted = [design(row, row.question_id) for row in rows[~held].itertuples()]
+        fitted = [design(row, others(row)[0]) for row in rows[~held].itertuples()]
         score = plain_fit(fitted, gaze[~held], weights[~held])
-        tested = list(zip(rows[held].itertuples(), gaze[held], strict=True))
-        other = {q: q[:-1] + str(1 - int(q[-1])) for q in rows.question_id}
-        own = [score(design(row, row.question_id), shares) for row, shares in tested]
-        return np.array([own, [score(design(r, other[r.question_id]), s) for r, s in tested]])
+        tested = zip(rows[held].itertuples(), gaze[held], strict=True)
+        means = [np.mean([score(design(r, q), seen) for q in others(r)]) for r, seen in tested]
+        return pd.Series(means, rows.index[held])
 
-    own, swapped = scores("own")
-    found = {
-        "position": own - scores()[0],
-        "regions": scores("boxes", "own")[0] - scores("boxes")[0],
-        "other-questions": own - swapped,
+    paired = views.where(views.rows.groupby("image_id").question_id.transform("nunique") > 1)
+    return {
+        "position": scores(views, "own") - scores(views),
+        **{name: scores(views, name, "own") - scores(views, name) for name in baselines},
+        "other-questions": scores(paired, "own") - scores(paired, "own", wrong=True),
     }
-    return pd.DataFrame(found, rows.index[held])
 
 
 def assert_same_rungs(found, expected):
@@ -85,6 +92,20 @@ def test_people_are_predicted_by_the_others_alone(study):
     assert_same_rungs(reference_bits(views, boxes)["people"], plain_rungs(shared, others, boxes))
 
 
+def test_each_of_three_questions_meets_the_maps_of_both_others():
+    views, models, _ = simulate(1, 5, 1, questions=3)
+    own = models["question"]
+    assert_same_rungs(model_bits(views, own, {}), plain_rungs(views, lambda key, _: own[key], {}))
+
+
+def test_edges_are_compared_on_the_images_that_have_a_picture(study):
+    views, models, baselines = study
+    edges = {key: layer for key, layer in baselines["edges"].items() if key != "i3"}
+    found = model_bits(views, models["question"], {"edges": edges})
+    assert set(views.rows.image_id[found["edges"].index]) == edges.keys()
+    assert len(found["position"]) == len(views)
+
+
 def test_a_large_studys_shortcuts_change_nothing(study, monkeypatch):
     views, models, boxes = study
     expected = model_bits(views, models["question"], boxes)
@@ -98,7 +119,7 @@ def test_a_large_studys_shortcuts_change_nothing(study, monkeypatch):
 def test_an_empty_a_flat_or_an_inverted_map_earns_nothing(study, change):
     views, models, _ = study
     own = {key: change(layer) for key, layer in models["question"].items()}
-    for bits in model_bits(views, own, None).values():
+    for bits in model_bits(views, own, {}).values():
         np.testing.assert_allclose(bits, 0, atol=3e-4)
 
 
@@ -156,7 +177,7 @@ def crossed(images, subjects):
 
 @pytest.mark.parametrize("subjects", [1, 6])
 def test_the_interval_equals_the_formula(subjects):
-    rng, views = np.random.default_rng(0), crossed(9, subjects)
+    rng, views = np.random.default_rng(0), crossed(12, subjects)
     chosen = np.flatnonzero(rng.random(len(views)) < 0.8)
     bits = rng.normal(size=len(chosen)) + views.subject[chosen]
     found, trials = estimate(views, chosen, bits), views.rows.iloc[chosen].assign(bits=bits)
@@ -165,15 +186,44 @@ def test_the_interval_equals_the_formula(subjects):
 
 
 def test_with_one_subject_it_is_students_interval_over_images():
-    views, bits = crossed(7, 1), np.random.default_rng(0).normal(size=14)
-    found = estimate(views, np.arange(14), bits)
-    expected = stats.ttest_1samp(bits.reshape(7, 2).mean(axis=1), 0).confidence_interval()
+    views, bits = crossed(12, 1), np.random.default_rng(0).normal(size=24)
+    found = estimate(views, np.arange(24), bits)
+    expected = stats.ttest_1samp(bits.reshape(12, 2).mean(axis=1), 0).confidence_interval()
     assert found.bits + found.margin() == pytest.approx(expected.high)
 
 
 @pytest.mark.slow
 def test_the_smallest_studies_seldom_show_a_rung_that_is_not_earned():
     assert unearned(40, images=5, subjects=3).max() <= 0.05
+
+
+@pytest.mark.slow
+def test_the_smallest_studies_intervals_hold_the_truth():
+    assert coverage(60, images=5, subjects=3).mean(axis=1).min() >= 0.93
+
+
+@pytest.mark.slow
+def test_following_the_question_is_not_shown_by_luck_and_is_no_more_than_position():
+    shown, excess = [], []
+    for seed in range(40):
+        views, models, _ = simulate(seed, 12, 6, questions=1)
+        # One question's subjects are split at random into two "questions".
+        half = np.random.default_rng(seed).permuted(np.tile([*"aaabbb"], (12, 1)), axis=1).ravel()
+        split = as_views(views.rows.assign(question_id=views.rows.question_id + half), views.parts)
+        noise = np.random.default_rng(seed).uniform(0.5, 1.5, (len(split), 1024))
+        keys = zip(split.rows.question_id, noise, strict=True)
+        noisy = {key: models["question"][key[:-1]] * own for key, own in keys}
+        for bits in (reference_bits(split, {})["people"], model_bits(split, noisy, {})):
+            shown.append(mean_of(split, WHOLE.bits(bits["other-questions"])).is_shown())
+    assert np.reshape(shown, (-1, 2)).mean(axis=0).max() <= 0.05
+    for seed in range(10):
+        views, models, _ = simulate(seed, 24, 3)
+        # The worst case: one question's map says nothing of another question's gaze.
+        names = views.rows.question_id
+        rows = views.rows.assign(image_id=(views.question % 24).astype(str), question_id=names)
+        bits = model_bits(as_views(rows, views.parts), models["question"], {})
+        excess.append((bits["other-questions"] - bits["position"]).to_numpy().mean())
+    assert max(excess) < 0.02
 
 
 @pytest.mark.parametrize(("images", "subjects"), [(5, 3), (24, 10)])
@@ -184,4 +234,4 @@ def test_the_interval_holds_the_mean_where_images_and_subjects_differ(images, su
         bits = of_images[views.image] + of_subjects[views.subject] + noise
         found = estimate(views, np.arange(len(views)), bits)
         held.append(abs(found.bits) <= found.margin())
-    assert 0.93 <= np.mean(held) <= 0.98
+    assert 0.93 <= np.mean(held) <= 0.995

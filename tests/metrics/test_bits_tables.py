@@ -7,7 +7,7 @@ from scipy import sparse, stats
 
 from gaze_platform.metrics.bits.estimates import difference, estimate, joint_alpha
 from gaze_platform.metrics.bits.planning import planner
-from gaze_platform.metrics.bits.tables import Explained, bits_tables
+from gaze_platform.metrics.bits.tables import Explained, _add_standing, _share, bits_tables
 from gaze_platform.metrics.bits.views import Views
 from tests.support.bits_study import plain_interval
 
@@ -90,18 +90,20 @@ def test_the_share_is_of_peoples_bits_on_the_same_questions_if_those_are_shown(p
     assert rows.deciding.tolist() == [True, False]
 
 
-def test_two_models_meet_on_the_rung_that_is_fair_to_both(planted):
+def test_all_models_meet_in_the_comparison_that_is_fair_to_all(planted):
     bits, tables = planted
     rows = tables["bits_differences"].query("group == 'all'")
     assert rows[["model", "other", "beyond", "images", "better"]].to_numpy().tolist() == [
         ["boxes", "maps", "regions", 11, "maps"],
         ["boxes", "twin", "regions", 12, "twin"],
-        ["maps", "twin", "position", 11, ""],
+        ["maps", "twin", "regions", 11, ""],
     ]
-    apart = (bits["maps"]["position"] - bits["twin"]["position"]).mean(axis=1)
+    apart = (bits["maps"]["regions"] - bits["twin"]["regions"]).mean(axis=1)
     mean, _, high = plain_interval(ROWS.assign(bits=apart).dropna())
     assert rows.difference.iloc[2] == pytest.approx(mean)
     assert 1.1 < (rows.difference_high.iloc[2] - mean) / (high - mean) < 1.4
+    ranks = tables["bits"].dropna(subset="rank")
+    assert set(ranks.beyond) == {"regions"} and ranks.set_index("model")["rank"]["boxes"] == 3
 
 
 def test_values_are_compared_in_pairs_and_one_person_stands_for_no_group(planted):
@@ -114,6 +116,57 @@ def test_values_are_compared_in_pairs_and_one_person_stands_for_no_group(planted
         ["correct", "wrong", ""],
     ]
     assert set(rows.beyond) == {"regions"}
+
+
+def as_model(name, bits, **others):
+    return Explained(
+        name,
+        "model",
+        {"position": pd.DataFrame(dict.fromkeys(range(3), bits))},
+        "position",
+        **others,
+    )
+
+
+def test_a_model_does_not_rank_first_for_having_only_the_easy_questions():
+    ease = pd.Series(np.where(VIEWS.image < 6, 3.0, 0) + drawn(np.random.default_rng(0), VIEWS))
+    bits = bits_tables(VIEWS, {}, [as_model("some", ease[:48] - 0.5), as_model("all", ease)], [])
+    rows = bits["bits"].query("group == 'all'")
+    assert rows.bits.is_monotonic_decreasing and rows["rank"].tolist() == [2, 1]
+
+
+@pytest.mark.slow
+def test_among_ten_models_that_know_nothing_seldom_one_is_shown():
+    rng, views, found = np.random.default_rng(0), crossed(12, 3), []
+    for _ in range(100):
+        models = [as_model(str(n), drawn(rng, views, 1, 0)) for n in range(10)]
+        rows = [{"model": own.name, "beyond": "position", "bits": 0} for own in models]
+        _add_standing(
+            views, rows, {m.name: {"position": m.bits["position"][0]} for m in models}, "", []
+        )
+        found.append(any(row["shown_jointly"] for row in rows))
+    assert np.mean(found) <= 0.05
+
+
+def test_the_shares_interval_holds_the_true_share():
+    rng, views, held = np.random.default_rng(0), crossed(12, 4), []
+    for _ in range(300):
+        people = 1 + drawn(rng, views)
+        row = _share(
+            views, pd.Series(0.4 + 0.2 * (people - 1) + drawn(rng, views) / 3), pd.Series(people)
+        )
+        held += [row["share_low"] <= 0.4 <= row["share_high"]] if row else []
+    assert 0.93 <= np.mean(held) <= 0.985 and row["other_people"] == pytest.approx(3)
+
+
+def test_a_groups_difference_is_tested_against_peoples(planted):
+    """Everybody's bits rise by 2 from early to late, so no model's rise more than people's."""
+    rows = planted[1]["bits_differences"].query("value == 'early' and other_value == 'late'")
+    own = rows[rows.model != "people"]
+    assert (own.difference_high < -1).all() and (own.excess_low * own.excess_high < 0).all()
+    theirs = rows.difference[rows.model == "people"].item()
+    twin = own[own.model == "twin"]
+    assert twin.excess.item() == pytest.approx(twin.difference.item() - theirs)
 
 
 def mean(views, bits, chosen=slice(None)):
@@ -140,12 +193,12 @@ def test_all_differences_hold_together(images, subjects):
         pairs = [mean(views, models[a] - models[b]) for a in range(5) for b in range(a)]
         alpha = joint_alpha(pairs)
         held.append(all(abs(pair.bits) <= pair.margin(alpha) for pair in pairs))
-    assert np.mean(held) >= 0.9
+    assert np.mean(held) >= 0.93
 
 
 @pytest.mark.parametrize("side", ["subject", "image"])
 def test_a_difference_between_other_people_or_images_holds_the_truth(side):
-    rng, views, held = np.random.default_rng(0), crossed(12, 8), []
+    rng, views, held = np.random.default_rng(0), crossed(24, 8), []
     first = getattr(views, side) % 2 == 0
     for _ in range(300):
         bits = drawn(rng, views)
@@ -159,13 +212,25 @@ def test_the_plan_equals_the_arithmetic_of_the_planted_variances(of_subjects, bu
     views = crossed(200, 60)
     bits = drawn(np.random.default_rng(1), views, 0.5, of_subjects, noise=2)
     now = mean(views, bits)
-    rows = pd.DataFrame(planner(views, pd.Series(bits), now, 0.05, 0.01).rows(0.005))
+    rows = pd.DataFrame(planner(views, pd.Series(bits), now).rows(0))
     variance = 0.25 / rows.images + of_subjects**2 / rows.subjects + 4 / rows.images / rows.subjects
     near = rows.goal != "quarter"  # so far out, the error of a small variance counts for much
     np.testing.assert_allclose(rows.margin_bits[near], 1.96 * np.sqrt(variance[near]), rtol=0.15)
-    np.testing.assert_allclose(rows.smallest_bits - 0.01, rows.margin_bits * 2.8 / 1.96, rtol=0.01)
+    np.testing.assert_allclose(rows.smallest_bits, rows.margin_bits * 2.8 / 1.96, rtol=0.01)
     assert rows.margin_bits[0] == pytest.approx(now.margin())
     assert set(rows.better_buy) == {buy}
     smallest = rows.set_index("goal").smallest_bits
     assert 0.98 < smallest["half"] / (smallest["now"] / 2) <= 1
-    assert "observed" not in smallest  # no size shows less than 0.01 bits
+    assert "observed" not in smallest
+
+
+def test_a_plan_is_for_a_model_that_has_the_effect_and_not_for_what_is_shown():
+    views, rng = crossed(100, 1), np.random.default_rng(0)
+    noise = stats.zscore(rng.normal(size=100), ddof=1)
+    people = {"people": as_model("", 1 + noise).bits}
+    models = [as_model("blind", noise / 100), as_model("weak", 0.021 + noise / 100)]
+    plans = bits_tables(views, people, models, [])["planning"]
+    # With a variance of 1 per bit and image, e = 0.01 + (1.984 + 0.845) × √(e / 100).
+    now = plans.query("goal == 'now' and other == ''").smallest_bits
+    assert now.tolist() == pytest.approx([0.099] * 3, abs=0.001)
+    assert "observed" not in set(plans.goal)

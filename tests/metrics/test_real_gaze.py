@@ -1,5 +1,7 @@
 """Known answers on real fixations, as a separate program found them."""
 
+import json
+import re
 import subprocess
 import sys
 from unittest import mock
@@ -49,7 +51,7 @@ def test_the_bits_of_relational_scenes(tmp_path):
             ("saliency", "regions"): [0.055, 0.010, 0.099],
             ("people", "position"): [1.094, 0.759, 1.429],
             ("people", "regions"): [0.710, 0.445, 0.975],
-            ("people", "other-questions"): [0.004, -0.019, 0.026],
+            ("people", "other-questions"): [0.004, -0.018, 0.026],
         },
     )
 
@@ -57,8 +59,12 @@ def test_the_bits_of_relational_scenes(tmp_path):
 @pytest.mark.slow
 def test_the_bits_of_people_who_view_freely(tmp_path):
     assert gaze_here("import", tmp_path / "s", shared("data", "osie")).exit_code == 0
-    found = assert_bits(tmp_path / "s", {("people", "position"): [2.308, 2.105, 2.512]})
-    assert len(found) == 2  # a grid has no rung of regions
+    expected = {
+        ("edges", "position"): [0.592, 0.467, 0.718],
+        ("people", "position"): [2.308, 2.105, 2.512],
+        ("people", "edges"): [1.729, 1.552, 1.907],
+    }
+    assert len(assert_bits(tmp_path / "s", expected)) == 4  # a grid has no rung of regions
     assert width_ratios(tmp_path / "s", 2) == pytest.approx([1, 1], abs=0.3)
 
 
@@ -87,14 +93,59 @@ def test_the_bits_of_people_who_knew_the_question(tmp_path):
         {
             ("position", "uniform"): [0.141],
             ("answer", "position"): [0.593, 0.472, 0.714],
-            ("answer", "other-questions"): [0.554, 0.444, 0.664],
+            ("edges", "position"): [0.279, 0.166, 0.393],
+            ("answer", "edges"): [0.439, 0.330, 0.547],
+            ("any", "edges"): [0.294, 0.207, 0.381],
+            ("people", "edges"): [1.044, 0.890, 1.199],
+            ("answer", "other-questions"): [0.443, 0.346, 0.541],
             ("any", "position"): [0.441, 0.340, 0.543],
             ("any", "other-questions"): [0, 0, 0],
             ("people", "position"): [1.312, 1.140, 1.485],
-            ("people", "other-questions"): [0.987, 0.781, 1.194],
+            ("people", "other-questions"): [0.789, 0.638, 0.940],
         },
     )
     assert width_ratios(root, 2) == pytest.approx([1, 1], abs=0.3)
+
+
+@pytest.mark.slow
+def test_the_bits_of_four_tasks_on_photos(tmp_path):
+    """The model is the box of the target in the search, and those of the persons otherwise."""
+    data, root = shared("data", "winograd"), tmp_path / "s"
+    assert gaze_here("import", root, data).exit_code == 0
+    (root / "target").mkdir()
+    with (root / "study.toml").open("a", encoding="utf-8") as file:
+        file.write('\n[models.target]\nkind = "maps"\npath = "target"\n')
+    boxes = {}
+    for line in (data / "JSONS/WinogradImagesJson.jsonl").read_text("utf-8").splitlines():
+        pair = json.loads(line)
+        for side, own in pair["Results"].items():
+            boxes[re.search(r"\d+_\d(?=\.)", pair[side])[0]] = own["ObjectCategories"]
+    for row in pd.read_csv(root / "questions.csv").itertuples():
+        with Image.open(next(root.glob(f"images/{row.image_id}.*"))) as photo:
+            y, x = np.indices(photo.size[::-1]) + 0.5
+            x, y = x + max(640 - photo.width / 2, 0), y + 412 - 577 / 2
+        cells, wanted = np.zeros(x.shape), "TargetObject" if row.task == "search" else "Person"
+        for box, labels in boxes[row.image_id].items():
+            left, top, width, height = map(float, box.split())
+            cells += (
+                (wanted in labels)
+                * (abs(x - left - width / 2) < width / 2)
+                * (abs(y - top - height / 2) < height / 2)
+            )
+        np.save(root / "target" / f"{row.question_id}.npy", cells.astype(np.uint8))
+    assert_bits(
+        root,
+        {
+            ("position", "uniform"): [0.444],
+            ("edges", "position"): [0.380, 0.301, 0.459],
+            ("people", "position"): [1.635, 1.496, 1.775],
+            ("people", "edges"): [1.268, 1.135, 1.401],
+            ("people", "other-questions"): [1.063, 0.947, 1.179],
+            ("target", "position"): [0.397, 0.296, 0.499],
+            ("target", "edges"): [0.285, 0.194, 0.375],
+            ("target", "other-questions"): [0.322, 0.238, 0.405],
+        },
+    )
 
 
 @pytest.mark.slow

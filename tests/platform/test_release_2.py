@@ -25,7 +25,21 @@ def test_the_study_gives_the_results_that_it_always_gave(study):
     run_steps(study, *(name for name, step in STEPS.items() if step.results))
     expected = read_tables(FROZEN / "expected")
     assert {"bits.csv", "question_bits.csv"} <= expected.keys()
-    assert list(differences(expected, read_tables(study / "results"))) == []
+    found = read_tables(study / "results")
+    for tables in (expected, found):
+        as_in_both_releases(tables)
+    assert list(differences(expected, found)) == []
+
+
+def as_in_both_releases(tables):
+    """Release 3 fits other questions anew, adds edges, widens small intervals and plans anew."""
+    del tables["planning.csv"]
+    for name in ("bits", "question_bits", "layer_bits", "bits_sensitivity", "bits_differences"):
+        rows = tables[f"{name}.csv"].query("beyond not in ('other-questions', 'edges')")
+        rows = rows[rows.model != "edges"].filter(regex="^(?!.*_low|.*_high|shown|share|better)")
+        if name == "bits_differences":  # all models now meet in one comparison
+            rows = rows[rows.group != "all"]
+        tables[f"{name}.csv"] = rows
 
 
 def test_the_recorder_knows_what_a_subject_has_done(study):

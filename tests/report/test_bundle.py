@@ -56,7 +56,7 @@ def verified(files, folder):
 
 
 def test_a_bundle_has_the_studys_tables_and_verifies_without_its_pictures(free, bundle, tmp_path):
-    for name in ("bits", "verdict", "map_scores", "trials", "sensitivity"):
+    for name in ("bits", "findings", "verdict", "map_scores", "trials", "sensitivity"):
         assert bundle[f"expected/{name}.csv"] == free.path(f"{name}.csv").read_bytes()
     assert not [name for name in bundle if name.endswith((".jpg", ".png"))]
     assert not [name for name, content in bundle.items() if b"private" in content]

@@ -1,88 +1,125 @@
-"""The one sentence, for each state that the bits can be in."""
+"""The sentences, from bits that are planted on simulated trials."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from gaze_platform.report.headline import findings
-from gaze_platform.schemas.bits_tables import BITS, PLANNING
-from gaze_platform.schemas.dataframes import as_table
+from gaze_platform.metrics.bits.tables import Explained, bits_tables
+from gaze_platform.report.headline import findings, terminal
+from tests.metrics.test_bits_tables import crossed
 
-PEOPLE = [("people", "position", 1.0, 0.2), ("people", "other-questions", 0.5, 0.2)]
-SHOWN, UNSHOWN = ("m", "position*", 0.4, 0.1), ("m", "regions*", 0.02, 0.05)
-SHARE = "explains 40% of the gaze that other people explain"
-NOTHING = "is not shown to explain any gaze beyond the boxes (−0.03 to 0.07 bits)"
+ANY = "beyond where people look on any picture"
+EXPLAINS = f"m explains 0.40 bits of gaze (95% interval 0.30 to 0.50) {ANY}"
+#: The ends are the roots of (0.4 − r)² = 0.1² + (0.2 r)².
+SHARE = "which is 40% (28% to 55%) of what 2 other people can explain"
+PEOPLE = {"position": (1, 0.2), "regions": (0.5, 0.2), "other-questions": (0.5, 0.2)}
 
 
-def sentences(rows, plans=(), source="tobii", question="Why?"):
-    """Each row is a name, a rung (with * if it decides), its bits and their margin."""
-    bits = pd.DataFrame(rows, columns=["model", "beyond", "bits", "margin"])
-    bits = bits.assign(
-        kind=np.where(bits.model == "people", "people", "model"),
-        deciding=bits.beyond.str.endswith("*"),
-        beyond=bits.beyond.str.rstrip("*"),
-        group="all",
-        bits_low=bits.bits - bits.margin,
-        bits_high=bits.bits + bits.margin,
-        shown=bits.bits - bits.margin > 0.01,
-        share_of_people=bits.bits if "people" in set(bits.model) else np.nan,
-    )
-    tables = {"bits": as_table(bits, BITS), "planning": as_table(plans, PLANNING)}
+def tables(models, people=PEOPLE, subjects=3, source="tobii", question="Why?", cropped=()):
+    """Each comparison is its bits and their margin, and maybe their fall from early to late.
+
+    The errors of any two are uncorrelated. A model whose name starts with w gives weights.
+    """
+    views = crossed(40, subjects)
+    waves = iter(np.cos(np.pi * np.outer(range(1, 40), np.arange(40) + 0.5) / 40))
+
+    def planted(bits, margin, fall=0):
+        errors = stats.zscore(next(waves), ddof=1) * margin * 40**0.5 / stats.t.isf(0.025, 39)
+        return pd.DataFrame(errors[views.image, None] + bits + [fall / 2, 0, -fall / 2])
+
+    def each(given):
+        return {beyond: planted(*figures) for beyond, figures in given.items()}
+
+    scored = [
+        Explained(name, "model", each(own), "regions" if name[0] == "w" else "position")
+        for name, own in models.items()
+    ]
+    found = bits_tables(views, {"people": each(people)} if people else {}, scored, [])
     sessions = pd.DataFrame({"session": ["s"], "status": "ok", "source": source})
-    used = pd.DataFrame({"session": "s", "image_id": range(9)})
-    models = [True] * (bits.kind == "model").sum()
-    return findings(tables, sessions, used, pd.DataFrame({"question": [question]}), models).sentence
+    asked, ok = pd.DataFrame({"question": [question]}), [True] * len(models)
+    used = views.rows.assign(session="s")
+    return found | {"findings": findings(found, sessions, used, asked, ok, cropped)}
 
 
-def asked(bits, margin):
-    return "m", "other-questions", bits, margin
+def said(*given, **named):
+    return tables(*given, **named)["findings"].groupby("topic").sentence.agg(" ".join)
 
 
 @pytest.mark.parametrize(
-    ("rows", "expected"),
+    ("further", "expected"),
     [
-        ([SHOWN, asked(0.3, 0.1)], f"m {SHARE} (0.40 bits), and follows the question."),
-        ([SHOWN, asked(0, 0)], f"m {SHARE} (0.40 bits), but does not follow the question."),
+        ({"other-questions": (0.3, 0.1)}, "follows the question by 0.30 bits"),
+        ({"other-questions": (0.3, 0.3)}, "is not shown to follow the question"),
         (
-            [SHOWN, asked(0.3, 0.3)],
-            f"m {SHARE} (0.40 bits), but is not shown to follow the question.",
-        ),
-        ([UNSHOWN, asked(0.3, 0.1)], f"m {NOTHING}, but follows the question."),
-        ([UNSHOWN, asked(0, 0.1)], f"m {NOTHING}, nor to follow the question."),
-        (
-            [("n", "position*", 0.9, 0.9), ("m", "regions*", 0.4, 0.1)],
-            f"m, the highest of 2 models, {SHARE} beyond the boxes (0.40 bits); too few pictures "
-            "have two questions to tell if it follows the question.",
+            {"edges": (0.2, 0.1), "other-questions": (0, 0)},
+            "adds 0.20 bits to an edge detector, and does not follow the question",
         ),
         (
-            [UNSHOWN, ("n", "position*", 0, 0.1)],
-            "Neither model is shown to explain any gaze.",
+            {"edges": (0.1, 0.1)},
+            "is not shown to add to an edge detector, and has too few pictures with two questions "
+            "to tell if it follows the question",
         ),
-        ([], "No verdict yet: the study has no models; other people explain 1.00 bits of gaze."),
     ],
 )
-def test_the_sentence_claims_only_what_is_shown(rows, expected):
-    assert sentences([*rows, *PEOPLE])[0] == expected
+def test_the_sentence_leads_with_the_bits_and_claims_only_what_is_shown(further, expected):
+    found = said({"m": {"position": (0.4, 0.1)} | further})
+    assert found.verdict == found.model == f"{EXPLAINS}, {SHARE}; it {expected}."
 
 
 def test_a_model_is_not_blamed_where_people_did_not_follow_the_question_either():
-    rows = [SHOWN, asked(0, 0.1), PEOPLE[0], ("people", "other-questions", 0, 0.1)]
-    assert "neither it nor the subjects are shown to follow" in sentences(rows)[0]
+    nothing = {"other-questions": (0, 0.1)}
+    found = said({"m": {"position": (0.02, 0.05)} | nothing}, PEOPLE | nothing).verdict
+    assert found == (
+        f"m is not shown to explain any gaze {ANY} (0.02 bits, 95% interval −0.03 to 0.07); it is "
+        "not shown to follow the question, but nor are the subjects."
+    )
 
 
-def test_one_simulated_subject_who_views_freely():
-    found = sentences([SHOWN], source="simulated", question="")
-    assert found[0] == "m explains 0.40 bits of simulated gaze."
+def test_one_simulated_subject_who_views_freely_and_a_model_that_sees_a_part():
+    found = said({"m": {"position": (0.4, 0.1)}}, {}, 1, "simulated", "", ["m"]).verdict
+    assert found == (
+        "m, whose attention covers only the central square of each picture, explains 0.40 bits of "
+        "one subject’s simulated gaze (95% interval 0.30 to 0.50) beyond where subjects look on "
+        "any picture."
+    )
 
 
-def test_the_plan_is_that_of_the_deciding_rung():
-    plans = [
-        ("m", "", "regions", "now", 9, 4, 0.5, 0.7, "images"),
-        ("m", "", "position", "now", 9, 4, 0.1, 0.16, "subjects"),
-        ("m", "", "position", "half", 30, 22, 0.05, 0.08, "subjects"),
-    ]
-    assert sentences([SHOWN], plans)[2:].tolist() == [
-        "With 9 images × 4 subjects, this study can show an effect of 0.16 bits or more.",
-        "Half of that would take 30 images × 22 subjects.",
-        "More subjects are a better buy than more images.",
-    ]
+def test_a_map_of_the_boxes_does_not_outrank_a_model_that_adds_to_them():
+    boxes = {"position": (0.9, 0.1), "regions": (0, 0.01)}
+    found = said({"boxes": boxes, "w": {"position": (0.7, 0.1), "regions": (0.3, 0.1)}})
+    assert found.verdict.startswith("Of 2 models, 2 are shown to explain gaze; w is the best and")
+    assert found.difference.startswith("w is better than boxes: its lead beyond the boxes is +0.3")
+    assert "gap" not in found.enough
+    found = said({"boxes": boxes, "w": {"position": (0.7, 0.1), "regions": (0.05, 0.1)}})
+    assert found.verdict.endswith("1 is shown to explain gaze; none is shown to add to the boxes.")
+
+
+def test_the_first_model_is_not_called_better_unless_that_is_shown():
+    found = said({"a": {"position": (0.35, 0.1)}, "m": {"position": (0.4, 0.1)}})
+    lead = EXPLAINS.replace("m ", "m ranks first and ", 1)
+    assert found.verdict.endswith(f"; {lead}, but is not shown to be better than a.")
+    assert found.difference.startswith("m is not shown to differ from a: its lead beyond position")
+    assert (
+        "is +0.05 bits (−0.09 to +0.19)" in found.difference and "as theirs would" in found.enough
+    )
+
+
+def test_one_of_many_models_is_not_shown_by_luck_and_the_terminal_fits_on_a_screen():
+    models = {f"m{n}": {"position": (0.12 if n == 7 else 0, 0.1)} for n in range(20)}
+    found = tables(models)
+    verdict, lucky = found["findings"].sentence[:2]
+    assert verdict == "Of 20 models, none is shown to explain gaze."
+    assert lucky.startswith("m7 is not shown") and "may be luck" in lucky
+    *sentences, table, _ = terminal(found)
+    assert len(sentences) == 4 and len(table["rows"]) == 10
+
+
+def test_a_fall_over_time_is_set_against_peoples():
+    found = said({"m": {"position": (0.4, 0.1, 0.2)}}, {"position": (1, 0.2, 0.8)}).time
+    assert "late gaze is +0.20 bits" in found and "less than the +0.80 of other people" in found
+
+
+def test_without_a_model_people_are_still_given():
+    expected = "No verdict yet: the study has no models; other people explain 1.00 bits of gaze."
+    assert said({}).verdict == expected

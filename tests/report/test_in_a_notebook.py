@@ -34,14 +34,14 @@ def test_weights_lie_evenly_on_their_boxes(awkward):
 
 
 def test_a_figure_is_drawn_on_the_axes_that_are_given(awkward):
-    given = Figure().subplots(1, 3)
+    given = Figure().subplots(1, 4)
     assert plot(awkward.root, "bits", given) == list(given)
     bits = read_result(awkward.root, "bits").query("group == 'all' and beyond == 'position'")
     assert sorted(given[0].collections[1].get_offsets()[:, 0]) == pytest.approx(sorted(bits.bits))
     name = given[0].get_yticklabels()[1]
     assert (name.get_text(), name.get_parse_math()) == (ODD_MODEL, False)
     assert given[0].get_title("left").startswith("SIMULATED GAZE")
-    with pytest.raises(GazeError, match="has 3 panels"):
+    with pytest.raises(GazeError, match="has 4 panels"):
         plot(awkward.root, "bits", given[:2])
 
 

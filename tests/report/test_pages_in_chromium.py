@@ -72,7 +72,7 @@ def test_users_text_is_shown_as_typed(report):
     block = report.locator("#gallery .block").first
     assert block.locator("h3").text_content() == SCRIPT
     assert block.locator(".answers dd b").first.text_content() == "=1+1"
-    assert report.text_content("h1").startswith(f"{ODD_MODEL}, the highest of 2 models, explains")
+    assert f"; {ODD_MODEL} is the best and explains" in report.text_content("h1")
     assert report.locator("[name=model] option").all_text_contents()[:2] == [ODD_MODEL, "fixed"]
 
 
@@ -182,7 +182,8 @@ def test_free_viewing_opens_on_the_best_models_own_maps_and_saves_a_card(browser
         assert "Doe & Roe, 50% of a_b." in page.inner_text("header")
 
         assert page.input_value("[name=model]") == PAPER_MODEL
-        bits = read_result(free.root, "question_bits").query("model == @PAPER_MODEL")
+        bits = read_result(free.root, "question_bits")
+        bits = bits.query("model == @PAPER_MODEL and beyond == 'position'")
         for order in ("high", "low"):
             page.select_option("[name=order]", order)
             expected = bits.sort_values("bits", ascending=order == "low").question_id
@@ -224,7 +225,7 @@ def test_print_has_the_wide_layout_whole_cards_every_table_and_the_filters(repor
     pages = printed.stdout.decode().split("\f")
     text = "\n".join(pages)
     assert "Model’s answer: wrong" in text and "Cards 1–3 of 6" in text
-    assert re.search(r"Does it know this picture\? +More than its boxes\?", text)
+    assert re.search(r"Does it know this picture\? +Does it add to the boxes\?", text)
     assert re.search(r"fixed +12 +12 +1.00", text)  # a row of a folded table
     for page in pages:
         cards = re.findall(r"Picture i\d+", page)

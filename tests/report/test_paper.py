@@ -42,13 +42,20 @@ def cells(text, name):
     return [float(number) for number in re.findall(r"-?\d+(?:\.\d+)?", row)]
 
 
+def test_the_paper_carries_the_caveats(paper):
+    assert r"\paragraph{Only 6 images.}" in (paper / "caveats.tex").read_text("utf-8")
+    assert r"\input{caveats}" in (paper / "example.tex").read_text("utf-8")
+
+
 def test_the_tables_have_the_results_numbers(free, paper):
     bits = read_result(free.root, "bits").query("group == 'all'").set_index("model")
-    row = bits.loc[PAPER_MODEL]
+    row = bits[bits.beyond == "position"].loc[PAPER_MODEL]
     expected = [row.bits, row.bits_low, row.bits_high]
     found = cells((paper / "tables/bits.tex").read_text("utf-8"), AS_LATEX)
     assert found[:3] == pytest.approx(expected, abs=0.005)
-    assert found[3] == pytest.approx(row.share_of_people * 100, abs=1)
+    assert found[6:] == pytest.approx(
+        row[["share_of_people", "share_low", "share_high"]].to_numpy(float) * 100, abs=1
+    )
     # The file has flat less the best model, and the paper the best model less flat.
     pair = read_result(free.root, "bits_differences").query("group == 'all'").iloc[0]
     assert (pair.model, pair.other) == ("flat", PAPER_MODEL)
@@ -93,16 +100,18 @@ def test_any_text_leaves_only_our_own_commands():
 
 def test_an_export_loses_nothing_of_the_users_and_leaves_no_old_table(tmp_path):
     (tmp_path / "main.tex").write_bytes(b"mine")
-    write_paper(tmp_path, {"methods.tex": b"1", "tables/a.tex": b"1", "tables/b.tex": b"1"}, False)
-    write_paper(tmp_path, {"methods.tex": b"2", "tables/a.tex": b"2"}, False)
+    write_paper(
+        tmp_path, {"methods.tex": b"1", "tables/a.tex": b"1", "tables/b.tex": b"1"}, tmp_path, False
+    )
+    write_paper(tmp_path, {"methods.tex": b"2", "tables/a.tex": b"2"}, tmp_path, False)
     assert not (tmp_path / "tables/b.tex").exists()
     (tmp_path / "methods.tex").write_bytes(b"edited")
     (tmp_path / "references.bib").write_bytes(b"mine")
     before, files = contents(tmp_path), {"methods.tex": b"3", "references.bib": b"3"}
     with pytest.raises(GazeError, match=r"methods.tex, .*references.bib would be lost"):
-        write_paper(tmp_path, files, False)
+        write_paper(tmp_path, files, tmp_path, False)
     assert contents(tmp_path) == before
-    write_paper(tmp_path, files, True)
+    write_paper(tmp_path, files, tmp_path, True)
     assert contents(tmp_path).items() >= (files | {"main.tex": b"mine"}).items()
 
 

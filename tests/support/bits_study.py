@@ -19,7 +19,7 @@ class Simulated(NamedTuple):
     views: Views
     #: By model and question.
     layers: dict
-    boxes: dict
+    baselines: dict
 
 
 def simulate(seed, images, subjects, questions=2, alike=False):
@@ -55,7 +55,8 @@ def simulate(seed, images, subjects, questions=2, alike=False):
     rows = pd.DataFrame(
         trials, columns=["image_id", "question_id", "subject", "team", "answer_type"]
     )
-    return Simulated(as_views(rows, third_shares(kept, len(rows))), layers, region_layers(regions))
+    views = as_views(rows, third_shares(kept, len(rows)))
+    return Simulated(views, layers, {"regions": region_layers(regions)})
 
 
 def plain_features(layer):
@@ -113,4 +114,5 @@ def plain_interval(trials):
         crossed = (c.groupby(level=0).sum() ** 2).sum() - (c**2).sum()
         second = subjects / (subjects - 1) * max(0, crossed)
         freedom = (first + second) ** 2 / (first**2 / (images - 1) + second**2 / (subjects - 1))
-    return mean, *stats.t.interval(0.95, freedom, mean, np.sqrt(first + second))
+    widening = 1 + 0.2 * np.sqrt(max(12 - images, 0))
+    return mean, *stats.t.interval(0.95, freedom, mean, np.sqrt(first + second) * widening)

@@ -17,6 +17,9 @@ from gaze_platform.metrics.intervals import MIN_IMAGES
 #: A row is shown if its interval lies above so many bits.
 MIN_BITS = 0.01
 ALPHA = 0.05
+#: With fewer images than this, Student's interval misses too often: the bits are skewed, and the
+#: fits add luck of their own. benchmarks/bits_simulation.py measures the widened one.
+FEW_IMAGES, _WIDENING = 12, 0.2
 _DRAWS, _DRAWS_AT_ONCE = 20_000, 1000
 
 
@@ -52,9 +55,8 @@ class Estimate:
         error, freedom = standard_error(*variances, self.images, self.subjects)
         return float(stdtrit(freedom, 1 - alpha / 2) * error)
 
-    @property
-    def shown(self) -> bool:
-        return self.bits - self.margin() > MIN_BITS
+    def is_shown(self, alpha: float = ALPHA) -> bool:
+        return self.bits - self.margin(alpha) > MIN_BITS
 
 
 def standard_error(of_images: Any, of_subjects: Any, images: Any, subjects: Any) -> tuple[Any, Any]:
@@ -62,7 +64,8 @@ def standard_error(of_images: Any, of_subjects: Any, images: Any, subjects: Any)
     total = of_images + of_subjects
     share = of_subjects / np.where(total > 0, total, 1)
     spread = (1 - share) ** 2 / (images - 1) + share**2 / np.maximum(subjects - 1, 1)
-    return np.sqrt(total), 1 / spread
+    widening = 1 + _WIDENING * np.sqrt(np.maximum(FEW_IMAGES - images, 0))
+    return np.sqrt(total) * widening, 1 / spread
 
 
 def trial_weights(question: Numbers) -> Floats:
@@ -101,6 +104,19 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
         first.by_image - second.by_image,
         first.by_subject_and_image - second.by_subject_and_image,
     )
+
+
+def ratio_interval(ratio: float, rest: Estimate, whole: Estimate) -> tuple[float, float]:
+    """Fieller's interval for the ``ratio`` of some bits to a ``whole`` that is shown.
+
+    ``rest`` is the mean of those bits less ``ratio`` times the whole's, trial by trial.
+    """
+    if not rest.image_variance or not whole.image_variance:
+        return ratio - rest.margin() / whole.bits, ratio + rest.margin() / whole.bits
+    together = rest.margin() * whole.margin() * float(_errors(rest) @ _errors(whole))
+    room = whole.bits**2 - whole.margin() ** 2
+    centre, arm = ratio - together / room, np.sqrt(together**2 + room * rest.margin() ** 2) / room
+    return centre - arm, centre + arm
 
 
 def joint_alpha(estimates: Iterable[Estimate]) -> float:

@@ -5,14 +5,15 @@ Newton's method finds its one minimum in a few passes over the units. All fits a
 pass, because a large study's features do not fit in memory and must be computed in each pass.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import NDArray
 from scipy.optimize import nnls
 
+from gaze_platform.metrics.bits.layers import FEATURES
 from gaze_platform.metrics.bits.views import CELLS, SIDE, Numbers
 from gaze_platform.metrics.blind import Sparse
 
@@ -20,6 +21,8 @@ FOLDS = 5
 RIDGE = 0.15
 #: Gives the features of some units, as [units, features, cells].
 Design = Callable[[Numbers], NDArray[np.float32]]
+#: The predictors that a fit has beside position, by name.
+Terms = tuple[str, ...]
 Floats = NDArray[np.float64]
 
 _AXIS = legendre.legvander((np.arange(SIDE) + 0.5) / SIDE * 2 - 1, 4).T
@@ -44,22 +47,22 @@ class _Block:
     fold: int
     units: Numbers
     weights: NDArray[np.float32]
-    #: The sum of each term and feature under their gaze. The first pass fills it in.
-    observed: Floats | None = None
+    #: By predictor, the sum of each of its features under their gaze. The first pass fills it in.
+    observed: dict[str, Floats] = field(default_factory=dict)
 
 
 def fit(
-    design: Design,
+    designs: Mapping[str, Design],
+    wanted: Sequence[Terms],
     gaze: Sparse,
     fold: Numbers,
-    sizes: Sequence[int],
     starts: Sequence[Floats] | None = None,
 ) -> list[Floats]:
-    """Per fold, the coefficients that the other folds give: position's, then the features'.
+    """For each ``wanted`` fit and each fold, the coefficients that the other folds give.
 
-    Each number n in ``sizes`` gives one result: a fit to only the design's last n features.
-    ``gaze`` has a row per unit, which sums to the unit's weight. Coefficients of a similar fit, as
-    ``starts``, save a pass or two.
+    Position's come first, and then those of each predictor's features.
+    ``gaze`` has a row per unit, which sums to the unit's weight.
+    The coefficients of similar fits, as ``starts``, save a pass or two.
     """
     weights, blocks = gaze.sum(axis=1).astype(np.float32), []
     for number in range(FOLDS):
@@ -69,45 +72,50 @@ def fit(
             blocks.append(_Block(number, units, weights[units]))
     with np.errstate():  # which also restores the buffer's size
         np.setbufsize(CELLS)  # or NumPy would copy each row before it multiplies
-        return _minimise(design, gaze, blocks, sizes, _TOLERANCE, starts)
+        return _minimise(designs, wanted, gaze, blocks, _TOLERANCE, starts)
 
 
-def log2_gain(features: NDArray[np.float32], coefficients: Floats) -> Floats:
-    """Per unit and cell, log₂ of its probability over the uniform one.
-
-    As in ``fit``, it uses only as many of the last features as there are coefficients for.
-    """
+def log2_gain(features: Sequence[NDArray[np.float32]], coefficients: Floats, units: int) -> Floats:
+    """Per unit and cell, log₂ of its probability over the uniform one."""
     terms = coefficients.astype(np.float32)
-    used = features[:, features.shape[1] + _TERMS - len(terms) :]
-    logits = (terms[:_TERMS] @ _POSITION + terms[_TERMS:] @ used).astype(float)
+    logits = (terms[:_TERMS] @ _POSITION + terms[_TERMS:] @ _joined(features, units)).astype(float)
     logits -= logits.max(axis=1, keepdims=True)
     logits -= np.log(np.exp(logits).mean(axis=1, keepdims=True))
     return logits / np.log(2)
 
 
+def _joined(features: Sequence[NDArray[np.float32]], units: int) -> NDArray[np.float32]:
+    if len(features) == 1:
+        return features[0]
+    return np.concatenate([np.empty((units, 0, CELLS), np.float32), *features], axis=1)
+
+
 def _minimise(
-    design: Design,
+    designs: Mapping[str, Design],
+    wanted: Sequence[Terms],
     gaze: Sparse,
     blocks: list[_Block],
-    sizes: Sequence[int],
     tolerance: float,
     starts: Sequence[Floats] | None = None,
 ) -> list[Floats]:
     if starts is None and len(blocks) > _FEW_BLOCKS:
-        starts = _minimise(design, gaze, blocks[::4], sizes, tolerance=0.01)
+        starts = _minimise(designs, wanted, gaze, blocks[::4], tolerance=0.01)
     slack = tolerance * sum(block.weights.sum() for block in blocks)
-    starts = starts or [np.zeros((FOLDS, _TERMS + size)) for size in sizes]
-    unsettled = descents = [_Descent(start, slack) for start in starts]
+    starts = starts or [np.zeros((FOLDS, _TERMS + FEATURES * len(terms))) for terms in wanted]
+    unsettled = descents = [_Descent(*each, slack) for each in zip(wanted, starts, strict=True)]
     for _ in range(_MAX_PASSES):
         losses = [_Loss(descent.trial) for descent in unsettled]
         for block in blocks:
-            features = design(block.units)
-            if block.observed is None:
+            features = {name: design(block.units) for name, design in designs.items()}
+            if not block.observed:
                 seen = gaze[block.units].toarray().astype(np.float32)
-                on_features = (features @ seen[:, :, None]).sum(axis=(0, 2), dtype=float)
-                block.observed = np.concatenate([_POSITION @ seen.sum(axis=0), on_features])
-            for loss in losses:
-                loss.add(block.fold, block.weights, features, block.observed)
+                block.observed["position"] = _POSITION @ seen.sum(axis=0)
+                for name, own in features.items():
+                    block.observed[name] = (own @ seen[:, :, None]).sum(axis=(0, 2), dtype=float)
+            for descent, loss in zip(unsettled, losses, strict=True):
+                used = _joined([features[name] for name in descent.terms], len(block.units))
+                observed = [block.observed[name] for name in ("position", *descent.terms)]
+                loss.add(block.fold, block.weights, used, np.concatenate(observed, dtype=float))
         stepped = zip(unsettled, losses, strict=True)
         if not (unsettled := [one for one, loss in stepped if not one.step(*loss.total())]):
             return [descent.trial for descent in descents]
@@ -117,8 +125,8 @@ def _minimise(
 class _Descent:
     """The five folds' coefficients on their way to the minimum."""
 
-    def __init__(self, start: Floats, slack: float) -> None:
-        self.trial, self._best = start.copy(), start.copy()
+    def __init__(self, terms: Terms, start: Floats, slack: float) -> None:
+        self.terms, self.trial, self._best = terms, start.copy(), start.copy()
         self._least, self._slack = np.full(FOLDS, np.inf), slack
 
     def step(self, loss: Floats, gradient: Floats, hessian: Floats) -> bool:
@@ -169,9 +177,6 @@ class _Loss:
     ) -> None:
         """Count one block, which belongs to the fits of the four other folds."""
         fits, size = np.flatnonzero(np.arange(FOLDS) != fold), self._size
-        unused = features.shape[1] - size
-        features = features[:, unused:]
-        observed = np.concatenate([observed[:_TERMS], observed[_TERMS + unused :]])
         shares = self._terms[fits, _TERMS:] @ features  # [units, fits, cells]
         shares += self._of_position[fits]
         top = shares.max(axis=2, keepdims=True)

@@ -1,14 +1,22 @@
 """Layers, which are maps on the lattice, and the six features through which a fit sees one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
+from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
+from gaze_platform.errors import GazeError
+from gaze_platform.io.text import read_json
 from gaze_platform.metrics.bits.views import CELLS, SIDE, Numbers
 from gaze_platform.metrics.layout import grid_of
 from gaze_platform.metrics.pixels import spreading
-from gaze_platform.models.attention import LATTICE, lattice_spans, on_lattice
+from gaze_platform.models.attention import CENTRES, LATTICE, lattice_spans, on_lattice
+from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.regions import Regions
 
 #: A value per cell, row by row.
@@ -29,6 +37,19 @@ def map_layer(cells: np.ndarray, side: int = SIDE) -> Layer:
     return points.reshape(side, block, side, block).mean(axis=1).mean(axis=2).ravel()
 
 
+def attends_to_margins(cells: np.ndarray, image: Regions) -> bool | None:
+    """Whether a map is above 0 anywhere outside its picture's central square.
+
+    None where that cannot show: for a square picture, and for a map of zeros.
+    """
+    half = min(image.width, image.height) / 2
+    rows, columns = (abs(CENTRES - 0.5) * side > half + 1 for side in (image.height, image.width))
+    points = on_lattice(cells)
+    if not (rows.any() or columns.any()) or not points.any():
+        return None
+    return bool(points[rows].any() or points[:, columns].any())
+
+
 def weights_layer(weights: np.ndarray, regions: Regions, side: int = SIDE) -> Layer:
     """Each region's weight, spread evenly over the points that its box holds."""
     return spreader(regions, side)(weights)
@@ -45,11 +66,32 @@ def spreader(regions: Regions, side: int = SIDE) -> Callable[[np.ndarray], Layer
     return lambda weights: ((down.T * weights) @ across).ravel()
 
 
-def region_layers(regions: Mapping[str, Regions]) -> dict[str, Layer] | None:
-    """By image, where its boxes are. None for a grid, whose cells say nothing of a picture."""
+def region_layers(regions: Mapping[str, Regions]) -> dict[str, Layer]:
+    """By image, where its boxes are. Empty for a grid, whose cells say nothing of a picture."""
     if all(map(grid_of, regions.values())):
-        return None
+        return {}
     return {image: weights_layer(np.ones(len(own)), own) for image, own in regions.items()}
+
+
+def edge_layers(image_ids: Iterable[str], find: Callable[[str], Path | None]) -> dict[str, Layer]:
+    """By image with a readable picture: how fast its brightness changes."""
+    found = {}
+    for key in image_ids:
+        with suppress(GazeError):
+            if path := find(key):
+                small = open_image(path).resize((LATTICE, LATTICE), Image.Resampling.BOX)
+                found[key] = map_layer(np.hypot(*np.gradient(np.asarray(small).mean(axis=2))))
+    return found
+
+
+def read_edges(path: Path) -> dict[str, Layer]:
+    """``edge_layers`` from a JSON file."""
+    cells = Annotated[list[FiniteFloat], Field(min_length=CELLS, max_length=CELLS)]
+    try:
+        given = TypeAdapter(dict[str, cells]).validate_python(read_json(path))
+    except ValidationError as error:
+        raise GazeError(f"{path} is damaged. Unpack the bundle again, or delete it.") from error
+    return {key: np.array(own) for key, own in given.items()}
 
 
 def features(layers: NDArray[np.float64]) -> NDArray[np.float32]:

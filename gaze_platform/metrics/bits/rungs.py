@@ -1,238 +1,257 @@
-"""Each trial's bits on each rung: the difference of two scores, from fits to other images."""
+"""Each trial's bits in each comparison: the difference of two scores, from fits to other images."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gaze_platform.metrics.bits.fit import FOLDS, Design, Floats, fit, log2_gain
-from gaze_platform.metrics.bits.layers import FEATURES, Features, Layer
+from gaze_platform.metrics.bits.fit import FOLDS, Design, Floats, Terms, fit, log2_gain
+from gaze_platform.metrics.bits.layers import Features, Layer
 from gaze_platform.metrics.bits.views import CELLS, Numbers, Views
 from gaze_platform.metrics.blind import Sparse
 from gaze_platform.metrics.intervals import MIN_IMAGES
 from gaze_platform.schemas.dataframes import among
 
-RUNGS = ("position", "regions", "other-questions")
-#: By rung, which is a value of ``beyond``: a row per view by its number, and a column per part of
-#: its time. A rung that has fewer than five images is absent.
+MODEL, WRONG = "model", "wrong map"
+#: By the value of ``beyond``: the fit that is scored, and the fit that it has to beat.
+COMPARISONS: dict[str, tuple[Terms, Terms]] = {
+    "position": ((MODEL,), ()),
+    "regions": (("regions", MODEL), ("regions",)),
+    "edges": (("edges", MODEL), ("edges",)),
+    "other-questions": ((MODEL,), (WRONG,)),
+}
+#: By comparison: a row per trial by its number, and a column per part of its time. A comparison
+#: that has fewer than five images is absent.
 TrialBits = dict[str, pd.DataFrame]
-#: By image, the layer ``regions``; None where there is none.
-Boxes = Mapping[str, Layer] | None
-#: The floors' coefficients, by a digest of their gaze and boxes. They are the same for all models.
+#: The maps ``regions`` and ``edges``, where the study has them, each by image id.
+Baselines = Mapping[str, Mapping[str, Layer]]
+#: The coefficients of some fits, as [folds, terms].
+Fits = dict[Terms, Floats]
+#: Gives the unit that predicts each of some subjects on a question.
+UnitOf = Callable[[Numbers, Numbers], Numbers]
+#: The fits without a model, by a digest of their gaze and maps. All models share them.
 _KNOWN_FITS: dict[bytes, Floats] = {}
 _MOST_KNOWN = 256
-#: By the name of a fit, the coefficients from which the next one of that name starts.
-Starts = dict[str, Floats]
-#: Roughly how many views are scored together, which bounds the memory.
+#: Roughly how many trials are scored together, which bounds the memory.
 _SCORED_AT_ONCE = 96
-
-
-class _Fitted(NamedTuple):
-    """Five fits. The first units are the questions, and any others are single views."""
-
-    design: Design
-    coefficients: Floats
-    #: Per view, the unit that predicts it.
-    unit: Numbers
 
 
 def model_bits(
     views: Views,
     layers: Mapping[str, Layer],
-    boxes: Boxes,
-    position: bool = True,
-    starts: Starts | None = None,
+    baselines: Baselines,
+    wanted: Iterable[str] = COMPARISONS,
+    starts: Fits | None = None,
 ) -> TrialBits:
-    """A model's rungs. ``layers`` has its attention by question.
+    """A model's bits in the ``wanted`` comparisons. ``layers`` has its attention by question.
 
-    Without ``position``, that rung may be left out where the boxes' rung is there. Calls that
-    share their ``starts`` are quicker.
+    A fit begins at its coefficients in ``starts``, which saves time, or else is added to them.
     """
     views = views.where(np.asarray(among(views.rows.question_id, layers)))
-    if not _enough(views):
-        return {}
-    return rung_bits(views, model_fits(views, layers, boxes, position, starts))
+    return _compare(views, partial(for_model, layers), baselines, wanted, starts)
 
 
-def model_fits(
-    views: Views,
-    layers: Mapping[str, Layer],
-    boxes: Boxes,
-    position: bool = True,
-    starts: Starts | None = None,
-) -> dict[str, _Fitted]:
-    """The fits with and without a model, which has a layer for each of the views' questions."""
-    maps = [layers[key] for key in views.rows.question_id.unique()]
-    own = Features.of(maps)
-    # The fit without the boxes also gives the rung of other questions, if a picture has two.
-    alone = position or boxes is None or len(maps) > views.image.max() + 1
-    return _fits(views, own, views.question, _Floors(views, boxes, alone), starts)
-
-
-def reference_bits(views: Views, boxes: Boxes) -> dict[str, TrialBits]:
-    """The two baselines' rungs, and those of ``people``."""
-    if not _enough(views):
-        return {}
-    floors = _Floors(views, boxes)
-    scores = _scores(views, floors.fits)
-    found = {"position": {"uniform": scores["position"]}}
-    if boxes is not None:
-        found["regions"] = {"position": scores["regions"] - scores["position"]}
+def reference_bits(views: Views, baselines: Baselines) -> dict[str, TrialBits]:
+    """The bits of position, of each baseline, and of ``people``."""
+    found = {}
+    for name in ("position", *baselines):
+        if _enough(some := views.where(_usable(views, name, baselines))):
+            fitter, terms = Fitter(some, baselines), COMPARISONS[name][1]
+            scores = fitter.scores(fitter.fits([(), terms], {}))
+            found[name] = (
+                {"position": scores[terms] - scores[()]} if terms else {"uniform": scores[()]}
+            )
     shared = views.where(np.bincount(views.question)[views.question] > 1)
-    if _enough(shared):
-        floors = floors if len(shared) == len(views) else _Floors(shared, boxes)
-        found["people"] = _people_bits(shared, floors)
-    return found
+    people = _compare(shared, for_people, baselines, COMPARISONS)
+    return found | ({"people": people} if people else {})
+
+
+def _compare(
+    views: Views,
+    fitter_for: Callable[[Views, Baselines], "Fitter"],
+    baselines: Baselines,
+    wanted: Iterable[str],
+    starts: Fits | None = None,
+) -> TrialBits:
+    """Comparisons that rest on the same trials share their fits."""
+    alike: dict[bytes, list[str]] = {}
+    for beyond in wanted:
+        alike.setdefault(_usable(views, beyond, baselines).tobytes(), []).append(beyond)
+    found: TrialBits = {}
+    for usable, names in alike.items():
+        if _enough(some := views.where(np.frombuffer(usable, bool))):
+            fitter = fitter_for(some, baselines)
+            needed = [terms for name in names for terms in COMPARISONS[name]]
+            found |= fitter.bits(fitter.fits(needed, {} if starts is None else starts), names)
+    return {beyond: found[beyond] for beyond in wanted if beyond in found}
+
+
+def _usable(views: Views, beyond: str, baselines: Baselines) -> NDArray[np.bool_]:
+    if beyond == "position":
+        return np.ones(len(views), bool)
+    if beyond == "other-questions":
+        return _questions_of_image(views)[1] > 1
+    return np.asarray(among(views.rows.image_id, baselines.get(beyond, {})))
 
 
 def _enough(views: Views) -> bool:
     return views.image.max(initial=-1) + 1 >= MIN_IMAGES
 
 
-def _people_bits(views: Views, floors: "_Floors") -> TrialBits:
-    """A question's layer is all of its gaze, and a view's is that less its own."""
+def _questions_of_image(views: Views) -> tuple[Numbers, Numbers]:
+    """For each trial: the first question of its image, and how many that image has."""
+    first = views.question[views.image.searchsorted(views.image)]
+    last = views.question[views.image.searchsorted(views.image, "right") - 1]
+    return first, last - first + 1
+
+
+def for_model(layers: Mapping[str, Layer], views: Views, baselines: Baselines) -> "Fitter":
+    """A model has one map for each question, whoever looks."""
+    maps = Features.of([layers[key] for key in views.rows.question_id.unique()])
+    return Fitter(views, baselines, maps)
+
+
+def for_people(views: Views, baselines: Baselines) -> "Fitter":
+    """A question's map is all of its gaze, less that of the subject who is to be predicted."""
     pooled = (_summing(views.question) @ views.whole).toarray()
-    question = np.concatenate([np.arange(len(pooled)), views.question])
+    asked = np.concatenate([np.arange(len(pooled)), views.question])
     own = sparse.vstack([sparse.csr_array(pooled.shape), views.whole], "csr")
-    others = Features(lambda units: pooled[question[units]] - own[units].toarray(), len(question))
-    return rung_bits(views, _fits(views, others, len(pooled) + np.arange(len(views)), floors))
+    maps = Features(lambda units: pooled[asked[units]] - own[units].toarray(), len(asked))
+    trials = pd.MultiIndex.from_arrays([views.question, views.subject])
+
+    def unit_of(question: Numbers, subject: Numbers) -> Numbers:
+        trial = trials.get_indexer(pd.MultiIndex.from_arrays([question, subject]))
+        return np.where(trial < 0, question, len(pooled) + trial)
+
+    return Fitter(views, baselines, maps, unit_of)
 
 
-def _summing(unit: Numbers, weights: Floats | None = None) -> sparse.csr_array:
-    """The matrix that sums rows of views into rows of units."""
+def _summing(unit: Numbers, weights: Floats | None = None) -> Sparse:
+    """The matrix that sums rows of trials into rows of units."""
     values = np.ones(len(unit)) if weights is None else weights
     return sparse.csr_array((values, (unit, np.arange(len(unit)))))
 
 
-def _images_of(views: Views, unit: Numbers) -> Numbers:
-    image = np.zeros(unit.max() + 1, np.intp)
-    image[views.question] = image[unit] = views.image
-    return image
+class Fitter:
+    """Fits predictors to some trials, and scores each trial under the fit to the other folds.
 
-
-def _gaze_and_folds(views: Views, unit: Numbers) -> tuple[Sparse, Numbers]:
-    gaze = _summing(unit, 1 / np.bincount(views.question)[views.question]) @ views.whole
-    return gaze, _images_of(views, unit) % FOLDS
-
-
-def _floor(views: Views, design: Design, size: int, layers: list[Layer]) -> _Fitted:
-    """A fit without a model, cached for all models. ``layers`` stands for ``design`` in the key."""
-    unit = views.question
-    gaze, fold = _gaze_and_folds(views, unit)
-    key = hashlib.sha256()
-    for array in (*layers, gaze.data, gaze.indices, gaze.indptr, _images_of(views, unit)):
-        key.update(array.tobytes())
-    if key.digest() not in _KNOWN_FITS:
-        if len(_KNOWN_FITS) >= _MOST_KNOWN:
-            _KNOWN_FITS.clear()
-        (_KNOWN_FITS[key.digest()],) = fit(design, gaze, fold, [size])
-    return _Fitted(design, _KNOWN_FITS[key.digest()], unit)
-
-
-class _Floors:
-    """The fits that know ``position`` alone, and position and the boxes."""
-
-    def __init__(self, views: Views, boxes: Boxes, position: bool = True) -> None:
-        def nothing(units: Numbers) -> NDArray[np.float32]:
-            return np.empty((len(units), 0, CELLS), np.float32)
-
-        self.fits = {"position": _floor(views, nothing, 0, [])} if position else {}
-        #: The features of the boxes by image, if there are boxes.
-        self.boxes: Features | None = None
-        if boxes is not None:
-            maps = [boxes[key] for key in views.rows.image_id.unique()]
-            self.boxes = own = Features.of(maps)
-            image = _images_of(views, views.question)
-            self.fits["regions"] = _floor(views, lambda units: own(image[units]), FEATURES, maps)
-
-
-def _fits(
-    views: Views, layer: Design, unit: Numbers, floors: _Floors, starts: Starts | None = None
-) -> dict[str, _Fitted]:
-    """The floors' fits, with ``own`` (position and layer) and ``both`` (also the boxes)."""
-    boxes, image, starts = floors.boxes, _images_of(views, unit), {} if starts is None else starts
-
-    def design(units: Numbers) -> NDArray[np.float32]:
-        return layer(units) if boxes is None else np.hstack([boxes(image[units]), layer(units)])
-
-    sizes = {"own": FEATURES} if "position" in floors.fits else {}
-    sizes |= {} if boxes is None else {"both": 2 * FEATURES}
-    known = [starts[name] for name in sizes] if starts.keys() >= sizes.keys() else None
-    found = fit(design, *_gaze_and_folds(views, unit), list(sizes.values()), known)
-    starts.update(zip(sizes, found, strict=True))
-    return floors.fits | {name: _Fitted(design, starts[name], unit) for name in sizes}
-
-
-def rung_bits(views: Views, fits: Mapping[str, _Fitted]) -> TrialBits:
-    """The differences between the fits' held-out scores."""
-    scores = _scores(views, fits)
-    found = {"position": scores["own"] - scores["position"]} if "own" in scores else {}
-    if "both" in scores:
-        found["regions"] = scores["both"] - scores["regions"]
-    paired = scores["swapped"].iloc[:, 0].notna().to_numpy()
-    if _enough(views.where(paired)):
-        found["other-questions"] = (scores["own"] - scores["swapped"])[paired]
-    # Attention that is the same for each question should get 0, not the rounding of its sums.
-    return {rung: bits.round(12) + 0.0 for rung, bits in found.items()}
-
-
-def _scores(views: Views, fits: Mapping[str, _Fitted]) -> dict[str, pd.DataFrame]:
-    """Each view's held-out score under each fit.
-
-    ``swapped`` is its score under the fit ``own``, given the layers of its image's other questions.
+    ``model`` gives the features of the units. The first units are the questions.
     """
-    parts = views.parts.shape[1] // CELLS
-    scores = {name: np.full((len(views), parts), np.nan) for name in (*fits, "swapped")}
-    for fold, images in _few_images(views):
-        rows = np.concatenate(images)
-        question, gaze = views.question[rows], views.parts[rows].tocoo()
-        part, cell = np.divmod(gaze.col, CELLS)
-        place, features = gaze.row * parts + part, {}
-        for name, (design, coefficients, unit) in fits.items():
-            swaps = name == "own" and len(np.unique(question)) > len(images)
-            units = np.union1d(question, unit[rows])
-            if design not in features:
-                features[design] = design(units)
-            gains = log2_gain(features[design], coefficients[fold])
-            terms = gaze.data * gains[units.searchsorted(unit[rows])[gaze.row], cell]
-            scores[name][rows] = np.bincount(place, terms, len(rows) * parts).reshape(-1, parts)
-            for own in images if swaps else ():
-                asked = views.question[own]
-                if asked[0] != asked[-1]:
-                    here = np.union1d(asked, unit[own])
-                    others = _other_questions(
-                        gains[units.searchsorted(here)],
-                        here.searchsorted(unit[own]),
-                        asked - asked[0],
-                        views.subject[own],
-                    )
-                    seen = views.parts[own].toarray().reshape(-1, parts, CELLS)
-                    scores["swapped"][own] = np.vecdot(seen, others[:, None])
-    return {name: pd.DataFrame(values, views.rows.index) for name, values in scores.items()}
+
+    def __init__(
+        self,
+        views: Views,
+        baselines: Baselines,
+        model: Design | None = None,
+        unit_of: UnitOf = lambda question, _: question,
+    ) -> None:
+        self._views, self._baselines, self._unit_of = views, baselines, unit_of
+        self._designs: dict[str, Design] = {MODEL: model, WRONG: model} if model else {}
+        self._unit = unit_of(views.question, views.subject)
+        self._image = np.zeros(self._unit.max() + 1, np.intp)
+        self._image[views.question] = self._image[self._unit] = views.image
+
+    def _maps(self, baseline: str) -> list[Layer]:
+        return [self._baselines[baseline][key] for key in self._views.rows.image_id.unique()]
+
+    def _design(self, name: str) -> Design:
+        if name not in self._designs:
+            by_image = Features.of(self._maps(name))
+            self._designs[name] = lambda units: by_image(self._image[units])
+        return self._designs[name]
+
+    def _gaze(self, unit: Numbers) -> tuple[Sparse, Numbers]:
+        """The gaze that each unit has to predict, and the unit's fold."""
+        question = self._views.question
+        gaze = _summing(unit, 1 / np.bincount(question)[question]) @ self._views.whole
+        return gaze, self._image[: gaze.shape[0]] % FOLDS
+
+    def _fit(self, unit: Numbers, wanted: Sequence[Terms], starts: Fits) -> Fits:
+        designs = {name: self._design(name) for terms in wanted for name in terms}
+        known = [starts[terms] for terms in wanted] if starts.keys() >= set(wanted) else None
+        return dict(zip(wanted, fit(designs, wanted, *self._gaze(unit), known), strict=True))
+
+    def _without_model(self, terms: Terms) -> Floats:
+        gaze, digest = self._gaze(self._views.question)[0], hashlib.sha256()
+        maps = (cells for name in terms for cells in self._maps(name))
+        for array in (*maps, gaze.data, gaze.indices, gaze.indptr, self._views.image):
+            digest.update(array.tobytes())
+        if (key := digest.digest()) not in _KNOWN_FITS:
+            if len(_KNOWN_FITS) >= _MOST_KNOWN:
+                _KNOWN_FITS.clear()
+            _KNOWN_FITS[key] = self._fit(self._views.question, [terms], {})[terms]
+        return _KNOWN_FITS[key]
+
+    def _later(self, trials: Numbers, steps: Numbers | int) -> Numbers:
+        """The units for these trials' subjects on a later question of the image, in a circle."""
+        views = self._views
+        first, count = (each[trials] for each in _questions_of_image(views))
+        question = first + (views.question[trials] - first + steps) % count
+        return self._unit_of(question.astype(np.intp), views.subject[trials])
+
+    def fits(self, wanted: Iterable[Terms], starts: Fits) -> Fits:
+        """The fit for wrong maps is left out if an image's questions all have the same map."""
+        wanted = list(dict.fromkeys(wanted))
+        found = {t: self._without_model(t) for t in wanted if not {MODEL, WRONG} & set(t)}
+        if with_model := [terms for terms in wanted if MODEL in terms]:
+            found |= self._fit(self._unit, with_model, starts)
+        if (WRONG,) in wanted:
+            wrong, features = self._later(np.arange(len(self._views)), 1), self._design(MODEL)
+            pairs = dict.fromkeys(zip(self._unit.tolist(), wrong.tolist(), strict=True))
+            if not all(np.array_equal(*features(np.array(pair, np.intp))) for pair in pairs):
+                found |= self._fit(wrong, [(WRONG,)], starts)
+        starts.update(found | starts)
+        return found
+
+    def bits(self, fits: Fits, comparisons: Iterable[str]) -> TrialBits:
+        """The comparisons' bits under these fits. Where no map is wrong, it is exactly 0."""
+        scores = self.scores(fits)
+        pairs = {name: COMPARISONS[name] for name in comparisons}
+        return {name: scores[a] - scores.get(b, scores[a]) for name, (a, b) in pairs.items()}
+
+    def scores(self, fits: Fits) -> dict[Terms, pd.DataFrame]:
+        """Each trial's held-out score under each fit, in each part of its time."""
+        right = {terms: own for terms, own in fits.items() if MODEL in terms}
+        wrong = {terms: own for terms, own in fits.items() if WRONG in terms}
+        blind = {terms: own for terms, own in fits.items() if terms not in right | wrong}
+        found = self._scores(_summing(self._views.question).T.tocsr(), blind)
+        found |= self._scores(_summing(self._unit).T.tocsr(), right)
+        return found | (self._scores(self._other_questions(), wrong) if wrong else {})
+
+    def _other_questions(self) -> Sparse:
+        """A row per trial, which averages the units of its image's other questions."""
+        others = _questions_of_image(self._views)[1] - 1
+        trials = np.arange(len(others)).repeat(others)
+        steps = np.arange(len(trials)) - trials.searchsorted(trials) + 1
+        return sparse.csr_array((1 / others[trials], (trials, self._later(trials, steps))))
+
+    def _scores(self, mean: Sparse, fits: Fits) -> dict[Terms, pd.DataFrame]:
+        """``mean`` has a row per trial, with the weight of each unit that predicts it."""
+        views, parts = self._views, self._views.parts.shape[1] // CELLS
+        scores = {terms: np.empty((len(views), parts)) for terms in fits}
+        for fold, rows in _batches(views) if fits else ():
+            units, gaze = np.unique(mean[rows].indices).astype(np.intp), views.parts[rows].tocoo()
+            weights, (part, cell) = mean[rows][:, units], np.divmod(gaze.col, CELLS)
+            features = {name: self._design(name)(units) for name in set().union(*fits)}
+            for terms, coefficients in fits.items():
+                own = [features[name] for name in terms]
+                gains = weights @ log2_gain(own, coefficients[fold], len(units))
+                each = gaze.data * gains[gaze.row, cell]
+                sums = np.bincount(gaze.row * parts + part, each, len(rows) * parts)
+                scores[terms][rows] = sums.reshape(-1, parts)
+        return {terms: pd.DataFrame(own, views.rows.index) for terms, own in scores.items()}
 
 
-def _few_images(views: Views) -> Iterator[tuple[int, list[Numbers]]]:
-    """Batches of a few images of one fold: the fold, and the rows of each image's views."""
+def _batches(views: Views) -> Iterator[tuple[int, Numbers]]:
+    """A fold, and the rows of the trials on a few of its images."""
     each = np.split(np.arange(len(views)), np.flatnonzero(np.diff(views.image)) + 1)
     count = max(_SCORED_AT_ONCE * len(each) // len(views), 1)
     for fold in range(FOLDS):
         own = each[fold::FOLDS]
-        yield from ((fold, own[at : at + count]) for at in range(0, len(own), count))
-
-
-def _other_questions(gains: Floats, own: Numbers, question: Numbers, subject: Numbers) -> Floats:
-    """Per view of one image, the mean of the units that predict its subject on other questions.
-
-    Where the subject saw such a question, that is the unit of their view, so that nobody is
-    predicted by their own gaze.
-    """
-    subject, count = np.unique(subject, return_inverse=True)[1], question[-1] + 1
-    chosen = np.zeros((subject.max() + 1, len(gains)))
-    chosen[:, :count] = 1
-    chosen[subject, question] = 0
-    chosen[subject, own] = 1
-    return ((chosen @ gains)[subject] - gains[own]) / (count - 1)
+        yield from (
+            (fold, np.concatenate(own[at : at + count])) for at in range(0, len(own), count)
+        )

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter
 from gaze_platform.errors import GazeError
 from gaze_platform.metrics.bits.fit import FOLDS, Floats
 from gaze_platform.metrics.bits.groups import WHOLE, mean_of
-from gaze_platform.metrics.bits.rungs import Boxes, TrialBits, model_bits
+from gaze_platform.metrics.bits.rungs import Baselines, TrialBits, model_bits
 from gaze_platform.metrics.bits.tables import figures
 from gaze_platform.metrics.bits.views import CELLS, SIDE, Views
 from gaze_platform.metrics.intervals import MIN_IMAGES
@@ -19,6 +19,7 @@ from gaze_platform.progress import Track, silent
 from gaze_platform.schemas.dataframes import among
 
 BEST = 5
+_BY_LAYER = ("position", "regions", "other-questions")
 #: Each call gives the questions' ids anew, with their maps as [layers, heads, rows, columns].
 Heads = Callable[[], Iterable[tuple[str, np.ndarray]]]
 
@@ -39,7 +40,7 @@ def gaze_maps(views: Views) -> dict[str, Floats]:
     return {str(k): views.whole[own].mean(axis=0).reshape(SIDE, SIDE) for k, own in trials.items()}
 
 
-def scan(views: Views, heads: Heads, boxes: Boxes, track: Track = silent) -> Scan:
+def scan(views: Views, heads: Heads, baselines: Baselines, track: Track = silent) -> Scan:
     """Heads are many, so they are read twice and never held for more than one question."""
     gaze, layers, correlations, shape = gaze_maps(views), {}, {}, None
     for key, maps in heads():
@@ -59,7 +60,7 @@ def scan(views: Views, heads: Heads, boxes: Boxes, track: Track = silent) -> Sca
     of_layers = []
     for number in track(range(shape[0]), "Bits of each layer", shape[0]):
         own = {key: maps[number].astype(float) for key, maps in layers.items()}
-        for rung, bits in model_bits(views, own, boxes).items():
+        for rung, bits in model_bits(views, own, baselines, _BY_LAYER).items():
             if found := mean_of(views, WHOLE.bits(bits)):
                 of_layers.append({"layer": number, "beyond": rung} | figures(found))
 
@@ -80,7 +81,7 @@ def scan(views: Views, heads: Heads, boxes: Boxes, track: Track = silent) -> Sca
     ]
     best = {key: _means_of(maps, chosen) for key, maps in heads() if key in layers}
     held_out = {key: maps[fold_of[key]] for key, maps in best.items()}
-    return Scan(of_layers, of_heads, _held_out(views, best, fold, boxes), held_out)
+    return Scan(of_layers, of_heads, _held_out(views, best, fold, baselines), held_out)
 
 
 def _on_cells(maps: np.ndarray) -> Floats:
@@ -105,11 +106,13 @@ def _means_of(maps: np.ndarray, chosen: np.ndarray) -> Floats:
     return (cells / np.where(totals > 0, totals, 1)).mean(axis=1)
 
 
-def _held_out(views: Views, best: dict[str, Floats], fold: pd.Series, boxes: Boxes) -> TrialBits:
+def _held_out(
+    views: Views, best: dict[str, Floats], fold: pd.Series, baselines: Baselines
+) -> TrialBits:
     """A fold's heads serve the fit to the other folds too, so that its gaze decides nothing."""
     found: dict[str, list[pd.DataFrame]] = {}
     for number in range(FOLDS):
         layers = {key: maps[number] for key, maps in best.items()}
-        for rung, bits in model_bits(views, layers, boxes).items():
+        for rung, bits in model_bits(views, layers, baselines).items():
             found.setdefault(rung, []).append(bits[fold[bits.index] == number])
     return {rung: pd.concat(parts).sort_index() for rung, parts in found.items()}

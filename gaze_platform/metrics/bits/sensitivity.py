@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gaze_platform.metrics.bits.groups import WHOLE, mean_of
 from gaze_platform.metrics.bits.layers import Layer, spreader
-from gaze_platform.metrics.bits.rungs import Boxes, Starts, TrialBits, model_bits
+from gaze_platform.metrics.bits.rungs import Baselines, Fits, TrialBits, model_bits
 from gaze_platform.metrics.bits.tables import Explained, Row, figures
 from gaze_platform.metrics.bits.views import Views
 from gaze_platform.metrics.layout import Layout
@@ -21,18 +21,19 @@ def under_other_gaze(
     own: Explained,
     gaze: Iterable[tuple[Variant, Views]],
     layers: Mapping[str, Layer],
-    boxes: Boxes,
-    starts: Starts,
+    baselines: Baselines,
+    starts: Fits,
 ) -> Iterator[Row]:
     """The rows of the study, and of each variant of its ``gaze``. Each is fitted anew."""
     for variant, views in gaze:
-        needed = boxes if own.deciding == "regions" else None
-        bits = own.bits if variant == STUDY else model_bits(views, layers, needed, False, starts)
+        wanted = own.deciding, "other-questions"
+        same = variant == STUDY
+        bits = own.bits if same else model_bits(views, layers, baselines, wanted, starts)
         yield from _rows(variant, own, views, bits)
 
 
 def under_other_regions(
-    own: Explained, views: Views, layout: Layout, weights: NDArray[np.float64], starts: Starts
+    own: Explained, views: Views, layout: Layout, weights: NDArray[np.float64], starts: Fits
 ) -> Iterator[Row]:
     """The rows of a model that gives ``weights`` per slot, if only a grid's cells told where.
 
@@ -41,11 +42,13 @@ def under_other_regions(
     for variant, grid in GRIDS.items():
         if layout.grid and not np.remainder(grid, layout.grid).any():
             continue  # it only divides the study's own cells
-        boxes = None
+        boxes = {}
         if own.deciding == "regions":
             ones = _on_grid(grid, layout, np.ones(len(weights)))
             boxes = dict(zip(layout.questions.image_id, ones.values(), strict=True))
-        bits = model_bits(views, _on_grid(grid, layout, weights), boxes, False, starts)
+        wanted = own.deciding, "other-questions"
+        layers = _on_grid(grid, layout, weights)
+        bits = model_bits(views, layers, {"regions": boxes}, wanted, starts)
         yield from _rows(variant, own, views, bits)
 
 

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gaze_platform.metrics.bits.estimates import (
-    ALPHA,
-    MIN_BITS,
     Estimate,
     difference,
     joint_alpha,
+    ratio_interval,
     trial_weights,
 )
 from gaze_platform.metrics.bits.groups import (
@@ -24,13 +24,15 @@ from gaze_platform.metrics.bits.groups import (
     mean_of,
     study_groups,
 )
-from gaze_platform.metrics.bits.planning import planner
-from gaze_platform.metrics.bits.rungs import TrialBits
+from gaze_platform.metrics.bits.planning import Planner, planner
+from gaze_platform.metrics.bits.rungs import COMPARISONS, TrialBits
 from gaze_platform.metrics.bits.views import Views
 from gaze_platform.schemas.bits_tables import BITS_TABLES, QUESTION_BITS
 from gaze_platform.schemas.dataframes import as_table, stacked
 
 Row = dict[str, Any]
+#: By model and comparison, each trial's bits.
+Compared = dict[str, dict[str, pd.Series]]
 #: Of a group with more values than this, each is compared with the rest and not with each other.
 _MOST_PAIRED = 6
 #: Two sides that differ by less than this are equal, but for the rounding of the fits.
@@ -58,7 +60,8 @@ def bits_tables(
     people, groups = references.get("people", {}), study_groups(views, by)
     rows: dict[str, list[Row]] = defaultdict(list)
     questions: list[Any] = []
-    compared: dict[str, tuple[str, dict[str, pd.Series]]] = {}
+    compared: Compared = {}
+    planners = [own for bits in references.values() for own in _planners(views, bits).values()]
 
     def add(own: Explained) -> None:
         split = groups if own.kind != "baseline" else {"all": [WHOLE]}
@@ -66,31 +69,60 @@ def bits_tables(
             split = split | answer_groups(views, own.correct)
         rows["bits"] += _bits_rows(views, own, split, people)
         if own.kind != "baseline":
-            rows["bits_differences"] += _between_values(views, own, split)
-            rows["planning"] += _plans(views, own)
+            rows["bits_differences"] += _between_values(views, own, split, people)
+            for beyond, plan in _planners(views, own.bits).items():
+                names = {"model": own.name, "beyond": beyond}
+                rows["planning"] += [
+                    r | names for r in plan.with_effect(planners).rows(plan.now.bits)
+                ]
             questions.extend(_question_bits(views, own))
 
+    shared = "position"
     for model in models:
         if model.bits:
             add(model)
-            fair = {
-                rung: model.bits[rung] for rung in ("position", "regions") if rung in model.bits
-            }
-            compared[model.name] = model.deciding, {r: WHOLE.bits(b) for r, b in fair.items()}
+            compared[model.name] = {beyond: WHOLE.bits(own) for beyond, own in model.bits.items()}
+            shared = "regions" if model.deciding == "regions" else shared
+    differences, plans = _between_models(views, compared, shared)
+    _add_standing(
+        views, [r for r in rows["bits"] if r["group"] == "all"], compared, shared, differences
+    )
     for name, bits in references.items():
         add(Explained(name, "people" if name == "people" else "baseline", bits))
-    differences, plans = _between_models(views, compared)
     rows["bits_differences"][:0] = differences
     rows["planning"] += plans
     tables = {schema.name: as_table(rows[schema.name], schema) for schema in BITS_TABLES}
     return tables | {"question_bits": stacked(questions, QUESTION_BITS)}
 
 
+def _add_standing(
+    views: Views, rows: list[Row], models: Compared, shared: str, differences: list[Row]
+) -> None:
+    """Give the models' ``rows`` on the whole study their ``shown_jointly`` and ``rank``.
+
+    The rank is by a model's mean lead over the others, so that easier questions do not help.
+    """
+    for beyond in COMPARISONS:
+        alike = [row for row in rows if row["beyond"] == beyond]
+        found = list(filter(None, (mean_of(views, models[r["model"]][beyond]) for r in alike)))
+        alpha = joint_alpha(found)
+        for row, own in zip(alike, found, strict=True):
+            row["shown_jointly"] = own.is_shown(alpha)
+
+    def standing(row: Row) -> tuple[float, float]:
+        sides = (("model", 1), ("other", -1))
+        leads = [d["difference"] * s for d in differences for k, s in sides if d[k] == row["model"]]
+        return -round(fmean(leads or [0]), 6), -round(row["bits"], 6)
+
+    for place, row in enumerate(sorted((r for r in rows if r["beyond"] == shared), key=standing)):
+        row["rank"] = place + 1
+
+
 def figures(found: Estimate) -> Row:
     """An estimate as the columns of a table of bits."""
     margin = found.margin()
     ends = {"bits_low": found.bits - margin, "bits_high": found.bits + margin}
-    return _counts(found) | ends | {"bits": found.bits, "shown": found.shown}
+    return _counts(found) | ends | {"bits": found.bits, "shown": found.is_shown()}
 
 
 def _counts(found: Estimate) -> Row:
@@ -103,18 +135,24 @@ def _bits_rows(views: Views, own: Explained, groups: Groups, people: TrialBits) 
         for group, parts in groups.items():
             for part in parts:
                 if found := mean_of(views, bits := part.bits(trial_bits)):
-                    share = _share(views, bits, part.bits(people[rung])) if rung in people else None
-                    row = {"group": group, "value": part.value, "share_of_people": share}
-                    yield names | row | figures(found) | {"deciding": rung == own.deciding}
+                    share = _share(views, bits, part.bits(people[rung])) if rung in people else {}
+                    row = {"group": group, "value": part.value, "deciding": rung == own.deciding}
+                    yield names | row | figures(found) | share
 
 
-def _share(views: Views, bits: pd.Series, of_people: pd.Series) -> float | None:
+def _share(views: Views, bits: pd.Series, of_people: pd.Series) -> Row:
     """On the trials that both have, since people have none on a question with one subject."""
     bits, of_people = bits.align(of_people, join="inner")
     theirs = mean_of(views, of_people)
-    if not theirs or not theirs.shown:
-        return None
-    return float(trial_weights(views.question[bits.index]) @ bits.to_numpy() / theirs.bits)
+    if not theirs or not theirs.is_shown():
+        return {}
+    weights = trial_weights(question := views.question[bits.index])
+    share = float(weights @ bits.to_numpy() / theirs.bits)
+    rest = mean_of(views, bits - share * of_people)
+    assert rest
+    low, high = ratio_interval(share, rest, theirs)
+    others = weights @ np.bincount(views.question)[question] - 1
+    return {"share_of_people": share, "share_low": low, "share_high": high, "other_people": others}
 
 
 def _question_bits(views: Views, own: Explained) -> Iterator[pd.DataFrame]:
@@ -124,12 +162,12 @@ def _question_bits(views: Views, own: Explained) -> Iterator[pd.DataFrame]:
         yield as_table(rows, QUESTION_BITS)
 
 
-def _plans(views: Views, own: Explained) -> Iterator[Row]:
-    for rung, trial_bits in own.bits.items():
-        found = mean_of(views, bits := WHOLE.bits(trial_bits))
-        if found and found.margin() > _SLACK:
-            for row in planner(views, bits, found, ALPHA, MIN_BITS).rows(found.bits):
-                yield row | {"model": own.name, "beyond": rung}
+def _planners(views: Views, bits: TrialBits) -> dict[str, Planner]:
+    """For each comparison whose bits vary at all."""
+    means = {name: (b, mean_of(views, b)) for name, own in bits.items() for b in [WHOLE.bits(own)]}
+    return {
+        name: planner(views, b, m) for name, (b, m) in means.items() if m and m.margin() > _SLACK
+    }
 
 
 def _difference_row(found: Estimate, alpha: float, first: str, second: str) -> Row:
@@ -140,22 +178,38 @@ def _difference_row(found: Estimate, alpha: float, first: str, second: str) -> R
     return _counts(found) | ends | {"difference": found.bits}
 
 
-def _between_values(views: Views, own: Explained, groups: Groups) -> Iterator[Row]:
-    """On the deciding rung. The pairs of one group are a family."""
-    rung = own.deciding or "position"
-    several = views.subject.max() > 0
+def _between_values(
+    views: Views, own: Explained, groups: Groups, people: TrialBits
+) -> Iterator[Row]:
+    """In the deciding comparison. The pairs of one group are a family.
+
+    Gaze may be harder to predict on one side, so the model's bits less people's are compared too.
+    """
+    beyond = own.deciding or "position"
+    bits, theirs = own.bits[beyond], people.get(beyond) if own.kind == "model" else None
     for group, parts in groups.items():
-        pairs = {}
-        for sides in _pairs(parts):
-            first, second = (mean_of(views, side.bits(own.bits[rung])) for side in sides)
-            # One person against others shows nothing about the group that they stand for.
-            if first and second and min(first.subjects, second.subjects) > several:
-                pairs[sides[0].value, sides[1].value] = difference(first, second)
-        alpha = joint_alpha(pairs.values())
-        names = {"model": own.name, "other": own.name, "beyond": rung, "group": group}
+        pairs, alpha = _differences(views, bits, parts)
+        excess, level = ({}, 0) if theirs is None else _differences(views, bits - theirs, parts)
         for (value, other), found in pairs.items():
             row = _difference_row(found, alpha, value, other)
+            if more := excess.get((value, other)):
+                ends = more.bits - more.margin(level), more.bits + more.margin(level)
+                row |= {"excess": more.bits, "excess_low": ends[0], "excess_high": ends[1]}
+            names = {"model": own.name, "other": own.name, "beyond": beyond, "group": group}
             yield names | row | {"value": value, "other_value": other}
+
+
+def _differences(
+    views: Views, bits: pd.DataFrame, parts: list[Part]
+) -> tuple[dict[tuple[str, str], Estimate], float]:
+    """By pair of values; and the level at which their intervals hold together."""
+    pairs, several = {}, views.subject.max() > 0
+    for sides in _pairs(parts):
+        first, second = (mean_of(views, side.bits(bits).dropna()) for side in sides)
+        # One person against others shows nothing about the group that they stand for.
+        if first and second and min(first.subjects, second.subjects) > several:
+            pairs[sides[0].value, sides[1].value] = difference(first, second)
+    return pairs, joint_alpha(pairs.values())
 
 
 def _pairs(parts: list[Part]) -> Iterable[tuple[Part, Part]]:
@@ -165,19 +219,13 @@ def _pairs(parts: list[Part]) -> Iterable[tuple[Part, Part]]:
     return ((p, Part("the rest", np.setdiff1d(every, np.asarray(p.views)))) for p in parts)
 
 
-def _between_models(
-    views: Views, models: dict[str, tuple[str, dict[str, pd.Series]]]
-) -> tuple[list[Row], list[Row]]:
-    """The differences and their plans. Each model has its deciding rung, and its bits by rung.
-
-    If either of two was handed the boxes, both are judged beyond them. All pairs are one family.
-    """
+def _between_models(views: Views, models: Compared, beyond: str) -> tuple[list[Row], list[Row]]:
+    """The differences and their plans. All pairs are one family."""
 
     def gaps() -> Iterator[tuple[Row, pd.Series, Estimate]]:
-        for (name, (deciding, own)), (other, (theirs, bits)) in combinations(models.items(), 2):
-            rung = "regions" if "regions" in (deciding, theirs) else "position"
-            if found := mean_of(views, apart := (own[rung] - bits[rung]).dropna()):
-                yield {"model": name, "other": other, "beyond": rung}, apart, found
+        for (name, own), (other, theirs) in combinations(models.items(), 2):
+            if found := mean_of(views, apart := (own[beyond] - theirs[beyond]).dropna()):
+                yield {"model": name, "other": other, "beyond": beyond}, apart, found
 
     # There are many pairs, so each is computed twice and none is held.
     alpha = joint_alpha(found for _, _, found in gaps())
@@ -186,7 +234,5 @@ def _between_models(
         row = _difference_row(found, alpha, names["model"], names["other"])
         differences.append(names | row | dict.fromkeys(("group", "value", "other_value"), "all"))
         if found.margin() > _SLACK:
-            plans += [
-                names | r for r in planner(views, apart, found, alpha, 0).rows(abs(found.bits))
-            ]
+            plans += [names | r for r in planner(views, apart, found, alpha).rows(abs(found.bits))]
     return differences, plans
