@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gaze_platform.errors import counted
 from gaze_platform.recordings.info import NOT_GAZE
-from gaze_platform.report.findings import bits_reversals, reversals
+from gaze_platform.report.findings import bits_reversals
 from gaze_platform.report.methods import selection
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import figure, listed, percent
@@ -120,8 +120,6 @@ def _choices(results: Results) -> Iterator[Caveat]:
         yield "The verdict depends on the method", " ".join(sentences)
     if results.overall.empty:
         return
-    if sentences := reversals(results):
-        yield "The scores on regions depend on the method", " ".join(sentences)
     if results.settings.method.quantize == "all":
         text = 'With quantize = "all", large boxes collect gaze that was meant for things in them.'
         yield "Every box under the gaze counts", text

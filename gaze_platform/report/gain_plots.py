@@ -6,23 +6,22 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from gaze_platform.metrics.verdict import SLACK
 from gaze_platform.report import drawing
 from gaze_platform.report.bits_plots import of_the_best
 from gaze_platform.report.drawing import COLOURS, INK, Look, Plot
-from gaze_platform.report.findings import standing
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import figure, signed
 
 _CHANCE: Look = {"color": INK, "linewidth": 1.1, "linestyle": (0, (1, 1.6))}
 _BLIND: Look = {"color": INK, "linewidth": 1.1}
 _RIVAL: Look = {"color": COLOURS["baseline"], "marker": "D", "ms": 3.5, "linestyle": ""}
-_DOTS = drawing.dots("better or worse than blind", "not shown to differ")
+_DOTS = drawing.dots("95% interval leaves out 0", "it holds 0")
 _MOST_PANELS = 7
 
 
 def _gains(axes: Axes, rows: pd.DataFrame, span: tuple[float, float]) -> None:
-    differs = [standing(row) in ("better", "worse") for row in rows.itertuples()]
-    drawing.intervals(axes, rows, "gain", differs)
+    drawing.intervals(axes, rows, "gain", (rows.gain_low > SLACK) | (rows.gain_high < -SLACK))
     axes.set(xlim=span, xlabel="gain, with 95% interval")
 
 

@@ -47,17 +47,13 @@ def report_files(
     shown = gallery(results, room * 3 // 4, track)
     room -= len(shown.json.encode(errors="replace"))
     pictures = embed(shown.images, results.picture, min(room, _MOST_PICTURE_BYTES), track)
-    found, paragraphs = findings.findings(results), methods(results)
+    paragraphs = methods(results)
     page = render(
         "report",
         results=results,
         sections=sections,
         sources=results.sources,
-        on_regions=findings.on_regions(results, found),
         bits_reversals=findings.bits_reversals(results),
-        findings=found,
-        robustness=findings.robustness(results),
-        standing=findings.standing,
         figures=figures,
         **_tables(results),
         gallery=shown,

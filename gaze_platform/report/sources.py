@@ -7,7 +7,6 @@ import pandas as pd
 from gaze_platform.recordings.info import NOT_GAZE
 
 _TITLES = {"simulated": "simulated gaze", "mouse": "mouse movements"}
-_PLACES = {"simulated": "where simulated subjects look", "mouse": "where subjects point the mouse"}
 
 
 @dataclass(frozen=True)
@@ -16,8 +15,6 @@ class Sources:
 
     title: str = ""
     warning: str = ""
-    #: What a model is asked to find.
-    place: str = "where people look"
     #: The name of the verdict's row ``people``.
     person: str = "another person"
 
@@ -45,6 +42,6 @@ def sources_of(sessions: pd.DataFrame) -> Sources:
     for name, count in counts.items():
         if count == len(sessions):
             person = "another simulated subject" if name == "simulated" else "another subject"
-            return Sources(title.capitalize(), warning, _PLACES[name], person)
+            return Sources(title.capitalize(), warning, person)
     partly = title if total == len(sessions) else f"partly {title}"
-    return Sources(partly.capitalize(), warning, "the recorded positions", "another subject")
+    return Sources(partly.capitalize(), warning, "another subject")

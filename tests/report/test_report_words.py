@@ -10,7 +10,7 @@ from gaze_platform.progress import silent
 from gaze_platform.recordings.formats import coco_search18, osie, taskvis
 from gaze_platform.report import wording
 from gaze_platform.report.caveats import caveats
-from gaze_platform.report.findings import bits_reversals, findings, on_regions, robustness
+from gaze_platform.report.findings import bits_reversals
 from gaze_platform.report.methods import methods as paragraphs
 from gaze_platform.report.references import cite_network, cited, data_sets
 from gaze_platform.report.report import report_files
@@ -23,10 +23,7 @@ from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Method
 from gaze_platform.settings.stimuli import Grid
 from gaze_platform.stimuli.regions import grid_cells
-from tests.support.page_study import ODD_MODEL, PAPER_MODEL
-
-CLAIM = "better than a blind guess at finding where people look"
-BASELINES = ("largest", "smallest", "central")
+from tests.support.page_study import PAPER_MODEL
 
 
 def methods(results):
@@ -47,76 +44,9 @@ def real(awkward):
     return changed(awkward.results, sessions=awkward.results["sessions"].assign(source="tobii"))
 
 
-def sentence(results, **models):
-    """Each model is the low end of its interval, and the winner against some baselines."""
-    row = results.of_kind("model").iloc[0].to_dict()
-    verdict = [
-        row
-        | {"model": name, "gain": 0.3, "gain_low": low, "gain_high": low + 0.5}
-        | {"better_than_blind": low > 0}
-        for name, (low, _) in models.items()
-    ]
-    verdict += results.of_kind("baseline").to_dict("records")
-    pairs = [
-        (name, other, winners.get(other, name))
-        for name, (_, winners) in models.items()
-        for other in BASELINES
-    ]
-    comparisons = pd.DataFrame(pairs, columns=["model", "other", "better"])
-    results = changed(results, verdict=pd.DataFrame(verdict), comparisons=comparisons)
-    return on_regions(results, findings(results))
-
-
-@pytest.mark.parametrize(
-    ("models", "expected"),
-    [
-        ({"a": (0.01, {})}, f"a is {CLAIM}, and better than every baseline."),
-        ({"a": (-0.6, {})}, f"a is {CLAIM.replace('better', 'worse')}."),
-        ({"a": (-0.01, {})}, f"a is not shown to be {CLAIM}."),
-        (
-            {"a": (0.1, {"smallest": ""})},
-            f"a is {CLAIM}, but not clearly better than picking the smallest regions.",
-        ),
-        (
-            {"a": (0.1, {"central": "central"})},
-            f"a is {CLAIM}, but picking the most central regions is better still.",
-        ),
-        (
-            {"a": (0.1, {}), "b": (0, {"largest": ""})},
-            f"a is {CLAIM}, and better than every baseline.",
-        ),
-        (
-            {"a": (0.1, {}), "b": (0.1, {"largest": ""})},
-            f"Both models are {CLAIM}, "
-            "but not all of them clearly beat picking the largest regions.",
-        ),
-        (
-            {"a": (0, {"largest": "", "central": ""}), "b": (np.nan, {"largest": ""})},
-            f"Neither model is shown to be {CLAIM}, or to beat picking the largest regions.",
-        ),
-        (
-            {"a" * 40: (0.1, {}), "b" * 40: (0.1, {}), "c": (0, {})},
-            f"2 of 3 models are {CLAIM}, and better than every baseline.",
-        ),
-    ],
-)
-def test_the_sentence_follows_the_intervals(real, models, expected):
-    assert sentence(real, **models) == expected
-
-
-def test_a_choice_that_reverses_the_verdict_or_the_order_is_named(real):
-    sweep = real["sensitivity"].assign(same_order=True)
-    sweep["better_than_blind"] = sweep.model == ODD_MODEL
-    assert robustness(changed(real, sensitivity=sweep))[1:] == [
-        "The models’ order survives every choice."
-    ]
-    changes = {"better_than_blind": False, "same_order": False, "gain_high": -0.1}
-    sweep.loc[(sweep.value == "200") & (sweep.model == ODD_MODEL), list(changes)] = changes.values()
-    reversal = f"With “min_dwell_ms = 200”, {ODD_MODEL} becomes worse than blind."
-    results = changed(real, sensitivity=sweep)
-    assert reversal in robustness(results)
-    assert robustness(results)[-1] == "The models’ order changes with “min_dwell_ms = 200”."
-    assert reversal in dict(caveats(results))["The scores on regions depend on the method"]
+def test_the_report_has_one_verdict(awkward):
+    page = awkward.path("report.html").read_text("utf-8")
+    assert 'data-table="verdict"' in page and "than blind" not in page
 
 
 def test_a_choice_that_changes_a_claim_on_the_bits_is_named(real):
@@ -245,7 +175,6 @@ def test_only_the_caveats_that_apply_are_given(awkward, real):
         "Failed quality checks",
         "Only 4 subjects",
         "Only 12 images",
-        "The scores on regions depend on the method",
         "2 models were tested",
         "What the scores do not show",
     }
@@ -295,7 +224,7 @@ def test_what_is_left_out_is_counted_and_no_reason_or_error_is_quoted(real):
 def test_what_is_not_gaze_is_named(sources, title, warning):
     found = sources_of(pd.DataFrame({"source": sources}))
     assert (found.title, found.warning) == (title, warning)
-    assert ("people" in found.place) == (not title)
+    assert ("person" in found.person) == (not title)
 
 
 def test_rounding_hides_neither_a_sign_nor_a_loss():
