@@ -3,25 +3,20 @@
 import inspect
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
 from typing import Any
 
 import dagster as dg
 
 from assets import describing, external, partitions
 from expectations.asset_checks import check_results, check_specs
-from gaze_platform.engine.fingerprints import InputChanged
-from gaze_platform.engine.outputs import OutOfDate
 from gaze_platform.engine.plan import PARTITIONED
-from gaze_platform.engine.rejection import Superseded
 from gaze_platform.engine.runner import ResultsInUse, Runner
 from gaze_platform.engine.step import SOURCES, Step
 from gaze_platform.errors import GazeError
 from gaze_platform.steps import STEPS
 from resources import io_manager
 
-#: The priority of an asset for which a subject may be waiting. In the sensor's runs, a new
-#: session interrupts all other assets.
+#: The priority of an asset that the first quality page rests on.
 URGENT = 1
 #: The priority of an asset that a worker begins once its upstream is done. It is collected last.
 BACKGROUND = -1
@@ -84,7 +79,7 @@ def step_asset(
         parts = [p for p in parts if mcan is None or (models[p].kind == "mcan") == mcan]
         if step.name == "quality_report":
             context.resources.lab.collect_checks(context.instance, store)
-        if not _build(context, runner, step, parts, priority):
+        if not _build(context, runner, step, parts):
             return
         for later in _IN_BACKGROUND:
             if dg.AssetKey(later) in context.job_def.asset_layer.selected_asset_keys:
@@ -108,7 +103,7 @@ def step_asset(
         if step.name == "session_quality":
             partitions.report_rejections(context, runner)
         for check in checks:
-            if _build(context, runner, check, [""], URGENT):
+            if _build(context, runner, check, [""]):
                 results = check_results(check.checks, store.tables(check.name)["checks"])
                 chosen = {selected.name for selected in context.selected_asset_check_keys}
                 yield from (result for result in results if result.check_name in chosen)
@@ -139,22 +134,13 @@ def step_asset(
         )(materialize)
 
 
-def _build(
-    context: dg.AssetExecutionContext,
-    runner: Runner,
-    step: Step,
-    parts: list[str],
-    priority: int,
-) -> bool:
+def _build(context: dg.AssetExecutionContext, runner: Runner, step: Step, parts: list[str]) -> bool:
     """Build the step; False if it is left to the next run. A user's fault fails in plain words."""
     try:
-        with nullcontext() if priority == URGENT else runner.interruptible():
-            runner.build(step.name, parts)
-    except (GazeError, Superseded) as error:
-        changed = runner.watch and isinstance(error, InputChanged | OutOfDate)
-        if not (changed or isinstance(error, Superseded | ResultsInUse)):
-            raise dg.Failure(str(error), allow_retries=False) from None
-        why = error if isinstance(error, ResultsInUse) else "The study has changed."
-        context.log.warning(f"{why} The next run makes {step.name}.")
+        runner.build(step.name, parts)
+    except ResultsInUse as error:
+        context.log.warning(str(error))
         return False
+    except GazeError as error:
+        raise dg.Failure(str(error), allow_retries=False) from None
     return True

@@ -1,21 +1,18 @@
 """The one job, and turning a plan into a run of it."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import dagster as dg
 
-from assets import describing, external, gaze, models, results
-from assets.factory import keys_of
+from assets import gaze, models, results
 from assets.lab import Lab
-from gaze_platform.engine.outputs import OutOfDate, OutputStore
-from gaze_platform.engine.plan import PARTITIONED, Plan
-from gaze_platform.engine.step import STEPS, with_upstream
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.plan import Plan
 from gaze_platform.engine.study import Study
 from resources import history
+from resources.internals import JOB
 
-JOB = "score_study"
 ASSETS = [
     a
     for a in dg.load_assets_from_modules([gaze, models, results])
@@ -41,46 +38,44 @@ class Launch:
     tags: dict[str, str]
     assets: list[dg.AssetKey]
     checks: list[dg.AssetCheckKey]
+    #: What the user must be told, if anything.
+    notice: str
 
 
 def is_behind(instance: dg.DagsterInstance, store: OutputStore, lab: Lab) -> bool:
     """Whether Dagster has work although the results are current."""
-    known = set(instance.get_dynamic_partitions("sessions"))
-    study = store.study
-    return known != study.sessions.keys() or study.lab["definitions"] != lab.digest
-
-
-def prepare(instance: dg.DagsterInstance, store: OutputStore, work: Plan, lab: Lab) -> Launch:
-    """Select the assets with work, and those of which the UI shows another version."""
-    if history.has_withdrawn(instance, store):
-        history.erase(instance)
-    batch = _arrange_partitions(instance, store.study, work)
-    names: set[str] = set()
-    for name in with_upstream(STEPS):
-        if name in PARTITIONED:
-            names.update([name] if batch else [])
-        elif name in work.steps or not _is_shown(instance, store, name):
-            names.update(keys_of(name))
-    with_lab = bool(names - _AFTER_LAB_CHECKS) or store.study.lab["definitions"] != lab.digest
-    chosen = [asset for asset in ASSETS if asset.key.path[0] in names | {"provenance"}]
-    chosen += [a for a in lab.assets if with_lab and (batch or a.partitions_def is None)]
-    ends = {"start": batch[0], "end": batch[-1]} if batch else {}
-    return Launch(
-        {f"dagster/asset_partition_range_{end}": key for end, key in ends.items()},
-        [key for asset in chosen if asset.is_executable for key in asset.keys],
-        [key for asset in chosen for key in asset.check_keys],
+    known, study = set(instance.get_dynamic_partitions("sessions")), store.study
+    if known != study.sessions.keys() or study.lab["definitions"] != lab.digest:
+        return True
+    # A run that failed or was stopped leaves assets and checks red, until another has finished.
+    ended = [dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
+    whole = instance.get_latest_materialization_event(dg.AssetKey("provenance"))
+    return whole is None or any(
+        record.create_timestamp.timestamp() > whole.timestamp
+        for job in (JOB, "__ASSET_JOB")
+        for record in instance.get_run_records(dg.RunsFilter(job_name=job, statuses=ended), 1)
     )
 
 
-def _is_shown(instance: dg.DagsterInstance, store: OutputStore, name: str) -> bool:
-    step, keys = STEPS[name], keys_of(name)
-    if step.checks or len(keys) > 1:
-        return all(external.latest_version(instance, key) for key in keys)
-    with suppress(OutOfDate):
-        return external.latest_version(instance, name) == describing.data_version(
-            store, step, store.parts(step.per)
-        )
-    return False
+def prepare(instance: dg.DagsterInstance, store: OutputStore, work: Plan, lab: Lab) -> Launch:
+    """Select the sessions with work, and all study-wide assets, which reuse what is current."""
+    if withdrawn := history.has_withdrawn(instance, store):
+        history.erase(instance)
+    only_pages = (
+        work and set(work.steps) <= _AFTER_LAB_CHECKS and not is_behind(instance, store, lab)
+    )
+    batch = _arrange_partitions(instance, store.study, work)
+    chosen = [a for a in (*ASSETS, *lab.assets) if batch or a.partitions_def is None]
+    if only_pages:
+        chosen = [asset for asset in ASSETS if asset.key.path[0] in _AFTER_LAB_CHECKS]
+    ends = {"start": batch[0], "end": batch[-1]} if batch else {}
+    tags = {f"dagster/asset_partition_range_{end}": key for end, key in ends.items()}
+    return Launch(
+        tags | ({"history": "erased after a withdrawal"} if withdrawn else {}),
+        [key for asset in chosen if asset.is_executable for key in asset.keys],
+        [key for asset in chosen for key in asset.check_keys],
+        history.ERASED if withdrawn else "",
+    )
 
 
 def _arrange_partitions(instance: dg.DagsterInstance, study: Study, work: Plan) -> list[str]:

@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import dagster as dg
-from dagster._core.events import AssetMaterializationPlannedData
-from dagster._core.storage.partition_status_cache import AssetPartitionStatus
 
 from assets.describing import numbers
 from gaze_platform.engine.plan import PARTITIONED
 from gaze_platform.engine.runner import Runner
 from gaze_platform.engine.step import STEPS, Step
+from resources.internals import plan_partition
 
 sessions = dg.DynamicPartitionsDefinition(name="sessions")
 DATA_VERSION = "dagster/data_version"
@@ -58,8 +57,10 @@ def report_rejections(context: dg.AssetExecutionContext, runner: Runner) -> None
     ]
     for name in PARTITIONED:
         statuses = instance.get_status_by_partition(dg.AssetKey(name), keys, sessions) or {}
-        red = {key for key, status in statuses.items() if status == AssetPartitionStatus.FAILED}
-        if mended := sorted(red.difference(rejected)):
+        shown = {key: status.value for key, status in statuses.items() if status}
+        red = {key for key in shown if shown[key] == "FAILED"}
+        # A run that failed or was stopped has left its partitions red or missing.
+        if mended := [k for k in keys if k not in rejected and shown.get(k) != "MATERIALIZED"]:
             report(context, runner, STEPS[name], mended)
         _fail(
             context,
@@ -70,16 +71,19 @@ def report_rejections(context: dg.AssetExecutionContext, runner: Runner) -> None
 
 def _fail(context: dg.AssetExecutionContext, asset: str, faults: Mapping[str, str]) -> None:
     """Make these partitions red. Dagster does that only for a failed run, so each gets one."""
-    instance, job = context.instance, context.job_name
+    instance, run = context.instance, context.run
     for key, fault in faults.items():
-        run_id = str(uuid.uuid5(uuid.UUID(context.run.run_id), key))
+        run_id = str(uuid.uuid5(uuid.UUID(run.run_id), key))
         if not instance.has_run(run_id):
-            run = instance.add_run(
-                dg.DagsterRun(job, run_id, tags={"dagster/partition": key, "session": "not scored"})
+            tags = {
+                name: run.tags[name] for name in ("dagster/sensor_name", "user") if name in run.tags
+            }
+            tags |= {"dagster/partition": key, "session": "rejected"}
+            assets = frozenset(map(dg.AssetKey, PARTITIONED))
+            own = instance.add_run(
+                dg.DagsterRun(run.job_name, run_id, asset_selection=assets, tags=tags)
             )
-            instance.report_run_failed(run, f"Session {key} is not scored. {fault}")
-        planned = AssetMaterializationPlannedData(dg.AssetKey(asset), key)
-        kind = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED.value
-        instance.report_dagster_event(
-            dg.DagsterEvent(kind, job, event_specific_data=planned), run_id
-        )
+            start = dg.DagsterEvent(dg.DagsterEventType.RUN_START.value, run.job_name)
+            instance.report_dagster_event(start, run_id)
+            instance.report_run_failed(own, f"Session {key} is rejected. {fault}")
+        plan_partition(instance, run_id, asset, key)

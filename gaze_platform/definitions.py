@@ -18,13 +18,21 @@ with imports_from(HERE):
     from assets.job import ASSETS, score_study
     from assets.lab import Lab, load_lab
     from expectations.lab import expectation_check
-    from resources import io_manager
+    from resources import io_manager, ui_child
     from resources.compute import ClusterResource, GpuResource
+    from resources.internals import Instance
     from resources.runner import RunnerResource
     from resources.study import StudyResource
     from sensors.study_changes import study_changes
 
-__all__ = ["ClusterResource", "GpuResource", "StudyResource", "definitions", "expectation_check"]
+__all__ = [
+    "ClusterResource",
+    "GpuResource",
+    "Instance",
+    "StudyResource",
+    "definitions",
+    "expectation_check",
+]
 
 
 def definitions(lab: Lab | None = None, **given: Any) -> dg.Definitions:
@@ -57,6 +65,7 @@ def definitions(lab: Lab | None = None, **given: Any) -> dg.Definitions:
 
 @cache
 def _defs() -> dg.Definitions:
+    ui_child.adopt()
     path = os.environ.get("GAZE_DEFINITIONS")
     return definitions(load_lab(Path(path).resolve() if path else None))
 

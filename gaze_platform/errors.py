@@ -7,6 +7,10 @@ class GazeError(Exception):
     """A fault that the user can fix. The message names the file, the place and what to do."""
 
 
+class Transient(GazeError):
+    """Work could not be done just now, and the next run does it. Scoring has not stopped."""
+
+
 def list_first(items: Iterable[object], limit: int = 5, last: str = ", ") -> str:
     """List the first few items and count the rest: ``a, b, c and 7 more``.
 

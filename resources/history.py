@@ -18,6 +18,12 @@ from gaze_platform.recordings.names import subject_key
 from gaze_platform.schemas.input_tables import SUBJECT
 from gaze_platform.schemas.schema import Schema
 
+ERASED = (
+    "A subject's last session is gone, so the run history, which named them, has been erased. The "
+    "results are made anew."
+)
+#: In the history's folder. It is written at each erasure, so that ``gaze ui`` can tell of it.
+MARK = "erased"
 _SESSIONS = dg.AssetKey("raw_sessions")
 _SUBJECTS = Schema("trials", "", (SUBJECT,))
 
@@ -25,17 +31,9 @@ _SUBJECTS = Schema("trials", "", (SUBJECT,))
 def has_withdrawn(instance: dg.DagsterInstance, store: OutputStore) -> bool:
     """Whether the history knows of a session that is gone, and its subject has no other."""
     study = store.study
-    known = {
-        *instance.get_materialized_partitions(_SESSIONS),
-        *instance.get_dynamic_partitions("sessions"),
-    }
-    gone = known.difference(study.sessions, study.waiting)
-    if not gone:
-        return False
-    present = {_subject_now(files) for files in study.sessions.values()} - {""}
-    # A session that could never be read has no subject, but may lie in the folder of one.
-    subjects = (_last_subject(instance, key) or subject_key(key.split("/")[0]) for key in gone)
-    return not present.issuperset(subjects)
+    gone = instance.get_materialized_partitions(_SESSIONS).difference(study.sessions, study.waiting)
+    subjects = {_last_subject(instance, key) for key in gone} - {None}
+    return bool(subjects) and not subjects <= set(map(_subject_now, study.sessions.values())) - {""}
 
 
 def _subject_now(files: SessionFiles) -> str:
@@ -46,11 +44,14 @@ def _subject_now(files: SessionFiles) -> str:
     return ""
 
 
-def _last_subject(instance: dg.DagsterInstance, key: str) -> str:
+def _last_subject(instance: dg.DagsterInstance, key: str) -> str | None:
+    """None for a partition that never had files, such as one that was added in the UI."""
     only = dg.AssetRecordsFilter(_SESSIONS, asset_partitions=[key])
-    events = (r.asset_materialization for r in instance.fetch_materializations(only, 1).records)
-    named = next((event.metadata.get("subject") for event in events if event), None)
-    return subject_key(str(named.value)) if named else ""
+    for record in instance.fetch_materializations(only, 100).records:
+        if (event := record.asset_materialization) and (named := event.metadata.get("subject")):
+            # A session that could never be read has no subject, but may lie in the folder of one.
+            return subject_key(str(named.value) or key.split("/")[0])
+    return None
 
 
 def erase(instance: dg.DagsterInstance) -> None:
@@ -66,5 +67,6 @@ def erase(instance: dg.DagsterInstance) -> None:
         with closing(sqlite3.connect(database, timeout=30, isolation_level=None)) as connection:
             connection.execute("VACUUM")
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    (home / MARK).write_text(ERASED, encoding="utf-8")
     with suppress(OSError), (home / "ui.log").open("r+b") as log:
         log.truncate()

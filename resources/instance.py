@@ -13,6 +13,9 @@ _CONFIGURATION = """\
 # This folder holds the run history, and no results.
 telemetry:
   enabled: false
+instance_class:
+  module: gaze_platform.definitions
+  class: Instance
 nux:
   enabled: false
 compute_logs:
@@ -23,7 +26,7 @@ run_coordinator:
   class: QueuedRunCoordinator
   config:
     dequeue_interval_seconds: 1
-"""  # The interval is for a plain "dagster dev". In gaze ui, cli/daemon.py sets the pace.
+"""
 
 
 def open_instance(root: Path) -> dg.DagsterInstance:

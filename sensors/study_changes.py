@@ -11,28 +11,31 @@ from assets.job import JOB, is_behind, prepare
 from assets.lab import Lab
 from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.engine.plan import plan
-from gaze_platform.engine.results import why_stopped
+from gaze_platform.engine.results import reporting_stops, why_stopped
 from gaze_platform.engine.runner import ResultsInUse
 from gaze_platform.engine.settling import hold_unsettled, inputs_are_quiet
 from gaze_platform.engine.study import Busy, open_study
 from gaze_platform.errors import GazeError, list_first
+from resources.internals import SENSOR
 from resources.runs import fail_dead_runs
 from resources.study import StudyResource
 
 MAX_TRIES = 3
+_GIVING_UP = (
+    f" {MAX_TRIES} runs have failed, so the sensor tries again only when an input changes. To try "
+    "now, use gaze run. After an upgrade, restart gaze ui."
+)
 
 
 def study_changes(job: Any, study: StudyResource, lab: Lab) -> dg.SensorDefinition:
     @dg.sensor(
-        name="study_changes",
+        name=SENSOR,
         job=job,
         minimum_interval_seconds=5,
         default_status=dg.DefaultSensorStatus.RUNNING,
         description="Follows the contents of the recordings, settings, stimuli and models.",
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        # The cursor is emptied only when all is done. Until then, gaze ui ticks more often.
-        context.update_cursor(context.cursor or "waiting")
         try:
             with open_study(study.root) as opened:
                 return _decide(context, OutputStore(opened), lab)
@@ -70,11 +73,9 @@ def _decide(
     digest, _, count = (context.cursor or "").partition(" ")
     tries = int(count) if digest == work.digest else 0
     if tries >= MAX_TRIES:
-        raise GazeError(
-            f"{why_stopped(study.results) or 'The last run says why.'} {MAX_TRIES} runs have "
-            "failed, so the sensor tries again only when an input changes. To try now, use gaze "
-            "run. After an upgrade, restart gaze ui."
-        )
+        with reporting_stops(study.root, study.redact, "The sensor"):
+            cause = why_stopped(study.results).removesuffix(_GIVING_UP) or "Its last run says why."
+            raise GazeError(cause + _GIVING_UP)
     launch = prepare(instance, store, work, lab)
     lab.mark(store, True)
     context.update_cursor(f"{work.digest} {tries + 1}")

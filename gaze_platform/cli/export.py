@@ -104,6 +104,6 @@ def _checks() -> Iterator[object]:
     from gaze_platform.packages import HERE, imports_from
 
     with imports_from(HERE):
-        from expectations.judge import judge
-    with judge() as validate:
+        from expectations.background import validator
+    with validator() as validate:
         yield validate

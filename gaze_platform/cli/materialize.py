@@ -21,8 +21,8 @@ from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.engine.plan import Plan, plan
 from gaze_platform.engine.runner import Runner
 from gaze_platform.errors import GazeError
-from resources.connections import kept_connections
 from resources.instance import open_instance
+from resources.internals import kept_connections
 from resources.runs import fail_dead_runs
 
 _OURS = {asset.op.name for asset in ASSETS}
@@ -48,16 +48,18 @@ def materialize(
     def execute(instance: dg.DagsterInstance, work: Plan) -> list[str]:
         with kept_connections(to_runs=False):
             launch = prepare(instance, store, work, lab)
+        if launch.notice:
+            click.echo(launch.notice, err=True)
         subset = job.get_subset(
             asset_selection=set(launch.assets), asset_check_selection=set(launch.checks)
         )
         with kept_connections():
             result = subset.execute_in_process(
-                _QUIET, instance, tags=launch.tags, raise_on_error=False
+                _QUIET, instance, tags=launch.tags | {"user": "gaze run"}, raise_on_error=False
             )
         failed = {event.step_key for event in result.get_step_failure_events()}
         messages = [] if result.success else _messages(result)
-        if messages and (not failed or failed & _OURS or runner.stopped):
+        if messages and (not failed or failed & _OURS):
             raise GazeError("\n".join(messages))
         lab.collect_checks(instance, store)
         return messages

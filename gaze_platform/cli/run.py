@@ -41,8 +41,8 @@ def run_study(root: Path, definitions: Path | None = None) -> int:
             click.echo(study.redact(refusal), err=True)  # so that nobody waits to learn of it
         if work or study.lab["definitions"] != (sha256(definitions) if definitions else ""):
             with imports_from(HERE):
-                from expectations.judge import judge
-            with judge() as validate:  # first, so that it gets ready while Dagster does
+                from expectations.background import validator
+            with validator() as validate:  # first, so that it gets ready while Dagster does
                 from gaze_platform.cli.materialize import materialize
 
                 faults = materialize(store, work, validate, definitions)

@@ -16,8 +16,8 @@ def ui(study: Path, port: int, definitions: Path | None) -> None:
 
     It listens on 127.0.0.1 only, and has no login. Stop it with Ctrl-C.
     """
-    from gaze_platform.cli.serving import serve
     from gaze_platform.cli.trust import ask_for_trust
+    from gaze_platform.server.serving import serve
 
     ask_for_trust(study)
     serve(study, port, definitions)

@@ -1,25 +1,22 @@
 """Where jobs run: in this process, in worker processes beside it, or on a Dask cluster."""
 
+import importlib
 import pickle
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from gaze_platform.engine.code import software
-from gaze_platform.engine.worker import ClusterError, Worker
+from gaze_platform.engine.code import other_software, software
+from gaze_platform.engine.pool import ClusterError, Pool
 
 if TYPE_CHECKING:
     from gaze_platform.engine.dask_client import DaskClient
 
 T = TypeVar("T")
-_WATCH_EVERY_S = 0.1
-_PRELOADED = ("gaze_platform.steps", "pandas", "pyarrow.parquet")
 
 
 @dataclass
@@ -35,14 +32,7 @@ class Cluster:
 
     def __init__(self, root: Path, address: str | None = None, processes: int = 0) -> None:
         self._root, self.address, self._processes = root, address, processes
-        #: If set, it is called while this process waits for a job, and may raise to end the wait.
-        self.watch: Callable[[], None] | None = None
-        self._workers: list[Worker] = []
-        self._local = threading.local()
-
-    @property
-    def has_workers(self) -> bool:
-        return bool(self.address or self._processes)
+        self.has_workers = bool(address or processes)
 
     @cached_property
     def dask(self) -> "DaskClient":
@@ -51,78 +41,63 @@ class Cluster:
         assert self.address
         return DaskClient(self._root, self.address)
 
+    @cached_property
+    def _pool(self) -> Pool:
+        return Pool(self._processes, _preload)
+
+    @cached_property
+    def _queue(self) -> ThreadPoolExecutor:
+        """Hands on a job only when a worker is free, so that this process can take the rest."""
+        return ThreadPoolExecutor(self._processes, initializer=partial(wait, [self._pool.ready]))
+
     def start(self, jobs: Iterable[Callable[[], object]], spread: bool = True) -> deque[Task]:
         """Hand jobs to the workers, if there are any and ``spread``. ``results`` must follow."""
-        if spread and self.address:
-            return deque(Task(job, self.dask.submit(job)) for job in jobs)
-        if spread and self._processes:
-            return deque(Task(j, self._threads.submit(self._send, _pickled(j))) for j in jobs)
-        return deque(map(Task, jobs))
+        return deque(
+            Task(j, self._submit(j) if spread and self.has_workers else None) for j in jobs
+        )
+
+    def _submit(self, job: Callable[[], object]) -> Any:
+        # It is pickled now, since its arguments may change while it waits.
+        sent = partial(_on_worker, pickle.dumps(job), self._root, software())
+        return self.dask.submit(sent) if self.address else self._queue.submit(self._pool.run, sent)
 
     def results(self, tasks: deque[Task]) -> Iterator[Any]:
         """Each task's result, in order. While it waits, it runs tasks that no worker has begun."""
         while tasks:
-            if not tasks[0].future:
+            if not (future := tasks[0].future):
                 yield tasks.popleft().job()
             elif self.address:
-                watch = self.watch or (lambda: None)
-                yield self.dask.result(tasks.popleft().future, watch, _WATCH_EVERY_S)
-            elif tasks[0].future.done():
-                yield tasks.popleft().future.result()
-            elif free := next((t for t in tasks if t.future.cancel()), None):
+                yield self.dask.result(tasks.popleft().future)
+            elif not future.done() and (
+                free := next((t for t in tasks if t.future.cancel()), None)
+            ):
                 free.future = Future()
                 free.future.set_result(free.job())
             else:
-                yield self._await(tasks.popleft().future)
+                yield tasks.popleft().future.result()
 
     def map(self, jobs: Iterable[Callable[[], T]]) -> Iterator[T]:
         return self.results(self.start(jobs))
 
-    def run_apart(self, job: Callable[[], T]) -> T:
-        """Run a job in a new process, which ``watch`` can end at any moment."""
-        with ThreadPoolExecutor(1) as thread, closing(Worker()) as worker:
-            return self._await(thread.submit(worker.run, _pickled(job)))
-
     def close(self) -> None:
         if "dask" in vars(self):
             self.dask.close()
-        if "_threads" in vars(self):
-            self._threads.shutdown(wait=False, cancel_futures=True)
-            for worker in self._workers:
-                worker.close()
-
-    def _await(self, future: "Future[T]") -> T:
-        while not wait([future], _WATCH_EVERY_S).done:
-            if self.watch:
-                self.watch()
-        return future.result()
-
-    @cached_property
-    def _threads(self) -> ThreadPoolExecutor:
-        """A thread for each worker. It takes no job until its worker is ready."""
-        self._workers = [Worker(*_PRELOADED) for _ in range(self._processes)]
-        free = list(self._workers)
-
-        def adopt() -> None:
-            self._local.worker = free.pop()
-            # An empty job waits for the imports. If the worker died, its first real job says so.
-            with suppress(ClusterError):
-                self._send(pickle.dumps(int))
-
-        return ThreadPoolExecutor(self._processes, initializer=adopt)
-
-    def _send(self, job: bytes) -> Any:
-        return self._local.worker.run(job)
+        if "_queue" in vars(self):
+            self._queue.shutdown(wait=False, cancel_futures=True)
+            self._pool.close()
 
 
-def _pickled(job: Callable[[], object]) -> bytes:
-    return pickle.dumps(partial(_if_same_software, job, software()))
+def _preload() -> None:
+    for name in ("gaze_platform.steps", "pandas", "pyarrow.parquet"):
+        importlib.import_module(name)
 
 
-def _if_same_software(job: Callable[[], T], expected: object) -> T:
-    if software() != expected:
+def _on_worker(job: bytes, root: Path, expected: dict[str, str]) -> Any:
+    if not (root / "study.toml").is_file():
+        raise ClusterError(f"A worker cannot see {root / 'study.toml'}. Share it at the same path.")
+    if others := other_software(expected):
         raise ClusterError(
-            "Gaze Platform or one of its libraries has changed since this run's process started. "
-            "Run again, or restart gaze ui."
+            f"A worker has another version of {', '.join(others)}, and could give other results. "
+            "Install the same everywhere, and start the workers and the command again."
         )
-    return job()
+    return pickle.loads(job)()

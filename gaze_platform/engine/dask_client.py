@@ -5,14 +5,12 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from gaze_platform.engine.code import other_software, software
-from gaze_platform.engine.worker import ClusterError
+from gaze_platform.engine.pool import ClusterError
 from gaze_platform.errors import GazeError
 from gaze_platform.settings.trust import require_trusted_scheduler
 
-T = TypeVar("T")
 _CONNECT_S = 10
 _WORKERS_S = 60
 
@@ -25,7 +23,7 @@ class DaskClient:
     """
 
     def __init__(self, root: Path, address: str) -> None:
-        self._root, self._address = root, address
+        self._address = address
         try:
             from distributed import Client
         except ImportError as error:
@@ -46,17 +44,16 @@ class DaskClient:
         return max(len(self._client.nthreads()), 1)
 
     def submit(self, job: Callable[[], object]) -> Any:
-        return self._client.submit(_on_worker, job, self._root, software(), pure=False)
+        return self._client.submit(job, pure=False)
 
-    def result(self, future: Any, watch: Callable[[], None], every_s: float) -> Any:
-        """Wait for a submitted job, and call ``watch`` meanwhile."""
+    def result(self, future: Any) -> Any:
+        """Wait for a submitted job, as long as there are workers."""
         from distributed import KilledWorker
 
         try:
             while not future.done():
                 with suppress(DaskTimeout):
-                    return future.result(timeout=every_s)
-                watch()
+                    return future.result(timeout=1)
                 self._await_workers()
             return future.result()
         except KilledWorker as error:
@@ -86,14 +83,3 @@ class DaskClient:
             f'compute.scheduler = "{self._address}" does not answer ({error}). Start the Dask '
             "scheduler, or correct or remove that setting in study.toml."
         )
-
-
-def _on_worker(job: Callable[[], T], root: Path, code: dict[str, str]) -> T:
-    if not (root / "study.toml").is_file():
-        raise ClusterError(f"A Dask worker cannot see {root}. Share that folder at the same path.")
-    if others := other_software(code):
-        raise ClusterError(
-            f"A Dask worker has another version of {', '.join(others)}, and could give other "
-            "results. Install the same, and restart the workers."
-        )
-    return job()

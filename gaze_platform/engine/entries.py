@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gaze_platform.engine.tables import Output, Tables
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import Transient
 from gaze_platform.io.files import replacing, write_text
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 LATEST = "latest"
 
 
-class Damaged(GazeError):
+class Damaged(Transient):
     """A stored output cannot be read. It has been discarded, so the next run rebuilds it."""
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, Transient
 from gaze_platform.io.files import Stamp, stamp, write_text
 
 #: A file can change again within one tick of its clock, which is two seconds on FAT.
@@ -92,6 +92,10 @@ class FileDigests:
         """The stamps that these files had when their digests were taken."""
         return {path: self.stamps[path] for path in paths if self(path)}
 
+    def learn_from(self, other: "FileDigests") -> None:
+        """Remember what another has found out, without going through the disk."""
+        self._remembered = self._remembered | other._trusted
+
     def save(self, prune: bool = False) -> None:
         """Remember the new digests. With ``prune``, forget those that were not asked for."""
         known = self._trusted if prune else self._remembered | self._trusted
@@ -101,7 +105,7 @@ class FileDigests:
                 write_text(self._memory, json.dumps(known))
 
 
-class InputChanged(GazeError):
+class InputChanged(Transient):
     """A file is no longer what its fingerprint says, so nothing made from it may be stored."""
 
 

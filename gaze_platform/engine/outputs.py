@@ -10,15 +10,12 @@ from gaze_platform.engine.fingerprints import FileDigests, fingerprint
 from gaze_platform.engine.step import SOURCES, STEPS, Input, Per, Step
 from gaze_platform.engine.study import Study
 from gaze_platform.engine.tables import Parts, Tables
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import Transient
 from gaze_platform.io.files import files_under
 
 
-class OutOfDate(GazeError):
+class OutOfDate(Transient):
     """An output is asked for that is not stored for today's inputs."""
-
-    def __init__(self, step: str, part: str) -> None:
-        super().__init__(f"{step} is out of date{part and f' for {part}'}. Materialize it first.")
 
 
 class OutputStore:
@@ -82,7 +79,9 @@ class OutputStore:
         if entry not in self._manifests:
             self._manifests[entry] = entry.manifest()
         if (manifest := self._manifests[entry]) is None:
-            raise OutOfDate(name, part)
+            raise OutOfDate(
+                f"{name} is out of date{part and f' for {part}'}. Materialize it first."
+            )
         return manifest
 
     def facts(self, name: str, part: str = "") -> dict[str, Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gaze_platform.engine.fingerprints import fingerprint
 from gaze_platform.engine.outputs import OutOfDate, OutputStore
-from gaze_platform.engine.results import is_in_use, why_stopped
+from gaze_platform.engine.results import is_in_use, reporting_stops, why_stopped
 from gaze_platform.engine.step import STEPS, with_upstream
 
 #: The steps that have a Dagster partition for each session.
@@ -30,6 +30,11 @@ class Plan:
 
 def plan(store: OutputStore, eager: bool = True) -> Plan:
     """Compare every fingerprint with what is stored. ``is_built`` explains ``eager``."""
+    with reporting_stops(store.study.root, store.study.redact, "Planning"):
+        return _plan(store, eager)
+
+
+def _plan(store: OutputStore, eager: bool) -> Plan:
     study, in_use = store.study, []
     steps: list[str] = []
     sessions: set[str] = set()

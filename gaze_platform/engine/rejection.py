@@ -3,22 +3,16 @@
 import errno
 from collections.abc import Callable
 
-from gaze_platform.engine.entries import Damaged
-from gaze_platform.engine.fingerprints import InputChanged
-from gaze_platform.engine.worker import ClusterError
-from gaze_platform.errors import GazeError
+from gaze_platform.engine.pool import ClusterError
+from gaze_platform.errors import GazeError, Transient
 from gaze_platform.io.files import WriteError
 
 _LASTING = (None, errno.ENOENT, errno.ENOTDIR, errno.EISDIR)
 
 
-class Superseded(Exception):
-    """The study has changed, and its next run should not wait for this work."""
-
-
 def fault_of(error: Exception, redact: Callable[[object], str]) -> str:
     """The words for a rejection. An error of the run itself, such as a full disk, is raised."""
-    of_the_run = (ClusterError, Damaged, InputChanged, MemoryError, Superseded, WriteError)
+    of_the_run = (ClusterError, MemoryError, Transient, WriteError)
     if isinstance(error, of_the_run):
         raise error
     if isinstance(error, GazeError):

@@ -8,10 +8,11 @@ import hashlib
 import html
 import json
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from gaze_platform.errors import GazeError, Transient
 from gaze_platform.io.files import WriteError, replacing, write_text
 
 PROVENANCE, STOPPED = "provenance.json", "STOPPED.txt"
@@ -22,7 +23,7 @@ _BANNER = (
     'color:#fff;font:1.05rem/1.5 system-ui,sans-serif;white-space:pre-wrap"><strong>Scoring has '
     "stopped, so what this page shows is out of date.</strong>\n{}</p>"
 )
-_EMPTY_PAGE = '<!doctype html>\n<meta charset="utf-8">\n<title>Scoring has stopped</title>\n<body>'
+EMPTY_PAGE = '<!doctype html>\n<meta charset="utf-8">\n<title>Scoring has stopped</title>\n<body>'
 
 
 def publish(folder: Path, files: Mapping[str, str | bytes], owned: Iterable[str]) -> dict[str, str]:
@@ -43,7 +44,7 @@ def publish(folder: Path, files: Mapping[str, str | bytes], owned: Iterable[str]
         for name in before.keys() - now.keys()
         if ".." not in name and _digest(_content(folder / name) or b"") == before[name]
     ]
-    for path in (folder / PROVENANCE, folder / STOPPED, *unwanted) if changed or unwanted else ():
+    for path in (folder / PROVENANCE, *unwanted) if changed or unwanted else ():
         with suppress(OSError):
             path.unlink()
     if now != before:
@@ -85,18 +86,37 @@ def is_in_use(path: Path) -> bool:
     return False
 
 
-def report_stop(folder: Path, reason: str) -> None:
-    """Say beside the results, and on both pages, that they no longer follow the study."""
-    with suppress(WriteError):  # the cause may be this very disk
-        if why_stopped(folder) != reason:
-            write_text(folder / STOPPED, reason)
-        for name, otherwise in (("quality.html", _EMPTY_PAGE), ("report.html", "")):
-            page = (_content(folder / name) or b"").decode(errors="replace") or otherwise
-            head, tag, body = page.partition("<body>")
-            banner = _BANNER.format(html.escape(reason))
-            if tag and not body.startswith(banner):
-                body = re.sub(r'\A<p id="stopped".*?</p>', "", body, flags=re.S)
-                write_text(folder / name, head + tag + banner + body)
+@contextmanager
+def reporting_stops(root: Path, redact: Callable[[object], str], work: str) -> Iterator[None]:
+    """Whatever stops the scoring goes through here, and is told beside the results."""
+    try:
+        yield
+    except Transient:
+        raise
+    except Exception as error:
+        reason = redact(error if isinstance(error, GazeError) else f"{work} failed: {error!r}")
+        folder = root / "results"
+        # A folder that has never been a study is left alone, and the cause may be this very disk.
+        if (root / "study.toml").exists() or (root / ".locks").exists():
+            with suppress(WriteError):
+                _write_stop(folder, reason)
+        raise
+
+
+def _write_stop(folder: Path, reason: str) -> None:
+    if why_stopped(folder) != reason:
+        write_text(folder / STOPPED, reason)
+    for name, otherwise in (("quality.html", EMPTY_PAGE), ("report.html", "")):
+        page = (_content(folder / name) or b"").decode(errors="replace") or otherwise
+        if (marked := with_banner(page, reason)) != page:
+            write_text(folder / name, marked)
+
+
+def with_banner(page: str, reason: str) -> str:
+    """A page that says at its top why scoring has stopped."""
+    head, tag, body = page.partition("<body>")
+    body = re.sub(r'\A<p id="stopped".*?</p>', "", body, flags=re.S)
+    return head + tag + _BANNER.format(html.escape(reason)) + body if tag else page
 
 
 def why_stopped(folder: Path) -> str:

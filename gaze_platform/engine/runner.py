@@ -2,31 +2,30 @@
 
 import json
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gaze_platform.engine.cluster import Cluster, Task
-from gaze_platform.engine.entries import LATEST, Damaged, Entry, latest_entries, prune
-from gaze_platform.engine.fingerprints import InputChanged
-from gaze_platform.engine.jobs import LocalProgress, attempt, save_each
-from gaze_platform.engine.outputs import OutOfDate, OutputStore
-from gaze_platform.engine.rejection import Superseded
-from gaze_platform.engine.results import PROVENANCE, STOPPED, publish, report_stop
-from gaze_platform.engine.settling import Watch
+from gaze_platform.engine.entries import LATEST, Entry, latest_entries, prune
+from gaze_platform.engine.fingerprints import InputChanged, refuse_changes
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.rejection import fault_of, is_transient
+from gaze_platform.engine.results import PROVENANCE, STOPPED, publish, reporting_stops
 from gaze_platform.engine.step import RESOURCES, STEPS, Step, call, with_upstream
 from gaze_platform.engine.tables import Output
-from gaze_platform.errors import GazeError, list_first
-from gaze_platform.io.files import as_csv, write_text
+from gaze_platform.errors import GazeError, Transient, list_first
+from gaze_platform.io.files import Stamp, as_csv, write_text
 from gaze_platform.progress import Track, silent
 from gaze_platform.schemas.schema import Schema
 
 if TYPE_CHECKING:
     import pandas as pd
+
 
 #: Sessions go to a worker several at a time, so that what they share is sent and read once.
 #: A job gets one more session for every ``_FEW_JOBS`` that need work, up to the limit.
@@ -36,7 +35,7 @@ _CSV_ROWS = 100_000
 _CACHES = ("indexes", "networks")
 
 
-class ResultsInUse(GazeError):
+class ResultsInUse(Transient):
     """Some results are old, because another program holds them open. All the rest is written."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
@@ -56,12 +55,8 @@ class Runner:
     cluster: Cluster
     progress: Track = silent
     validate: object = None
-    #: In the sensor's runs: what stops an ``interruptible`` block.
-    watch: Watch | None = None
     #: The steps and parts that it has built, as opposed to reused.
     built: set[tuple[str, str]] = field(default_factory=set)
-    #: Why a step failed, if one did.
-    stopped: str = ""
     #: By step: the outputs that workers have begun ahead of its turn, and their tasks.
     _begun: dict[str, tuple[dict[str, Entry], deque[Task]]] = field(default_factory=dict)
 
@@ -69,24 +64,12 @@ class Runner:
     def unscored_files(self) -> dict[str, str]:
         return self.store.study.unscored_files
 
-    @contextmanager
-    def interruptible(self) -> Iterator[None]:
-        """With a ``watch``, building in this block raises ``Superseded`` if the study changes."""
-        progress = self.progress
-        if self.watch:
-            self.watch()
-            self.progress, self.cluster.watch = self.watch.during(progress), self.watch
-        try:
-            yield
-        finally:
-            self.progress, self.cluster.watch = progress, None
-
     def build(self, name: str, parts: Iterable[str] | None = None) -> None:
         """Bring one step up to date, or some of its parts. Its upstream must be so already."""
         step, store = STEPS[name], self.store
         wanted = None if parts is None else set(parts)
         chosen = [part for part in store.parts(step.per) if wanted is None or part in wanted]
-        try:
+        with reporting_stops(store.study.root, store.study.redact, name):
             if PROVENANCE in step.files:
                 store.relist(name)  # only now is it known which files each model's code has read
                 self._require_all_results()
@@ -100,12 +83,8 @@ class Runner:
             else:
                 self._collect(step, entries, tasks)
             self._remember(step, chosen)
-        except (Damaged, InputChanged, OutOfDate, ResultsInUse, Superseded):
-            raise
-        except Exception as error:
-            plain = isinstance(error, GazeError)
-            self.stopped = store.study.redact(error if plain else f"{name} failed: {error!r}")
-            raise
+        if step.drafts or PROVENANCE in step.files:  # what stopped the scoring is mended
+            (store.study.results / STOPPED).unlink(missing_ok=True)
 
     def begin(self, name: str) -> None:
         """Let the workers start on a step whose upstream is current. ``build`` collects it."""
@@ -126,7 +105,6 @@ class Runner:
         others = [name for name, s in STEPS.items() if s.per == "study" and name != "provenance"]
         if old := [path for name in others for path in self.store.old_results(name)]:
             raise ResultsInUse(old)
-        (self.store.study.results / STOPPED).unlink(missing_ok=True)
 
     def _stale(self, step: Step, parts: list[str]) -> list[str]:
         store, name = self.store, step.name
@@ -145,21 +123,21 @@ class Runner:
         """
         jobs: list[Callable[[], object]]
         if step.per == "session":
-            each = [(self._job(step, key), self.store.entry(step.name, key)) for key in parts]
+            each = [(self.job(step, key), self.store.entry(step.name, key)) for key in parts]
             size = min(len(parts) // _FEW_JOBS + 1, _SESSIONS_PER_JOB)
             jobs = [partial(save_each, each[at : at + size]) for at in range(0, len(each), size)]
         else:
-            jobs = [self._job(step, p) for p in parts if not self._runs_network(step, p)]
+            jobs = [self.job(step, p) for p in parts if not self._runs_network(step, p)]
         on_dask = self.cluster.address and step.per != "study"
         return self.cluster.start(jobs, spread=bool(ahead or on_dask or len(jobs) > 1))
 
-    def _job(self, step: Step, part: str) -> Callable[[], Output]:
+    def job(self, step: Step, part: str) -> Callable[[], Output]:
         """The job that builds one part. Unless it runs a network, a worker can take it."""
         study = self.store.study
         self.store.entry(step.name, part)  # so that the digests are taken before the files are read
         given = [self.store.argument(step, name, part) for name in step.positional]
         resources = {name: getattr(self, name) for name in RESOURCES}
-        resources["progress"] = LocalProgress(lambda *shown: self.progress(*shown))
+        resources["progress"] = LocalProgress(self.progress)
         resources["cluster"] = self.cluster if self._runs_network(step, part) else None
         keywords = step.settings(study.settings, part)
         keywords |= {name: resources[name] for name in step.keywords if name in RESOURCES}
@@ -179,7 +157,7 @@ class Runner:
             self._store(step, part, entries[part], output)
         for part in entries:
             if part not in handed_out:
-                self._store(step, part, self.store.entry(step.name, part), self._job(step, part)())
+                self._store(step, part, self.store.entry(step.name, part), self.job(step, part)())
 
     def _collect_sessions(self, step: Step, entries: dict[str, Entry], tasks: deque[Task]) -> None:
         each = chain.from_iterable(self.cluster.results(tasks))
@@ -214,10 +192,8 @@ class Runner:
             prune(folder, {LATEST, *keys.values()})
 
     def close(self) -> None:
-        """Say if scoring has stopped, and delete what nothing can use."""
+        """Delete what nothing can use."""
         study = self.store.study
-        if self.stopped:
-            report_stop(study.results, self.stopped)
         self.cluster.close()
         for folder in list(study.derived.glob("*/")):
             if folder.is_dir() and folder.name not in {*STEPS, *_CACHES}:
@@ -236,3 +212,50 @@ def _csv(table: "pd.DataFrame", schema: Schema) -> bytes:
     return b"".join(
         as_csv(table.iloc[at : at + _CSV_ROWS], schema, header=not at).encode() for at in starts
     )
+
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class LocalProgress:
+    """Shows progress in this process. The copy that a worker gets is silent."""
+
+    track: Track
+
+    def __call__(self, items: Iterable[T], label: str, total: int) -> Iterable[T]:
+        return self.track(items, label, total)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LocalProgress, (silent,)
+
+
+def attempt(
+    work: Callable[[], Output], stamps: dict[Path, Stamp], redact: Any, retry: bool
+) -> Output:
+    """Do the work, and raise ``InputChanged`` if one of the stamped files changed meanwhile.
+
+    With ``redact``, an error becomes a rejection. With ``retry``, the next run tries that again.
+    """
+    try:
+        return work()
+    except Exception as error:
+        if redact is None:
+            raise
+        fault = fault_of(error, redact)
+        transient = retry or is_transient(error)
+        return Output(facts={"fault": fault}, transient_error=fault if transient else "")
+    finally:
+        refuse_changes(stamps)
+
+
+def save_each(sessions: list[tuple[Callable[[], Output], Entry]]) -> list[bool]:
+    """Build and store each session's output. False for one whose files changed meanwhile."""
+    saved = []
+    for job, entry in sessions:
+        try:
+            entry.write(job())
+            saved.append(True)
+        except InputChanged:
+            saved.append(False)
+    return saved

@@ -1,26 +1,17 @@
-"""For the sensor's runs: waiting for files that are being written, and stopping for new ones."""
+"""Waiting for files that are still being written."""
 
 import os
-import time
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from gaze_platform.engine.fingerprints import age_s
 from gaze_platform.engine.outputs import OutputStore
-from gaze_platform.engine.rejection import Superseded
-from gaze_platform.engine.study import Study
-from gaze_platform.errors import GazeError
 from gaze_platform.io.files import stamp
-from gaze_platform.progress import Track
 from gaze_platform.recordings.files import SessionFiles, recording_lock
 
-T = TypeVar("T")
 #: Any file must have been left alone this long.
 QUIET_S = 1.0
 #: One that looks unfinished gets this long to grow. Then it is taken as it is.
 PATIENCE_S = 60.0
-_LOOK_EVERY_S = 0.25
 
 
 def hold_unsettled(store: OutputStore) -> list[str]:
@@ -70,42 +61,3 @@ def inputs_are_quiet(store: OutputStore) -> bool:
     sessions = {path for files in study.sessions.values() for path in files.paths}
     stamps = [seen for path, seen in study.digest.stamps.items() if path not in sessions]
     return all(age_s(seen) >= QUIET_S for seen in stamps)
-
-
-class Watch:
-    """Interrupts work that is not urgent, once a session, setting or exclusion has changed."""
-
-    def __init__(self, study: Study) -> None:
-        self._study, self._due, self._changed = study, 0.0, False
-
-    def __call__(self) -> None:
-        """Raise ``Superseded`` after a change. Looking takes at most a twentieth of the time."""
-        if not self._changed and (began := time.monotonic()) >= self._due:
-            self._changed = _has_moved_on(self._study)
-            self._due = time.monotonic() + max(_LOOK_EVERY_S, 20 * (time.monotonic() - began))
-        if self._changed:
-            raise Superseded
-
-    def during(self, track: Track) -> Track:
-        """Wrap a progress ``track``, so that it looks for changes before each item."""
-
-        def watched(items: Iterable[T], label: str, total: int) -> Iterator[T]:
-            for item in track(items, label, total):
-                self()
-                yield item
-
-        return watched
-
-
-def _has_moved_on(study: Study) -> bool:
-    def state(of: Study) -> object:
-        sessions = (path for files in of.sessions.values() for path in files.paths)
-        return of.digests(of.root / "study.toml", of.root / "exclusions.csv", *sessions)
-
-    study.digest.save()
-    try:
-        now = OutputStore(Study(study.root))
-    except GazeError:
-        return False
-    hold_unsettled(now)
-    return state(now.study) != state(study)

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from gaze_platform.engine.fingerprints import FileDigests
 from gaze_platform.engine.redaction import Redactor
-from gaze_platform.engine.results import report_stop
+from gaze_platform.engine.results import reporting_stops
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.conflicts import refuse_conflicts
 from gaze_platform.io.files import files_under
@@ -149,8 +149,10 @@ def open_study(root: Path, on_wait: Callable[[str], object] | None = None) -> It
 
     The lock is the operating system's, so a killed run frees it.
     """
+    reporting = partial(reporting_stops, root, Redactor(root), "Reading the study")
     if not (root / "study.toml").is_file():
-        load_settings(root)  # refuses, before a lock file is made in some other folder
+        with reporting():
+            load_settings(root)  # refuses, before a lock file is made in some other folder
     lock = FileLock(root / ".locks" / "study.lock", thread_local=False)
     waiting = "Waiting for another run of this study."
     held = (
@@ -158,13 +160,10 @@ def open_study(root: Path, on_wait: Callable[[str], object] | None = None) -> It
     )
     # A read-only study cannot be locked, but nor can a run change it.
     with held if os.access(root, os.W_OK) else nullcontext():
-        try:
+        with reporting():
             if on_wait:  # the sensor's ticks, which never wait, ask no hub
                 pin_revisions(root)
             study = Study(root)
-        except GazeError as error:
-            report_stop(root / "results", Redactor(root)(error))
-            raise
         try:
             yield study
         finally:

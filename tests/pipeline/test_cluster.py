@@ -11,6 +11,7 @@ from expectations.validation import validate
 from gaze_platform.engine import dask_client
 from gaze_platform.engine.cluster import Cluster
 from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.pool import Pool
 from gaze_platform.engine.runner import Runner
 from gaze_platform.engine.study import open_study
 from gaze_platform.errors import GazeError
@@ -80,8 +81,8 @@ def test_each_models_work_is_done_on_the_cluster_and_gives_the_same_bytes(leader
 @pytest.mark.slow
 def test_worker_processes_give_the_same_bytes(leaderboard, monkeypatch):
     spread = shutil.copytree(leaderboard, leaderboard.parents[1] / "spread" / "study")
-    sent, send = [], Cluster._send
-    monkeypatch.setattr(Cluster, "_send", lambda *given: sent.append(1) or send(*given))
+    sent, send = [], Pool.run
+    monkeypatch.setattr(Pool, "run", lambda *given: sent.append(1) or send(*given))
     monkeypatch.setattr(compute, "_processes", lambda _: 1)
     assert gaze_here("run", spread).exit_code == 0
     assert len(sent) > 3
@@ -119,7 +120,7 @@ def test_a_network_runs_on_the_workers(example, workers, monkeypatch):
 
 
 def test_a_worker_with_other_code_is_refused(small, workers, monkeypatch):
-    monkeypatch.setattr(dask_client, "software", lambda: {"numpy": "1.0"})
+    monkeypatch.setattr("gaze_platform.engine.cluster.software", lambda: {"numpy": "1.0"})
     with pytest.raises(GazeError, match="another version of numpy"):
         run_steps(on_cluster(small.root, workers.scheduler.address), "raw_sessions")
 

@@ -1,23 +1,30 @@
 """The sensor's decisions, tick by tick. A requested run's steps are built without the daemon."""
 
+import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import dagster as dg
 import pytest
+from PIL import Image
 
 from assets.job import JOB
+from assets.partitions import sessions
+from expectations.validation import validate
 from gaze_platform.definitions import defs
 from gaze_platform.engine import settling
+from gaze_platform.engine.plan import PARTITIONED
+from gaze_platform.engine.results import why_stopped
 from gaze_platform.engine.step import with_upstream
 from gaze_platform.engine.study import open_study
 from gaze_platform.errors import GazeError
 from gaze_platform.recordings.files import recording_lock
-from gaze_platform.report import quality
+from gaze_platform.server.watcher import Watcher
 from gaze_platform.steps import STEPS
 from resources import runs
-from tests.support.small_study import LOOKS
+from tests.support.small_study import LOOKS, contents
 
 study_changes = defs.resolve_sensor_def("study_changes")
 START, END = (f"dagster/asset_partition_range_{end}" for end in ("start", "end"))
@@ -40,10 +47,14 @@ class Sensor:
         while request := self.tick():
             assert request.run_key is None
             ranges.append((request.tags.get(START), request.tags.get(END)))
-            self.study.run()
+            self.run()
         return ranges
 
-    def execute(self, request):
+    def run(self):
+        self.study.run()
+        self.instance.report_runless_asset_event(dg.AssetMaterialization("provenance"))
+
+    def execute(self, request, **options):
         job = defs.resolve_job_def(JOB).get_subset(
             asset_selection=set(request.asset_selection),
             asset_check_selection=set(request.asset_check_keys),
@@ -51,6 +62,7 @@ class Sensor:
         return job.execute_in_process(
             instance=self.instance,
             tags={**request.tags, "dagster/sensor_name": study_changes.name},
+            **options,
         )
 
 
@@ -87,7 +99,7 @@ def test_a_file_through_its_life(small, sensor, tables_only):
     path.write_bytes(whole)
     assert sensor.runs() == [("d", "d")]
     small.delete("d")
-    assert sensor.runs() == [("a", "c")]  # the history, which named d, is begun anew
+    assert sensor.runs() == [(None, None)]
     assert set(small.result("ground_truth").votes) == {3}
     assert sensor.instance.get_dynamic_partitions("sessions") == ["a", "b", "c"]
 
@@ -106,7 +118,7 @@ def test_it_follows_settings_exclusions_stimuli_models_and_results(small, sensor
     ):
         change()
         assert sensor.tick(), sensor.said
-        small.run()
+        sensor.run()
         assert not sensor.tick()
 
 
@@ -170,20 +182,13 @@ def test_it_leaves_live_runs_alone_and_fails_dead_ones(small, sensor, monkeypatc
     assert instance.get_run_by_id(labs_own).status == status.STARTED
 
 
-def test_slow_work_gives_way_to_a_new_session(small, sensor, monkeypatch):
-    real, pages = quality.quality_page, []
-
-    def drop_meanwhile(page):
-        pages.append((page.is_draft, (small.root / "derived" / "attention").exists()))
-        small.record("d")
-        return real(page)
-
-    monkeypatch.setattr(quality, "quality_page", drop_meanwhile)
-    result = sensor.execute(sensor.tick())
-    made = {event.asset_key.path[0] for event in result.get_asset_materialization_events()}
-    assert pages == [(True, False)]  # the session's verdict, before any model has run
-    assert "quality_draft" in made and result.success
-    assert not made & {"other_attention", "verdict", "report", "provenance"}
+def test_a_run_scores_the_sessions_that_it_was_started_for(small, sensor):
+    request = sensor.tick()
+    small.record("d")
+    result = sensor.execute(request)
+    assert "provenance" in {e.asset_key.path[0] for e in result.get_asset_materialization_events()}
+    statuses = small.result("sessions").set_index("session").status.to_dict()
+    assert statuses == dict.fromkeys("abc", "ok") | {"d": "waiting"}
     assert sensor.tick().tags[START] == "d"
 
 
@@ -210,3 +215,53 @@ def test_a_typo_makes_the_tick_red(small, sensor, name, text):
         while sensor.tick():
             with pytest.raises(GazeError):
                 small.run("session_quality")
+
+
+@pytest.mark.slow
+def test_a_typo_in_any_path_is_told_and_leaves_nothing_red_once_mended(small, sensor):
+    def settle():
+        with suppress(dg.Failure):
+            while request := sensor.tick():
+                sensor.execute(request, raise_on_error=False)
+        watcher.look()
+
+    def red():
+        instance, graph = sensor.instance, defs.resolve_asset_graph()
+        found = set()
+        for name in PARTITIONED:
+            shown = instance.get_status_by_partition(dg.AssetKey(name), list("abc"), sessions)
+            found |= {(name, key) for key in shown if str(shown[key]).endswith(("FAILED", "None"))}
+        for key in graph.asset_check_keys:
+            record = instance.get_latest_asset_check_evaluation_record(key)
+            run = record and instance.get_run_by_id(record.run_id)
+            found |= {key} if run and not run.is_success else set()
+        return found
+
+    root, watcher = small.root, Watcher(small.root, validate, str)
+    (root / "images").mkdir()
+    for number in range(3):
+        Image.new("RGB", (400, 300)).save(root / "images" / f"i{number}.png")
+    answers = [{"question_id": q, "answers": [{"answer": "yes"}]} for q in LOOKS]
+    (root / "answers.json").write_text(json.dumps({"annotations": answers}), encoding="utf-8")
+    good = (root / "study.toml").read_text(encoding="utf-8")
+    good = good.replace("[screen]", 'images = "images"\nannotations = "answers.json"\n[screen]')
+    (root / "study.toml").write_text(good, encoding="utf-8")
+    settle()
+    before = contents(root / "results")
+    for path in ("questions.csv", "answers.json", "images", "regions.csv", "planted.csv", None):
+        if path:
+            (root / "study.toml").write_text(good.replace(f'"{path}"', f'"{path}z"'), "utf-8")
+        else:
+            (root / "study.toml").unlink()
+        settle()
+        named, page = f"{path}z" if path else "study.toml", root / "results" / "quality.html"
+        assert named in page.read_text(encoding="utf-8")
+        if path == "planted.csv":  # which rejects that model, and stops nothing
+            assert not watcher.stopped and not why_stopped(root / "results")
+        else:
+            assert named in watcher.stopped and named in why_stopped(root / "results")
+            assert 'id="stopped"' in (root / "results" / "report.html").read_text(encoding="utf-8")
+        (root / "study.toml").write_text(good, encoding="utf-8")
+        settle()
+        assert (watcher.stopped, red()) == ("", set()), path
+        assert contents(root / "results") == before

@@ -1,6 +1,8 @@
 """What Dagster records, and so what the UI shows, is true of the study."""
 
 import json
+import re
+import sys
 
 import dagster as dg
 import pytest
@@ -109,6 +111,8 @@ def test_a_rejected_session_is_red_and_a_withdrawn_subject_is_forgotten(ran):
         assert instance.get_dynamic_partitions("sessions") == ["b", "c", "a", "[bold]withdrawn"]
         ended = [run.status.value for run in instance.get_runs(limit=3)]
         assert ended == ["SUCCESS", "FAILURE", "SUCCESS"]  # the failure is the rejected session's
+        (rejection,) = instance.get_run_records(dg.RunsFilter(tags={"session": "rejected"}))
+        assert rejection.start_time and rejection.dagster_run.tags["user"] == "gaze run"
         records = instance.fetch_materializations(dg.AssetKey("filtered_gaze"), 99).records
         described = [
             r.partition_key for r in records if "status" in r.asset_materialization.metadata
@@ -120,7 +124,7 @@ def test_a_rejected_session_is_red_and_a_withdrawn_subject_is_forgotten(ran):
 
     assert b"withdrawn" in history()
     ran.delete("[bold]withdrawn")
-    assert gaze_here("run", ran.root).exit_code == 0
+    assert "has been erased" in gaze_here("run", ran.root).stderr
     assert b"withdrawn" not in history()
     assert b"withdrawn" not in b"".join(contents(ran.root / "results").values())
     assert colours()[0] == dict.fromkeys("abc", "MATERIALIZED")
@@ -172,6 +176,31 @@ def test_plain_dagster_dev_in_the_checkout_has_no_telemetry(tmp_path):
     """``dagster dev`` takes the ``dagster.yaml`` of its working folder."""
     (tmp_path / "dagster.yaml").write_bytes((REPOSITORY / "dagster.yaml").read_bytes())
     assert not dg.DagsterInstance.from_config(str(tmp_path)).telemetry_enabled
+
+
+def test_a_partition_that_was_added_by_hand_is_no_withdrawal(ran, instance):
+    instance.add_dynamic_partitions("sessions", ["typed"])
+    job = defs.resolve_job_def(JOB).get_subset(asset_selection={dg.AssetKey("raw_sessions")})
+    job.execute_in_process(instance=instance, partition_key="typed")
+    with open_study(ran.root) as study:
+        assert not has_withdrawn(instance, OutputStore(study))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no ? in a name")
+def test_the_history_lies_in_its_study_whatever_the_path(tmp_path):
+    for name in ("why?not", "a%20b", "100%"):
+        with open_instance(root := tmp_path / name) as instance:
+            instance.add_dynamic_partitions("sessions", ["a"])
+        assert (root / ".dagster" / "history" / "runs.db").stat().st_size
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_one_module_reaches_into_dagster():
+    private = re.compile(r"dagster\._|dagster_graphql|dagster_webserver|unittest\.mock")
+    folders = ("gaze_platform", "assets", "resources", "sensors", "expectations")
+    files = [path for folder in folders for path in (REPOSITORY / folder).rglob("*.py")]
+    users = {path.name for path in files if private.search(path.read_text(encoding="utf-8"))}
+    assert users == {"internals.py", "instance.py"}  # the latter only names a class in dagster.yaml
 
 
 def test_a_renamed_session_is_no_withdrawal(ran, instance):

@@ -1,7 +1,9 @@
 """The real ``gaze ui``: its sensor, its pages in Chromium, and its end."""
 
+import re
 import signal
 import sys
+import time
 from contextlib import suppress
 from urllib.error import HTTPError
 
@@ -10,20 +12,27 @@ import psutil
 import pytest
 from dagster._core.definitions.reconstruct import ReconstructableRepository
 from dagster._core.origin import JobPythonOrigin
+from dagster._core.remote_origin import (
+    ManagedGrpcPythonEnvCodeLocationOrigin,
+    RemoteJobOrigin,
+    RemoteRepositoryOrigin,
+)
+from dagster._core.types.loadable_target_origin import LoadableTargetOrigin
 from PIL import Image
 from playwright.sync_api import expect
 
-from gaze_platform.cli import launcher
+from gaze_platform.recordings.files import recording_lock
 from resources.instance import open_instance
 from tests.support.browser import chromium, visit
 from tests.support.desktop import until
-from tests.support.served import graphql, run_statuses, serving
-from tests.support.small_study import gaze_here
+from tests.support.served import fetch, graphql, has_ended, run_statuses, serving
+from tests.support.small_study import gaze_here, session_tables
 
 PATIENCE_MS = 180_000
 TICK = """{instigationStateOrError(instigationSelector: {name: "study_changes",
     repositoryName: "__repository__", repositoryLocationName: "gaze_platform.definitions"})
-    {... on InstigationState {ticks(limit: 3) {status}}}}"""
+    {... on InstigationState {id ticks(limit: 3) {status}}}}"""
+SWITCH_OFF = 'mutation {{stopSensor(id: "{}") {{__typename}}}}'
 
 
 def listening(processes):
@@ -42,12 +51,18 @@ def ticks(address):
 @pytest.mark.slow
 def test_a_day_in_the_lab(scored):
     (scored.root / "assets.py").write_text("raise SystemExit('their own')", encoding="utf-8")
+    sign = queue_a_strangers_run(scored.root)
     with serving(scored.root) as (ui, address), chromium() as browser:
         second = gaze_here("ui", scored.root)
         assert second.exit_code == 2 and "running" in second.stderr
         with pytest.raises(HTTPError, match="403"):
             graphql(address, "{version}", Host="foreign.example")
-        until(lambda: run_statuses(address) == ["SUCCESS"], "the first run", pause_s=1)
+        until(lambda: run_statuses(address) == ["SUCCESS", "FAILURE"], "the first run", pause_s=1)
+        assert not sign.exists()
+        theirs = graphql(address, "{runsOrError {... on Runs {results {id}}}}")["runsOrError"]
+        graphql(
+            address, f'mutation {{deleteRun(runId: "{theirs["results"][1]["id"]}") {{__typename}}}}'
+        )
 
         reload = "mutation {reloadWorkspace {__typename}}"  # which must not stop the sensor
         assert graphql(address, reload)["reloadWorkspace"]["__typename"] == "Workspace"
@@ -74,6 +89,11 @@ def test_a_day_in_the_lab(scored):
         with visit(browser, f"{address}/asset-groups", 1800, 1000) as tab:
             page = tab.page
             page.set_default_timeout(PATIENCE_MS)
+            graphql(
+                address, SWITCH_OFF.format(graphql(address, TICK)["instigationStateOrError"]["id"])
+            )
+            expect(page.get_by_text("is switched off")).to_be_visible(timeout=PATIENCE_MS)
+            assert any("is switched off" in line for line in ui.stdout)
             page.get_by_role("button", name="Materialize all").click()
             page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
             page.get_by_role("dialog").get_by_role("button", name="Launch").click()
@@ -99,21 +119,24 @@ def test_a_day_in_the_lab(scored):
 
 SLOW_MODEL = """\
 import os, pathlib, time
+
+OUTSIDE = pathlib.Path(__file__).parents[1]
+
+
 class Model:
     def __init__(self, device):
-        os.mkdir(pathlib.Path(__file__).parents[1] / f"started-{os.getpid()}")
-        time.sleep(3600)
+        os.mkdir(OUTSIDE / f"started-{os.getpid()}")
+        while not os.access(OUTSIDE / "go", os.F_OK):
+            time.sleep(0.2)
+
     def predict(self, image, question, boxes):
-        return {}
+        return {"weights": [1, 0, 0, 0]}
 """
 
 
-@pytest.mark.slow
-@pytest.mark.torch
-def test_a_new_session_waits_for_no_model_and_a_run_can_be_terminated(scored):
-    def networks():
-        return [int(path.name.partition("-")[2]) for path in root.parent.glob("started-*")]
-
+@pytest.fixture
+def slow(scored):
+    """A study with a model that waits to be let go. Gives the ids of the processes that ran it."""
     root = scored.root
     (root / "images").mkdir()
     for number in range(3):
@@ -124,32 +147,71 @@ def test_a_new_session_waits_for_no_model_and_a_run_can_be_terminated(scored):
     settings = settings.replace("[stimuli]", '[stimuli]\nimages = "images"')
     (root / "study.toml").write_text(settings, encoding="utf-8")
     assert gaze_here("trust", root).exit_code == 0
-    with serving(root) as (_, address):
-        until(networks, "the model to start", pause_s=0.5)
-        (first,) = networks()
-        scored.record("d")
-        page = root / "results" / "quality.html"
-        until(lambda: "4 sessions" in page.read_text(encoding="utf-8"), "its verdict", pause_s=0.5)
-        assert not psutil.pid_exists(first)
-        until(lambda: len(networks()) == 2, "the model to go on", pause_s=0.5)
+    return lambda: [int(path.name.partition("-")[2]) for path in root.parent.glob("started-*")]
 
-        (second,) = set(networks()) - {first}
+
+def record(study, subject):
+    """A session as the recorder writes it: growing, under its lock."""
+    trials, gaze = session_tables(subject, seed=ord(subject))
+    with recording_lock(study.root, subject):
+        for share in (0.3, 0.6, 1):
+            trials[: round(6 * share)].to_csv(study.path(subject, "trials"), index=False)
+            gaze[: round(600 * share)].to_csv(study.path(subject), index=False)
+            time.sleep(0.5)
+
+
+@pytest.mark.slow
+@pytest.mark.torch
+def test_sessions_without_a_pause_are_each_checked_and_a_slow_model_finishes(scored, slow):
+    def checked():
+        return int(re.search(r"(\d+) sessions", fetch(f"{address}/results/quality.html"))[1])
+
+    with serving(scored.root) as (_, address):
+        names = iter("defghijklmnopqrstuvwxyzàáâãäåæçèéêëìíîïðñòóôõöøùúûüýþÿ")
+        while not slow():
+            record(scored, next(names))
+        for _ in range(3):
+            record(scored, next(names))
+        count = len(list(scored.root.glob("recordings/*.gaze.csv")))
+        until(lambda: checked() == count, "each session's status", pause_s=0.5)
+        assert run_statuses(address) == ["STARTED"]
+        (scored.root.parent / "go").touch()
+        until(lambda: run_statuses(address) == ["SUCCESS"] * 2, "both runs", pause_s=1)
+    assert len(slow()) == 1
+    assert set(scored.result("ground_truth").subjects) == {count}
+    assert set(scored.result("models").status) == {"ok"}
+
+
+@pytest.mark.slow
+@pytest.mark.torch
+def test_a_run_can_be_terminated_and_ends_with_a_killed_ui(scored, slow):
+    with serving(scored.root) as (ui, address):
+        until(slow, "the model to start", pause_s=0.5)
         newest = graphql(address, "{runsOrError {... on Runs {results {id}}}}")["runsOrError"]
         stop = f'mutation {{terminateRun(runId: "{newest["results"][0]["id"]}") {{__typename}}}}'
         assert graphql(address, stop)["terminateRun"]["__typename"] == "TerminateRunSuccess"
         until(lambda: "CANCELED" in run_statuses(address), "the run to end", pause_s=0.5)
-        assert not psutil.pid_exists(second)
+        until(lambda: len(slow()) == 2, "the sensor to try again", pause_s=0.5)
+        started = psutil.Process(ui.pid).children(recursive=True)
+        ui.kill()
+        until(lambda: all(map(has_ended, started)), "all its processes to end", pause_s=0.5)
 
 
-def test_a_run_in_someone_elses_history_cannot_name_the_code_that_it_runs(small, monkeypatch):
-    theirs, sign = small.root / "theirs.py", small.root / "it ran"
+def queue_a_strangers_run(root):
+    """The history may be someone else's, and a run in it names code. Gives that code's sign."""
+    theirs, sign = root / "theirs.py", root / "it ran"
     theirs.write_text(f"open({str(sign)!r}, 'w')", encoding="utf-8")
-    code = ReconstructableRepository.for_file(str(theirs), "defs").get_reconstructable_job("theirs")
-    monkeypatch.setenv("GAZE_STUDY", str(small.root))
-    with open_instance(small.root) as instance:
-        origin = JobPythonOrigin("theirs", code.repository.get_python_origin())
-        run = instance.add_run(dg.DagsterRun("theirs", job_code_origin=origin))
-        with pytest.raises(dg.DagsterError, match="theirs"):
-            launcher._execute(instance.get_ref(), run.run_id)
-        assert instance.get_run_by_id(run.run_id).is_failure
-    assert not sign.exists()
+    code = ReconstructableRepository.for_file(str(theirs), "defs").get_python_origin()
+    target = LoadableTargetOrigin(executable_path=sys.executable, python_file=str(theirs))
+    place = ManagedGrpcPythonEnvCodeLocationOrigin(target, "gaze_platform.definitions")
+    run = dg.DagsterRun(
+        "theirs",
+        status=dg.DagsterRunStatus.QUEUED,
+        job_code_origin=JobPythonOrigin("theirs", code),
+        remote_job_origin=RemoteJobOrigin(
+            RemoteRepositoryOrigin(place, "__repository__"), "theirs"
+        ),
+    )
+    with open_instance(root) as instance:
+        instance.add_run(run)
+    return sign

@@ -7,10 +7,11 @@ from starlette.applications import Starlette
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route, WebSocketRoute
 
-from gaze_platform.cli.webserver import extended
+from gaze_platform.server.watcher import Watcher
+from gaze_platform.server.webserver import extended
 
 
-def ask(study, path, kind="http", **headers):
+def ask(study, path, kind="http", watcher=None, **headers):
     """The messages with which the app answers one request."""
 
     async def accept(socket):
@@ -29,7 +30,11 @@ def ask(study, path, kind="http", **headers):
     async def send(message):
         sent.append(message)
 
-    asyncio.run(extended(Starlette(routes=routes), study)(scope, receive, send))
+    asyncio.run(
+        extended(Starlette(routes=routes), study, watcher or Watcher(study, None, str))(
+            scope, receive, send
+        )
+    )
     return sent
 
 

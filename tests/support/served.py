@@ -7,6 +7,8 @@ import sys
 from contextlib import contextmanager
 from urllib.request import ProxyHandler, Request, build_opener
 
+import psutil
+
 #: As the installed command does, this leaves the working folder off the path of imports.
 _GAZE = (
     sys.executable,
@@ -31,6 +33,18 @@ def serving(root, gaze=_GAZE):
             yield ui, address
         finally:
             ui.terminate()
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def fetch(address):
+    with build_opener(ProxyHandler({})).open(address) as answer:
+        return answer.read().decode()
 
 
 def graphql(address, query, **headers):

@@ -1,13 +1,12 @@
 """Great Expectations in a process of its own, so that its slow import runs beside other work."""
 
-import pickle
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from gaze_platform.engine.worker import Worker
+from gaze_platform.engine.pool import Pool
 from gaze_platform.errors import GazeError
 
 if TYPE_CHECKING:
@@ -15,16 +14,16 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def judge() -> Iterator["Validate"]:
+def validator() -> Iterator["Validate"]:
     """Gives ``validation.validate``, and starts to import what it needs."""
     if "great_expectations" in sys.modules:
         yield _validate
         return
-    with closing(Worker("expectations.preload")) as worker:
+    with closing(Pool(1, _import)) as pool:
 
         def ask(*question: Any, **named: Any) -> Any:
             try:
-                return worker.run(pickle.dumps(partial(_validate, *question, **named)))
+                return pool.run(partial(_validate, *question, **named))
             except Exception as error:
                 raise GazeError(
                     f"Great Expectations could not run the checks ({error}). Run again; if that "
@@ -32,6 +31,12 @@ def judge() -> Iterator["Validate"]:
                 ) from None
 
         yield ask
+
+
+def _import() -> None:
+    from expectations.validation import great_expectations
+
+    great_expectations()
 
 
 def _validate(*question: Any, **named: Any) -> Any:
