@@ -1,6 +1,7 @@
 """Great Expectations in a process of its own, so that its slow import runs beside other work."""
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -34,8 +35,11 @@ def validator() -> Iterator["Validate"]:
 
 
 def _import() -> None:
+    from tqdm import tqdm
+
     from expectations.validation import great_expectations
 
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which an ended worker would leak
     great_expectations()
 
 
