@@ -1,10 +1,11 @@
-"""A pretrained model's maps, against a plain transformers loop with ``output_attentions``.
+"""A pretrained model's maps, against plain transformers calls in the same run.
 
-python -m benchmarks.hub_speed
+python -m benchmarks.hub_speed [cpu] [card] [--tiny]
 
-Speed is of SmolVLM-256M on one photo with three questions, in CPU seconds. Memory is of a random
-Qwen2-VL with few weights, 16 layers and a long prompt, so that attention is most of it. That part
-needs Linux or macOS.
+On the CPU, speed is of SmolVLM-256M on one photo with three questions, in CPU seconds. Memory is of
+a random Qwen2-VL with few weights, 16 layers and a long prompt, so that attention is most of it.
+That part needs Linux or macOS. ``hub_on_a_card.py`` has the other part, which runs where there is
+a CUDA card. With --tiny it runs anywhere, to try it out.
 """
 
 import multiprocessing
@@ -22,7 +23,7 @@ import transformers as hf
 from matplotlib.cbook import get_sample_data
 from PIL import Image
 
-from gaze_platform.models.hub.decoder_only import DecoderOnly
+from benchmarks import hub_on_a_card
 from tests.support import tiny_hub
 
 NAME = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -38,7 +39,7 @@ def plain_loop(folder: Path) -> Callable[[], list[np.ndarray]]:
 
     def one(question: str) -> np.ndarray:
         picture = Image.open(folder / "wide.png").resize((1024, 1024), Image.Resampling.LANCZOS)
-        text = DecoderOnly.prompt.format(question=question)
+        text = f"{question} Answer with one word or a short phrase."
         turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": text}]}
         chat = processor.apply_chat_template([turn], add_generation_prompt=True)
         inputs = processor(
@@ -85,7 +86,7 @@ def growth_mb(folder: Path, plain: bool) -> list[float]:
             folder, attn_implementation={"text_config": "eager"}
         )
     else:
-        model = tiny_hub.hub_model(folder, folder.parent, attention="rollout")
+        model = tiny_hub.hub_model(folder, folder.parent, attention="rollout", max_pixels=10**7)
     peaks = []
     for tokens in (32, 512, 1024, 2048):
         if plain:
@@ -105,8 +106,7 @@ def _quiet() -> None:
     hf.utils.logging.set_verbosity_error()
 
 
-def main() -> None:
-    _quiet()
+def on_the_cpu() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         Image.open(get_sample_data("grace_hopper.jpg", asfileobj=False)).save(folder / "wide.png")
@@ -130,4 +130,9 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    _quiet()
+    parts = sys.argv[1:] or ["cpu", *["card"] * torch.cuda.is_available()]
+    if "card" in parts:
+        hub_on_a_card.main(tiny="--tiny" in parts)
+    if "cpu" in parts:
+        on_the_cpu()

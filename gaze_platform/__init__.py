@@ -13,6 +13,7 @@ __all__ = [
     "evaluate",
     "expectation_check",
     "grid_regions",
+    "look",
     "plot",
     "read_maps",
     "read_results",
@@ -20,7 +21,7 @@ __all__ = [
 
 if TYPE_CHECKING:
     from expectations.lab import expectation_check
-    from gaze_platform.notebook import evaluate, grid_regions, plot, read_maps, read_results
+    from gaze_platform.notebook import evaluate, grid_regions, look, plot, read_maps, read_results
 else:
     # These names need pandas or Dagster. They are imported on first use, so that the gaze command
     # starts quickly.

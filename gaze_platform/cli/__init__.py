@@ -20,6 +20,7 @@ from gaze_platform.io.notes import collected_notes
 
 _COMMANDS = {
     "demo": "demo:demo",
+    "look": "look:look",
     "init": "init:init",
     "run": "run:run",
     "ui": "ui:ui",

@@ -67,7 +67,7 @@ class Backbone:
                 f'"{Features().name}".'
             )
         load_options, self._run_options = _FAMILIES[family]
-        processor = source.processor("AutoImageProcessor")
+        processor = source.image_processor()
         self._mean, self._spread = np.array([processor.image_mean, processor.image_std], "f4")
         self._network = source.network("AutoModel", device, dtype=torch.float32, **load_options)
         self._stride: int = getattr(self._network.config, "patch_size", _RESNET_STRIDE)

@@ -33,6 +33,8 @@ class Prediction:
     #: The model's own mark for its answer, and whether the answer was cut off at a limit.
     correct: bool | None = None
     cut_off: bool = False
+    #: Why it has no output for this question, if its picture cannot be read.
+    fault: str | None = None
     #: The map's original shape, if it was resampled to be stored.
     given_shape: tuple[int, ...] | None = None
     #: For a scan: each head's map over the whole image, [layers, heads, rows, columns].

@@ -1,7 +1,7 @@
 """``kind = "python"``: the user's own class ``Model``, which sees and returns only plain values."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.models.attention import LATTICE, on_lattice
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.custom_code import UserCode
 from gaze_platform.models.custom_files import FilesRead
@@ -59,26 +60,34 @@ class CustomModel:
 
     def predict(self, questions: pd.DataFrame) -> Iterator[Prediction]:
         for image_id, asked in questions.groupby("image_id", sort=False):
-            picture = open_image(self._stimuli.required_picture(image_id))
+            path = self._stimuli.required_picture(image_id)
+            try:
+                picture = open_image(path)
+            except GazeError as fault:
+                yield from (Prediction(key, fault=str(fault)) for key in asked.question_id)
+                continue
             boxes = self._boxes(picture, image_id)
             for key, question in zip(asked.question_id, asked.question, strict=True):
                 yield self._predict(picture, key, question, boxes)
 
-    def own_answer(self, picture: Image.Image, row: Occluded) -> Answer | None:
-        """Its answer on the whole picture, for the probe."""
+    def answers(
+        self, picture: Image.Image, rows: Sequence[Occluded], given: Sequence[str] = ()
+    ) -> list[Answer | None]:
+        """For the probe."""
         if not hasattr(self._model, "log_probability"):
             raise GazeError(
                 f"{self._settings.path}: to be probed, its Model needs a method "
                 "log_probability(self, image, question, boxes, answer). Add it."
             )
-        boxes = self._boxes(picture, row.image_id)
-        answer = self._predict(picture, row.question_id, row.question, boxes).answer
-        if answer is None:
-            return None
-        return Answer(answer, answer, self.log_probability(picture, row, answer))
+        boxes = self._boxes(picture, rows[0].image_id)
+        asked = (self._predict(picture, row.question_id, row.question, boxes) for row in rows)
+        said: Sequence[str | None] = given or [found.answer for found in asked]
+        return [
+            None if own is None else Answer(own, own, self._log_probability(picture, row, own))
+            for row, own in zip(rows, said, strict=True)
+        ]
 
-    def log_probability(self, picture: Image.Image, row: Occluded, answer: str) -> float:
-        """How likely it finds that answer on a partly hidden picture, for the probe."""
+    def _log_probability(self, picture: Image.Image, row: Occluded, answer: str) -> float:
         boxes, call = self._boxes(picture, row.image_id), "(image, question, boxes, answer)"
         with self._code.running(f"in log_probability{call}, question {row.question_id}"):
             score = self._model.log_probability(picture.copy(), row.question, boxes, answer)
@@ -131,10 +140,15 @@ class CustomModel:
             scanned = placement.heads(heads / (heads.max() or 1))  # any scale must fit float32
         elif self._settings.scan and (cells is not None or weights is not None):
             raise ValueError('scan = true needs "maps", an array [layers, heads, height, width].')
+        shape = None
+        if cells is not None:
+            shape = (cells := to_image_frame(cells, frame, *size)).shape
+            cells = on_lattice(cells) if cells.size > LATTICE**2 else cells  # no finer than is read
         return Prediction(
             key,
             weights=weights,
-            map=None if cells is None else to_image_frame(cells, frame, *size),
+            map=cells,
+            given_shape=shape,
             heads=scanned,
             peaks=None if heads is None else peak_shares(heads, None),
             answer=answer,

@@ -1,15 +1,16 @@
 """``[detector]``: labelled regions from a pretrained object detector."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.device import ShrinkingBatches, autocast, choose_device
-from gaze_platform.models.hub.detr import without_timm
 from gaze_platform.models.hub.source import Source
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import Detector
@@ -18,6 +19,14 @@ from gaze_platform.stimuli.regions import Regions
 
 #: Two boxes with a larger IoU are one object, and would only split its gaze between them.
 SAME_OBJECT_IOU = 0.7
+#: DETR's published checkpoints run without timm, on transformers' own ResNet of the same design.
+_DEPTHS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
+_PARTS = {
+    "conv": "convolution",
+    "bn": "normalization",
+    "downsample.0": "shortcut.convolution",
+    "downsample.1": "shortcut.normalization",
+}
 
 
 def detect(
@@ -38,12 +47,12 @@ def detect(
 
 
 def choose_boxes(
-    boxes: NDArray[np.float64], scores: NDArray[np.float64], settings: Detector
+    boxes: NDArray[np.float64], scores: NDArray[np.float64], settings: Detector, side: int
 ) -> list[int]:
-    """Non-maximum suppression: the rows to keep, best first, without boxes under a pixel wide."""
+    """Non-maximum suppression: the rows to keep, best first. ``side`` is the picture's longer."""
     sides = boxes[:, 2:] - boxes[:, :2]
     areas = sides.prod(axis=1)
-    free = (sides >= 1).all(axis=1) & (scores >= settings.min_score)
+    free = (sides >= max(1, settings.min_side * side)).all(axis=1) & (scores >= settings.min_score)
     kept: list[int] = []
     while free.any() and len(kept) < settings.max_boxes:
         best = int(np.where(free, scores, -np.inf).argmax())
@@ -71,7 +80,7 @@ class _Network:
                 f"detector.name: {settings.name} is a {source.architecture}, which is no detector "
                 f'of a fixed list of objects. Name one, such as "{Detector().name}".'
             )
-        self._processor = source.processor("AutoImageProcessor")
+        self._processor = source.image_processor()
         if any(getattr(self._processor, key, None) for key in ("do_center_crop", "pad_size")):
             raise GazeError(
                 f"detector.name: {settings.name} crops or pads its pictures, so its boxes cannot "
@@ -101,12 +110,57 @@ class _Network:
                 self._network(**inputs.to(self.device)), threshold=0, target_sizes=[(height, width)]
             )[0]
         boxes = found["boxes"].cpu().numpy().astype(float).clip(0, [width, height] * 2).round(1)
-        kept = choose_boxes(boxes, found["scores"].cpu().numpy().astype(float), self._settings)
+        scores = found["scores"].cpu().numpy().astype(float)
+        kept = choose_boxes(boxes, scores, self._settings, max(picture.size))
         if not kept:
             return GazeError(
-                f"{path}: the detector finds nothing with a score of {self._settings.min_score:g} "
-                "or more. Lower detector.min_score, or give the boxes as stimuli.regions."
+                f"{path}: the detector finds nothing that is large and sure enough. Lower "
+                "detector.min_score or detector.min_side, or give the boxes as stimuli.regions."
             )
         names = self._network.config.id2label
         labels = tuple(names[label] for label in found["labels"][kept].tolist())
         return Regions(width, height, boxes[kept], labels)
+
+
+def without_timm(source: Source) -> dict[str, Any]:
+    """The ``config`` and ``state_dict`` for a DETR on timm's ResNet; nothing for other models."""
+    config = source.config
+    if (
+        config.get("model_type") != "detr"
+        or config.get("backbone") not in _DEPTHS
+        or not config.get("use_timm_backbone", True)
+        or config.get("dilation")
+        or not (source.folder() / "model.safetensors").is_file()
+    ):
+        return {}
+    from safetensors.torch import load_file
+
+    kept = {key: value for key, value in config.items() if "backbone" not in key}
+    with source.loading():
+        resnet = source.transformers.ResNetConfig(
+            depths=_DEPTHS[config["backbone"]], out_features=["stage4"]
+        )
+        stored = load_file(source.folder() / "model.safetensors")
+        return {
+            "config": source.transformers.DetrConfig(backbone_config=resnet, **kept),
+            "state_dict": {
+                _renamed(key): tensor
+                for key, tensor in stored.items()
+                if not key.endswith("num_batches_tracked")
+            },
+        }
+
+
+def _renamed(key: str) -> str:
+    found = re.fullmatch(
+        r"(?P<root>.*backbone.*\.model)\.(layer(?P<stage>\d)\.(?P<block>\d+)\.)?"
+        r"(?P<part>conv|bn|downsample\.[01])(?P<number>\d?)\.(?P<tensor>\w+)",
+        key,
+    )
+    if not found:
+        return key
+    place = "embedder.embedder"
+    if found["stage"]:
+        place = f"encoder.stages.{int(found['stage']) - 1}.layers.{found['block']}"
+        place += f".layer.{int(found['number']) - 1}" if found["number"] else ""
+    return f"{found['root']}.{place}.{_PARTS[found['part']]}.{found['tensor']}"

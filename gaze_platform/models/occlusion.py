@@ -21,9 +21,9 @@ class Occluded(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """A model's own answer on the whole picture."""
+    """A model's answer, and how likely it finds that on one picture."""
 
-    #: In the form that the model's ``log_probability`` takes.
+    #: In the form in which it is ``given`` back to the model.
     value: Any
     words: str
     log_probability: float
@@ -32,11 +32,10 @@ class Answer(NamedTuple):
 class Probed(Protocol):
     """A model that can say how likely its own answer is on another picture."""
 
-    def own_answer(self, picture: Image.Image, row: Occluded) -> Answer | None:
-        """The model's answer on the whole picture, or None if it gives no answer."""
-
-    def log_probability(self, picture: Image.Image, row: Occluded, answer: Any) -> float:
-        """The natural logarithm of the probability of that answer on this picture."""
+    def answers(
+        self, picture: Image.Image, rows: Sequence[Occluded], given: Sequence[Any] = ()
+    ) -> list[Answer | None]:
+        """The ``given`` answers on this picture, or else its own. None where it has none."""
 
 
 def hidden(picture: Image.Image, cells: NDArray[np.bool_]) -> Image.Image:
@@ -49,16 +48,20 @@ def hidden(picture: Image.Image, cells: NDArray[np.bool_]) -> Image.Image:
 def occlude(model: Probed, picture: Image.Image, rows: Sequence[Occluded]) -> list[dict[str, Any]]:
     """For each question on a picture: its ``answer``, its ``log_probability`` and the ``falls``.
 
-    Questions that get the same masked picture are asked in a row, so that a network can reuse its
-    work on that picture.
+    Questions that get the same masked picture are asked together, so that a network sees it once.
     """
-    answers = [model.own_answer(picture, row) for row in rows]
+    answers = model.answers(picture, rows)
     asked = [(row, own) for row, own in zip(rows, answers, strict=True) if own]
     scores = {row.question_id: [own.log_probability] for row, own in asked}
     for way in range(len(rows[0].masks)):
+        alike: dict[bytes, list[tuple[Occluded, Any]]] = {}
         for row, answer in asked:
-            score = model.log_probability(hidden(picture, row.masks[way]), row, answer.value)
-            scores[row.question_id].append(score)
+            alike.setdefault(row.masks[way].tobytes(), []).append((row, answer.value))
+        for pairs in alike.values():
+            some, values = zip(*pairs, strict=True)
+            given = model.answers(hidden(picture, some[0].masks[way]), some, values)
+            for row, again in zip(some, given, strict=True):
+                scores[row.question_id].append(again.log_probability if again else math.nan)
     found: dict[str, dict[str, Any]] = {}
     for row, answer in asked:
         whole, *others = own = scores[row.question_id]

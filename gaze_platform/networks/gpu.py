@@ -17,8 +17,7 @@ class Gpu:
 
     def run(self, work: Callable[[Compute], T]) -> T:
         """Do work alone on the card, given settings that name it. Then free its memory."""
-        from gaze_platform.models.device import choose_device, holding
+        from gaze_platform.models.device import holding
 
-        device = choose_device(self.compute.device)
-        with holding(device):
+        with holding(self.compute.device) as device:
             return work(self.compute.model_copy(update={"device": device}))

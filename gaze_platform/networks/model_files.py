@@ -9,7 +9,7 @@ from gaze_platform.engine.entries import Damaged, latest_entries
 from gaze_platform.engine.fingerprints import FileDigests, fingerprint
 from gaze_platform.engine.rejection import fault_of
 from gaze_platform.engine.study import Study
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.io.files import Stamp
 from gaze_platform.models.hub.pinning import require_pin
 from gaze_platform.networks.cache import Cache, Machines, Shard, cache_folder, prune_versions
@@ -38,10 +38,11 @@ class ModelFiles:
         study, model = self._study, self.settings
         precision = study.settings.compute.precision if model.network else None
         is_mcan = isinstance(model, McanSettings)
+        own = {"int8": is_mcan, "auto": isinstance(model, HubSettings)}.get(precision or "", True)
         version = cache_folder(
             study,
             model,
-            precision="float32" if precision == "int8" and not is_mcan else precision,
+            precision=precision if own else "float32",
             features=self.stimuli.pooled if is_mcan else None,
         )
         return current_folder(version, study.root, study.digest)
@@ -97,7 +98,12 @@ class ModelFiles:
                 raise
             cache, computed = self.compute(recorded, machines)
             notes.append(f"It fails on a selected question that is not recorded yet. {fault}")
+        ran = [shard.get("described") or {} for shard in cache.about]
         return {
+            "described": {
+                name: " or ".join(sorted({own[name] for own in ran if name in own}))
+                for name in sorted(set().union(*ran))
+            },
             "notes": [*self.notes(cache), *notes],
             "computed": computed,
             "held_out": cache.about[-1]["held_out"],
@@ -106,7 +112,16 @@ class ModelFiles:
 
     def notes(self, cache: Cache) -> list[str]:
         """What the network had to say while it made these predictions."""
-        return sorted({self._study.redact(note) for own in cache.about for note in own["notes"]})
+        notes = {note for own in cache.about for note in own["notes"]}
+        if "picture" in self.settings.reads:
+            records = list(cache.records(cache.places, ("weights", "map", "heads", "peaks")))
+            if faults := [own["fault"] for own in records if "fault" in own]:
+                lost = counted(len(faults), "question")
+                notes.add(f"It has no attention for {lost}. {list_first(sorted(set(faults)), 3)}")
+            if cut := sum(own["cut_off"] for own in records):
+                total = counted(len(records) - len(faults), "answer")
+                notes.add(f"{cut:,} of its {total} were cut off at max_answer_tokens.")
+        return sorted(map(self._study.redact, notes))
 
     def compute(self, questions: "pd.DataFrame", machines: Machines) -> tuple[Cache, int]:
         """A network's records for questions in order of image, and how many of them are new.

@@ -1,11 +1,13 @@
 """Running a model on questions, and turning its predictions into records and back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from gaze_platform.engine.fingerprints import refuse_changes
 from gaze_platform.models.attention import LATTICE, on_lattice
@@ -35,17 +37,15 @@ class Inference:
         model: Any = load_model(self.settings, self.stimuli, compute)
         folders = [self.log.folder, *(f for f, peer in self.peers.items() if model.also_read(peer))]
         read: set[Path | Search] = set()
-        for shard in shards:
-            asked, made, new = shard.inputs, [], set[Path | Search]()
-            if len(asked):
-                made = list(model.predict_each(asked) if self.peers else zip(model.predict(asked)))
+        for shard, made in zip(shards, _predicted(model, shards), strict=True):
+            asked, new = shard.inputs, set[Path | Search]()
             if files := getattr(model, "read", None):
                 refuse_changes(files.stamps)
                 read |= (new := {*files.stamps, *files.searches()} - read)
                 self.log.add(filter(self._may_log, new))
                 shard = replace(shard, stamps=shard.stamps | files.stamps)
             about = {"device": model.device, "notes": list(model.notes)}
-            about["held_out"] = getattr(model, "held_out", None)
+            about |= {name: getattr(model, name, None) for name in ("held_out", "described")}
             for number, folder in enumerate(folders):
                 own = in_order((each[number] for each in made), asked.question_id)
                 shard.store(folder, list(map(_as_record, own)), **about)
@@ -54,6 +54,14 @@ class Inference:
     def _may_log(self, one: Path | Search) -> bool:
         path = one if isinstance(one, Path) else one.folder
         return not self.remote or path.is_relative_to(self.log.root)
+
+
+def _predicted(model: Any, shards: list[Shard]) -> Iterator[list[Sequence[Prediction]]]:
+    """For each shard and question: the model's own prediction, and then those of its peers."""
+    if hasattr(model, "predict_each"):  # which keeps the order, and makes batches of its own size
+        made = model.predict_each(pd.concat(shard.inputs for shard in shards))
+        return (list(islice(made, len(shard.keys))) for shard in shards)
+    return (list(zip(model.predict(shard.inputs))) if shard.keys else [] for shard in shards)
 
 
 def _as_record(prediction: Prediction) -> Record:

@@ -74,7 +74,7 @@ def heat_figure(
     rows = []
     for row in questions.itertuples():
         picture = _picture(results, row.image_id, min(700, _ROW_PX // (len(maps) + 1)))
-        panels = [picture, *(_overlaid(picture, own.get(row.question_id)) for own in maps)]
+        panels = [picture, *(overlaid(picture, own.get(row.question_id)) for own in maps)]
         rows.append((row.question or f"Picture {row.image_id}", panels))
     caption = (
         f"Where the subjects looked{' and where the models attended' if models else ''}, on one "
@@ -105,7 +105,7 @@ def _picture(results: Results, image_id: str, side: int) -> Image.Image:
     return Image.new("RGB", size, _BLANK)
 
 
-def _overlaid(picture: Image.Image, cells: heat.Heat | None) -> Image.Image:
+def overlaid(picture: Image.Image, cells: heat.Heat | None) -> Image.Image:
     """The picture with the heat map over it, as the gallery draws it."""
     colour, opacity = heat.VEIL
     pale = ImageEnhance.Color(picture).enhance(0.3)
@@ -121,8 +121,8 @@ def _show(axes: Axes, picture: Image.Image) -> None:
     axes.set_axis_off()
 
 
-def _scale(axes: Axes) -> None:
-    bar = _overlaid(Image.new("RGB", (256, 8), "silver"), heat.scale())
+def draw_scale(axes: Axes) -> None:
+    bar = overlaid(Image.new("RGB", (256, 8), "silver"), heat.scale())
     axes.imshow(np.asarray(bar), aspect="auto", extent=(0, len(heat.TICKS) - 1, 0, 1))
     axes.set_xticks(range(len(heat.TICKS)), [f"{tick}×" for tick in heat.TICKS], size="small")
     axes.set(yticks=[], frame_on=False)
@@ -149,7 +149,7 @@ def drawn_heat(figure: HeatFigure, results: Results, size: Size, form: str) -> b
             for column, picture in enumerate(pictures):
                 _show(sheet.axes(column * pitch, y, width, height), picture)
             y += height
-        _scale(sheet.axes(0.8, y + 0.9, 14, 0.8))
+        draw_scale(sheet.axes(0.8, y + 0.9, 14, 0.8))
         return sheet.saved(form)
 
 
@@ -161,4 +161,4 @@ def draw_heat_on(figure: HeatFigure, panels: Sequence[Axes]) -> None:
             for title, picture in zip([heading, *figure.titles[1:]], pictures, strict=True):
                 _show(axes := next(each), picture)
                 axes.set_title(clipped(printable(title), 32), size="small", parse_math=False)
-        _scale(panels[-len(figure.titles)].inset_axes((0.03, -0.12, 0.94, 0.06)))
+        draw_scale(panels[-len(figure.titles)].inset_axes((0.03, -0.12, 0.94, 0.06)))

@@ -1,11 +1,12 @@
 """What the methods text says of each model."""
 
-import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from gaze_platform.report.references import cite, cite_network
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import listed
+from gaze_platform.settings.attribution import METHODS
 from gaze_platform.settings.hub import HubSettings, Pretrained
 
 _FRAMES = {
@@ -14,13 +15,10 @@ _FRAMES = {
     "pad": ", made on the picture padded to a square",
     "center-crop": ", made on the picture’s central square",
 }
-#: Each way to read attention, and the paper that it follows.
-_READINGS = {
-    "raw": ("the raw attention", ""),
-    "value-weighted": ("the value-weighted attention", "kobayashi2020"),
-    "rollout": ("the attention rollout", "abnar2020"),
-    "gradient": ("the positive part of the gradient times the attention", "chefer2021"),
-    "relative": ("the attention, relative to that under a neutral prompt,", ""),
+_WHOSE = {
+    "last": "the prompt’s last position",
+    "question": "the question’s tokens",
+    "answer": "the positions that chose the answer’s tokens",
 }
 
 
@@ -65,7 +63,7 @@ def description(results: Results, name: str) -> str:
         pooled = f", on features of {pretrained(features)} for each region" if features else ""
         return f"the pooling attention of MCAN {cite('yu2019')} over the regions{pooled}{rounded}"
     if model.kind == "hub":
-        return _of_network(model) + rounded
+        return _of_network(model, results.model_facts[name]["described"])
     if model.kind == "python":
         origin = _with_paper(model.name) if model.name else f"our own code in {model.path.name}"
         revision = f" at revision {model.revision}" if model.revision else ""
@@ -75,18 +73,21 @@ def description(results: Results, name: str) -> str:
     return f"precomputed {given}{_FRAMES[model.frame] if model.kind == 'maps' else ''}"
 
 
-def _of_network(model: HubSettings) -> str:
-    reading, source = _READINGS[model.attention]
-    text = f"{reading} {cite(source) + ' ' if source else ''}of {pretrained(model)}"
+def _of_network(model: HubSettings, ran: Mapping[str, str]) -> str:
+    """``ran`` is what the network itself said of its run."""
+    method = METHODS[ran.get("attention", model.attention)]
+    text = method.wording + (f" {cite(method.paper.key)}" if method.paper else "")
+    text += f" of {ran.get('whose') or _WHOSE[model.tokens or 'last']} in {pretrained(model)}"
     if model.layers:
         layers = "layers" if model.layers[1:] else "layer"
         text += f", in {layers} {listed(model.layers, limit=99)} (counted from 0)"
-    by_default = 2 if re.search("smolvlm|idefics3", Path(model.name).name, re.I) else 1
-    if (tiles := model.tiles or by_default) > 1:
-        text += (
-            f", on the picture stretched over {tiles} × {tiles} tiles, without the overview tile"
-        )
-    return text + (f", with the prompt “{model.prompt}”" if model.prompt else "")
+    if "picture" in ran:
+        text += f", on the picture {ran['picture']}"
+    if "prompt" in ran:
+        text += f", with the prompt “{ran['prompt']}”"
+    if model.tokens == "answer":
+        text += f" and answers of up to {model.max_answer_tokens} tokens"
+    return text + (f", computed in {ran['precision']}" if ran["precision"] != "float32" else "")
 
 
 def pretrained(model: Pretrained) -> str:

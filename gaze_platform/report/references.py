@@ -11,6 +11,7 @@ from functools import cache
 import tomlkit
 
 from gaze_platform.report.page import asset
+from gaze_platform.settings.attribution import METHODS
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Reference:
 @cache
 def _known() -> dict[str, Reference]:
     entries = tomlkit.parse(str(asset("references.toml"))).unwrap()
+    for paper in filter(None, (method.paper for method in METHODS.values())):
+        fields = paper._asdict()
+        key, label = fields.pop("key"), fields.pop("label")
+        entries[key] = {"label": label, "type": "inproceedings", "fields": fields}
     return {key: Reference(key, **entry) for key, entry in entries.items()}
 
 

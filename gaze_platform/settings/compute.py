@@ -11,8 +11,9 @@ class Compute(Section):
     """The device for networks, and an optional Dask cluster."""
 
     device: str = "auto"
-    #: int8 applies only to MCAN's inference. Other networks, and training, then use float32.
-    precision: Literal["float32", "bf16", "int8"] = "float32"
+    #: "auto" is a hub model's own precision on a card, and otherwise float32. int8 applies only to
+    #: MCAN's inference. Other networks, and training, then use float32.
+    precision: Literal["auto", "float32", "bf16", "int8"] = "auto"
     scheduler: str | None = Field(default=None, min_length=1)
 
     @field_validator("device")

@@ -6,12 +6,14 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, PlainValidator, StrictInt, ValidationInfo, field_validator
 
+from gaze_platform.settings.attribution import METHODS
 from gaze_platform.settings.base import Network, StudyPath, in_study
 from gaze_platform.settings.models import Frame, ModelSettings
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 Pins = dict[str, dict[str, str]]
-Reading = Literal["value-weighted", "raw", "rollout", "gradient", "relative"]
+#: The settings that only say how a map is made from a pass.
+_OF_THE_MAP = ("attention", "layers", "scan", "tokens")
 
 
 def is_commit(revision: object) -> bool:
@@ -71,7 +73,13 @@ class HubSettings(Pretrained, ModelSettings):
     reads: ClassVar[set[str]] = {"picture"}
 
     kind: Literal["hub"]
-    attention: Reading = "value-weighted"
+    #: The attribution method. Where it is left out, a network without attention has "grad-cam".
+    attention: Literal[tuple(METHODS)] = "value-weighted"  # type: ignore[valid-type]
+    #: Whose attention is read. The default is "last", and "question" for BLIP.
+    tokens: Literal["last", "question", "answer"] | None = None
+    max_answer_tokens: StrictInt = Field(default=20, ge=1)
+    #: A larger picture is reduced to this, if the network takes pictures at their own resolution.
+    max_pixels: StrictInt = Field(default=1_000_000, ge=1024)
     layers: list[StrictInt] | None = Field(default=None, min_length=1)
     scan: bool = False
     prompt: str | None = None
@@ -81,14 +89,14 @@ class HubSettings(Pretrained, ModelSettings):
 
     def shares_a_pass_with(self, other: ModelSettings) -> bool:
         """Whether the two differ only in how the attention is read."""
-        reading = {key: getattr(other, key, None) for key in ("attention", "layers", "scan")}
+        reading = {key: getattr(other, key, None) for key in _OF_THE_MAP}
         return isinstance(other, HubSettings) and dict(self) | reading == dict(other)
 
     @field_validator("scan")
     @classmethod
     def _has_heads(cls, scan: bool, info: ValidationInfo) -> bool:
-        if scan and info.data.get("attention") == "rollout":
-            raise ValueError("needs single layers, which rollout merges; scan another reading")
+        if scan and not METHODS[method := info.data.get("attention", "raw")].per_head:
+            raise ValueError(f"needs single layers, which {method} lacks; scan another method")
         return scan
 
     @field_validator("prompt")
@@ -132,6 +140,9 @@ class Detector(Pretrained):
     name: Name = "facebook/detr-resnet-50"
     max_boxes: int = Field(default=20, ge=1)
     min_score: float = Field(default=0, ge=0, le=1)
+    #: A box's shorter side, as a share of the picture's longer one. The default is 1.5° on a
+    #: picture that is 25° wide.
+    min_side: float = Field(default=0.06, ge=0, le=1)
 
 
 class Features(Pretrained):

@@ -174,7 +174,7 @@ def _require_answers(study: Study, name: str) -> None:
             f"{name} is of the kind {model.kind}, which cannot be shown another picture. Probe a "
             "model of the kind hub or python."
         )
-    if isinstance(model, HubSettings) and not family_of(model).answers:
+    if isinstance(model, HubSettings) and "answer" not in family_of(model).has:
         raise GazeError(
             f"{model.name} gives no answer or class that could fall. Probe a model that answers "
             "questions, or a classifier."

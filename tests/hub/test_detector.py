@@ -9,6 +9,7 @@ from PIL import Image
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.detector import choose_boxes, detect
+from gaze_platform.models.hub.source import Source
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import Detector
 from tests.support.tiny_hub import FORMS, save_detr, save_picture
@@ -79,6 +80,16 @@ def test_what_cannot_give_boxes_is_refused(detr, tmp_path, wide, file, old, new,
         found(wide, name=path.parent)
 
 
+@pytest.mark.torch
+def test_pillow_prepares_the_pictures_even_where_torchvision_is_installed(detr, monkeypatch):
+    from transformers.models.auto import image_processing_auto as auto
+
+    asked, load = [], auto._load_backend_class
+    monkeypatch.setattr(auto, "is_torchvision_available", lambda: True)
+    monkeypatch.setattr(auto, "_load_backend_class", lambda *a: asked.append(a[1]) or load(*a))
+    assert (Source(Detector(name=detr)).image_processor().backend, asked) == ("pil", ["pil"])
+
+
 def test_no_pictures_load_no_detector(tmp_path):
     assert found({}, name=tmp_path / "absent") == {}
 
@@ -87,9 +98,12 @@ def test_the_surest_of_two_boxes_on_one_object_is_kept():
     # Against the second, the first has an IoU of 0.8 and the third of 0.6. The last is a line.
     boxes = np.array([[0, 0, 10, 8], [0, 0, 10, 10], [0, 0, 10, 6], [20, 0, 20.5, 10]])
     scores = np.array([0.8, 0.9, 0.1, 1.0])
-    assert choose_boxes(boxes, scores, Detector()) == [1, 2]
-    assert choose_boxes(boxes, scores, Detector(max_boxes=1)) == [1]
-    assert choose_boxes(boxes, scores, Detector(min_score=0.5)) == [1]
+    assert choose_boxes(boxes, scores, Detector(), 20) == [1, 2]
+    assert choose_boxes(boxes, scores, Detector(max_boxes=1), 20) == [1]
+    assert choose_boxes(boxes, scores, Detector(min_score=0.5), 20) == [1]
+    # 6% of 110 pixels is more than the third box is high.
+    assert choose_boxes(boxes, scores, Detector(), 110) == [1]
+    assert choose_boxes(boxes, scores, Detector(min_side=0), 110) == [1, 2]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -102,7 +116,7 @@ def test_a_box_is_dropped_only_for_a_surer_one_on_the_same_pixels(seed):
     def same(i, j):
         return len(pixels[i] & pixels[j]) > 0.7 * len(pixels[i] | pixels[j])
 
-    kept = choose_boxes(boxes.astype(float), scores, Detector(max_boxes=30))
+    kept = choose_boxes(boxes.astype(float), scores, Detector(max_boxes=30), 12)
     assert 1 < len(kept) < 30
     assert all(scores[i] > scores[j] and not same(i, j) for i, j in combinations(kept, 2))
     for dropped in set(range(30)) - set(kept):

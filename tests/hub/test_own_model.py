@@ -82,6 +82,12 @@ def test_tensors_with_gradients_and_a_batch_of_one_are_read(build):
     assert (found.map.tolist(), found.confidence) == ([[1, 0], [0, 1]], 0.25)
 
 
+def test_a_large_map_is_reduced_at_once(build):
+    [found] = ask(build("dict(map=np.tile(np.arange(1024.0), (512, 1)))"), "")
+    assert (found.map.shape, found.given_shape) == ((256, 256), (512, 1024))
+    assert found.map[0, :3].tolist() == [2, 6, 10]
+
+
 def test_a_map_of_a_central_crop_is_placed_there(build):
     [found] = ask(build("dict(map=np.ones((2, 2)))", frame="center-crop"), "")
     assert np.flatnonzero(found.map[0])[[0, -1]].tolist() == [85, 170]  # the middle third of 256

@@ -230,3 +230,27 @@ def test_features_shared_readings_and_the_probe_are_the_same_on_a_cluster(tmp_pa
             weights = store.split("attention")["attention"].weight
             found.append([*weights, *study.result("question_probe").fall_gaze])
     assert found[1] == pytest.approx(found[0], abs=1e-5)
+
+
+def test_the_methods_say_how_each_network_ran_and_a_bad_picture_costs_only_itself(tmp_path):
+    pytest.importorskip("transformers")
+    tiny_hub.save_smolvlm(tmp_path / "tuned")  # whose name does not show its family
+    tiny_hub.save_tower(tmp_path / "convnet", "ResNetForImageClassification")
+    short = 'kind = "hub", name = "tuned", max_answer_tokens = 1'
+    models = f'last = {{{short}}}\nsaid = {{{short}, tokens = "answer"}}\n' + python_model("mine")
+    study = write_study(tmp_path, models + 'cam = {kind = "hub", name = "convnet"}\n')
+    (tmp_path / "images" / "i2.png").unlink()  # for one whose size can be read, but no more
+    Image.effect_noise((160, 80), 50).save(picture := tmp_path / "images" / "i2.jpg")
+    picture.write_bytes(picture.read_bytes()[:2000])
+    store = study.run("report").store
+    for name in ("last", "said", "mine", "cam"):
+        assert store.tables("attention", name)["attention"].question_id.nunique() == 5
+        assert "no attention for 1 question" in str(store.facts("attention", name)["notes"])
+    assert "5 of its 5 answers were cut off" in str(store.facts("attention", "said")["notes"])
+    page = (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
+    assert (
+        "of the prompt’s last position in the local checkpoint tuned, on the picture stretched "
+        "over 2 × 2 tiles, without the overview tile, with the prompt “{question} Answer with one"
+    ) in page
+    assert "of the positions that chose the answer’s tokens in" in page
+    assert "Grad-CAM (Selvaraju et al., 2017) of the last stage in" in page

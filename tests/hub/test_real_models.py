@@ -5,6 +5,7 @@ import pytest
 from matplotlib.cbook import get_sample_data
 from PIL import ExifTags, Image
 
+from gaze_platform import look
 from gaze_platform.models.answers import normalise
 from gaze_platform.models.detector import detect
 from gaze_platform.settings.compute import Compute
@@ -64,6 +65,47 @@ def test_smolvlm_looks_there_more_than_at_any_other_corner(images):
     assert normalise(person.answer) == "yes"
     others = [(0, 0, 0.25, 0.6), (0, 0.6, 0.25, 1), (0.75, 0.6, 1, 1)]
     assert share_in(head.map, *CORNER) > 2 * max(share_in(head.map, *box) for box in others)
+
+
+def test_smolvlms_words_have_the_maps_of_a_plain_call():
+    import torch
+    import transformers as hf
+
+    name, question = "HuggingFaceTB/SmolVLM-256M-Instruct", "Describe her hat."
+    portrait = Image.open(get_sample_data("grace_hopper.jpg", asfileobj=False))
+    settings = {"tiles": 1, "attention": "raw", "prompt": "{question}", "max_answer_tokens": 12}
+    found = look(name, portrait, question, device="cpu", **settings)
+    processor = hf.AutoProcessor.from_pretrained(name, backend="pil", do_image_splitting=False)
+    network = hf.AutoModelForImageTextToText.from_pretrained(
+        name, dtype=torch.float32, attn_implementation={"text_config": "eager"}
+    )
+    turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}
+    chat = processor.apply_chat_template([turn], add_generation_prompt=True)
+    inputs = processor(text=chat, images=[portrait], return_tensors="pt")
+    output = network.generate(
+        **inputs, max_new_tokens=12, output_attentions=True, return_dict_in_generate=True
+    )
+    [keys], words = torch.where(inputs.input_ids[0] == network.config.image_token_id), []
+    for token, layers in zip(
+        output.sequences[0, inputs.input_ids.shape[1] :], output.attentions, strict=True
+    ):
+        cells = torch.stack([layer[0, :, -1, keys] for layer in layers]).mean((0, 1)).reshape(8, 8)
+        if text := processor.decode(token, skip_special_tokens=True):
+            words += [[]] * text.startswith(" ")
+            words[-1] = [*words[-1], cells]
+    assert len(words) == len(found.words) > 4
+    for cells, own in zip(found.maps, words, strict=True):
+        assert cells == pytest.approx(torch.stack(own).mean(dim=0).numpy(), rel=1e-3)
+
+
+def test_resnets_grad_cam_is_that_of_a_plain_call():
+    from tests.support.plain_transformers import grad_cam
+
+    portrait = Image.open(get_sample_data("grace_hopper.jpg", asfileobj=False)).resize((224, 224))
+    expected, top_class = grad_cam("microsoft/resnet-50", portrait)
+    found = look("microsoft/resnet-50", portrait, device="cpu")
+    assert found.answer == top_class
+    assert found.map == pytest.approx(expected, abs=1e-4 * expected.max())
 
 
 def test_a_photo_and_gaze_are_enough_and_a_bad_model_costs_only_itself(images):

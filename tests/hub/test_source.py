@@ -155,7 +155,7 @@ def test_a_prompt_may_have_several_lines(tmp_path):
         ('name = "a/b"\nprompt = "Answer."', "should hold {question}"),
         ('name = "a/b"\nlayers = []', "models.m.layers"),
         ('name = "a/b"\nattention = "flow"', "'value-weighted', 'raw', 'rollout'"),
-        ('name = "a/b"\nattention = "rollout"\nscan = true', "scan another reading"),
+        ('name = "a/b"\nattention = "rollout"\nscan = true', "scan another method"),
         ('name = "a/b"\ntiles = 0', "models.m.tiles"),
     ],
 )

@@ -3,16 +3,25 @@
 import sys
 import tempfile
 import threading
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
+from filelock import FileLock, Timeout
 
 pytest.importorskip("torch")
 
 import torch
 
 from gaze_platform.errors import GazeError
-from gaze_platform.models.device import ShrinkingBatches, choose_device, holding, move
+from gaze_platform.models.device import (
+    ShrinkingBatches,
+    autocast,
+    choose_device,
+    holding,
+    move,
+    placed,
+)
 
 pytestmark = pytest.mark.torch
 
@@ -24,7 +33,9 @@ def machine(monkeypatch, tmp_path):
         monkeypatch.setattr(torch.cuda, "is_available", lambda: cards > 0)
         monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
         monkeypatch.setattr(
-            torch.cuda, "get_device_properties", lambda name: SimpleNamespace(uuid=name[-1])
+            torch.cuda,
+            "get_device_properties",
+            lambda name: SimpleNamespace(uuid=name[-1], total_memory=100),
         )
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
         monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
@@ -64,25 +75,71 @@ def test_without_torch_the_cure_is_named(monkeypatch):
         choose_device("auto")
 
 
-def test_a_card_takes_one_model_at_a_time(machine, monkeypatch):
+def taken(card, folder):
+    """As by another process."""
+    return FileLock(folder / f"gaze-platform-{card}.lock", timeout=0, thread_local=False)
+
+
+def test_workers_take_different_cards_and_wait_when_all_are_taken(machine, monkeypatch, tmp_path):
     machine(cards=2)
-    waiting, order = threading.Event(), []
-    monkeypatch.setattr("logging.Logger.warning", lambda *_: waiting.set())
+    first, waits = taken(0, tmp_path), []
+    monkeypatch.setattr("logging.Logger.warning", lambda *_: (waits.append(1), first.release()))
+    first.acquire()
+    with holding("auto") as card, holding("cuda:1"):  # its holder does not wait for itself
+        assert (card, waits) == ("cuda:1", [])
+        with pytest.raises(Timeout):
+            taken(1, tmp_path).acquire()
+    with taken(1, tmp_path), holding("cuda") as card:
+        assert (card, waits) == ("cuda:0", [1])
 
-    def use(device):
-        with holding(device):
-            order.append(device)
 
-    rival, neighbour = (threading.Thread(target=use, args=[d]) for d in ("cuda:0", "cuda:1"))
-    with holding("cuda:0"):
-        with holding("cuda:0"):  # its holder does not wait for itself
-            rival.start()
-            assert waiting.wait(60)
-        neighbour.start()
-        neighbour.join()
-        order.append("first done")
+def test_the_threads_of_a_worker_take_turns_on_the_cpu_too():
+    order = []
+
+    def use():
+        with holding("cpu"):
+            order.append("second")
+
+    with holding("cpu"):
+        (rival := threading.Thread(target=use)).start()
+        rival.join(0.2)
+        order.append("first")
     rival.join()
-    assert order == ["cuda:1", "first done", "cuda:0"]
+    assert order == ["first", "second"]
+
+
+def test_weights_go_over_several_cards_only_if_they_must_and_may(machine, tmp_path):
+    machine(cards=2)
+    with holding("cuda:1") as card:
+        assert placed(150, card) == {"device_map": "cuda:1"}
+    with holding("auto") as card:
+        assert placed(80, card) == {"device_map": "cuda:0"}
+        with pytest.raises(MemoryError):
+            placed(161, card)
+        assert placed(81, card)["max_memory"] == {0: 80, 1: 80}
+        with pytest.raises(Timeout):
+            taken(1, tmp_path).acquire()
+    with taken(0, tmp_path), taken(1, tmp_path):
+        pass
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda:0"])
+def test_a_users_fp32_precision_neither_raises_nor_reaches_later_models(request, device):
+    if not hasattr(torch.backends, "fp32_precision"):
+        pytest.skip("needs PyTorch 2.9")
+    numbers = torch.rand(8, 64, 32, 32, dtype=torch.float64)
+    kernels = torch.backends.cudnn.conv, torch.backends.cuda.matmul, torch.backends.mkldnn.matmul
+    kernels += (torch.backends.cudnn.rnn,)
+    for own, lowered in zip(kernels, ("tf32", "tf32", "bf16", "ieee"), strict=True):
+        request.addfinalizer(partial(setattr, own, "fp32_precision", own.fp32_precision))
+        own.fp32_precision = lowered
+    with autocast(device, "float32"):
+        assert {own.fp32_precision for own in kernels} == {"ieee"}
+        single = numbers.to(device if torch.cuda.is_available() else "cpu", torch.float32)
+        for work in (torch.matmul, torch.conv2d):
+            found = work(single, single).cpu().double()
+            torch.testing.assert_close(found, work(numbers, numbers), rtol=1e-5, atol=0)
+    assert kernels[0].fp32_precision == "tf32"
 
 
 @pytest.mark.parametrize(
@@ -92,6 +149,7 @@ def test_a_card_takes_one_model_at_a_time(machine, monkeypatch):
         RuntimeError("MPS backend out of memory"),
         RuntimeError("DefaultCPUAllocator: can't allocate memory"),
         RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED"),
+        RuntimeError("Invalid buffer size: 14.41 GiB"),
         MemoryError(),
     ],
 )

@@ -98,11 +98,17 @@ def test_the_methods_name_the_backbone_of_mcans_features(real):
     assert "on features of a/backbone at revision v1" in text
 
 
-@pytest.mark.parametrize(
-    "network",
-    [McanSettings(kind="mcan", checkpoint="m.pkl"), HubSettings(kind="hub", name="a/network")],
-)
-def test_the_methods_say_which_models_ran_in_reduced_precision(real, network):
+def with_network(results, name, settings, **described):
+    facts = {**results.model_facts, name: {**results.model_facts[name], "described": described}}
+    models = results.settings.models | {name: settings}
+    return replace(with_settings(results, models=models), model_facts=facts)
+
+
+def test_the_methods_say_which_models_ran_in_reduced_precision(real):
+    hub = HubSettings(kind="hub", name="a/network")
+    assert "computed in float16" in methods(with_network(real, "fixed", hub, precision="float16"))
+    assert "float32" not in methods(with_network(real, "fixed", hub, precision="float32"))
+    network = McanSettings(kind="mcan", checkpoint="m.pkl")
     models, bf16 = real.settings.models | {"fixed": network}, Compute(precision="bf16")
     assert methods(with_settings(real, models=models, compute=bf16)).count("bfloat16") == 1
     assert "bfloat16" not in methods(with_settings(real, models=models))
@@ -121,7 +127,7 @@ def test_the_methods_and_their_references_are_those_of_this_study(awkward, free)
     assert keys(free.results) == always | {"gazedata", "bylinskii2019", "das2016"}
 
     hub = HubSettings(kind="hub", name="facebook/dinov2-small", revision="a" * 40, layers=[9])
-    other = with_settings(free.results, models=free.results.settings.models | {"flat": hub})
+    other = with_network(free.results, "flat", hub, precision="float32")
     assert f"dinov2-small (Oquab et al., 2023) at revision {'a' * 40}, in layer 9" in methods(other)
     assert keys(other) - keys(free.results) == {"oquab2023", "kobayashi2020"}
 

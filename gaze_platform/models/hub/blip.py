@@ -1,7 +1,7 @@
 """BLIP for question answering (Li et al. 2022), whose question encoder attends to the picture."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -10,58 +10,86 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from gaze_platform.models.hub.architecture import Asked, Seen, WithQuestion
-from gaze_platform.models.hub.framing import OneSquare
+from gaze_platform.models.hub.architecture import Prompt, Said, Shown, Trace, WithQuestion, padded
+from gaze_platform.models.hub.picture_only import patches_of
 from gaze_platform.models.hub.source import Source
 from gaze_platform.models.hub.tap import Attended, for_gradient
 from gaze_platform.settings.hub import HubSettings
 
+_Seen = dict[Shown, Tensor]
+
 
 class Blip(WithQuestion):
-    """The map is the cross-attention of all the question's tokens.
-
-    Questions run one at a time, because padding them to one length changes BLIP's answers.
-    """
+    """The map is the cross-attention of all the prompt's tokens. The answer's see no picture."""
 
     def __init__(self, source: Source, settings: HubSettings, load: Callable[..., Any]) -> None:
-        super().__init__(source, settings, load)
-        self.last_tokens = [self.network.config.text_config.sep_token_id]
-        self._square = OneSquare(source.name, self.processor, self.network.config.vision_config)
-        self.notes = self._square.notes
+        super().__init__(source, settings, "{question}")
+        self.network = load()
+        self._text = self.network.config.text_config
+        self.last_tokens, self.layer_count = [self._text.sep_token_id], self._text.num_hidden_layers
+        self.described["whose"] = "all the tokens of the prompt"
 
-    @staticmethod
-    def spelled(decoded: str) -> str:
-        """Remove the tokenizer's spaces around punctuation: ``man ' s`` matches no human answer."""
+    def spelled(self, tokens: Sequence[int]) -> str:
+        """Without the tokenizer's spaces around punctuation: ``man ' s`` matches no answer."""
         inside = r"(?<=\w) ['-] (?=\w)|(?<=\d) ?[:.,] (?=\d)"
-        return re.sub(inside, lambda mark: mark[0].strip(), decoded).strip()
+        return re.sub(inside, lambda mark: mark[0].strip(), super().spelled(tokens))
 
-    def words(self, tokens: list[int]) -> str:
-        return self.spelled(super().words(tokens))
+    def prompts(self, picture: Image.Image, questions: Mapping[str, str]) -> list[Prompt]:
+        made = self.processor.image_processor(picture, do_center_crop=False, return_tensors="pt")
+        *_, height, width = made.pixel_values.shape
+        patch = self.network.config.vision_config.patch_size
+        shown = Shown(dict(made), patches_of((width, height), patch, first=1))
+        *texts, neutral = self.tokenizer([*map(self.text, [*questions.values(), ""])]).input_ids
+        self.require_room(questions, [len(tokens) for tokens in texts])
+        usual = Prompt(shown, neutral, list(range(len(neutral))))
+        return [Prompt(shown, tokens, list(range(len(tokens))), usual) for tokens in texts]
 
-    def see(self, picture: Image.Image, all_queries: bool) -> Seen:
-        pixels = self.processor.image_processor(picture, return_tensors="pt").pixel_values
-        pixels = pixels.to(self.network.device, self.network.dtype)
-        patches = self.network.vision_model(pixel_values=pixels).last_hidden_state
-        # Key 0 is the class token, which is no place in the picture.
-        return Seen(*self._square.cells(torch.arange(1, patches.shape[1]), picture.size), patches)
+    @torch.no_grad()
+    def see(self, prompts: Sequence[Prompt], all_queries: bool) -> _Seen:
+        pictures = dict.fromkeys(prompt.shown for prompt in prompts)
+        pixels = torch.cat([shown.inputs["pixel_values"] for shown in pictures])
+        states = self.network.vision_model(pixels.to(self.network.device, self.network.dtype))
+        return dict(zip(pictures, states.last_hidden_state, strict=True))
 
-    def ask(self, seen: Seen, question: str) -> Asked:
-        ids = self.tokenizer(self.text(question), return_tensors="pt").input_ids
-        ids = ids.to(self.network.device)
-        self.require_room(ids.shape[1])
+    def answer(
+        self, seen: _Seen, prompts: Sequence[Prompt], given: Sequence[list[int]] = ()
+    ) -> list[Said]:
+        feed = self._ask(seen, prompts)
+        first = feed([self._text.bos_token_id] * len(prompts))
+        return self.decode(first, feed, [[]] * len(prompts), given)
+
+    def trace(self, seen: _Seen, prompts: Sequence[Prompt], answers: Sequence[list[int]]) -> Trace:
         with self._cross_attention() as layers:
-            encoded = self.network.text_encoder(input_ids=ids, encoder_hidden_states=seen.state)
-        answer: list[int] = []
+            feed = self._ask(seen, prompts)
+        last = torch.tensor([len(p.tokens) - 1 for p in prompts], device=self.network.device)
+        places = {"question": [prompt.question for prompt in prompts]}
+        trace = Trace([[own] for own in layers], [p.shown.layout for p in prompts], places, last)
+        if torch.is_grad_enabled():
+            trace.chosen = feed([self._text.bos_token_id] * len(prompts)).amax(-1, keepdim=True)
+        return trace
 
-        def feed(token: int) -> Tensor:
-            answer.append(token)
-            return self.network.text_decoder(
-                input_ids=ids.new_tensor([answer]),
-                encoder_hidden_states=encoded.last_hidden_state,
-                use_cache=False,
-            ).logits[0, -1]
+    def _ask(self, seen: _Seen, prompts: Sequence[Prompt]) -> Callable[[list[int]], Tensor]:
+        """Encode the questions. The result takes each answer's next token, and gives logits."""
+        ids = padded([prompt.tokens for prompt in prompts]).to(self.network.device)
+        mask = padded([[1] * len(prompt.tokens) for prompt in prompts]).to(ids.device)
+        patches = torch.stack([seen[prompt.shown] for prompt in prompts])
+        encoded = self.network.text_encoder(ids, mask, encoder_hidden_states=patches)
+        lengths, answers = mask.sum(dim=1), list[list[int]]()
 
-        return Asked(layers, slice(None), feed(self.network.config.text_config.bos_token_id), feed)
+        def feed(tokens: list[int]) -> Tensor:
+            # The decoder would attend to padding, whatever the mask. So each length goes alone.
+            answers.append(tokens)
+            each = [
+                self.network.text_decoder(
+                    input_ids=ids.new_tensor(answers).T[lengths == length],
+                    encoder_hidden_states=encoded.last_hidden_state[lengths == length, :length],
+                    use_cache=False,
+                ).logits[:, -1]
+                for length in lengths.unique().tolist()
+            ]
+            return torch.cat(each)[lengths.argsort(stable=True).argsort()]
+
+        return feed
 
     @contextmanager
     def _cross_attention(self) -> Iterator[list[Attended]]:
@@ -70,15 +98,15 @@ class Blip(WithQuestion):
         projected: dict[str, Tensor] = {}
 
         def keep(name: str, module: Any, inputs: Any, output: Tensor) -> None:
-            projected[name] = output[0].detach()
+            projected[name] = output.detach()
 
         def add(block: Any, inputs: Any, output: Any) -> None:
             size = block.attention_head_size
             query, key, value = (
-                projected[name].unflatten(1, (-1, size)).transpose(0, 1)
+                projected[name].unflatten(2, (-1, size)).transpose(1, 2)
                 for name in ("query", "key", "value")
             )
-            layers.append(Attended(query, key, value, size**-0.5, False, for_gradient(output[0])))
+            layers.append(Attended(query, key, value, size**-0.5, output=for_gradient(output[0])))
 
         with ExitStack() as hooks:
             for layer in self.network.text_encoder.encoder.layer:

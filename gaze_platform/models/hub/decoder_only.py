@@ -1,116 +1,168 @@
-"""Language models that get the picture as tokens in their prompt."""
+"""Language models that get the picture as tokens in their prompt.
 
-from abc import abstractmethod
+One pass runs over the pictures. The answers are written from a copy of its cache, all in step. A
+last pass over the questions and answers, from another copy, gives the attention.
+"""
+
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple
+from copy import deepcopy
+from inspect import signature
+from typing import Any, NamedTuple
 
 import torch
-from PIL import Image
 from torch import Tensor
 
-from gaze_platform.models.hub.architecture import NEUTRAL, Asked, Seen, WithQuestion
-from gaze_platform.models.hub.families import unreadable
+from gaze_platform.models.hub.architecture import Prompt, Said, Shown, Trace, padded
+from gaze_platform.models.hub.chat import Chat, is_per_token
 from gaze_platform.models.hub.source import Source
-from gaze_platform.models.hub.tap import TAPPED, Attended, Tap
-from gaze_platform.models.map_geometry import Placement
+from gaze_platform.models.hub.tap import Attended, listening, tap
 from gaze_platform.settings.hub import HubSettings
 
 
-class _Start(NamedTuple):
-    """The pass over a prompt up to the end of its picture, which is the same for any question."""
+class _Past(NamedTuple):
+    """What a batch's next tokens go on from."""
 
+    cache: Any
+    #: [batch, tokens]: 0 for padding.
+    mask: Tensor
+    #: Of the next token, [..., batch, 1].
+    position: Tensor
+    #: [batch, kept, vocabulary]
+    logits: Tensor
+
+
+class _Seen(NamedTuple):
+    rows: dict[Shown, int]
+    past: _Past
+    #: Empty, unless a method needs the attention of this pass.
     layers: list[Attended]
-    #: The tokens before the picture.
-    opening: list[int]
-    #: The position of the next token, which in Qwen-VL is less than the number of tokens so far.
-    position: int
-    all_queries: bool
 
 
-class DecoderOnly(WithQuestion):
-    """The map is the attention of the prompt's last position, which chooses the first word."""
-
-    prompt = "{question} Answer with one word or a short phrase."
-    options: ClassVar[dict[str, Any]] = {"attn_implementation": {"text_config": TAPPED}}
+class DecoderOnly(Chat):
+    """Any that passes the test of ``Chat``."""
 
     def __init__(self, source: Source, settings: HubSettings, load: Callable[..., Any]) -> None:
-        super().__init__(source, settings, load)
+        super().__init__(source, settings)
+        self._transformers, self.network = source.transformers, load()
+        tap(self.network.get_decoder())
         last = self.network.generation_config.eos_token_id
         self.last_tokens = last if isinstance(last, list) else [last]
+        text = self.network.config.get_text_config()
+        kinds = getattr(text, "layer_types", None) or ["attention"] * text.num_hidden_layers
+        self.layer_count = sum("attention" in kind and "linear" not in kind for kind in kinds)
+        # Padding inside a prompt would narrow a sliding window, and enter a recurrent state.
+        own = self._transformers.DynamicCache(config=self.network.config).layers
+        self._allows_gaps = all(type(layer) is self._transformers.DynamicLayer for layer in own)
 
-    @abstractmethod
-    def cells(self, keys: Tensor, inputs: Any, size: tuple[int, int]) -> tuple[Tensor, Placement]:
-        """Arrange the places of a picture's tokens as rows and columns, and say where those lie.
+    def see(self, prompts: Sequence[Prompt], all_queries: bool) -> _Seen:
+        rows = {shown: row for row, shown in enumerate(dict.fromkeys(p.shown for p in prompts))}
+        inputs = {
+            name: _joined(name, [shown.inputs[name] for shown in rows], self.network)
+            for name in prompts[0].shown.inputs
+        }
+        position = inputs.pop("next_position")
+        cache = self._transformers.DynamicCache(config=self.network.config)
+        # A sliding layer keeps all its keys, so that they keep their places. Its mask hides them.
+        for number, layer in enumerate(cache.layers):
+            if getattr(layer, "is_sliding", False):
+                cache.layers[number] = self._transformers.DynamicLayer()
+        # Where the pass is shared, it holds no query whose gradient is wanted.
+        gradients = torch.is_grad_enabled() and not self.shares
+        with listening(all_queries or not self.shares) as layers, torch.set_grad_enabled(gradients):
+            logits = self._logits(cache, 1, **inputs)
+        return _Seen(rows, _Past(cache, inputs["attention_mask"], position, logits), layers)
 
-        ``inputs`` are the processor's, for a picture of this width and height.
-        """
+    def answer(
+        self, seen: _Seen, prompts: Sequence[Prompt], given: Sequence[list[int]] = ()
+    ) -> list[Said]:
+        past, _ = self._fork(seen, prompts)
+        texts = [prompt.tokens * self.shares for prompt in prompts]
+        together = (max if self._allows_gaps else min)(map(len, texts))
+        if together:
+            past = self._go_on(past, [tokens[:together] for tokens in texts], "left")
 
-    def shown(self, picture: Image.Image) -> tuple[Image.Image, dict[str, Any]]:
-        """What the processor is given: the picture, and options."""
-        return picture, {}
+        def feed(tokens: list[int]) -> Tensor:
+            nonlocal past
+            past = self._go_on(past, [[token] for token in tokens], "left")
+            return past.logits[:, -1]
 
-    def see(self, picture: Image.Image, all_queries: bool) -> Seen:
-        chat, start = self._chat(NEUTRAL), self.tokenizer.bos_token
-        shown, options = self.shown(picture)
-        inputs = self.processor(
-            text=chat,
-            images=[shown],
-            add_special_tokens=not (start and chat.startswith(start)),
-            return_tensors="pt",
-            **options,
+        return self.decode(past.logits[:, -1], feed, [own[together:] for own in texts], given)
+
+    def trace(self, seen: _Seen, prompts: Sequence[Prompt], answers: Sequence[list[int]]) -> Trace:
+        start, rows = self._fork(seen, prompts)
+        width, lengths = start.mask.shape[1], start.mask.sum(dim=1).tolist()
+        # The token that ends an answer is no part of it, and the one before that chooses nothing.
+        fed = [own[: -1 - (own[-1] in self.last_tokens)] if own else [] for own in answers]
+        texts = [p.tokens * self.shares + own for p, own in zip(prompts, fed, strict=True)]
+        passes = [[layer.of(rows) for layer in seen.layers] if self.shares else seen.layers]
+        logits, gradients = start.logits, torch.is_grad_enabled()
+        if any(texts):
+            # A recurrent layer would overwrite its state, which only the gradient still needs.
+            start.cache.update_recurrent_state = lambda state, *_, **__: state
+            with listening() as layers:
+                more = self._go_on(start, texts, "right", keep=0 if gradients else 1).logits
+            passes, logits = [*passes, layers], torch.cat([logits, more], dim=1)
+        ends = [width + len(prompt.tokens) * self.shares for prompt in prompts]
+        places = {
+            "last": [[end - 1] for end in ends],
+            "question": [
+                [end - len(p.tokens) + at for at in p.question] or [end - 1]
+                for p, end in zip(prompts, ends, strict=True)
+            ],
+            "answer": [
+                list(range(end - 1, end + len(own))) for end, own in zip(ends, fed, strict=True)
+            ],
+        }
+        layouts = [
+            p.shown.layout._replace(keys=p.shown.layout.keys + width - length)
+            for p, length in zip(prompts, lengths, strict=True)
+        ]
+        last, chosen = torch.tensor(ends, device=rows.device) - 1, None
+        if gradients:
+            steps = padded(places["answer"]).to(logits.device) - (width - 1)
+            chosen = logits.amax(dim=-1).gather(1, steps.clamp(min=0))
+        by_layer = list(zip(*filter(None, passes), strict=True))
+        return Trace(by_layer, layouts, places, last, chosen)
+
+    def _fork(self, seen: _Seen, prompts: Sequence[Prompt]) -> tuple[_Past, Tensor]:
+        """A copy of the pictures' past, with a row for each prompt; and which row each one was."""
+        cache, mask, position, logits = seen.past
+        rows = torch.tensor([seen.rows[prompt.shown] for prompt in prompts], device=mask.device)
+        # Reordering makes new keys and values anyway, so those are not copied first.
+        large = [
+            getattr(layer, name, None) for layer in cache.layers for name in ("keys", "values")
+        ]
+        cache = deepcopy(cache, {id(tensor): tensor for tensor in large})
+        cache.reorder_cache(rows)
+        return _Past(
+            cache, mask[rows], position[..., rows, :], logits[rows.to(logits.device)]
+        ), rows
+
+    def _go_on(self, past: _Past, tokens: list[list[int]], side: str, keep: int = 1) -> _Past:
+        """After more tokens, which are padded on one ``side``. It changes the past's cache."""
+        ids = padded(tokens, side).to(past.mask.device)
+        # Padding on the right comes after all that is read, and so needs no mask.
+        real = padded([[1] * len(own) for own in tokens], side).to(ids.device) | (side == "right")
+        mask, positions = torch.cat([past.mask, real], dim=1), past.position + real.cumsum(1) - 1
+        logits = self._logits(
+            past.cache, keep, input_ids=ids, attention_mask=mask, position_ids=positions
         )
-        opening, closing = self._around_the_picture(chat)
-        length = inputs.input_ids.shape[1] - len(closing)
-        keys = (inputs.input_ids[0] == self.network.config.image_token_id).nonzero()[:, 0]
-        if not len(keys) or inputs.input_ids[0, length:].tolist() != closing:
-            raise unreadable(self.settings.name, "its processor gives the picture no clear place")
-        self.require_room(length)
-        grid, placement = self.cells(keys, inputs, picture.size)
-        del inputs["attention_mask"]
-        for name in {"input_ids", "mm_token_type_ids"}.intersection(inputs):
-            inputs[name] = inputs[name][:, :length]
-        network = self.network.base_model
-        with Tap(causal=True, all_queries=all_queries).listening() as layers:
-            network(**inputs.to(network.device, dtype=network.dtype), use_cache=False)
-        position = length + int(getattr(network, "rope_deltas", 0))
-        return Seen(grid, placement, _Start(layers, opening, position, all_queries))
+        return _Past(past.cache, mask, positions[..., -1:] + 1, logits)
 
-    def ask(self, seen: Seen, question: str) -> Asked:
-        start: _Start = seen.state
-        opening, tokens = self._around_the_picture(self._chat(question))
-        if opening != start.opening or not tokens:
-            raise unreadable(self.settings.name, "its chat template does not put the picture first")
-        self.require_room(start.layers[0].key.shape[1] + len(tokens))
-        layers, logits = self._go_on(start.layers, tokens, start.position, start.all_queries)
-        past, position = layers, start.position + len(tokens)
+    def _logits(self, cache: Any, keep: int, **inputs: Tensor) -> Tensor:
+        renamed = "cache" in signature(self.network.forward).parameters  # in later releases
+        inputs["cache" if renamed else "past_key_values"] = cache
+        return self.network(**inputs, use_cache=True, logits_to_keep=keep).logits
 
-        def feed(token: int) -> Tensor:
-            nonlocal past, position
-            past, following = self._go_on(past, [token], position, all_queries=False)
-            position += 1
-            return following
 
-        return Asked(layers, slice(-1, None), logits, feed)
-
-    def _go_on(
-        self, past: Sequence[Attended], tokens: list[int], position: int, all_queries: bool
-    ) -> tuple[list[Attended], Tensor]:
-        """The layers after some more tokens, and the logits of the next."""
-        ids = torch.tensor([tokens], device=self.network.device)
-        positions = torch.arange(position, position + len(tokens), device=ids.device)
-        with Tap(True, past, all_queries).listening() as layers:
-            states = self.network.get_decoder()(
-                input_ids=ids, position_ids=positions[None], use_cache=False
-            )
-        return layers, self.network.get_output_embeddings()(states.last_hidden_state[0, -1])
-
-    def _chat(self, question: str) -> str:
-        content = [{"type": "image"}, {"type": "text", "text": self.text(question)}]
-        turn = {"role": "user", "content": content}
-        return str(self.processor.apply_chat_template([turn], add_generation_prompt=True))
-
-    def _around_the_picture(self, chat: str) -> tuple[list[int], list[int]]:
-        """The tokens before and after the mark that the processor replaces with the picture's."""
-        ids = self.tokenizer(chat, add_special_tokens=False).input_ids
-        mark = ids.index(self.tokenizer.convert_tokens_to_ids(self.processor.image_token))
-        return ids[:mark], ids[mark + 1 :]
+def _joined(name: str, each: list[Tensor], network: Any) -> Tensor:
+    """One input of several pictures as a batch: tokens are padded in front, and all else behind."""
+    per_token = is_per_token(name) or name == "next_position"
+    largest = [max(sizes) for sizes in zip(*(own.shape for own in each), strict=True)]
+    batch = []
+    for own in each:
+        lacks = [most - size for most, size in zip(largest[1:], own.shape[1:], strict=True)]
+        sides = (lacks[-1], 0) if per_token else [n for lack in lacks[::-1] for n in (0, lack)]
+        own = own.to(network.device, network.dtype if own.is_floating_point() else None)
+        batch.append(torch.nn.functional.pad(own, sides))
+    return torch.cat(batch, dim=-2 if per_token else 0)

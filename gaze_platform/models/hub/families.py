@@ -1,102 +1,114 @@
-"""Which pretrained models can be read, and in which ways. Their ``config.json`` alone decides.
+"""What kind of network a pretrained model is, and in which ways it can be read.
 
-Nothing here needs torch or a model's weights, so a refusal comes before any other work.
+Its ``config.json`` alone decides, without torch. A language model then has to pass a further test,
+in ``chat.py``, which needs no weights either.
 """
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gaze_platform.errors import GazeError, list_first
-from gaze_platform.models.hub.source import config_of
+from gaze_platform.errors import GazeError
+from gaze_platform.models.hub.source import architecture_of, brief, config_of
+from gaze_platform.settings.attribution import METHODS, Need
 from gaze_platform.settings.hub import HubSettings, is_commit
 
 
 class Family(NamedTuple):
     """How a model is loaded and read."""
 
-    #: The name of our ``Architecture``.
+    #: ``module:class`` of our ``Architecture``, in this package.
     reader: str
     #: The transformers class of the network.
     network: str
-    #: Whether it gets the question, and whether it gives an answer or at least a class.
-    asks: bool = True
-    answers: bool = True
+    has: set[Need]
+    #: The values that the setting ``tokens`` may have. The first is the default.
+    tokens: tuple[str, ...] = ("last",)
+
+    def completed(self, settings: HubSettings) -> HubSettings:
+        """With this family's defaults for what was left out."""
+        chosen = "attention" in self.has or "attention" in settings.model_fields_set
+        own = {"tokens": settings.tokens or self.tokens[0]}
+        return settings.model_copy(update=own if chosen else own | {"attention": "grad-cam"})
 
 
-#: The readers of models that get a question, by the class that ``config.json`` names.
-_WITH_QUESTION = {
-    "BlipForQuestionAnswering": "Blip",
-    "Idefics3ForConditionalGeneration": "Idefics3",
-    "SmolVLMForConditionalGeneration": "Idefics3",
-    "LlavaForConditionalGeneration": "Llava",
-    "LlavaOnevisionForConditionalGeneration": "LlavaOnevision",
-    "InternVLForConditionalGeneration": "InternVl",
-    "Qwen2VLForConditionalGeneration": "QwenVl",
-    "Qwen2_5_VLForConditionalGeneration": "QwenVl",
-    "Qwen3VLForConditionalGeneration": "QwenVl",
-}
 #: By ``model_type``, the class that loads the part which sees the picture.
-_PICTURE_ONLY = {
+_VISION_TRANSFORMERS = {
     "vit": "ViTModel",
+    "deit": "DeiTModel",
+    "ijepa": "IJepaModel",
     "dinov2": "Dinov2Model",
     "dinov2_with_registers": "Dinov2WithRegistersModel",
+    "dinov3_vit": "DINOv3ViTModel",
     "siglip": "SiglipVisionModel",
     "siglip_vision_model": "SiglipVisionModel",
     "clip": "CLIPVisionModel",
     "clip_vision_model": "CLIPVisionModel",
 }
-_NAMES = (
-    "BLIP for VQA, SmolVLM, Idefics3, LLaVA, LLaVA-OneVision, InternVL (its -hf weights), "
-    "Qwen2-VL, Qwen2.5-VL, Qwen3-VL, ViT, DINOv2, SigLIP and CLIP"
-)
-#: In these, attention is a plain softmax over all earlier positions.
-_LANGUAGE_MODELS = ("llama", "mistral", "qwen2", "qwen3")
+CONVOLUTIONAL = ("resnet", "regnet", "convnext", "convnextv2", "mobilenet_v2")
+#: Those whose picture is stretched over ``tiles``.
+TILED = ("idefics3", "smolvlm")
+_LACKS: dict[Need, str] = {
+    "attention": "has no attention",
+    "self-attention": "attends to the picture from outside its layers",
+    "question": "gets no question, so there is no neutral one to divide by",
+    "answer": "gives no answer or class whose gradient could be taken",
+    "convolutions": "is no convolutional classifier",
+}
 
 
-def family_of(settings: HubSettings) -> Family:
+def family_of(settings: HubSettings, config: dict[str, Any] | None = None) -> Family:
     """Raises unless the model can be read as these settings ask."""
-    family = _family(config_of(settings)[1], settings)
-    lacks = {
-        "relative": not family.asks and "gets no question, so there is no neutral one to divide by",
-        "gradient": not family.answers and "gives no answer or class whose gradient could be taken",
-        "rollout": family.reader == "Blip" and "attends to the picture from outside its layers",
-    }
-    if reason := lacks.get(settings.attention):
-        others = ["value-weighted", "raw", *(name for name in lacks if not lacks[name])]
+    config, name = config or config_of(settings)[1], settings.name
+    family = _family(config, name)
+    needs = METHODS[family.completed(settings).attention].needs
+    if lacking := [need for need in needs if need not in family.has]:
+        others = [own for own, method in METHODS.items() if family.has.issuperset(method.needs)]
         raise GazeError(
-            f'attention = "{settings.attention}", but {settings.name} {reason}. Choose among: '
+            f'attention = "{settings.attention}", but {name} {_LACKS[lacking[0]]}. Choose among: '
             f"{', '.join(others)}."
         )
-    if settings.tiles and family.reader != "Idefics3":
+    if "attention" not in family.has and (settings.layers or settings.scan):
+        raise GazeError(f"{name} is read only at its last stage. Take layers and scan out.")
+    if settings.tiles and config.get("model_type") not in TILED:
         raise GazeError(
-            f"tiles is a setting of SmolVLM and Idefics3, and {settings.name} chooses its own "
-            "resolution. Take it out."
+            f"tiles is a setting of SmolVLM and Idefics3, and {name} chooses its own resolution. "
+            "Take it out."
         )
-    if settings.prompt and not family.asks:
-        raise GazeError(f"{settings.name} sees only the picture. Take its prompt out.")
+    for setting in ("prompt", "tokens"):
+        if getattr(settings, setting) and "question" not in family.has:
+            raise GazeError(f"{name} sees only the picture. Take its {setting} out.")
+    if settings.tokens and settings.tokens not in family.tokens:
+        raise GazeError(f"In {name}, only the question attends to the picture. Take tokens out.")
     return family
 
 
-def _family(config: dict[str, Any], settings: HubSettings) -> Family:
-    saved = list_first(config.get("architectures") or ["model of no stated architecture"])
-    if tower := _PICTURE_ONLY.get(str(config.get("model_type"))):
-        classifies = saved == tower.removesuffix("Model") + "ForImageClassification"
-        return Family("PictureOnly", saved if classifies else tower, False, classifies)
-    if saved not in _WITH_QUESTION:
-        raise unreadable(settings.name, f"it is a {saved}, and the known families are {_NAMES}")
-    family = Family(_WITH_QUESTION[saved], saved)
-    language = (config.get("text_config") or {}).get("model_type", "llama")
-    if family.reader not in ("Blip", "QwenVl") and language not in _LANGUAGE_MODELS:
-        known = ", ".join(_LANGUAGE_MODELS)
-        raise unreadable(settings.name, f"its language model is {language}, not one of {known}")
-    return family
+def _family(config: dict[str, Any], name: str | Path) -> Family:
+    saved, kind = architecture_of(config), str(config.get("model_type"))
+    classifies = "ForImageClassification" in saved
+    has: set[Need] = {"attention", "self-attention"}
+    if tower := _VISION_TRANSFORMERS.get(kind):
+        if classifies and saved.startswith(tower.removesuffix("Model")):
+            return Family("picture_only:PictureOnly", saved, {*has, "answer"})
+        return Family("picture_only:PictureOnly", tower, has)
+    if kind in CONVOLUTIONAL and classifies:
+        return Family("picture_only:PictureOnly", saved, {"convolutions", "answer"})
+    if saved == "BlipForQuestionAnswering":
+        return Family("blip:Blip", saved, {"attention", "question", "answer"}, ("question",))
+    if "vision_config" in config and saved.endswith("ForConditionalGeneration"):
+        has |= {"question", "answer"}
+        return Family("decoder_only:DecoderOnly", saved, has, ("last", "question", "answer"))
+    raise unreadable(
+        name,
+        f"it is a {saved}, which is no vision-language model, and no known vision transformer or "
+        "convolutional classifier",
+    )
 
 
-def unreadable(name: str | Path, reason: str) -> GazeError:
+def unreadable(name: str | Path, reason: object) -> GazeError:
     return GazeError(
-        f"The attention of {name} cannot be placed on a picture: {reason}. Choose another model, "
-        'or read this one in a class of your own (kind = "python").'
+        f"The attention of {name} cannot be placed on a picture: {brief(reason)}. Choose another "
+        'model, or read this one in a class of your own (kind = "python").'
     )
 
 

@@ -1,11 +1,12 @@
 """``kind = "hub"``: a pretrained model's answers, and where in the picture it looked."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, TypeVar
+import pkgutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,71 +15,57 @@ from PIL import Image
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.base import Prediction
-from gaze_platform.models.device import ShrinkingBatches, autocast, choose_device
-from gaze_platform.models.hub import reading
-from gaze_platform.models.hub.architecture import NEUTRAL, Architecture, Asked, Seen, TooLong
-from gaze_platform.models.hub.blip import Blip
+from gaze_platform.models.device import FittedBatches, autocast, choose_device
+from gaze_platform.models.hub import attribution
+from gaze_platform.models.hub.architecture import Architecture, Prompt, Queries, Said, Trace
 from gaze_platform.models.hub.families import family_of
-from gaze_platform.models.hub.layouts import Idefics3, InternVl, Llava, LlavaOnevision, QwenVl
-from gaze_platform.models.hub.picture_only import PictureOnly
 from gaze_platform.models.hub.source import Source
-from gaze_platform.models.hub.tap import TAPPED, attend
 from gaze_platform.models.occlusion import Answer, Occluded
 from gaze_platform.models.sinks import peak_shares
+from gaze_platform.settings.attribution import METHODS
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import HubSettings
 from gaze_platform.stimuli.images import open_image
-from gaze_platform.stimuli.regions import StimulusFiles
 
-R = TypeVar("R")
-_READERS: dict[str, type[Architecture]] = {
-    reader.__name__: reader
-    for reader in (Blip, Idefics3, InternVl, Llava, LlavaOnevision, PictureOnly, QwenVl)
-}
-
-
-@dataclass
-class _Picture:
-    """The picture at hand, and what its questions share."""
-
-    key: object
-    seen: Seen
-    #: By reading, each head's map under the neutral question.
-    neutral: dict[str, np.ndarray] = field(default_factory=dict)
-    #: Of a network that gets no question: its one prediction for each reading.
-    predictions: list[Prediction] | None = None
+#: Each question needs a copy of its picture's keys and values. So this many are asked at a time.
+_QUESTIONS_PER_PICTURE = 4
+_MEMORY_ADVICE = 'Lower max_pixels or tiles, or set compute.precision = "bf16".'
 
 
 class HubModel:
-    """Runs over each picture once, and then over its questions one by one."""
+    """One load and one pass serve all its ``readings``: settings that differ in the map alone."""
 
-    def __init__(self, settings: HubSettings, stimuli: StimulusFiles, compute: Compute) -> None:
-        self._family = family_of(settings)
-        self.device = choose_device(compute.device)
-        self._settings, self._stimuli, self._precision = settings, stimuli, compute.precision
-        self._source = source = Source(settings)
-        source.transformers.AttentionInterface.register(TAPPED, attend)
-        with source.running("a test picture"):
-            self._architecture = _READERS[self._family.reader](source, settings, self._load)
-        self._layers(settings)
-        self._readings = [settings]
-        self._picture: _Picture | None = None
-        self.notes = [f"{source.label}.", *self._architecture.notes]
-
-    def _load(self, **options: Any) -> Any:
-        dtype = torch.bfloat16 if self._precision == "bf16" else torch.float32
-        if self._family.network == "ViTModel":  # few checkpoints have a pooler; no map needs one
+    def __init__(
+        self, settings: HubSettings, stimuli: Any, compute: Compute, source: Source | None = None
+    ) -> None:
+        self.family = family = family_of(settings, source.config if source else None)
+        self.device, self._stimuli = choose_device(compute.device), stimuli
+        self._source = source = source or Source(settings)
+        own = "auto" if self.device != "cpu" and compute.precision == "auto" else torch.float32
+        options: dict[str, Any] = {"dtype": torch.bfloat16 if compute.precision == "bf16" else own}
+        if family.network in ("ViTModel", "DeiTModel"):  # few checkpoints have a pooler
             options["add_pooling_layer"] = False
-        network = self._source.network(self._family.network, self.device, dtype=dtype, **options)
-        return network.requires_grad_(False)
+        reader = pkgutil.resolve_name(f"{__package__}.{family.reader}")
+        with source.running("a test picture"):
+            self.architecture: Architecture = reader(
+                source, settings, lambda: source.network(family.network, self.device, **options)
+            )
+        self._layers(settings)
+        self._readings = [family.completed(settings)]
+        self.batches = FittedBatches(self.device, _MEMORY_ADVICE)
+        self.notes = [f"{source.label}.", *self.architecture.notes]
+
+    @property
+    def described(self) -> dict[str, str]:
+        """How it really ran, for the methods text."""
+        precision = str(self.architecture.network.dtype).removeprefix("torch.")
+        return self.architecture.described | {"precision": precision}
 
     def also_read(self, other: HubSettings) -> bool:
-        """Compute another model's reading in the same pass. False if its settings are invalid."""
+        """Compute another model's maps in the same pass. False if its settings are invalid."""
         with suppress(GazeError):
-            family_of(other)
             self._layers(other)
-            self._readings.append(other)
-            self._picture = None
+            self._readings.append(family_of(other).completed(other))
             return True
         return False
 
@@ -86,115 +73,110 @@ class HubModel:
         return (own for own, *_ in self.predict_each(questions))
 
     def predict_each(self, questions: pd.DataFrame) -> Iterator[list[Prediction]]:
-        """For each question: its own prediction, and then those of ``also_read``."""
-        for row in questions.itertuples():
-            work = partial(self._predict, row.question_id, row.image_id, row.question)
-            yield self._attempt(work, row.question_id)
+        """For each question in turn: its own prediction, and then those of ``also_read``."""
+        rows = questions[["image_id", "question_id", "question"]].to_numpy().tolist()
+        pictures = (list(own) for _, own in groupby(rows, lambda row: row[0]))
+        for found in self.batches.prefetched(self._prepare, self._predict, pictures):
+            yield from found
 
-    def own_answer(self, picture: Image.Image, row: Occluded) -> Answer:
-        """For the probe. A classifier's answer is its top class."""
-        tokens, score = self._answer(picture, row, None)
-        words = self._architecture.words(tokens)
-        words = self._architecture.class_name(tokens[0]) if words is None else words
-        return Answer(tokens, words, score)
-
-    def log_probability(self, picture: Image.Image, row: Occluded, answer: list[int]) -> float:
-        """For the probe: how likely an answer from ``own_answer`` is on another picture."""
-        return self._answer(picture, row, answer)[1]
-
-    def _answer(
-        self, picture: Image.Image, row: Occluded, given: list[int] | None
-    ) -> tuple[list[int], float]:
-        def work() -> tuple[list[int], float]:
-            asked = self._ask(self._see(picture, lambda: picture).seen, row.question)
-            with autocast(self.device, self._precision):
-                return self._architecture.answer(asked, given)
-
-        return self._attempt(work, row.question_id)
-
-    def _attempt(self, work: Callable[[], R], question_id: str) -> R:
+    def _prepare(self, rows: list[list[str]]) -> list[tuple[str, Prompt | str]]:
+        """Each of a picture's questions, with its prompt or with the picture's fault."""
+        path = self._stimuli.required_picture(rows[0][0])
+        questions = {key: text for _, key, text in rows}
         try:
-            with self._source.running(f"question {question_id}"), torch.no_grad():
-                return ShrinkingBatches(1, self.device).attempt(work, count=1)[0]
-        except TooLong as error:
-            raise GazeError(f"Question {question_id} {error}") from error
+            picture = open_image(path)
+        except GazeError as fault:
+            return [(key, str(fault)) for key in questions]
+        with self._source.failing_on(str(path)):
+            return list(zip(questions, self.architecture.prompts(picture, questions), strict=True))
 
-    def _wants(self, attention: str) -> bool:
-        return any(settings.attention == attention for settings in self._readings)
+    def _predict(self, batch: Sequence[list[tuple[str, Prompt | str]]]) -> list[list[Prediction]]:
+        asked = [pair for picture in batch for pair in picture]
+        found: dict[object, Sequence[Prediction]] = {
+            own: [Prediction("", fault=own)] * len(self._readings)
+            for _, own in asked
+            if isinstance(own, str)
+        }
+        prompts = list(dict.fromkeys(own for _, own in asked if isinstance(own, Prompt)))
+        with self.running(f"question {asked[0][0]}"):
+            for some, said, trace in self.passes(prompts) if prompts else ():
+                each = [list(self._read(trace, own, said, len(some))) for own in self._readings]
+                found |= zip(some, zip(*each, strict=True), strict=True)
+        return [[replace(one, question_id=key) for one in found[own]] for key, own in asked]
 
-    def _see(self, key: object, opened: Callable[[], Image.Image]) -> _Picture:
-        """Run the network over a picture. The last one is cached for its further questions."""
-        if self._picture is None or self._picture.key != key:
-            self._picture = None  # so that two are never in memory together
-            with autocast(self.device, self._precision):
-                seen = self._architecture.see(opened(), self._wants("rollout"))
-            self._picture = _Picture(key, seen._replace(keys=seen.keys.to(self.device)))
-        return self._picture
+    @contextmanager
+    def running(self, what: str) -> Iterator[None]:
+        """Use the network in here. Its weights have their precision, so nothing is cast."""
+        with self._source.running(what), torch.no_grad(), autocast(self.device, "float32"):
+            yield
 
-    def _ask(self, seen: Seen, question: str, gradients: bool = False) -> Asked:
-        with torch.set_grad_enabled(gradients), autocast(self.device, self._precision):
-            return self._architecture.ask(seen, question)
+    def passes(self, prompts: list[Prompt]) -> Iterator[tuple[list[Prompt], list[Said], Trace]]:
+        """Some of the prompts at a time, with their answers. The neutral ones end the trace."""
+        architecture, methods = self.architecture, [METHODS[r.attention] for r in self._readings]
+        gradients = any(method.gradients for method in methods)
+        all_queries = any(method.all_queries for method in methods)
+        whole_answers = any(own.tokens == "answer" for own in self._readings)
+        size = _QUESTIONS_PER_PICTURE * len({prompt.neutral or prompt for prompt in prompts})
+        for start in range(0, len(prompts), size):
+            asked = prompts[start : start + size]
+            rows = asked + list(dict.fromkeys(p.neutral for p in asked if p.neutral))
+            if not (start and architecture.shares):
+                with torch.set_grad_enabled(gradients):
+                    seen = architecture.see(prompts if architecture.shares else rows, all_queries)
+            said = architecture.answer(seen, asked)
+            answers = [own.tokens for own in said if whole_answers]
+            with torch.set_grad_enabled(gradients):
+                trace = architecture.trace(seen, rows, answers + [[]] * (len(rows) - len(answers)))
+            trace.neutral = [rows.index(prompt.neutral or prompt) for prompt in rows]
+            yield asked, said, trace
 
-    def _predict(self, question_id: str, image_id: str, question: str) -> list[Prediction]:
-        picture = self._see(image_id, lambda: open_image(self._stimuli.required_picture(image_id)))
-        if picture.predictions:
-            return [replace(same, question_id=question_id) for same in picture.predictions]
-        asked = self._ask(picture.seen, question, self._wants("gradient"))
-        heads = self._heads(asked, picture)
-        with autocast(self.device, self._precision):
-            tokens, log_probability = self._architecture.answer(asked)
-        answer = self._architecture.words(tokens)
-        confidence = None if answer is None else math.exp(log_probability)
-        said = Prediction(question_id, answer=answer, confidence=confidence)
-        found = [self._read(said, own, asked, heads, picture) for own in self._readings]
-        picture.predictions = None if self._family.asks else found
-        return found
+    def maps(
+        self, trace: Trace, settings: HubSettings, places: Sequence[Sequence[int]]
+    ) -> tuple[list[np.ndarray], list[int]]:
+        """Each row's [layers, heads, rows, columns], and the layers of that which make its map.
 
-    def _heads(self, asked: Asked, picture: _Picture) -> dict[str, np.ndarray]:
-        """By reading: each head's map, [layers, heads, rows, columns]."""
-        keys = picture.seen.keys
-        found = _plain_heads(asked, keys)
-        if self._family.asks and not picture.neutral:
-            picture.neutral = _plain_heads(self._ask(picture.seen, NEUTRAL), keys)
-        if self._wants("gradient"):
-            found["gradient"] = reading.gradient(asked, keys).cpu().numpy()
-        if self._wants("relative"):
-            found["relative"] = reading.relative(found["raw"], picture.neutral["raw"])
-        return found
+        Unless the settings ask for a scan, the heads are averaged before they leave the card.
+        """
+        method, numbers = METHODS[settings.attention], self._layers(settings)
+        if not method.per_head:
+            trace, numbers = replace(trace, layers=[trace.layers[n] for n in numbers]), [0]
+        heads = getattr(attribution, method.function)(trace, Queries.at(places, trace.last.device))
+        heads = (heads if settings.scan else heads.mean(dim=2, keepdim=True)).cpu().numpy()
+        if not np.isfinite(heads).all():
+            raise GazeError(
+                f"{settings.name} gives attention that is not a number. Set compute.precision = "
+                '"float32", or fetch its weights again.'
+            )
+        return [
+            own[..., : keys.numel()].reshape(*own.shape[:2], *keys.shape)
+            for own, (keys, _) in zip(heads, trace.layouts, strict=True)
+        ], numbers
 
     def _read(
-        self,
-        said: Prediction,
-        settings: HubSettings,
-        asked: Asked,
-        by_reading: dict[str, np.ndarray],
-        picture: _Picture,
-    ) -> Prediction:
-        """The answer, with the attention as these settings read it."""
-        of_heads = "raw" if settings.attention == "rollout" else settings.attention
-        numbers, heads, seen = self._layers(settings), by_reading[of_heads], picture.seen
-        if settings.attention == "rollout":
-            layers = [asked.layers[n] for n in numbers]
-            cells = reading.rollout(layers, asked.queries, seen.keys).cpu().numpy()
-        else:
-            cells = heads[numbers].mean(axis=(0, 1))
-        if not (np.isfinite(cells).all() and np.isfinite(heads).all()):
-            raise GazeError(
-                f"{settings.name} gives attention that is not a number for question "
-                f"{said.question_id}. Its weights may be damaged; fetch them again."
-            )
-        # A gradient or a ratio is meant to be high on a few cells, so that shows no sink.
-        may_sink = of_heads not in ("gradient", "relative")
-        checked, neutral = None if settings.scan else numbers, picture.neutral.get(of_heads)
-        return replace(
-            said,
-            map=seen.placement.map(cells),
-            heads=seen.placement.heads(heads) if settings.scan else None,
-            peaks=peak_shares(heads, checked, neutral) if may_sink else None,
-        )
+        self, trace: Trace, settings: HubSettings, said: list[Said], count: int
+    ) -> Iterator[Prediction]:
+        """The first ``count`` rows' answers, with their attention as these settings read it."""
+        places, sinks_in = trace.places[str(settings.tokens)], METHODS[settings.attention].sinks_in
+        maps, numbers = sinks, checked = self.maps(trace, settings, places)
+        if sinks_in not in (settings.attention, None):
+            other = settings.model_copy(update={"attention": sinks_in})
+            sinks, checked = self.maps(trace, other, places)
+        for row, (_, placement) in enumerate(trace.layouts[:count]):
+            found: dict[str, Any] = {"map": placement.map(maps[row][numbers].mean(axis=(0, 1)))}
+            if settings.scan:
+                found["heads"] = placement.heads(maps[row])
+            if sinks_in:
+                neutral = sinks[trace.neutral[row]]
+                found["peaks"] = peak_shares(
+                    sinks[row], None if settings.scan else checked, neutral
+                )
+            if "question" in self.family.has:  # a class answers no question
+                _, score, found["answer"], found["cut_off"] = said[row]
+                found["confidence"] = math.exp(score)
+            yield Prediction("", **found)
 
     def _layers(self, settings: HubSettings) -> list[int]:
-        count = self._architecture.layer_count
+        count = self.architecture.layer_count
         numbers = settings.layers or range(count)
         if not all(-count <= number < count for number in numbers):
             raise GazeError(
@@ -203,8 +185,16 @@ class HubModel:
             )
         return sorted({number % count for number in numbers})
 
+    def answers(
+        self, picture: Image.Image, rows: Sequence[Occluded], given: Sequence[list[int]] = ()
+    ) -> list[Answer | None]:
+        """For the probe. A classifier's answer is its top class."""
+        reader, questions = self.architecture, {row.question_id: row.question for row in rows}
 
-def _plain_heads(asked: Asked, keys: torch.Tensor) -> dict[str, np.ndarray]:
-    raw = reading.raw(asked, keys)
-    weighted = reading.value_weighted(raw, asked, keys)
-    return {"raw": raw.cpu().numpy(), "value-weighted": weighted.cpu().numpy()}
+        def work() -> list[Said]:
+            with self.running(f"question {rows[0].question_id}"):
+                prompts = reader.prompts(picture, questions)
+                return reader.answer(reader.see(prompts, False), prompts, given)
+
+        [said] = self.batches.attempt(work, count=1)
+        return [Answer(own.tokens, own.text, own.log_probability) for own in said]

@@ -1,51 +1,97 @@
-"""Vision transformers that get no question: ViT, DINOv2, and the towers of SigLIP and CLIP."""
+"""Networks that get no question: vision transformers, and convolutional classifiers."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from PIL import Image
+from torch import Tensor
 
-from gaze_platform.models.hub.architecture import Architecture, Asked, Seen
+from gaze_platform.models.hub.architecture import Architecture, Layout, Prompt, Said, Shown, Trace
+from gaze_platform.models.hub.families import CONVOLUTIONAL
 from gaze_platform.models.hub.source import Source
-from gaze_platform.models.hub.tap import TAPPED, Tap
+from gaze_platform.models.hub.tap import Attended, listening, tap
 from gaze_platform.models.map_geometry import Placement, spans
 from gaze_platform.settings.hub import HubSettings
 
 
+class _Seen(NamedTuple):
+    layers: list[Attended]
+    #: The last stage of a convolutional network.
+    features: Tensor
+    logits: Tensor | None
+
+
 class PictureOnly(Architecture):
-    """The map is the class token's attention; in SigLIP, which has none, that of all patches.
+    """The map is the class token's attention, or that of all patches where there is none.
 
     The whole picture is stretched to the size that the processor would have cropped it to.
     """
 
     def __init__(self, source: Source, settings: HubSettings, load: Callable[..., Any]) -> None:
-        self._processor = source.processor("AutoImageProcessor")
-        self._network = load(attn_implementation=TAPPED)
-        self.layer_count = self._network.config.num_hidden_layers
+        self._processor, self.network = source.image_processor(), load()
+        self._convolves = source.config["model_type"] in CONVOLUTIONAL
+        self.layer_count = 0 if self._convolves else self.network.config.num_hidden_layers
+        if not self._convolves:
+            tap(self.network)
         blank = self._processor(Image.new("RGB", (256, 256)), return_tensors="pt")
-        self._height, self._width = blank.pixel_values.shape[-2:]
+        self._size = tuple(blank.pixel_values.shape[:-3:-1])
+        patch = self._size[0] if self._convolves else self.network.config.patch_size
+        self._layout = patches_of(self._size, patch)
+        self.described = {"picture": "stretched to {} × {} pixels".format(*self._size)}
+        # What the processor makes of each level of each colour, so that the card can look it up.
+        greys = Image.fromarray(np.arange(256, dtype=np.uint8)[None]).convert("RGB")
+        as_it_is = {"do_resize": False, "do_center_crop": False, "return_tensors": "pt"}
+        levels = self._processor(greys, **as_it_is).pixel_values
+        self._levels = levels.reshape(1, 3, 256).to(self.network.device, self.network.dtype)
 
-    def see(self, picture: Image.Image, all_queries: bool) -> Seen:
-        stretched = picture.resize((self._width, self._height), self._processor.resample)
-        pixels = self._processor(
-            stretched, do_resize=False, do_center_crop=False, return_tensors="pt"
-        ).pixel_values
-        patch = self._network.config.patch_size
-        rows, columns = self._height // patch, self._width // patch
-        placement = Placement(
-            spans(rows, rows * patch / self._height), spans(columns, columns * patch / self._width)
+    def prompts(self, picture: Image.Image, questions: Mapping[str, str]) -> list[Prompt]:
+        pixels = np.array(picture.resize(self._size, self._processor.resample))
+        return [Prompt(Shown({"pixels": torch.from_numpy(pixels)}, self._layout))] * len(questions)
+
+    def see(self, prompts: Sequence[Prompt], all_queries: bool) -> _Seen:
+        pixels = torch.stack([prompt.shown.inputs["pixels"] for prompt in prompts])
+        pixels = pixels.to(self.network.device).permute(0, 3, 1, 2)
+        pixels = self._levels.take_along_dim(pixels.flatten(2).long(), dim=2).reshape(pixels.shape)
+        stages: list[Tensor] = []
+        hook = self.network.base_model.register_forward_hook(lambda *io: stages.append(io[2][0]))
+        with hook, listening() as layers:
+            output = self.network(pixels.requires_grad_(self._convolves))
+        return _Seen(layers, stages[0], output.get("logits"))
+
+    def answer(
+        self, seen: _Seen, prompts: Sequence[Prompt], given: Sequence[list[int]] = ()
+    ) -> list[Said]:
+        if seen.logits is None:
+            return []
+        scores = seen.logits.detach().float().log_softmax(dim=-1).cpu()
+        classes = [own[0] for own in given] or scores.argmax(dim=-1).tolist()
+        names = self.network.config.id2label
+        return [
+            Said([n], float(own[n]), str(names[n])) for n, own in zip(classes, scores, strict=True)
+        ]
+
+    def trace(self, seen: _Seen, prompts: Sequence[Prompt], answers: Sequence[list[int]]) -> Trace:
+        if self._convolves:
+            layout, places = patches_of(seen.features.shape[:1:-1], 1), [0]
+            self.described |= {"whose": "the last stage", "attention": "grad-cam"}
+        else:
+            # The patches come last, after the class token and any registers.
+            first = seen.layers[0].key.shape[2] - self._layout.keys.numel()
+            layout = self._layout._replace(keys=self._layout.keys + first)
+            places = [0] if first else list(range(layout.keys.numel()))
+            self.described["whose"] = "the class token" if first else "all patches"
+        count, layers = len(prompts), [[layer] for layer in seen.layers]
+        last = torch.full([count], places[-1], device=self.network.device)
+        chosen = None if seen.logits is None else seen.logits.amax(dim=-1, keepdim=True)
+        return Trace(
+            layers, [layout] * count, {"last": [places] * count}, last, chosen, seen.features
         )
-        # The patches come last, after the class token and any registers.
-        keys = torch.arange(-rows * columns, 0).reshape(rows, columns)
-        return Seen(keys, placement, pixels.to(self._network.device, self._network.dtype))
 
-    def ask(self, seen: Seen, question: str) -> Asked:
-        with Tap(causal=False, all_queries=True).listening() as layers:
-            output = self._network(pixel_values=seen.state)
-        has_class_token = layers[0].key.shape[1] > seen.keys.numel()
-        logits = output.logits[0] if "logits" in output else None
-        return Asked(layers, slice(0, 1) if has_class_token else slice(None), logits)
 
-    def class_name(self, number: int) -> str:
-        return str(self._network.config.id2label[number])
+def patches_of(size: Sequence[int], patch: int, first: int = 0) -> Layout:
+    """Patches row by row, from the ``first`` token on, on a picture of this width and height."""
+    columns, rows = (side // patch for side in size)
+    down, across = spans(rows, rows * patch / size[1]), spans(columns, columns * patch / size[0])
+    return Layout(first + torch.arange(rows * columns).reshape(rows, -1), Placement(down, across))

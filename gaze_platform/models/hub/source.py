@@ -11,7 +11,7 @@ from typing import Any
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.text import read_json
-from gaze_platform.models.device import move
+from gaze_platform.models.device import ONE_NETWORK, is_out_of_memory, placed
 from gaze_platform.settings.hub import Pretrained
 
 _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
@@ -40,8 +40,8 @@ class Source:
     def __init__(self, settings: Pretrained) -> None:
         self.name = settings.name
         self.transformers = _imported("transformers")
-        self._whole = isinstance(self.name, Path)
         self._folder, self.config = config_of(settings)
+        self._fetched: set[str] = set()
 
     @property
     def label(self) -> str:
@@ -53,85 +53,139 @@ class Source:
     @property
     def architecture(self) -> str:
         """The transformers class that the weights were saved from."""
-        return list_first(self.config.get("architectures") or ["model of no stated architecture"])
+        return architecture_of(self.config)
 
-    def folder(self) -> Path:
-        """The folder with all the files, which are downloaded if they are not here yet."""
+    def parsed_config(self) -> Any:
+        """A new copy of ``config``, as transformers' own class, with its defaults."""
+        with self.loading():
+            return self.transformers.AutoConfig.from_pretrained(
+                self._folder, trust_remote_code=False
+            )
+
+    def _fetch(self, patterns: list[str], bars: bool = False) -> Path:
+        """The folder, after a download of those of these files that are not here yet."""
         from huggingface_hub import snapshot_download
 
-        for weights in _WEIGHTS:
-            if not self._whole:
-                bars = not any(self._folder.glob(weights))
-                with _downloading(str(self.name)), self._quiet(bars):
-                    snapshot_download(
-                        str(self.name),
-                        revision=self._folder.name,
-                        allow_patterns=[*_SMALL_FILES, weights],
-                        ignore_patterns="*/*",
-                    )
-                self._whole = any(self._folder.glob(weights))
-        # Without a connection, the library gives whatever part of the folder is here.
-        if not self._whole:
-            raise GazeError(
-                f"{self.name} has no weights on this machine, and none could be downloaded. "
-                "Connect once, with HF_HUB_OFFLINE unset; it needs safetensors or PyTorch weights."
-            )
+        if isinstance(self.name, str) and not self._fetched.issuperset(patterns):
+            with _downloading(self.name), self._quiet(bars):
+                snapshot_download(
+                    self.name,
+                    revision=self._folder.name,
+                    allow_patterns=patterns,
+                    ignore_patterns="*/*",
+                )
+            self._fetched.update(patterns)
         return self._folder
 
-    def processor(self, kind: str) -> Any:
-        """What turns pictures and text into the network's input."""
-        folder = self.folder()
-        with self.loading():
-            maker = getattr(self.transformers, kind)
-            if "video_processor" in getattr(maker, "get_attributes", list)():
-                # Its part for videos would need torchvision, and is never used.
-                parts = staticmethod(lambda: ["image_processor", "tokenizer"])
-                maker = type(kind, (maker,), {"get_attributes": parts})
-            return maker.from_pretrained(folder, trust_remote_code=False)
+    def folder(self) -> Path:
+        """The folder with all the files, the weights too."""
+        for weights in _WEIGHTS:
+            self._fetch([*_SMALL_FILES, weights], bars=not any(self._folder.glob(weights)))
+            # Without a connection, the library gives whatever part of the folder is here.
+            if isinstance(self.name, Path) or any(self._folder.glob(weights)):
+                return self._folder
+        raise GazeError(
+            f"{self.name} has no weights on this machine, and none could be downloaded. "
+            "Connect once, with HF_HUB_OFFLINE unset; it needs safetensors or PyTorch weights."
+        )
 
-    def network(self, kind: str, device: str, **options: Any) -> Any:
+    def image_processor(self) -> Any:
+        """Pillow's, wherever there is one. Otherwise installing torchvision would change pixels."""
+        folder, hf = self._fetch(_SMALL_FILES), self.transformers
+        # DINOv3's own needs torchvision, though it does no more than ViT's.
+        with self.loading():
+            if self.config.get("model_type") == "dinov3_vit":
+                return hf.ViTImageProcessorPil.from_pretrained(folder)
+            return hf.AutoImageProcessor.from_pretrained(
+                folder, backend="pil", trust_remote_code=False
+            )
+
+    def processor(self) -> Any:
+        """What turns a picture and text into the network's input."""
+        images, hf = self.image_processor(), self.transformers
+        with self.loading():
+            saved = (
+                read_json(path).get("processor_class")
+                for name in ("processor", "preprocessor", "tokenizer")
+                for path in self._folder.glob(f"{name}_config.json")
+            )
+            usual = hf.models.auto.processing_auto.PROCESSOR_MAPPING_NAMES
+            kind = next(filter(None, saved), None) or usual[self.config["model_type"]]
+            # Videos are never shown, and the parts for them need more libraries.
+            maker: Any = getattr(hf, kind.replace("SmolVLM", "Idefics3"))
+            parts = [part for part in maker.get_attributes() if part != "video_processor"]
+            maker = type(maker.__name__, (maker,), {"get_attributes": staticmethod(lambda: parts)})
+            return maker.from_pretrained(
+                self._folder, image_processor=images, trust_remote_code=False
+            )
+
+    def network(self, kind: str, device: str, dtype: Any, **options: Any) -> Any:
         """The network, ready to run. ``options`` may replace its ``config`` and ``state_dict``."""
         folder = self.folder()
-        with self.loading():
+        size = max(sum(path.stat().st_size for path in folder.glob(own)) for own in _WEIGHTS)
+        with self.loading(device):
+            if dtype != "auto" and (saved := self.parsed_config().dtype):
+                size = size * dtype.itemsize // saved.itemsize
             network, found = getattr(self.transformers, kind).from_pretrained(
                 None if "state_dict" in options else folder,
+                dtype=dtype,
                 trust_remote_code=False,
                 output_loading_info=True,
+                **placed(size, device),
                 **options,
             )
-            # transformers fills these with random numbers, which would still draw a map.
-            if missing := sorted(found["missing_keys"]):
-                raise GazeError(
-                    f"{self.name} has no weights for {list_first(missing, 3)}. Use a whole "
-                    f"checkpoint of {type(network).__name__}; merge an adapter into its base model "
-                    "first."
-                )
-            return move(network, device).eval()
+        # transformers fills these with random numbers, which would still draw a map.
+        if missing := sorted(found["missing_keys"]):
+            raise GazeError(
+                f"{self.name} has no weights for {list_first(missing, 3)}. Use a whole checkpoint "
+                f"of {type(network).__name__}; merge an adapter into its base model first."
+            )
+        return network.eval().requires_grad_(False)
 
-    def loading(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def loading(self, device: str = "cpu") -> Iterator[None]:
         """Read the model's files in here."""
-        cure = f"If a file in {self._folder} is missing or damaged, fetch the model again."
-        return self._worded("cannot be loaded", cure)
-
-    def running(self, what: str) -> AbstractContextManager[None]:
-        """Run the model in here."""
-        cure = "Check that its weights and processor files belong together, or name another model."
-        return self._worded(f"fails on {what}", cure)
-
-    @contextmanager
-    def _worded(self, fault: str, cure: str) -> Iterator[None]:
-        """Turn any exception into a ``GazeError``: the libraries raise many kinds for bad files."""
+        advice = f"If a file in {self._folder} is missing or damaged, fetch the model again."
         try:
-            with self._quiet(bars=False):
+            with ONE_NETWORK, self._quiet(), self._worded("cannot be loaded", advice):
                 yield
-        except GazeError:
-            raise
-        except Exception as error:
-            cure = "Install what it names." if isinstance(error, ImportError) else cure
-            raise GazeError(f"{self.name} {fault}: {_brief(error)}. {cure}") from error
+        except (RuntimeError, MemoryError) as error:
+            raise GazeError(
+                f"{device} has no room for the weights of {self.name}. Close other programs that "
+                'use it, set compute.precision = "bf16", or set another compute.device.'
+            ) from error
 
     @contextmanager
-    def _quiet(self, bars: bool) -> Iterator[None]:
+    def running(self, what: str) -> Iterator[None]:
+        """Run the model in here."""
+        with self._quiet(), self.failing_on(what):
+            yield
+
+    def failing_on(self, what: str) -> AbstractContextManager[None]:
+        """As ``running``, for a thread that must leave the library's log alone."""
+        advice = (
+            "Check that its weights and processor files belong together, or name another model."
+        )
+        return self._worded(f"fails on {what}", advice)
+
+    @contextmanager
+    def _worded(self, fault: str, advice: str) -> Iterator[None]:
+        """Turn the libraries' many kinds of exception into ours, but for lack of memory."""
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, GazeError) or is_out_of_memory(error):
+                raise
+            if "torchvision" in str(error).lower():
+                raise GazeError(
+                    f"The processor of {self.name} needs torchvision. Install the version that "
+                    "belongs to your PyTorch: pip install torchvision"
+                ) from error
+            advice = "Install what it names." if isinstance(error, ImportError) else advice
+            raise GazeError(f"{self.name} {fault}: {brief(error)}. {advice}") from error
+
+    @contextmanager
+    def _quiet(self, bars: bool = False) -> Iterator[None]:
         logging = self.transformers.utils.logging
         verbosity, hide = logging.get_verbosity(), logging.is_progress_bar_enabled() and not bars
         logging.set_verbosity_error()
@@ -143,6 +197,10 @@ class Source:
             logging.set_verbosity(verbosity)
             if hide:
                 logging.enable_progress_bar()
+
+
+def architecture_of(config: dict[str, Any]) -> str:
+    return list_first(config.get("architectures") or ["model of no stated architecture"])
 
 
 def config_of(settings: Pretrained) -> tuple[Path, dict[str, Any]]:
@@ -201,9 +259,9 @@ def _download_fault(error: Exception) -> str:
             "is not on this machine, and Hugging Face cannot be reached. Connect once, with "
             "HF_HUB_OFFLINE unset, or copy the model's folder here and give that as the name."
         )
-    return f"cannot be downloaded: {_brief(error)}. Check the connection and the free disk space."
+    return f"cannot be downloaded: {brief(error)}. Check the connection and the free disk space."
 
 
-def _brief(error: Exception) -> str:
+def brief(error: object) -> str:
     """The start of a library's message, on one line."""
     return textwrap.shorten(str(error) or type(error).__name__, 300).rstrip(".")

@@ -78,7 +78,7 @@ def train(
     """
     settings = load_settings(root)
     model, training = _trainable(settings, name)
-    device = choose_device(settings.compute.device)
+    choose_device(settings.compute.device)  # so that a wrong one is refused at once
     lock = FileLock(model.checkpoint.with_name(f".{model.checkpoint.name}.lock"))
     with lock_or_raise(
         lock, GazeError(f"Another process is training {model.checkpoint}. Let it finish.")
@@ -87,7 +87,7 @@ def train(
         if run.is_finished():
             say(f"{model.checkpoint} is already trained with these settings.")
             return
-        with holding(device):
+        with holding(settings.compute.device) as device:
             run.finish(device, settings.compute.precision, track)
     say(f"Wrote {model.checkpoint}, with training.csv beside it.")
 
