@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.fft import fftshift, irfft2, rfft2
 from scipy.special import stdtrit
 
 from gaze_platform.metrics.bits.views import CELLS, SIDE
 from gaze_platform.metrics.intervals import MIN_IMAGES
 from gaze_platform.metrics.pixels import spreading
-from gaze_platform.quality.alignment.slips import Move, Points, Slip
+from gaze_platform.quality.alignment.slips import Move, Points, Slip, offset
 
 Rows = NDArray[np.float32]
 #: A reading is clearly better if it passes two one-sided t-tests over the images at this level: its
@@ -28,6 +29,9 @@ _LEVEL = 0.002
 _LOOSE_LEVEL, _CLEAR = 0.025, 5
 #: The other reading must also have at most this share of its fit.
 _MOST_SHARE = 0.85
+#: An offset is tried if it is so many cells or more, and the given place has at most this share of
+#: its fit.
+_LEAST_OFFSET, _MOST_SHARE_IN_PLACE = 2, 0.6
 _BLUR = spreading(np.arange(SIDE), SIDE, 0.75)
 _PLACE = ("image_left", "image_top", "image_width", "image_height", "screen_width", "screen_height")
 
@@ -103,6 +107,34 @@ def fit(gaze: Rows, own: Rows) -> Rows:
     return np.einsum("ij,ij->i", gaze, own)
 
 
+def fits_by_offset(gaze: Rows, own: Rows) -> Rows:
+    """The sum of the rows' fits under each offset of up to half the picture. The centre is none."""
+    one, other = (rfft2(rows.reshape(-1, SIDE, SIDE), (2 * SIDE, 2 * SIDE)) for rows in (gaze, own))
+    within = slice(SIDE // 2, -SIDE // 2 + 1)
+    return fftshift(irfft2((one.conj() * other).sum(axis=0)))[within, within]
+
+
+def likely_offset(fits: np.ndarray, points: Points, by_bars: bool = False) -> list[Slip]:
+    """The offset at the peak of a mean ``fits_by_offset``, if it is worth testing.
+
+    One ``by_bars`` is twice as far, and along one axis, which tells it from a tracker's drift.
+    """
+    centre = SIDE // 2
+    row, column = np.unravel_index(fits[1:-1, 1:-1].argmax(), (SIDE - 1, SIDE - 1))
+    near = fits[row : row + 3, column : column + 3]
+    peak, cells = near[1, 1], np.array([column, row]) + 1.0 - centre
+    less, more = np.sort(np.abs(cells))
+    far = more >= 2 * _LEAST_OFFSET and less <= 1 if by_bars else more >= _LEAST_OFFSET
+    if not far or fits[centre, centre] >= _MOST_SHARE_IN_PLACE * peak:
+        return []
+    # The top of a parabola through three cells lies between their centres.
+    before, after = near[[1, 0], [0, 1]], near[[1, 2], [2, 1]]
+    cells += ((after - before) / np.maximum(2 * peak - before - after, 1e-9)).clip(-1, 1) / 2
+    across, down = (cells / SIDE).tolist()
+    slip = offset(across, down, points)
+    return [slip] if peak > slip.least_fit else []
+
+
 class Better(NamedTuple):
     """A reading that fits clearly better than the given one."""
 
@@ -142,6 +174,9 @@ class Fits:
         ]
         return max(found, key=lambda each: each.other_fit, default=None)
 
+    def has_tried(self, slip: Slip) -> bool:
+        return slip in self._others
+
     def rules_out(self, slip: Slip) -> bool:
         """Whether the given reading is clearly better than this one."""
         other = self._others.get(slip)
@@ -154,5 +189,5 @@ class Fits:
             return False
         scatter = np.median(np.sqrt((self._all**2).mean(axis=1))) / np.sqrt(len(one))
         level = _LOOSE_LEVEL if (one - other.clip(0)).mean() > _CLEAR * scatter else _LEVEL
-        margin = stdtrit(len(one) - 1, 1 - level) / np.sqrt(len(one))
+        margin = stdtrit(len(one) - 1, 1 - level / slip.picked_from) / np.sqrt(len(one))
         return all(lead.mean() > margin * lead.std(ddof=1) for lead in (one, one - other))

@@ -20,6 +20,8 @@ from gaze_platform.quality.alignment.evidence import (
     Fits,
     Gaze,
     fit,
+    fits_by_offset,
+    likely_offset,
     own_part,
     standard_scores,
 )
@@ -36,8 +38,12 @@ from gaze_platform.stimuli.regions import Regions
 _PICTURES, _BOXES, _OTHERS = "the pictures", "the regions", "that of the other subjects"
 _MOVES = (*slips.IN_PICTURE, *slips.ON_SCREEN)
 _OF_GAZE = (*_MOVES, *slips.OTHER_TRIAL.values())
+#: An offset is looked for in so many of a session's trials, and so many offsets are tested.
+_ENOUGH_TRIALS, _MOST_OFFSETS = 40, 8
 #: By witness, the ``Fits`` of some trials.
 _Evidence = dict[str, Fits]
+#: By witness, a layer for each image that has one.
+_Layers = Mapping[str, Mapping[str, np.ndarray]]
 _Finder = Callable[[_Evidence], tuple[Better, str] | None]
 
 
@@ -59,9 +65,11 @@ def judge_gaze(
     boxes = region_layers(shown) or {}
     of_boxes = slips.enlarged_pictures(shown.values()) if boxes else []
     pictures = dict(zip(contrast.image_id, contrast.contrast, strict=True))
-    fits = _trial_fits(gaze, {_PICTURES: pictures, _BOXES: boxes}, of_boxes)
+    layers = {_PICTURES: pictures, _BOXES: boxes}
+    offsets = _offsets(gaze, layers)
+    fits, of_gaze = _trial_fits(gaze, layers, [*offsets, *of_boxes]), [*_OF_GAZE, *offsets]
 
-    def evidence(rows: np.ndarray, tried: Sequence[slips.Slip] = _OF_GAZE) -> _Evidence:
+    def evidence(rows: np.ndarray, tried: Sequence[slips.Slip] = of_gaze) -> _Evidence:
         judged = {w: rows[~np.isnan(own[rows, 0])] for w, own in fits.items()}
         return {
             w: Fits(fits[w][at, : len(tried) + 1], image[at], tried) for w, at in judged.items()
@@ -74,7 +82,7 @@ def judge_gaze(
         for name, rows in trials.groupby("subject").indices.items()
     ]
     ruled_out = [slip.name for slip in slips.IN_PICTURE if _is_ruled_out(slip, study)]
-    found = _of_study(study, evidence(everyone, [*_OF_GAZE, *of_boxes])[_BOXES], subjects, as_given)
+    found = _of_study(study, evidence(everyone, [*of_gaze, *of_boxes])[_BOXES], subjects, as_given)
     if not all(finding["scored"] for finding in found):
         return found, ruled_out
     # If the user has accepted a slip of the whole study, the pictures and the boxes would find it
@@ -87,25 +95,50 @@ def judge_gaze(
     return found, ruled_out
 
 
-def _trial_fits(
-    gaze: Gaze, layers: Mapping[str, Mapping[str, np.ndarray]], of_boxes: list[slips.Slip]
-) -> dict[str, np.ndarray]:
-    """By witness, each trial's fit as given and under each slip; NaN if it has no such witness."""
+def _with_witnesses(
+    gaze: Gaze, layers: _Layers
+) -> Iterator[tuple[np.ndarray, Gaze, dict[str, np.ndarray]]]:
+    """Each subject's rows and gaze, and by witness the scores for each of their trials, or NaN."""
     question = pd.factorize(gaze.trials.question_id)[0]
     pooled, viewers = gaze.cells(into=question), np.bincount(question)
     fixed = {w: standard_scores(np.array(list(own.values()))) for w, own in layers.items()}
     place = {w: pd.Index(list(own)).get_indexer(gaze.trials.image_id) for w, own in layers.items()}
-    shape = len(question), 1 + len(_OF_GAZE) + len(of_boxes)
-    fits = {witness: np.full(shape, np.nan) for witness in (*layers, _OTHERS)}
     for rows, own in gaze.by_subject():
-        given, again = own.cells(), pd.factorize(question[rows])[0]  # a question can be seen twice
+        again = pd.factorize(question[rows])[0]  # a question can be seen twice
         shared = viewers[question[rows]] > np.bincount(again)[again]
         others = (pooled[question[rows]] - own.cells(into=again)[again])[shared]
         witnesses = {_OTHERS: _in_rows(shared, standard_scores(others.clip(0)))}
         for witness, scores in fixed.items():
             at = place[witness][rows]
             witnesses[witness] = _in_rows(at >= 0, scores[at[at >= 0]])
-        for column, cells in enumerate(_readings(own, given, of_boxes)):
+        yield rows, own, witnesses
+
+
+def _offsets(gaze: Gaze, layers: _Layers) -> list[slips.Slip]:
+    """Those worth testing: of all gaze from each layer, and of a session from the others' gaze."""
+    sums: dict[str, list[tuple[np.ndarray, int]]] = {witness: [] for witness in (*layers, _OTHERS)}
+    for _, own, witnesses in _with_witnesses(gaze, layers):
+        given = own.cells()
+        for rows in own.trials.groupby("session").indices.values():
+            for witness, scores in witnesses.items():
+                if len(at := rows[~np.isnan(scores[rows, 0])][:_ENOUGH_TRIALS]):
+                    sums[witness].append((fits_by_offset(given[at], scores[at]), len(at)))
+    sessions = [fits / count for fits, count in sums.pop(_OTHERS) if count >= MIN_IMAGES]
+    found = []
+    for parts in filter(None, sums.values()):
+        surfaces, counts = zip(*parts, strict=True)
+        found += likely_offset(np.sum(surfaces, axis=0) / sum(counts), gaze.points)
+    for fits in sorted(sessions, key=np.max, reverse=True):
+        found += likely_offset(fits, gaze.points, by_bars=True)
+    return found[:_MOST_OFFSETS]
+
+
+def _trial_fits(gaze: Gaze, layers: _Layers, more: list[slips.Slip]) -> dict[str, np.ndarray]:
+    """By witness, each trial's fit as given and under each slip; NaN if it has no such witness."""
+    shape = len(gaze.trials), 1 + len(_OF_GAZE) + len(more)
+    fits = {witness: np.full(shape, np.nan) for witness in (*layers, _OTHERS)}
+    for rows, own, witnesses in _with_witnesses(gaze, layers):
+        for column, cells in enumerate(_readings(own, more)):
             for witness, scores in witnesses.items():
                 fits[witness][rows, column] = fit(cells, scores)
     return fits
@@ -118,15 +151,15 @@ def _in_rows(has: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return rows
 
 
-def _readings(gaze: Gaze, given: np.ndarray, of_boxes: list[slips.Slip]) -> Iterator[np.ndarray]:
-    yield given
+def _readings(gaze: Gaze, more: list[slips.Slip]) -> Iterator[np.ndarray]:
+    yield (given := gaze.cells())
     yield from (gaze.cells(slip.move) for slip in _MOVES)
     trials = list(zip(gaze.trials.session.tolist(), gaze.trials.trial.tolist(), strict=True))
     row = {trial: at for at, trial in enumerate(trials)}
     for step in slips.OTHER_TRIAL:
         source = np.array([row.get((session, number - step), -1) for session, number in trials])
         yield given[source] * (source >= 0)[:, None]
-    yield from (gaze.cells(slip.move) for slip in of_boxes)
+    yield from (gaze.cells(slip.move) for slip in more)
 
 
 def _is_ruled_out(slip: slips.Slip, evidence: _Evidence, *more: str) -> bool:
@@ -144,7 +177,7 @@ def _of_study(
     pictures, by_boxes = study[_PICTURES], boxes.better()
     if better := pictures.better():
         witness, doubt = _PICTURES, ""
-    elif by_boxes and (by_boxes.slip not in _OF_GAZE or pictures.rules_out(by_boxes.slip)):
+    elif by_boxes and (not pictures.has_tried(by_boxes.slip) or pictures.rules_out(by_boxes.slip)):
         return [misaligned(REGIONS, REGIONS, by_boxes, "the gaze", as_given)]
     elif better := by_boxes:
         witness, doubt = _BOXES, "Either the gaze or the regions are at fault. "

@@ -16,7 +16,15 @@ from gaze_platform.metrics.layout import grid_of
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.map_geometry import to_image_frame
 from gaze_platform.quality.alignment import slips
-from gaze_platform.quality.alignment.evidence import Fits, Gaze, fit, own_part, standard_scores
+from gaze_platform.quality.alignment.evidence import (
+    Fits,
+    Gaze,
+    fit,
+    fits_by_offset,
+    likely_offset,
+    own_part,
+    standard_scores,
+)
 from gaze_platform.quality.alignment.findings import (
     GAZE,
     REGIONS,
@@ -71,6 +79,12 @@ def judge_models(
     viewers = np.bincount(question).astype(np.float32)[:, None]
     looked = cache(lambda move: gaze.cells(move, question) / viewers)
     moves = [*slips.IN_PICTURE, *(s for s in slips.TURNED_ON_SCREEN if s.name not in ruled_out)]
+    read = {name: _Readings(own, image_of, regions, name in networks) for name, own in predictions}
+    for own in (own for own in read.values() if own.questions):
+        gazed = looked(None)[ids.get_indexer(own.questions)]
+        moves += likely_offset(
+            fits_by_offset(gazed, own_part(own.scores[None])) / len(gazed), gaze.points
+        )
     moves = [slip for slip in moves if slip.name not in meant]
     scales = slips.enlarged_pictures(regions.values())
 
@@ -84,8 +98,7 @@ def judge_models(
 
     suspects = {}
     said: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {GAZE: [], REGIONS: []}
-    for name, given in predictions:
-        own = _Readings(given, image_of, regions, plain=name in networks)
+    for name, own in read.items():
         on_boxes = _EQUAL in own.scores  # such weights cannot be flipped, so they too are witnesses
         said[GAZE] += [(fits_of(own, moves), own.images)] if name in networks or on_boxes else []
         said[REGIONS] += [(fits_of(own, scales), own.images)] if on_boxes else []

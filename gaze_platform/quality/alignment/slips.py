@@ -44,6 +44,8 @@ class Slip:
     move: Move | None = None
     #: A fit below this is too weak to show the slip.
     least_fit: float = 0.03
+    #: How many independent readings it was picked from. Its test is that many times as strict.
+    picked_from: int = 1
 
 
 def _turned(name: str, reading: str, cure: str, in_picture: Move, on_screen: Move) -> list[Slip]:
@@ -104,6 +106,27 @@ ON_SCREEN = (
     _TRANSPOSED_ON_SCREEN,
     *(_scaled_on_screen(factor**sign) for factor in (1.25, 1.5, 2) for sign in (1, -1)),
 )
+
+
+def offset(across: float, down: float, points: Points) -> Slip:
+    """Gaze that must move right and down by these shares of its picture."""
+    ways = []
+    for share, size, words in (
+        (across, points.width, ("to the left", "to the right")),
+        (down, points.height, ("up", "down")),
+    ):
+        side = np.median(size)  # 1 where the gaze was given from 0 to 1
+        far = f"{abs(share) * side:.0f} px" if side > 1 else f"{abs(share):.0%}"
+        ways += [f"{far} {words[share > 0]}"] if abs(share) > 0.02 else []
+    return Slip(
+        "offset",
+        f"the gaze is moved about {' and '.join(ways)}",
+        "Measure from the picture's own top left, without any bars around it, or correct the "
+        "picture's place on the screen.",
+        lambda p: (p.x + across, p.y + down),
+        least_fit=0.15,
+        picked_from=20,
+    )
 
 
 def enlarged_pictures(regions: Iterable[Regions]) -> list[Slip]:
