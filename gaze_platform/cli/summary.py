@@ -43,7 +43,8 @@ def show_results(store: OutputStore) -> list[str]:
     for number, block in enumerate(filter(None, blocks)):
         _show(out, block, "" if number else "bold")
     warnings, faults = (
-        [m for f in facts for m in f.get(kind, [])] for kind in ("warnings", "faults")
+        list(dict.fromkeys(m for f in facts for m in f.get(kind, [])))
+        for kind in ("warnings", "faults")
     )
     out.print()
     for line in _listed("Note", warnings):

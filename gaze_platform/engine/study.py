@@ -18,12 +18,12 @@ from gaze_platform.engine.results import reporting_stops
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.conflicts import refuse_conflicts
 from gaze_platform.io.files import files_under
+from gaze_platform.io.image_files import ImageFiles, region_endings
 from gaze_platform.io.locks import lock_or_raise, lock_or_wait
 from gaze_platform.models.hub.pinning import pin_revisions
 from gaze_platform.recordings.files import SessionFiles, find_sessions, is_being_recorded
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.stimuli import Stimuli
-from gaze_platform.stimuli.image_files import ImageFiles
 
 
 class Study:
@@ -106,7 +106,7 @@ class Study:
         images, regions = self.settings.stimuli.images, self.settings.stimuli.regions
         listings = {"picture": ImageFiles(images)} if images else {}
         if isinstance(regions, Path) and regions.is_dir():
-            listings["regions"] = ImageFiles(regions, (".npz",))
+            listings["regions"] = ImageFiles(regions, region_endings(regions))
         return listings
 
     def image_ids(self) -> list[str]:
@@ -119,6 +119,8 @@ class Study:
             source = self.settings.stimuli.regions
             if what in self._listings:
                 paths = self._listings[what].matches(image_id)
+                if what == "regions" and not any(path.suffix == ".npz" for path in paths):
+                    paths += self.image_files("picture", image_id)  # it may give the size
             elif what == "regions":  # a grid, a detector or a table may need the picture's size
                 table = [source] if isinstance(source, Path) else []
                 paths = table + self.image_files("picture", image_id)

@@ -9,23 +9,17 @@ import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-import webencodings
-from chardetng_py import EncodingDetector  # type: ignore[import-untyped]
-
 from gaze_platform.errors import GazeError
 from gaze_platform.io.limits import check_bytes
+from gaze_platform.io.notes import note
 
 #: How a cell that a spreadsheet would run as a formula starts. A plain signed number is harmless.
 _FORMULA = re.compile(r"'*(?![+-][0-9]*\.?[0-9]+\Z)[=+\-@\t\r]")
 _HELD_BYTES = 1 << 28
-_SAMPLE_BYTES = 1 << 16
-#: If a file has only these characters outside ASCII, the detector takes them for Chinese unless it
-#: is given a Western country as a hint.
-_WESTERN_SIGNS = "\N{MICRO SIGN}°±×²½£€ï".encode("cp1252")
+_ACCENTED = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f]\w{0,20}")
 
 _Hook = Callable[[dict[str, Any]], object]
 _NOT_SPACE = re.compile(r"\S")
@@ -60,38 +54,34 @@ def _unpacked(path: Path, packed: bytes) -> bytes:
         return file.read(size)
 
 
-def decoded(content: bytes) -> str:
-    """The text, in the encoding that a browser would take it to have."""
-    return webencodings.decode(content, _encoding(content))[0]
-
-
-def as_utf8(content: bytes) -> bytes:
-    """``decoded`` for a parser of bytes. UTF-8 is not copied: an export can be gigabytes."""
-    if _encoding(content) == "UTF-8":
-        return content.removeprefix(codecs.BOM_UTF8)
-    return decoded(content).encode()
-
-
-def _encoding(content: bytes) -> str:
-    """Detect the encoding. The detector is slow, so it gets only lines that are not ASCII."""
+def as_utf8(path: Path, content: bytes) -> bytes:
+    """A file's text in UTF-8. The code page of one that is not Unicode is a guess, and is told."""
     if content.isascii():
-        return "UTF-8"
-    file = io.BytesIO(content)
-    blocks = iter(lambda: file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES), b"")
-    mixed = (block for block in blocks if not block.isascii())
-    lines = (line for block in mixed for line in block.splitlines(True) if not line.isascii())
-    sample = b"".join(islice(lines, 200))[:_SAMPLE_BYTES]
-    detector = EncodingDetector()
-    # The sample may end in the middle of a character. That counts against UTF-8 only if the sample
-    # has no other byte outside ASCII.
-    detector.feed(sample, last=sample[:-1].isascii())
-    country = b"us" if sample.translate(None, _WESTERN_SIGNS).isascii() else None
-    return detector.guess(tld=country, allow_utf8=True).replace("cp874", "windows-874")
+        return content
+    import chardet
+
+    found = chardet.detect(
+        content,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(content),
+        prefer_superset=True,
+    )
+    encoding = (found["encoding"] or "windows-1252").lower()
+    if encoding.startswith("utf-8"):  # not copied: an export can be gigabytes
+        return content.removeprefix(codecs.BOM_UTF8)
+    text = content.decode(encoding, "replace")
+    if not encoding.startswith("utf") and (word := _ACCENTED.search(text)):
+        note(
+            f"{path.name} is not Unicode, so its code page was guessed: {encoding}, which gives "
+            f"{word[0]!r}. If that is misspelt, save the file as UTF-8 (in Excel: CSV UTF-8)."
+        )
+    return text.encode()
 
 
 def read_text(path: Path) -> str:
     """The text of a file, gzipped or not, with Unix line ends and without a copied code fence."""
-    text = decoded(read_bytes(path)).replace("\r\n", "\n").replace("\r", "\n")
+    text = as_utf8(path, read_bytes(path)).decode(errors="replace")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     fenced = re.fullmatch(r"```\w*(\n.*\n)```\s*", text, re.S)
     return fenced[1] if fenced else text
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gaze_platform.errors import GazeError
 from gaze_platform.models.attention import CENTRES, LATTICE
 from gaze_platform.settings.models import Frame
 
@@ -31,9 +32,9 @@ class Placement(NamedTuple):
         """Equal cells that cover exactly the image."""
         return Placement(spans(rows), spans(columns))
 
-    def framed(self, frame: Frame, width: float, height: float) -> "Placement":
+    def framed(self, frame: Frame | None, width: float, height: float) -> "Placement":
         """Convert spans over a padded or cropped square to spans over the image."""
-        if frame == "stretch":
+        if frame in (None, "stretch"):
             return self
         side = max(width, height) if frame == "pad" else min(width, height)
         down, across = (self.down - 0.5) * side / height, (self.across - 0.5) * side / width
@@ -61,13 +62,22 @@ class Placement(NamedTuple):
         return all(np.allclose(own, spans(len(own))) for own in self)
 
 
-def to_image_frame(cells: np.ndarray, frame: Frame, width: float, height: float) -> np.ndarray:
+def to_image_frame(
+    cells: np.ndarray, frame: Frame | None, width: float, height: float
+) -> np.ndarray:
     """A map that covers exactly the image.
 
     Under ``pad`` the image was centred in a square, and the margins are dropped. Under
-    ``center-crop`` the model saw the centred square, and what lies outside it is 0.
+    ``center-crop`` the model saw the centred square, and what lies outside it is 0. A square map
+    of an image that is not square could be any of the three, so it needs a ``frame``.
     """
-    if frame == "stretch":
+    if frame is None and len(cells) == cells.shape[1] > 1 and abs(np.log(width / height)) > 0.02:
+        raise GazeError(
+            f"A map of {len(cells)} × {len(cells)} is square, and its image of {width:g} × "
+            f'{height:g} is not. Say how the model saw it: frame = "stretch" (the whole image), '
+            '"pad" (centred in a square) or "center-crop" (only the square at its centre).'
+        )
+    if frame in (None, "stretch"):
         return cells
     side = max(width, height) if frame == "pad" else min(width, height)
     rows, columns = (

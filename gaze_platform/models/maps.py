@@ -1,6 +1,5 @@
 """A model given as a folder of saliency or attention maps."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -10,33 +9,31 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from PIL import ImageOps
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.image_files import PICTURES
 from gaze_platform.io.limits import MAX_IMAGE_PIXELS
 from gaze_platform.io.tables import read_table
 from gaze_platform.models.attention import check_values
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.map_geometry import to_image_frame
-from gaze_platform.models.table import given_answers
+from gaze_platform.models.table import check_table_ids, given_answers
 from gaze_platform.schemas.input_tables import PREDICTIONS
 from gaze_platform.settings.compute import Compute
-from gaze_platform.settings.models import MapsSettings
+from gaze_platform.settings.models import MAP_ENDINGS, MapsSettings, map_names
 from gaze_platform.stimuli.images import open_stored_image
 from gaze_platform.stimuli.regions import StimulusFiles
 
+#: Lossy compression may tint grey by this much.
+_GREY_SLACK = 2
+
 
 class MapsModel:
-    """Reads ``<question_id>`` or else ``<image_id>``, as ``.npy`` or ``.png``."""
+    """Reads ``<question_id>`` or else ``<image_id>``, as an array or a grey picture."""
 
     device = ""
 
     def __init__(self, settings: MapsSettings, stimuli: StimulusFiles, compute: Compute) -> None:
-        try:
-            os.scandir(settings.path).close()
-        except OSError as error:
-            raise GazeError(
-                f"{settings.path} is not a folder that can be read ({error.strerror}). Correct "
-                "the model's path."
-            ) from error
+        _file_names(settings.path)
         self.notes: list[str] = []
         self._settings, self._stimuli = settings, stimuli
         self._answers = {}
@@ -55,10 +52,40 @@ class MapsModel:
             yield Prediction(question_id, None, cells, **self._answers.get(question_id, {}))
 
 
+def _file_names(folder: Path) -> list[str]:
+    try:
+        return sorted(path.name for path in folder.iterdir())
+    except OSError as error:
+        raise GazeError(
+            f"{folder} is not a folder that can be read ({error.strerror}). Correct the path."
+        ) from error
+
+
 def check_map_ids(
     settings: MapsSettings, questions: pd.DataFrame, image_of: Mapping[str, str]
 ) -> None:
-    """Refuse a folder whose maps could be by question or by image; see ``refuse_ambiguous_ids``."""
+    """Refuse a folder that has no map for the study, or whose maps are in doubt.
+
+    ``image_of`` has every question of the study, and ``questions`` those that were recorded.
+    """
+    if len(questions) and not any(settings.files_of(*pair) for pair in image_of.items()):
+        pairs = zip(questions.question_id, questions.image_id, strict=True)
+        wanted = dict.fromkeys(name for q, i in pairs for name in map_names(q, i, settings.by))
+        raise GazeError(
+            f"{settings.path} has no map for any question. It has: "
+            f"{list_first(_file_names(settings.path)) or 'no files'}. Looked for: "
+            f"{list_first(wanted)}, each as {list_first(MAP_ENDINGS, 20, ' or ')}. Rename them."
+        )
+    if settings.predictions:
+        check_table_ids(settings.predictions, image_of)
+    images: dict[Path, str] = {}
+    for image_id in (key for key in questions.image_id.unique() if "/" in key or "\\" in key):
+        for path in settings.files_of("", image_id):
+            if images.setdefault(path, image_id) != image_id:
+                raise GazeError(
+                    f"{path} could be the map of {images[path]} or of {image_id}. Name the maps by "
+                    "their questions' ids."
+                )
 
     def read(key: str) -> np.ndarray:
         return _read(settings.files_of(key, key)[0])
@@ -117,7 +144,42 @@ def as_map(cells: np.ndarray, place: str) -> np.ndarray:
 
 
 def _read(path: Path) -> np.ndarray:
-    return _read_png(path) if path.suffix == ".png" else read_npy(path)
+    ending = path.suffix.lower()
+    if ending in PICTURES:
+        return _read_picture(path)
+    if ending == ".npy":
+        return read_npy(path)
+    try:
+        arrays = _named_arrays(path, ending)
+    except Exception as error:  # each library raises errors of many kinds for a damaged file
+        raise GazeError(
+            f"{path} cannot be read ({str(error)[:200]}). Save an array of numbers with numpy.save."
+        ) from error
+    maps = [array for array in arrays.values() if array.squeeze().ndim > 1]
+    if len(maps) != 1:
+        held = list_first(f"{name} {list(array.shape)}" for name, array in arrays.items())
+        raise GazeError(f"{path} holds {held or 'no array'}. Save one map in it, and no other.")
+    return maps[0]
+
+
+def _named_arrays(path: Path, ending: str) -> dict[str, np.ndarray]:
+    """The arrays that NumPy, MATLAB or PyTorch saved in one file. None of them may run code."""
+    if ending == ".npz":
+        with np.load(path) as archive:
+            return dict(archive)
+    if ending == ".mat":
+        import h5py
+        from scipy.io import loadmat
+
+        if not h5py.is_hdf5(path):
+            return {name: own for name, own in loadmat(path).items() if not name.startswith("__")}
+        with h5py.File(path) as file:  # MATLAB 7.3 stores columns first
+            return {name: own[()].T for name, own in file.items() if isinstance(own, h5py.Dataset)}
+    import torch
+
+    saved = torch.load(path, map_location="cpu", weights_only=True)
+    named = saved if isinstance(saved, dict) else {"a tensor": saved}
+    return {k: own.detach().double().numpy() for k, own in named.items() if torch.is_tensor(own)}
 
 
 def read_npy(path: Path) -> np.ndarray:
@@ -130,15 +192,16 @@ def read_npy(path: Path) -> np.ndarray:
         ) from error
 
 
-def _read_png(path: Path) -> np.ndarray:
+def _read_picture(path: Path) -> np.ndarray:
     with open_stored_image(path) as stored:
         picture = ImageOps.exif_transpose(stored)
         if picture.mode in ("1", "L", "F") or picture.mode.startswith("I"):
             return np.asarray(picture)
         channels = np.asarray(picture.convert("RGBA"))
-    if (channels[..., 1:3] != channels[..., :1]).any():
+    if np.ptp(channels[..., :3], axis=2).max() > _GREY_SLACK:
         raise GazeError(
             f"{path} is in colour, and a colour scale cannot be read back as attention. "
             "Save the map in grey, or as .npy."
         )
-    return channels[..., 0] * (channels[..., 3] / 255)
+    grey, opacity = channels[..., 0], channels[..., 3] / 255
+    return opacity if np.ptp(opacity) and not grey.any() else grey * opacity  # black on clear

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -96,21 +97,21 @@ class WeightTable:
             _refuse(rows, np.ones(len(rows), bool), self._source, problem)
 
 
-def check_table_ids(settings: TableSettings, image_of: Mapping[str, str]) -> None:
+def check_table_ids(path: Path, image_of: Mapping[str, str]) -> None:
     """Refuse a table that has none of the study's questions, and tell of rows for others."""
-    if settings.path.suffix.lower() in _PICKLES or not image_of:
+    if path.suffix.lower() in _PICKLES or not image_of:
         return
-    ids = read_table(settings.path, replace(WEIGHTS, columns=(QUESTION_ID,))).rows.question_id
+    ids = read_table(path, replace(WEIGHTS, columns=(QUESTION_ID,))).rows.question_id
     others = ids[~ids.isin(image_of.keys())]
     names = list_first(map(repr, others.unique()))
     if len(others) == len(ids) > 0:
         raise GazeError(
-            f"{settings.path} has none of the study's questions. It has {names}, and the study "
+            f"{path} has none of the study's questions. It has {names}, and the study "
             f"{list_first(map(repr, image_of))}. Write the ids alike."
         )
     if len(others):
         rows = counted(len(others), "row")
-        note(f"{settings.path.name}: left out {rows} for questions that the study lacks: {names}.")
+        note(f"{path.name}: left out {rows} for questions that the study lacks: {names}.")
 
 
 class TableModel:

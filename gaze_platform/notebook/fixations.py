@@ -1,5 +1,6 @@
 """Fixations in image coordinates, as the one long session that the method's steps take."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.notes import collected_notes
 from gaze_platform.io.tables import Table
 from gaze_platform.io.tables.header import Header
 from gaze_platform.notebook.validation import checked_frame, flat_frame, is_plain
@@ -32,7 +34,10 @@ def read_fixations(fixations: pd.DataFrame) -> pd.DataFrame:
     rows = table.sort_values(
         list(table.filter(["subject", "question_id", "image_id"])), kind="stable"
     )
-    scanpaths = fixation_table.scanpaths_of(Table(_NAME, rows), names, Hints())
+    with collected_notes() as notes:
+        scanpaths = fixation_table.scanpaths_of(Table(_NAME, rows), names, Hints())
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
     trials = scanpaths.trials.sort_values("subject", kind="stable")
     numbers = pd.Series(np.arange(len(trials)) + 1, trials.index)
     if "image_id" in (asked := scanpaths.questions):

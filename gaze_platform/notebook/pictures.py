@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.stimuli.image_files import ImageFiles
+from gaze_platform.io.image_files import ImageFiles
 from gaze_platform.stimuli.images import image_size
 from gaze_platform.stimuli.regions import Regions
 

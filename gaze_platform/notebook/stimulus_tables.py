@@ -21,7 +21,9 @@ _BOXES = [
     for c in REGIONS.columns
     if c.name in ("image_id", *CORNERS, *_SIZE)
 ]
-_REGIONS = replace(REGIONS, columns=(*_BOXES, *(c for c in REGIONS.columns if c.name == "region")))
+_REGIONS = replace(
+    REGIONS, columns=(*_BOXES, *(c for c in REGIONS.columns if c.name in ("region", "question_id")))
+)
 _IMAGES = Schema("images", "One image", tuple(c for c in _BOXES if c.name not in CORNERS))
 _QUESTIONS = replace(QUESTIONS, columns=tuple(c for c in QUESTIONS.columns if c.name != "question"))
 
@@ -49,8 +51,8 @@ def _refuse_repeats(ids: pd.Series, name: str, problem: str) -> None:
 
 def checked_regions(regions: pd.DataFrame, image_ids: pd.Series) -> dict[str, Regions]:
     """The regions of these images."""
-    table = boxes.RegionTable(checked_frame(regions, _REGIONS, "regions"))
-    if lacking := sorted(set(image_ids) - table.rows_of.keys()):
+    table = boxes.RegionTable(checked_frame(regions, _REGIONS, "regions"), image_ids.unique)
+    if lacking := sorted(key for key in image_ids.unique() if not table.names_of(key)):
         raise GazeError(
             f"regions has no boxes for image {list_first(lacking)}. Its ids are "
             f"{list_first(table.rows_of, 3)}. Add the boxes, or write the ids alike."

@@ -2,6 +2,7 @@
 
 import filecmp
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,9 +53,8 @@ def read_session(files: SessionFiles) -> Session:
     of_fixations = bool(files.fixations)
     info = read_info(files.info[0]) if files.info else SessionInfo()
     with ThreadPoolExecutor(1) as beside:
-        reading = beside.submit(
-            read_table, (files.gaze + files.fixations)[0], FIXATIONS if of_fixations else GAZE
-        )
+        given = (files.gaze + files.fixations)[0], FIXATIONS if of_fixations else GAZE
+        reading = beside.submit(copy_context().run, lambda: read_table(*given))  # keeps its notes
         trial_table = read_table(files.trials[0], TRIALS, further=True)
         trials = _ordered_trials(trial_table.rows, trial_table.path)
         table = reading.result()

@@ -1,15 +1,18 @@
 """``[models.NAME]``: what every kind of model declares, and the kinds that are plain files."""
 
-import os
-import unicodedata
-from itertools import islice
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from gaze_platform.errors import GazeError
+from gaze_platform.io.image_files import PICTURES, ImageFiles
 from gaze_platform.settings.base import Network, StudyPath
 
 Frame = Literal["stretch", "pad", "center-crop"]
 By = Literal["question", "image"]
+#: Where a map has several files, the first of these counts.
+MAP_ENDINGS = (".npy", PICTURES[0], ".npz", ".pt", ".pth", ".mat", *PICTURES[1:])
 #: A scan adds a model whose name is its own with this ending.
 BEST_HEADS = "/best-heads"
 
@@ -66,14 +69,18 @@ class MapsSettings(ModelSettings):
     def files(self) -> list[Path]:
         return [self.predictions] if self.predictions else []
 
+    @cached_property
+    def _listing(self) -> ImageFiles | None:
+        with suppress(GazeError):
+            return ImageFiles(self.path, MAP_ENDINGS, deep=False)
+        return None
+
     def files_of(self, question_id: str, image_id: str) -> list[Path]:
-        ids = map_names(question_id, image_id, self.by)
-        # A Mac may store an accent apart from its letter.
-        stems = dict.fromkeys(s for key in ids for s in (key, unicodedata.normalize("NFD", key)))
-        names = [f"{stem}{end}" for stem in stems for end in (".npy", ".png")]
-        # An id such as "../x" is only text: it must not lead out of the folder.
-        paths = (self.path / name for name in names if os.path.basename(name) == name)  # noqa: PTH119
-        return list(islice(filter(os.path.isfile, paths), 1))  # which never raises
+        if self._listing is None:
+            return []
+        paths = [] if self.by == "image" else self._listing.named(question_id)
+        paths = paths or ([] if self.by == "question" else self._listing.matches(image_id))
+        return sorted(paths, key=lambda path: MAP_ENDINGS.index(path.suffix.lower()))[:1]
 
 
 class SavedSettings(ModelSettings):

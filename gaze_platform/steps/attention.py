@@ -47,7 +47,7 @@ def attention(
     if isinstance(model_files.settings, MapsSettings):
         check_map_ids(model_files.settings, recorded, question_bank.facts["images"])
     elif isinstance(model_files.settings, TableSettings):
-        check_table_ids(model_files.settings, question_bank.facts["images"])
+        check_table_ids(model_files.settings.path, question_bank.facts["images"])
     facts = model_files.prepare(asked, recorded, Machines(gpu, cluster, progress))
     answers, weights, shapes, peaks = [], {}, [], []
 

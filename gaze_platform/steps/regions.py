@@ -40,6 +40,7 @@ def image_regions(
     image_ids = shown or first_images(question_bank.facts)
     files = regions.files(image_ids)
     files.open()
+    files.note_unused(set(question_bank.facts["images"].values()))
     regions.detect(image_ids, Machines(gpu, cluster, progress))
     found, faults, retried = {}, {}, []
     for image_id in image_ids:

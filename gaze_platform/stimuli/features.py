@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.files import write_text
-from gaze_platform.stimuli.image_files import ImageFiles
+from gaze_platform.io.image_files import ImageFiles, region_endings
 
 Floats = NDArray[np.float32]
 Boxes = NDArray[np.float64]
@@ -56,9 +56,9 @@ class FeatureFiles(RegionFeatures, Protocol):
 
 
 def is_bottom_up(path: Path) -> bool:
-    """Whether ``stimuli.regions`` names features, as opposed to a table of boxes."""
+    """Whether ``stimuli.regions`` names features, as opposed to only boxes."""
     if not path.is_file():
-        return path.is_dir()
+        return path.is_dir() and region_endings(path) == (".npz",)
     if path.name.lower().endswith((".npz", *_ARCHIVES)):
         return True
     with path.open("rb") as file:

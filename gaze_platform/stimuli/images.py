@@ -12,6 +12,8 @@ from gaze_platform.errors import GazeError
 from gaze_platform.io.limits import MAX_IMAGE_PIXELS
 
 _QUARTER_TURNS = (5, 6, 7, 8)
+#: White in floats, and in 8, 10, 12, 14 and 16 bits.
+_WHITES = (1, 255, 1023, 4095, 16383, 65535)
 
 
 @contextmanager
@@ -42,12 +44,25 @@ def open_image(path: Path, enough_px: int | None = None) -> Image.Image:
         if enough_px:
             stored.draft(None, (enough_px, enough_px))
         picture = ImageOps.exif_transpose(stored)
-        if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
-            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        if picture.mode.startswith(("I", "F")):  # Pillow would clip it at 255
+            picture = Image.fromarray(_in_8_bits(np.array(picture, np.float32)))
         if picture.has_transparency_data:
             white = Image.new("RGBA", picture.size, "white")
             picture = Image.alpha_composite(white, picture.convert("RGBA"))
         return picture.convert("RGB")
+
+
+def _in_8_bits(grey: np.ndarray) -> np.ndarray:
+    """Deep grey on the smallest usual scale that holds it, or else stretched to fill 8 bits.
+
+    A file does not say how many of its bits are in use: 12 of 16 is common.
+    """
+    known = grey[np.isfinite(grey)]
+    black, white = known.min(initial=0), known.max(initial=0)
+    if not black:
+        white = next((usual for usual in _WHITES if usual / 4.1 < white <= usual), white)
+    level = np.nan_to_num((grey - black) / (white - black or 1)).clip(0, 1)
+    return np.rint(level * 255).astype(np.uint8)
 
 
 def image_size(path: Path) -> tuple[int, int]:

@@ -1,26 +1,41 @@
-"""Questions and their human answers, from VQA v2 JSON, GQA JSON or a table."""
+"""Questions and their human answers, from a table, JSON or JSON Lines."""
 
+import re
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.image_files import ImageFiles
+from gaze_platform.io.notes import note
 from gaze_platform.io.tables import read_table
-from gaze_platform.io.text import plain_text, read_bytes, read_json
+from gaze_platform.io.tables.header import key as plain_name
+from gaze_platform.io.text import plain_text, read_bytes, read_json, read_json_lines
 from gaze_platform.schemas.input_tables import QUESTIONS
 from gaze_platform.settings.stimuli import Stimuli
-from gaze_platform.stimuli.image_files import ImageFiles
 
+_JSON = re.compile(rb"(\xef\xbb\xbf)?[\s\[]*\{")
 _TEXT = ["question_id", "image_id", "question", "answer_type"]
+_COLUMNS = (*_TEXT, "answer", "answers")
+#: What VQA v2, GQA and the benchmarks of vision-language models call each, the usual name first.
+_KEYS = {
+    "question_id": ("questionid", "qid", "questionindex", "id"),
+    "image_id": ("imageid", "image", "imagename", "imgname", "imagefilename", "imagepath", "img"),
+    "question": ("question", "query", "text", "prompt"),
+    "answer_type": ("answertype",),
+    "answers": ("answers", "answerset", "answer", "directanswers", "gtanswer", "label"),
+}
 
 
 def study_questions(stimuli: Stimuli, annotated: bool = True) -> pd.DataFrame:
     """``read_questions`` for a study. In free viewing each picture has a row, under its own id."""
     if stimuli.questions:
         return read_questions(stimuli.questions, stimuli.annotations if annotated else None)
-    assert stimuli.images
-    return _as_table([(key, key, "", "", []) for key in ImageFiles(stimuli.images).ids()])
+    pictures = ImageFiles(stimuli.images).ids() if stimuli.images else []
+    return _as_table([(key, key, "", "", []) for key in pictures])
 
 
 def read_questions(path: Path, annotations: Path | None = None) -> pd.DataFrame:
@@ -29,8 +44,8 @@ def read_questions(path: Path, annotations: Path | None = None) -> pd.DataFrame:
     The columns are ``question_id``, ``image_id``, ``question``, ``answer_type`` (empty if not
     known) and ``answers``, the list of human answers. A table's further columns follow, as text.
     """
-    is_json = ".json" in "".join(path.suffixes).lower() or read_bytes(path).startswith(b"{")
-    questions = _as_table(_from_json(path)) if is_json else _from_table(path)
+    is_json = ".json" in "".join(path.suffixes).lower() or _JSON.match(read_bytes(path))
+    questions = _from_json(path) if is_json else _from_table(path)
     repeated = questions.question_id[questions.question_id.duplicated()]
     if len(repeated):
         raise GazeError(
@@ -51,34 +66,66 @@ def _from_table(path: Path) -> pd.DataFrame:
     return questions.join(rows.drop(columns=[*QUESTIONS.names, "answers"], errors="ignore"))
 
 
-def _from_json(path: Path) -> list[tuple[Any, ...]]:
-    content = read_json(path)
-    if isinstance(content, dict) and isinstance(content.get("questions"), list):
-        content = content["questions"]
-    if not isinstance(content, list | dict):
-        raise GazeError(f"{path} holds no questions. Give a VQA v2 or GQA question file, or a CSV.")
-    vqa = isinstance(content, list)
-    rows = []
-    for place, entry in content.items() if isinstance(content, dict) else enumerate(content, 1):
+def _from_json(path: Path) -> pd.DataFrame:
+    roles_of = cache(lambda names: _roles(path, names))
+    rows, further, unused = [], [], set[str]()
+    for place, entry in _entries(path).items():
         try:
-            rows.append(_vqa_row(entry) if vqa else _gqa_row(str(place), entry))
+            roles = roles_of(tuple(entry))
+            given = {"question_id": place} if isinstance(place, str) else {}
+            given |= {role: entry.pop(name) for role, name in roles.items()}
+            rows.append(_row(given, is_gqa=roles.get("image_id") == "imageId"))
         except (KeyError, TypeError, AttributeError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else "a value is no text"
             raise GazeError(
-                f"{path}, entry {place}: not a question. VQA v2 has a list, questions, each with "
-                "question_id, image_id and question; GQA has imageId and question under each id."
+                f"{path}, entry {place}: not a question ({cause}). Give each a question_id, an "
+                "image_id and a question."
             ) from error
-    return rows
+        unused.update(n for n, v in entry.items() if isinstance(v, list | dict) or n in _COLUMNS)
+        further.append({n: str(v) for n, v in entry.items() if n not in unused and v is not None})
+    if unused:
+        note(f"{path.name}: keys that are not used: {list_first(sorted(unused), 12)}.")
+    columns = pd.DataFrame(further).drop(columns=list(unused), errors="ignore")
+    return _as_table(rows).join(columns.fillna(""))
 
 
-def _vqa_row(entry: dict[str, Any]) -> tuple[Any, ...]:
-    return _text(entry["question_id"]), _text(entry["image_id"]), _text(entry["question"]), "", []
+def _entries(path: Path) -> dict[Any, Any]:
+    """Each question's entry: under its id where the file has it so, or else under its number."""
+    values = read_json_lines(path)
+    content = values[0] if len(values) == 1 else values or None
+    if isinstance(content, dict):
+        if isinstance(listed := content.get("questions", content.get("data")), list):
+            content = listed
+        elif isinstance(content.get("question"), dict | list):  # by column, as pandas saves it
+            with suppress(ValueError):
+                content = pd.DataFrame(content, dtype=object).to_dict("records")
+        elif any(isinstance(value, str) for value in content.values()):  # a single line
+            content = [content]
+    if not isinstance(content, list | dict):
+        raise GazeError(f"{path} holds no questions. Give a list of them, JSON Lines or a CSV.")
+    return content if isinstance(content, dict) else dict(enumerate(content, 1))
 
 
-def _gqa_row(question_id: str, entry: dict[str, Any]) -> tuple[Any, ...]:
-    given = entry.get("answer_set") or ([entry["answer"]] if "answer" in entry else [])
-    answers = [_text(answer) for answer in given]
-    kind = _answer_type(max(answers, key=answers.count)) if answers else ""
-    return _text(question_id), _text(entry["imageId"]), _text(entry["question"]), kind, answers
+def _row(given: dict[str, Any], is_gqa: bool) -> tuple[Any, ...]:
+    listed = answers if isinstance(answers := given.get("answers"), list) else [answers]
+    answers = [a["answer"] if isinstance(a, dict) else a for a in listed]
+    answers = [_text(answer) for answer in answers if answer not in (None, "")]
+    kind = _text(given.get("answer_type") or "")
+    if is_gqa and answers and not kind:
+        kind = _answer_type(max(answers, key=answers.count))
+    return (*(_text(given[name]) for name in _TEXT[:3]), kind.casefold(), answers)
+
+
+def _roles(path: Path, names: tuple[str, ...]) -> dict[str, str]:
+    """Which key has each role. Where that is a guess, it is told."""
+    spelled = {plain_name(name): name for name in names}
+    found = {}
+    for role, keys in _KEYS.items():
+        if key := next((key for key in keys if key in spelled), None):
+            found[role] = spelled[key]
+            if key in ("text", "prompt", "label"):
+                note(f"{path.name}: read the key {spelled[key]} as the {role.rstrip('s')}.")
+    return found
 
 
 def _answer_type(answer: str) -> str:
@@ -89,9 +136,11 @@ def _answer_type(answer: str) -> str:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if not isinstance(value, str | int):
+    if not isinstance(value, str | int | float) or value != value:
         raise TypeError(value)
     return plain_text(str(value)).strip()
 

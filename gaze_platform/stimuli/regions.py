@@ -1,7 +1,10 @@
-"""The regions of each image, from a grid, a table of boxes or bottom-up features."""
+"""The regions of each image, from a grid, annotations or bottom-up features."""
 
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
@@ -9,14 +12,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gaze_platform.errors import GazeError, list_first
+from gaze_platform.errors import GazeError, counted, list_first
+from gaze_platform.io.image_files import ImageFiles, region_endings, split_id
 from gaze_platform.io.limits import MAX_IMAGE_SIDE_PX, MAX_REGIONS
-from gaze_platform.io.tables import read_table
-from gaze_platform.schemas.input_tables import CORNERS, REGIONS
+from gaze_platform.io.notes import note
+from gaze_platform.schemas.input_tables import CORNERS
 from gaze_platform.settings.stimuli import Grid, Stimuli
+from gaze_platform.stimuli.annotations import read_annotations
 from gaze_platform.stimuli.features import FeatureFiles, RegionFeatures, is_bottom_up, open_features
-from gaze_platform.stimuli.image_files import ImageFiles
 from gaze_platform.stimuli.images import image_size
+from gaze_platform.stimuli.questions import study_questions
 
 #: How far a picture's shape may be from that of its regions' image, beyond a pixel of rounding.
 _SHAPE_TOLERANCE = 0.02
@@ -123,23 +128,48 @@ def _matching(
 
 
 class RegionTable:
-    """The rows of a regions table, by image."""
+    """The rows of ``read_annotations``, by image. ``image_ids`` gives all of the study's."""
 
-    def __init__(self, rows: pd.DataFrame) -> None:
+    def __init__(self, rows: pd.DataFrame, image_ids: Callable[[], Iterable[str]] = list) -> None:
         self.rows_of: dict[str, NDArray[np.intp]] = rows.groupby("image_id").indices
+        self._image_ids, self._spellings = image_ids, dict[str, list[str]]()
+        for name in self.rows_of:
+            self._spellings.setdefault(split_id(name)[1], []).append(name)
+        if "outline" in rows and rows.outline.notna().any():
+            note("The regions are boxes, so each outline is taken by its bounding box.")
+        self._questions = rows.reindex(columns=["question_id"], fill_value="").to_numpy(object)
         self._boxes = rows[list(CORNERS)].to_numpy(float)
         self._sizes = rows.reindex(columns=["image_width", "image_height"]).to_numpy(float)
         self._labels = rows.label.to_numpy(object) if "label" in rows else None
         numbers = rows.region if "region" in rows else pd.Series(np.nan, rows.index)
         self._numbers = pd.to_numeric(numbers, errors="coerce").to_numpy(float)
 
+    @cached_property
+    def _namesakes(self) -> Counter[str]:
+        return Counter(split_id(key)[1] for key in set(self._image_ids()))
+
+    def names_of(self, image_id: str) -> list[str]:
+        """The rows' ids that mean this image: any spelling, unless it could mean another."""
+        key = split_id(image_id)[1]
+        names = self._spellings.get(key, [])
+        folders = {tuple(split_id(name)[0]) for name in names} - {()}
+        if names != [image_id] and (len(folders) > 1 or self._namesakes[key] > 1):
+            return [name for name in names if name == image_id]
+        return names
+
     def regions(
         self, image_id: str, place: str, picture: Callable[[str], Path | None] = lambda _: None
     ) -> Regions:
         """One image's regions. Its ``picture`` gives the size where the rows do not."""
-        if image_id not in self.rows_of:
+        if not (names := self.names_of(image_id)):
             raise GazeError(f"{place} has no regions. Add its boxes, or correct its id.")
-        rows = self.rows_of[image_id]
+        rows = np.sort(np.concatenate([self.rows_of[name] for name in names]))
+        if len(asked := set(self._questions[rows, 0]) - {""}) > 1:
+            raise GazeError(
+                f"{place}: its boxes have the question_id {list_first(sorted(asked))}, but an "
+                "image's regions serve all of its questions. List each box once, and delete that "
+                "column; or give each question a copy of the image, under its own id."
+            )
         numbers = self._numbers[rows]
         if (numbers == 0).any() and (np.diff(numbers) < 0).any():
             raise GazeError(
@@ -198,16 +228,40 @@ class StimulusFiles:
         return None
 
     @cached_property
-    def _table(self) -> RegionTable:
-        assert isinstance(self._stimuli.regions, Path)
-        return RegionTable(read_table(self._stimuli.regions, REGIONS).whole())
+    def _annotations(self) -> RegionTable | ImageFiles | None:
+        """The boxes of all images in one file, or a file for each."""
+        source = self._stimuli.regions
+        if not isinstance(source, Path) or self._bottom_up is not None:
+            return None
+        if source.is_dir():
+            return ImageFiles(source, region_endings(source))
+        return RegionTable(read_annotations(source), self._image_ids)
+
+    def _image_ids(self) -> Iterable[str]:
+        with suppress(GazeError):
+            return study_questions(self._stimuli, annotated=False).image_id
+        return ()
 
     def open(self) -> None:
         """Raise now for a fault that affects all images, such as an unreadable table."""
-        _ = self._pictures
-        source = self._stimuli.regions
-        if isinstance(source, Path) and self._bottom_up is None:
-            _ = self._table
+        _ = self._pictures, self._annotations
+
+    def note_unused(self, image_ids: set[str]) -> None:
+        """Tell of the boxes that are for none of these images, since their id may be mistyped."""
+        if (given := self._annotations) is None:
+            return
+        if isinstance(given, RegionTable):
+            unused = given.rows_of.keys() - {n for key in image_ids for n in given.names_of(key)}
+        else:
+            known = {split_id(key)[1] for key in image_ids}
+            unused = {name for name in given.ids() if split_id(name)[1] not in known}
+        if unused:
+            alike = get_close_matches(min(unused), image_ids, 1)
+            close = f" Is {min(unused)!r} meant to be {alike[0]!r}?" if alike else ""
+            note(
+                f"The regions of {counted(len(unused), 'image')} that the study lacks are not "
+                f"used: {list_first(map(repr, sorted(unused)))}.{close}"
+            )
 
     def with_regions(self, regions: Mapping[str, Regions]) -> "StimulusFiles":
         """The same stimuli, where these images' regions need not be read again."""
@@ -245,4 +299,12 @@ class StimulusFiles:
             width, height, boxes = self._bottom_up.boxes(image_id)
             regions = checked(Regions(width, height, boxes.astype(float)), place)
             return _matching(regions, image_id, self.picture, place)
-        return self._table.regions(image_id, place, self.picture)
+        if isinstance(given := self._annotations, ImageFiles):
+            if (path := given.find(image_id)) is None:
+                raise GazeError(
+                    f"{source} has no .npz, .json or .xml file for image {image_id}. Add it, named "
+                    "as the picture is, or correct the id. If one file has all boxes, name that."
+                )
+            given = RegionTable(read_annotations(path).assign(image_id=image_id))
+        assert given is not None
+        return given.regions(image_id, place, self.picture)

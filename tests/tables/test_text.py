@@ -6,11 +6,12 @@ import pandas as pd
 import pytest
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.image_files import ImageFiles
+from gaze_platform.io.notes import collected_notes
 from gaze_platform.io.tables import read_table
-from gaze_platform.io.text import as_utf8, decoded
+from gaze_platform.io.text import read_text
 from gaze_platform.schemas.input_tables import QUESTIONS, REGIONS
 from gaze_platform.settings.stimuli import Stimuli
-from gaze_platform.stimuli.image_files import ImageFiles
 from gaze_platform.stimuli.questions import read_questions, study_questions
 
 HEADER = "question_id,image_id,question\r\n"
@@ -29,7 +30,8 @@ TEXTS = [
     ("cp1252", "Is it 5 € or £4?"),
     ("cp1252", "Is it over 20°?"),
     ("cp1252", "Eyetracker timestamp [\N{MICRO SIGN}s]"),
-    ("cp1252", "Is Anaïs naïve?"),
+    ("cp1252", "sì"),
+    ("cp1250", "Łukasz"),
 ]
 
 
@@ -40,16 +42,22 @@ def test_a_questions_file_in_the_systems_code_page(tmp_path, code_page, question
         assert read_questions(tmp_path / "q.csv").question.tolist() == [question], encoding
 
 
-@pytest.mark.parametrize("encoding", ["cp1251", "utf-8"])
-def test_the_only_accents_of_a_large_file_may_be_anywhere(encoding):
-    text = "1,2,3\n" * 100_000 + TEXTS[0][1] + "\n" + "1,2,3\n" * 100_000
-    assert as_utf8(text.encode(encoding)) == text.encode()
+@pytest.mark.parametrize(("encoding", "told"), [("cp1250", 1), ("utf-8", 0), ("utf-16", 0)])
+def test_a_guessed_code_page_is_told_with_a_word_as_it_came_out(tmp_path, encoding, told):
+    (tmp_path / "q.csv").write_bytes(f"{HEADER}1,a,Gdzie jest żółty kwadrat?".encode(encoding))
+    with collected_notes() as notes:
+        read_questions(tmp_path / "q.csv")
+    expected = (
+        "q.csv is not Unicode, so its code page was guessed: windows-1250, which gives 'żółty'. If "
+        "that is misspelt, save the file as UTF-8 (in Excel: CSV UTF-8)."
+    )
+    assert notes == [expected] * told
 
 
-def test_a_sample_that_ends_inside_a_character_is_still_utf_8():
-    for text in ("é" * 100_000, "a" + "é" * 100_000):
-        assert decoded(text.encode()) == text
-    assert decoded("Is it a café".encode("cp1252")) == "Is it a café"
+def test_the_only_accent_of_a_large_file_in_utf_8_may_be_anywhere(tmp_path):
+    text = "1,2,3\n" * 100_000 + "é\n" + "1,2,3\n" * 100_000
+    (tmp_path / "big.csv").write_bytes(text.encode())
+    assert read_text(tmp_path / "big.csv") == text
 
 
 @pytest.mark.parametrize("in_table", ["NFC", "NFD"])

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
-from gaze_platform.errors import GazeError
+from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.limits import MAX_FIELDS, check_fields, check_lines
+from gaze_platform.io.notes import note
 from gaze_platform.io.tables.cells import Body, Cells
 from gaze_platform.io.tables.header import (
     SEPARATORS,
@@ -19,6 +20,7 @@ from gaze_platform.io.tables.header import (
     Header,
     find_header,
     further_columns,
+    is_named,
     lines,
     locate,
 )
@@ -45,20 +47,23 @@ class Table:
     """A file's rows, indexed by their line in the file, and the number of cut-off rows dropped.
 
     ``rows`` has those of the schema's columns that the file has. Empty text is ``""``, an empty
-    or infinite number is NaN, and integers are ``Int64``.
+    or infinite number is NaN, and integers are ``Int64``. ``unused`` names its other columns.
     """
 
     path: Path
     rows: pd.DataFrame
     cut_rows: int = 0
+    unused: tuple[str, ...] = ()
 
     def whole(self) -> pd.DataFrame:
-        """The rows. Raises if a cut-off row was dropped, for callers that cannot report that."""
+        """The rows, for callers that report no losses. A cut-off row is then an error."""
         if self.cut_rows:
             raise GazeError(
                 f"{self.path}: its last row is cut off: it has fewer fields than the header. "
                 "Complete or delete that row."
             )
+        if self.unused:
+            note(f"{self.path.name}: columns that are not used: {list_first(self.unused, 12)}.")
         return self.rows
 
 
@@ -78,7 +83,7 @@ def read_content(path: Path, may_be_json: bool = False) -> bytes:
             raise GazeError(f"{path} is {what}.")
     if is_parquet(content):
         return content
-    content = as_utf8(content)
+    content = as_utf8(path, content)
     if b"\0" in content[:256].rstrip(b"\0") or content.startswith(b"\0"):
         raise GazeError(f"{path} is not text in a known encoding. Save its table as CSV in UTF-8.")
     if not (may_be_json and content[:256].lstrip().startswith((b"{", b"["))):
@@ -98,11 +103,15 @@ def is_parquet(content: bytes) -> bool:
 def parse_table(path: Path, content: bytes, schema: Schema, further: bool = False) -> Table:
     """``read_table``, for a file whose content is at hand."""
     if is_parquet(content):
-        return _table(path, *parquet_cells(path, content, schema, further), True, "row")
-    header = find_header(path, content, schema)
-    wanted = locate(f"{path}, line {header.line}", header.names, schema)
-    others = further_columns(header.names, wanted, schema) if further else {}
-    return parse_rows(path, content, header, wanted | others)
+        cells, names, wanted = parquet_cells(path, content, schema, further)
+        table = _table(path, cells, list(wanted.values()), True, "row")
+    else:
+        header = find_header(path, content, schema)
+        names, wanted = header.names, locate(f"{path}, line {header.line}", header.names, schema)
+        wanted |= further_columns(names, wanted, schema) if further else {}
+        table = parse_rows(path, content, header, wanted)
+    unused = (name for place, name in enumerate(names) if place not in wanted and is_named(name))
+    return replace(table, unused=tuple(unused))
 
 
 def parse_rows(

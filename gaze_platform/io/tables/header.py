@@ -43,6 +43,11 @@ def key(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def is_named(name: str) -> bool:
+    """Whether someone gave a column this name."""
+    return not _NO_NAME.fullmatch(key(name))
+
+
 def lines(content: bytes, start: int = 0) -> Iterator[tuple[str, int]]:
     """Each line from a byte on, with the byte at which the next starts."""
     while start < len(content):
@@ -135,5 +140,5 @@ def further_columns(
     return {
         place: Further(name, "text", "", optional=True, blank=True)
         for place, name in enumerate(names)
-        if place not in taken and keys[key(name)] == 1 and not _NO_NAME.fullmatch(key(name))
+        if place not in taken and keys[key(name)] == 1 and is_named(name)
     }

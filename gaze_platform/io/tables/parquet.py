@@ -14,8 +14,8 @@ from gaze_platform.schemas.schema import Column, Schema
 
 def parquet_cells(
     path: Path, content: bytes, schema: Schema, further: bool
-) -> tuple[Cells, list[Column]]:
-    """The schema's columns that the file has. Rows are numbered from 1."""
+) -> tuple[Cells, list[str], dict[int, Column]]:
+    """The cells, with rows from 1; all columns' names; and by place, those that were read."""
     from pyarrow.parquet import ParquetFile
 
     try:
@@ -37,7 +37,7 @@ def parquet_cells(
             f"{path} cannot be read as a Parquet table of text and numbers ({error}). "
             "Write it again, with one value to a cell."
         ) from error
-    return Cells(table, pd.RangeIndex(1, len(table) + 1), 0), list(wanted.values())
+    return Cells(table, pd.RangeIndex(1, len(table) + 1), 0), names, wanted
 
 
 def _as_cells(values: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:

@@ -11,6 +11,7 @@ from gaze_platform.recordings.formats import (
     bids,
     eyelink,
     fixation_table,
+    jspsych,
     osie,
     pysaliency,
     table,
@@ -21,8 +22,14 @@ from gaze_platform.recordings.formats.coco_search18 import read_coco_search18
 from gaze_platform.recordings.formats.eprime import EPRIME_2, EPRIME_3
 from gaze_platform.recordings.formats.export import Export, Hints, Scanpaths
 from gaze_platform.recordings.formats.gazepoint import GAZEPOINT
-from gaze_platform.recordings.formats.layout import find_layout, places_of, require_named
+from gaze_platform.recordings.formats.layout import (
+    find_layout,
+    places_of,
+    refuse_rivals,
+    require_named,
+)
 from gaze_platform.recordings.formats.pygaze import PSYCHOPY, PYGAZE
+from gaze_platform.recordings.formats.smi import SMI
 from gaze_platform.recordings.formats.tabular import read_export
 from gaze_platform.recordings.formats.tobii_pro_lab import PRO_LAB
 from gaze_platform.recordings.formats.tobii_sdk import ANALYTICS_SDK, PRO_SDK
@@ -44,12 +51,16 @@ def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
             raise GazeError(f"{path} is read as it was published. Leave out the flags on reading.")
         return _read_data_set(path)
     if bids.run_name(path):
-        _only(path, hints, "stimulus", "question_id")
+        _only(path, hints, "stimulus", "question_id", "time")
         return bids.read_bids(path, hints)
+    if hints.clock_offset:
+        raise GazeError(f"{path} is not BIDS, so --clock-offset does not apply. Leave it out.")
     content = read_content(path, may_be_json=True)
     if is_parquet(content):
         raise GazeError(f"{path} is a Parquet file. Save its table as CSV, and give that file.")
     if re.match(rb'\s*(\[\s*[{\]]|\{\s*["}])', content):
+        if jspsych.GAZE.encode() in content:
+            return jspsych.read_json_data(path, hints)
         _only(path, hints)
         return read_coco_search18(path)
     if eyelink.is_asc(content):
@@ -85,14 +96,18 @@ def _only(path: Path, hints: Hints, *roles: str) -> None:
 def _read_table(path: Path, content: bytes, hints: Hints) -> Export | Scanpaths:
     # Positions that the user names may have any unit, so no program's conventions apply.
     own_positions = any(role.endswith(("x", "y")) for role in hints.columns)
-    layouts = (*(() if own_positions else _PROGRAMS), table.SAMPLES, table.FIXATIONS)
+    layouts = (*(() if own_positions else _PROGRAMS), SMI, table.SAMPLES, table.FIXATIONS)
     headers = []
     for header in possible_headers(content):
+        if jspsych.GAZE in header.names:
+            return jspsych.read_csv_data(path, content, header, hints)
         places = fixation_table.find_columns(path, header, hints.columns)
         if "time" not in hints.columns and not fixation_table.lacking(places):
             return fixation_table.read_fixation_table(path, content, header, places, hints)
         title = content[: min(header.end, 400)].decode(errors="replace")
         if found := find_layout(path, header, title, layouts, hints.columns):
+            if found.layout.format == "table":
+                refuse_rivals(path, content, header, found.layout.columns, hints.columns)
             return read_export(path, content, found, hints)
         headers.append(header)
     raise _unknown(path, headers, hints)

@@ -1,17 +1,20 @@
 """Eye tracking in BIDS: a physio file for each eye, their sidecars, and the run's events."""
 
+import math
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.notes import note
 from gaze_platform.io.tables import read_content, read_table
 from gaze_platform.io.tables.header import Header, key
-from gaze_platform.io.text import read_json
+from gaze_platform.io.text import read_json, validated
 from gaze_platform.recordings.formats import clock, eyes, validation
 from gaze_platform.recordings.formats.export import (
     Export,
@@ -27,7 +30,8 @@ from gaze_platform.settings.method import Screen
 
 _PHYSIO = re.compile(r"(?P<run>.+?)(?:_recording-[^_]+)?_physio\.tsv(?:\.gz)?")
 _ROLES = {"timestamp": "time", "x_coordinate": "x", "y_coordinate": "y"}
-_ORIGINS = {("top", "left"): "top-left", ("bottom", "left"): "bottom-left"}
+#: By the words of ``ScreenOrigin``, in the order of the alphabet.
+_ORIGINS = {"left top": "top-left", "bottom left": "bottom-left", "center center": "center"}
 _Positive = Annotated[float, Field(gt=0, lt=1e6)]
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -54,7 +58,7 @@ class _Presentation(BaseModel):
 
     ScreenResolution: tuple[_Positive, _Positive] | str = "n/a"
     ScreenSize: tuple[_Positive, _Positive] | str = "n/a"
-    ScreenDistance: _Positive | list[float] | str = "n/a"
+    ScreenDistance: _Positive | tuple[float, float, float] | str = "n/a"
     ScreenOrigin: tuple[str, str] | str = "n/a"
 
 
@@ -95,17 +99,33 @@ def read_bids(path: Path, hints: Hints) -> Export:
     """A run. Its times are on the clock of its events, on which it starts at ``StartTime``."""
     run = run_name(path)
     files = {file: _sidecar(file, "physio", _Physio) for file in eye_files(path)}
-    read = [_eye(file, sidecar, hints) for file, sidecar in files.items()]
+    events = path.with_name(f"{run}_events.tsv")
+    shown = _sidecar(events, "events", _Events).StimulusPresentation
+    origin = hints.origin or _ORIGINS.get(" ".join(sorted(shown.ScreenOrigin)).lower())
+    if origin == "center" and not hints.origin:
+        note(
+            "BIDS does not say which way y runs from the centre, so it was read as upwards, as in "
+            "PsychoPy. If it runs downwards, give --origin center-y-down."
+        )
+    read = [_eye(file, sidecar, replace(hints, origin=origin)) for file, sidecar in files.items()]
     pairs = zip(files.values(), read, strict=True)
     seen = [sidecar for sidecar, (samples, _) in pairs if samples.x.notna().any()]
     seen = seen or list(files.values())
     errors = [e for eye in seen for e in validation.last_number(eye.AverageCalibrationError)]
-    events = path.with_name(f"{run}_events.tsv")
-    shown = _sidecar(events, "events", _Events).StimulusPresentation
-    showings, messages = _showings(events, hints) if events.exists() else ([], [])
+    samples = _both_eyes(path, [samples for samples, _ in read])
+    tables = _inherited(events, "events.tsv")
+    showings, messages = _showings(tables[-1], hints) if tables else ([], [])
+    first, last = samples.time_s.iloc[[0, -1]]
+    if showings and not any(s.start_s <= last and first <= s.end_s for s in showings):
+        doubt = (
+            f"the events are on another clock than the gaze, which covers {first:.3f} to "
+            f"{last:.3f} s. If they are on the tracker's, give --column time=timestamp. Give what "
+            "must then be added to the gaze's times as --clock-offset SECONDS"
+        )
+        showings = [replace(showing, doubt=doubt) for showing in showings]
     subject = re.match(r"sub-([^_]+)", path.name)
     recording = Recording(
-        _both_eyes(path, [samples for samples, _ in read]),
+        samples,
         subject=subject[1] if subject else "",
         showings=showings,
         messages=messages,
@@ -121,20 +141,19 @@ def read_bids(path: Path, hints: Hints) -> Export:
         clock="that of the events",
         eyes="both" if len(seen) == 2 else seen[0].RecordedEye.lower(),
         position_unit=hints.position_unit or ("px" if in_pixels else None),
-        origin=None if isinstance(shown.ScreenOrigin, str) else _ORIGINS.get(shown.ScreenOrigin),
+        origin=origin,
         cut_rows=sum(cut_rows for _, cut_rows in read),
     )
 
 
 def _screen(path: Path, shown: _Presentation) -> Screen | None:
     """BIDS asks for metres, but values of 10 or more are read as centimetres."""
-    if isinstance(shown.ScreenSize, str) or not isinstance(shown.ScreenDistance, float):
+    if isinstance(shown.ScreenSize, str) or isinstance(shown.ScreenDistance, str):
         return None
+    # Three numbers lead from the eye to the screen's centre.
+    distance = math.hypot(*np.atleast_1d(shown.ScreenDistance))
     lengths_cm: list[float] = []
-    for name, given in (
-        ("ScreenSize", shown.ScreenSize),
-        ("ScreenDistance", [shown.ScreenDistance]),
-    ):
+    for name, given in (("ScreenSize", shown.ScreenSize), ("ScreenDistance", [distance])):
         scale = 100 if max(given) < 10 else 1
         if min(given) * scale < (3 if name == "ScreenSize" else 10) or max(given) > 200:
             raise GazeError(
@@ -145,33 +164,32 @@ def _screen(path: Path, shown: _Presentation) -> Screen | None:
     return Screen(width_cm=lengths_cm[0], height_cm=lengths_cm[1], distance_cm=lengths_cm[2])
 
 
-def _metadata(path: Path, suffix: str) -> dict[str, Any]:
-    """A file's metadata, merged from all its sidecars by BIDS's inheritance principle."""
+def _inherited(path: Path, ending: str) -> list[Path]:
+    """The files that apply to this one by BIDS's inheritance principle, the most specific last."""
     entities = set(path.name.partition(".")[0].split("_"))
     folders = list(path.absolute().parents)[:4]
-    roots = [
-        n for n, folder in enumerate(folders) if (folder / "dataset_description.json").exists()
+    # The data set's own folder has its description, and holds the subject's folder.
+    tops = [n for n, own in enumerate(folders) if (own / "dataset_description.json").exists()]
+    tops += [n + 1 for n, own in enumerate(folders) if own.name == path.name.partition("_")[0]]
+    return [
+        file
+        for folder in reversed(folders[: min(tops, default=0) + 1])
+        for file in sorted(folder.glob(f"*{ending}"), key=lambda file: len(file.name))
+        if set(file.stem.split("_")) <= entities
     ]
+
+
+def _metadata(path: Path, suffix: str) -> dict[str, Any]:
+    """A file's metadata, merged from all its sidecars."""
     content: dict[str, Any] = {}
-    for folder in reversed(folders[: roots[0] + 1] if roots else folders[:1]):
-        for file in sorted(folder.glob(f"*{suffix}.json"), key=lambda file: len(file.name)):
-            if set(file.stem.split("_")) <= entities:
-                given = read_json(file)
-                if not isinstance(given, dict):
-                    raise GazeError(f"{file} is no BIDS sidecar. It needs keys with their values.")
-                content |= given
+    for file in _inherited(path, f"{suffix}.json"):
+        content |= validated(dict, read_json(file), file, "It is no BIDS sidecar. Correct it.")
     return content
 
 
 def _sidecar(path: Path, suffix: str, model: type[Model]) -> Model:
-    try:
-        return model.model_validate(_metadata(path, suffix))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise GazeError(
-            f"{path}: {'.'.join(map(str, fault['loc'][:2]))} in its JSON sidecar: {fault['msg']}. "
-            f"Keep the data set's _{suffix}.json with it, and correct that."
-        ) from error
+    advice = f"Keep the data set's _{suffix}.json with it, and correct that."
+    return validated(model, _metadata(path, suffix), f"{path}: its JSON sidecar", advice)
 
 
 def _eye(path: Path, sidecar: _Physio, hints: Hints) -> tuple[pd.DataFrame, int]:
@@ -188,6 +206,9 @@ def _eye(path: Path, sidecar: _Physio, hints: Hints) -> tuple[pd.DataFrame, int]
     if table.rows.empty:
         raise GazeError(f"{path} has no samples. Fetch it again.")
     require_filled(path, table.rows, {"time"}, places)
+    start_s = sidecar.StartTime
+    if hints.columns.get("time", "") not in ("", "timestamp" * ("time" in places)):
+        raise GazeError(f"{path} has no clock {hints.columns['time']!r}. Correct --column time.")
     if "time" in places:
         stamps = table.rows.time.to_numpy()
         unit = hints.time_unit or clock.unit_named(sidecar.timestamp.Units)
@@ -196,13 +217,14 @@ def _eye(path: Path, sidecar: _Physio, hints: Hints) -> tuple[pd.DataFrame, int]
             clock.PER_SECOND, key=lambda u: abs(np.log(clock.PER_SECOND[u] / per_second))
         )
         elapsed_s = (stamps - stamps.min()) / clock.PER_SECOND[unit]
+        start_s = stamps.min() / clock.PER_SECOND[unit] if "time" in hints.columns else start_s
     else:
         elapsed_s = np.arange(len(table.rows)) / sidecar.SamplingFrequency
     order = np.argsort(elapsed_s, kind="stable")
-    time_s = clock.unrounded(elapsed_s[order]) + sidecar.StartTime
+    time_s = clock.unrounded(elapsed_s[order]) + start_s + hints.clock_offset
     clock.check_rate(time_s, f"{path}, timestamp")
     x, y = (table.rows[axis].to_numpy()[order] for axis in "xy")
-    x, y = eyes.seen(x, y, centred=hints.origin == "center")
+    x, y = eyes.seen(x, y, centred="center" in (hints.origin or ""))
     return pd.DataFrame({"time_s": time_s, "x": x, "y": y}), table.cut_rows
 
 

@@ -4,9 +4,10 @@ import re
 import unicodedata
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from gaze_platform.errors import GazeError
+from gaze_platform.recordings.formats.export import BadRecording
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
@@ -18,8 +19,8 @@ _SPELLINGS = {
     "us": "[uμ]s|[uμ]secs?|micros?|microseconds?",
     "ns": "ns|nanoseconds?",
 }
-#: From 5,000 Hz to 7 Hz. The range is under a thousandfold, so only one unit can fit it.
-_INTERVALS_S = (0.0002, 0.15)
+#: From 5,000 Hz to 8 Hz. The range is under a thousandfold, so only one unit can fit it.
+_INTERVALS_S = (0.0002, 0.125001)
 #: The shortest interval that is assumed when guessing a unit. Real trackers stop at 2,000 Hz, and
 #: fixations' milliseconds, misread as microseconds, fall below this.
 _FASTEST_S = 0.00045
@@ -41,6 +42,12 @@ def fitting_unit(stamps: Floats, units: tuple[str, ...]) -> str:
     return next((unit for unit in units if is_sampling(step / PER_SECOND[unit])), units[0])
 
 
+def duration_unit(durations: pd.Series, usual: str) -> str:
+    """The unit in which fixations typically last 10 ms to 10 s. Only one can fit."""
+    typical = durations.median()
+    return next((u for u in (usual, *PER_SECOND) if 0.01 <= typical / PER_SECOND[u] <= 10), usual)
+
+
 def is_sampling(step_s: float) -> bool:
     """Whether a tracker's samples can be so far apart."""
     return _FASTEST_S <= step_s <= _INTERVALS_S[1]
@@ -60,15 +67,16 @@ def check_rate(time_s: Floats, clock: str) -> None:
     if len(time_s) < 10:
         return
     if np.mean(np.diff(time_s) == 0) > 0.7:
-        raise GazeError(
+        raise BadRecording(
             f"{clock}: most rows share a time stamp, as when a spreadsheet has rounded them. "
             "Use the original file, or name another clock with --column time=NAME."
         )
     _refuse_batches(time_s, clock)
     if not _INTERVALS_S[0] <= (step := interval(time_s)) <= _INTERVALS_S[1]:
-        raise GazeError(
-            f"{clock}: the rows are {step:g} s apart, which is no tracker's rate. Give the "
-            "clock's unit with --time-unit. If each row is a fixation, add --column duration=NAME."
+        raise BadRecording(
+            f"{clock}: the rows are {step:g} s apart, which is no tracker's rate: that is 8 to "
+            "5,000 Hz. If the clock's unit is wrong, give --time-unit. If each row is a fixation, "
+            "add --column duration=NAME."
         )
 
 
@@ -83,7 +91,7 @@ def _refuse_batches(time_s: Floats, clock: str) -> None:
     regular = high - low < typical / 2 and 2 * within * len(steps) < typical * len(gaps)
     if within < _INTERVALS_S[0] < typical / 10 or (regular and typical < 0.5):
         rate_hz = np.diff(gaps).mean() / np.median(np.diff(time_s[gaps + 1]))
-        raise GazeError(
+        raise BadRecording(
             f"{clock}: the stamps come in batches ({len(steps) + 1:,} rows in {len(gaps) + 1:,} "
             f"batches, about {rate_hz:.0f} Hz), so they say when the samples arrived, and not when "
             "they were taken. Name the tracker's own clock with --column time=NAME, or export it."

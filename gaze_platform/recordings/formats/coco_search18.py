@@ -1,5 +1,6 @@
 """COCO-Search18's scanpaths (Chen et al., Scientific Reports 11, 2021), as published."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from gaze_platform.errors import GazeError
 from gaze_platform.io.text import read_json, validated
 from gaze_platform.recordings.formats.export import Scanpaths
+from gaze_platform.schemas.input_tables import QUESTIONS
 
 _SCREEN_PX = (1680, 1050)
 _CITATION = (
@@ -29,30 +31,35 @@ class _Scanpath(BaseModel):
     T: list[Annotated[float, Field(ge=0, le=3_600_000)]]
     correct: bool | None = None
 
-    @property
-    def image_id(self) -> str:
-        return str(int(self.name[-16:-4]))
 
-    @property
-    def question_id(self) -> str:
-        return f"{self.image_id}-{self.task.replace(' ', '-')}"
+def from_searches(path: Path, searches: pd.DataFrame, fixations: pd.DataFrame) -> Scanpaths:
+    """The scanpaths without their first fixation, which the experiment put on the centre.
 
-    @property
-    def question(self) -> tuple[str, ...]:
-        """The row for the questions table. People saw only the category, so the wording is ours."""
-        article = "an" if self.task[0] in "aeiou" else "a"
-        truth = "yes" if self.condition == "present" else "no"
-        return self.question_id, self.image_id, f"Is there {article} {self.task}?", "yes/no", truth
-
-    @property
-    def trial(self) -> tuple[str, ...]:
-        said = "yes" if (self.condition == "present") == self.correct else "no"
-        answer = "" if self.correct is None else said
-        return self.subject.removesuffix(".0"), self.question_id, answer
+    ``searches`` has ``subject``, ``image_id`` and ``task``; and as 1, 0 or NaN for not known,
+    whether the target was ``present`` and the response ``correct``. People saw only the target's
+    category, so the questions' wording is ours.
+    """
+    words = {1: "yes", 0: "no"}
+    rows = searches.assign(
+        question_id=searches.image_id + "-" + searches.task.str.replace(" ", "-"),
+        question=[f"Is there {'an' if t[0] in 'aeiou' else 'a'} {t}?" for t in searches.task],
+        answer_type="yes/no",
+        answer=searches.present.map(words).fillna(""),
+    )
+    said = (1 - (searches.present - searches.correct).abs()).map(words).fillna("")
+    return Scanpaths(
+        path,
+        "coco-search18",
+        rows[["subject", "question_id"]].assign(answer=said),
+        fixations[fixations.trial.duplicated()],
+        rows[QUESTIONS.names].drop_duplicates("question_id"),
+        citation=_CITATION,
+        notes=(f"left out the imposed first fixation of each of {len(rows):,} scanpaths.",),
+    )
 
 
 def read_coco_search18(path: Path) -> Scanpaths:
-    """The scanpaths without their first fixation, which the experiment put on the centre."""
+    """One of its authors' JSON files, whose positions are on their screen."""
     advice = (
         "The JSON that can be imported is COCO-Search18's: a list of scanpaths with name, subject, "
         "task, condition, X, Y and T."
@@ -62,24 +69,22 @@ def read_coco_search18(path: Path) -> Scanpaths:
     rows = [
         (trial, *fixation)
         for trial, one in enumerate(whole)
-        for fixation in zip(one.X[1:], one.Y[1:], one.T[1:], strict=True)
+        for fixation in zip(one.X, one.Y, one.T, strict=True)
     ]
-    if not rows:
+    if not any(one.X[1:] for one in whole):
         raise GazeError(f"{path} has no fixations beyond the imposed first. Fetch it again.")
-    notes = [f"left out the imposed first fixation of each of {len(whole):,} scanpaths."]
-    if uneven := len(listed) - len(whole):
-        notes.append(f"left out {uneven:,} scanpaths whose X, Y and T differ in length.")
-    questions = pd.DataFrame(
-        [one.question for one in whole],
-        columns=["question_id", "image_id", "question", "answer_type", "answer"],
+    searches = pd.DataFrame(
+        {
+            "subject": one.subject.removesuffix(".0"),
+            "image_id": str(int(one.name[-16:-4])),
+            "task": one.task,
+            "present": one.condition == "present",
+            "correct": one.correct,
+        }
+        for one in whole
     )
-    return Scanpaths(
-        path,
-        "coco-search18",
-        pd.DataFrame([one.trial for one in whole], columns=["subject", "question_id", "answer"]),
-        pd.DataFrame(rows, columns=["trial", "x", "y", "duration_ms"]),
-        questions.drop_duplicates("question_id"),
-        citation=_CITATION,
-        screen_px=_SCREEN_PX,
-        notes=tuple(notes),
-    )
+    fixations = pd.DataFrame(rows, columns=["trial", "x", "y", "duration_ms"])
+    found = from_searches(path, searches.astype({"present": float, "correct": float}), fixations)
+    uneven = len(listed) - len(whole)
+    notes = (f"left out {uneven:,} scanpaths whose X, Y and T differ in length.",) * bool(uneven)
+    return replace(found, screen_px=_SCREEN_PX, notes=found.notes + notes)

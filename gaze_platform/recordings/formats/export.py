@@ -1,18 +1,33 @@
 """What a file holds, whichever program wrote it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import pandas as pd
 
+from gaze_platform.errors import GazeError
 from gaze_platform.settings.method import Screen
 
 Size = tuple[float, float]
 #: Each size in pixels that a screen had, with the time from which it had it.
 Screens = list[tuple[float, Size]]
 T = TypeVar("T")
+
+
+class BadRecording(GazeError):
+    """One recording's gaze cannot be used. An import leaves it out, and takes the others."""
+
+
+@contextmanager
+def left_out_if_bad(faults: list[str]) -> Iterator[None]:
+    """Leave this block at a ``BadRecording``, and add its message to ``faults``."""
+    try:
+        yield
+    except BadRecording as fault:
+        faults.append(str(fault))
 
 
 def in_force(changes: Sequence[tuple[float, T]], time_s: float) -> T | None:
@@ -28,6 +43,7 @@ class Hints:
     time_unit: str | None = None
     position_unit: str | None = None
     origin: str | None = None
+    clock_offset: float = 0
 
 
 class Picture(NamedTuple):
@@ -111,6 +127,8 @@ class Export:
     cut_rows: int = 0
     #: Events, mouse rows and the like.
     other_rows: int = 0
+    #: Why each recording that is not among ``recordings`` cannot be used.
+    faults: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

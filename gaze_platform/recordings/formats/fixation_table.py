@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError, list_first
+from gaze_platform.errors import GazeError, counted, list_first
+from gaze_platform.io.notes import note
 from gaze_platform.io.tables import Table, parse_rows
 from gaze_platform.io.tables.header import Header, further_columns, key
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.formats import clock, eyes
 from gaze_platform.recordings.formats.export import Hints, Scanpaths
-from gaze_platform.recordings.formats.layout import places_of, require_named
+from gaze_platform.recordings.formats.layout import places_of, refuse_rivals, require_named
 from gaze_platform.schemas.input_tables import TRIALS
 from gaze_platform.schemas.schema import Column
 
@@ -21,10 +22,11 @@ _PATTERNS = {
     "subject": "subject (subject|participant)(id)?",
     "question_id": "questionid",
     "image_id": "imageid",
-    "x": "x xpx",
-    "y": "y ypx",
+    "x": "xpx x",
+    "y": "ypx y",
     "duration": "durationms duration([uμ]?s)?",
-    "order": f"{_FIXATION}(index|number|nr) {_FIXATION}?(start|onset)(time)?(ms|s)? time(ms|s)?",
+    "order": f"{_FIXATION}(index|number|nr|id) eyemovementtypeindex "
+    f"{_FIXATION}?(start|onset)(time(stamp)?)?([mn]?s)? time(ms|s)?",
     **{name: name for name in ("trial", "question", "answer")},
 }
 #: Each role that is needed, by its usual name. In free viewing ``image_id`` is the question.
@@ -72,6 +74,7 @@ def read_fixation_table(
     """The table under a header that has all of the columns."""
     if len(set(places.values())) < len(places):
         raise GazeError(f"{path}: one column cannot have two roles. Correct --column.")
+    refuse_rivals(path, content, header, _PATTERNS, hints.columns)
     table = parse_rows(path, content, header, columns_at(header.names, places))
     if table.rows.empty:
         raise GazeError(f"{path} has a header but no fixations. Fetch it again.")
@@ -102,24 +105,46 @@ def scanpaths_of(table: Table, names: Mapping[str, str], hints: Hints) -> Scanpa
     x, y = eyes.seen(rows.x.to_numpy(float), rows.y.to_numpy(float))
     duration_ms = _duration_ms(path, rows.duration, names["duration"], hints)
     fixations = pd.DataFrame({"trial": trial, "x": x, "y": y, "duration_ms": duration_ms})
-    note = f"left out the columns that differ within a trial: {list_first(varying)}."
+    fixations = _each_once(path, fixations.assign(order=_order(rows)))
+    left_out = f"left out the columns that differ within a trial: {list_first(varying)}."
     return Scanpaths(
         path,
         "fixation-table",
         trials.assign(answer=_answers(path, rows, trial).reindex(trials.index, fill_value="")),
-        fixations.iloc[np.lexsort((_order(rows), trial))],
+        fixations.sort_values(["trial", "order"], kind="stable").drop(columns="order"),
         questions,
         position_unit=hints.position_unit or _position_unit(path, fixations, names),
         cut_rows=table.cut_rows,
-        notes=(note,) if varying else (),
+        notes=(left_out,) if varying else (),
     )
 
 
 def _order(rows: pd.DataFrame) -> np.ndarray:
-    """A sort key for a trial's fixations: their numbers or onsets. Zeros keep the file's order."""
+    """A sort key for a trial's fixations: their numbers or onsets. NaN keeps the file's order."""
     given = rows.order.str.replace(",", ".") if "order" in rows else pd.Series(np.nan, rows.index)
     numbers = pd.to_numeric(given, "coerce").to_numpy(float)
-    return np.zeros(len(rows)) if np.isnan(numbers).any() else numbers
+    return np.full(len(rows), np.nan) if np.isnan(numbers).any() else numbers
+
+
+def _each_once(path: Path, fixations: pd.DataFrame) -> pd.DataFrame:
+    """Join the rows of a fixation that is listed for each video frame or each sample.
+
+    They share its number or onset and its duration, and lie close together.
+    """
+    keys, place = ["trial", "order", "duration_ms"], fixations[["x", "y"]]
+    same = fixations.groupby(keys, dropna=False)
+    again = same.cumcount() > 0
+    steps = np.hypot(*same[["x", "y"]].diff().to_numpy().T)
+    close = again & (steps < place.abs().max().max() / 40)
+    if fixations.order.hasnans:  # then only durations that vary, yet mostly repeat, show it
+        if close.sum() > max(10, len(close) / 2) and same.ngroups > 2 * fixations.trial.nunique():
+            problem = "it repeats a fixation above, as most rows do. Keep one row for each, or"
+            _refuse(close, path, f"{problem} number them in a column fixation_id.")
+        return fixations
+    if close.sum() <= (again & ~np.isnan(steps)).sum() / 2:
+        return fixations
+    note(f"{path.name}: joined {counted(again.sum(), 'row')} to the fixations that they repeat.")
+    return fixations.assign(**same[["x", "y"]].transform("mean"))[~again]
 
 
 def _refuse(wrong: pd.Series, path: Path, problem: str) -> None:

@@ -1,13 +1,17 @@
 """Describing a program's table by what its headers mean, and finding it in a file."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.tables import parse_rows
 from gaze_platform.io.tables.header import Header, key, place_of
 from gaze_platform.recordings.formats.eyes import FLAGS
+from gaze_platform.schemas.schema import Column, Kind
 
 #: The ways to get a position, best first: the roles that each needs, and what it is called.
 _POSITIONS = {
@@ -45,8 +49,9 @@ class Layout:
     has_events: bool = False
     #: A pattern over bytes for lines that are not rows of the table.
     remarks: bytes = b""
-    #: Whether messages have rows of their own, as a time and a text, wherever the text stands.
-    bare_messages: bool = False
+    #: Where messages have short rows of their own: a pattern over bytes for what stands between
+    #: the time and the text, with a tab for the separator.
+    before_message: bytes = b""
     #: Where (0, 0) is. Empty if the experiment's script decides that.
     origin: str = "top-left"
     #: For an export with a row per fixation: patterns as in ``columns``, which they replace.
@@ -94,6 +99,33 @@ def places_of(
         exact = header.names.count(name) == 1
         places[role] = header.names.index(name) if exact else place_of(where, header.names, name)
     return {role: place for role, place in places.items() if place is not None}
+
+
+def refuse_rivals(
+    path: Path, content: bytes, header: Header, patterns: Mapping[str, str], named: Container[str]
+) -> None:
+    """Ask which is meant where two columns could have one role, and would give other numbers."""
+    for role in (r for r in ("x", "y", "duration", "subject") if r in patterns and r not in named):
+        fits = re.compile(patterns[role].replace(" ", "|")).fullmatch
+        kind: Kind = "text" if role == "subject" else "number"
+        names = {place: name for place, name in enumerate(header.names) if fits(key(name))}
+        if len(names) < 2:
+            continue
+        rivals = {place: Column(name, kind, "", blank=True) for place, name in names.items()}
+        try:
+            rows = parse_rows(path, content, header, rivals).rows.dropna()
+        except GazeError:  # a column of words is no rival, and any other fault is reported later
+            continue
+        if role == "subject":  # other names for the same people change nothing
+            differ = len(rows.drop_duplicates()) > rows.nunique().min()
+        else:
+            rows = rows / rows.mean() if role == "duration" else rows  # in whatever unit
+            differ = (np.ptp(rows.to_numpy(), axis=1) > rows.abs().max().max() / 200).any()
+        if differ:
+            raise GazeError(
+                f"{path}: the columns {list_first(rows, last=' and ')} could each be {role}, and "
+                f"they differ. Say which is meant with --column {role}=NAME."
+            )
 
 
 def find_layout(

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.image_files import image_id_of
 from gaze_platform.recordings.formats.export import Scanpaths
-from gaze_platform.stimuli.image_files import image_id_of
 
 #: The file by which its folder is known.
 SIGN = "eye/fixations.mat"

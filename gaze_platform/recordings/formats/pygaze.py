@@ -28,6 +28,6 @@ PSYCHOPY = replace(
     format="psychopy",
     columns={**_COLUMNS, "left_valid": "validityleft", "right_valid": "validityright"},
     signature="eventrecordingmode|psychopyunits|sessionstart",
-    bare_messages=True,
+    before_message=b"\t",
     origin="center",
 )

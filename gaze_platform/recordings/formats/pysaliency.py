@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,14 +14,22 @@ import pandas as pd
 from PIL import Image
 
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.image_files import image_id_of
+from gaze_platform.recordings.formats import coco_search18
 from gaze_platform.recordings.formats.export import Scanpaths
-from gaze_platform.stimuli.image_files import image_id_of
 from gaze_platform.stimuli.images import image_size
 
 #: The files by which its folders are known.
 SIGN = "fixations*.hdf5"
 #: Where a data set has no durations, its fixations weigh equally, as in the saliency benchmarks.
 _NOMINAL_MS = 250
+#: COCO-Search18's ``task`` is a place in this list.
+_TARGETS = (
+    *("bottle", "bowl", "car", "chair", "clock", "cup", "fork", "keyboard", "knife", "laptop"),
+    *("microwave", "mouse", "oven", "potted plant", "sink", "stop sign", "toilet", "tv"),
+)
+#: A scanpath's attributes that are read, with their names here.
+_ATTRIBUTES = {"task": "task", "target_present": "present", "correct_response": "correct"}
 Pictures = dict[str, Path | Callable[[], bytes]]
 
 
@@ -53,6 +62,8 @@ def read_file(path: Path) -> Scanpaths:
             pictures = _pictures(stimuli, shown)
             numbers = trials.pop("n").to_numpy(np.uint32)
             trials["image_id"] = np.array(list(pictures))[numbers]
+            if search := "task" in trials and ("present" in trials or "Search18" in folder.name):
+                trials["task"] = [_TARGETS[int(float(number))] for number in trials.task]
             if "category" in shown:
                 trials["category"] = _texts(shown["category"][()])[numbers]
     except (OSError, LookupError, ValueError, TypeError) as error:
@@ -67,12 +78,30 @@ def read_file(path: Path) -> Scanpaths:
     # These two were crowdsourced, and have no usable subject ids: iSUN gives everyone the same
     # number, and SALICON gives each scanpath its own.
     crowd = re.search("iSUN|SALICON", "/".join(folder.parts[-2:]))
-    if crowd:
+    one_id = trials.subject.nunique() == 1
+    if crowd or (one_id and trials.image_id.value_counts().median() > 2 and "task" not in trials):
         trials["subject"] = trials.groupby("image_id").cumcount()
         notes.append("it does not tell people apart, so each picture's scanpaths are numbered.")
     trials["subject"] = [f"s{number:02}" for number in trials.subject]
-    trials["question_id"] = trials.image_id + ("-" + trials.task if "task" in trials else "")
+    if trials.pop("unordered").all() and one_id:
+        # Toronto lists each picture's fixations from top to bottom, which must not pass for time.
+        trials["subject"] = "pooled"
+        fixations = fixations.sample(frac=1, random_state=0).sort_values("trial", kind="stable")
+        notes.append(
+            "it pools all people's fixations, in no order, so they count as one subject, and "
+            "there is no comparison between people or over time."
+        )
     name = folder.name + path.stem.removeprefix("fixations").replace("_", "-")
+    if search:
+        marks = trials.reindex(columns=["present", "correct"]).replace({"True": "1", "False": "0"})
+        found = coco_search18.from_searches(path, trials.assign(**marks.astype(float)), fixations)
+        return replace(
+            found, format="pysaliency", name=name, pictures=pictures, notes=(*notes, *found.notes)
+        )
+    trials["question_id"] = trials.image_id + ("-" + trials.task if "task" in trials else "")
+    citation = " ".join([f"{name}, as pysaliency provides it.", *map(str.capitalize, notes)])
+    if "task" in trials:
+        notes.append("its tasks have no wording, so models get none. Add it to the questions.")
     return Scanpaths(
         path,
         # SALICON's people moved a mouse over blurred pictures.
@@ -82,7 +111,7 @@ def read_file(path: Path) -> Scanpaths:
         trials[["question_id", "image_id"]].drop_duplicates(),
         name=name,
         pictures=pictures,
-        citation=" ".join([f"{name}, as pysaliency provides it.", *map(str.capitalize, notes)]),
+        citation=citation,
         groups=tuple(trials.columns.intersection(["task", "category"])),
         notes=(*notes, "its files name no paper. Add that to stimuli.citation in study.toml."),
     )
@@ -98,6 +127,8 @@ def _scanpaths(file: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
         first = rows.diff().ne(0).any(axis=1) | (np.diff(file["t"][()], prepend=0) < 0)
         fixations = pd.DataFrame({"trial": first.cumsum() - 1, "x": file["x"], "y": file["y"]})
         trials, duration_s = rows[first].reset_index(drop=True), file.get("duration")
+        more = {name: file[name][()][first] for name in _ATTRIBUTES if name in file}
+        trials["unordered"] = not np.any(file["t"])
     else:  # a row for each scanpath, filled up with NaN
         old, more = "train_xs" in file, file.get("scanpath_attributes", {})
         xs, ys = (file[f"train_{name}" if old else name][()] for name in ("xs", "ys"))
@@ -105,14 +136,15 @@ def _scanpaths(file: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
             (file["train_ns"], file["train_subjects"]) if old else (file["n"], more["subject"])
         )
         trials = pd.DataFrame({"n": n[()], "subject": subject[()].astype(int)})
-        if "task" in more:
-            trials["task"] = _texts(more["task"][()])
+        trials["unordered"] = False
         filled = ~np.isnan(xs)
         if "lengths" in file and not old:
             filled = np.arange(xs.shape[1]) < file["lengths"][()][:, None]
         fixations = pd.DataFrame({"trial": np.nonzero(filled)[0], "x": xs[filled], "y": ys[filled]})
         each = file.get("scanpath_fixation_attributes" if old else "fixation_attributes", {})
         duration_s = each["durations"][()][filled] if "durations" in each else file.get("duration")
+    for name in (name for name in _ATTRIBUTES if name in more):
+        trials[_ATTRIBUTES[name]] = _texts(more[name][()])
     if duration_s is not None:
         fixations["duration_ms"] = (np.asarray(duration_s) * 1000).round(6)
     return trials, fixations

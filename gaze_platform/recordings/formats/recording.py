@@ -1,4 +1,4 @@
-"""From one sitting's rows of a table, by their roles, to its samples, showings and messages."""
+"""From a table's rows, by their roles, to each sitting's samples, showings and messages."""
 
 import re
 
@@ -6,21 +6,52 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gaze_platform.errors import GazeError, list_first
+from gaze_platform.errors import counted, list_first
+from gaze_platform.io.notes import note
 from gaze_platform.io.tables.numbers import MISSING
 from gaze_platform.recordings.formats import clock, validation
-from gaze_platform.recordings.formats.export import Message, Recording, Size, Validation
+from gaze_platform.recordings.formats.export import (
+    BadRecording,
+    Message,
+    Recording,
+    Size,
+    Validation,
+    left_out_if_bad,
+)
 from gaze_platform.recordings.formats.remarks import Remarks
 from gaze_platform.recordings.formats.showings import changes, from_labels, pixels
 
 _ONSET, _OFFSET = (f"(?:Image|ImageStimulus){edge}" for edge in ("Start", "End"))
 _SCREEN = ("screen_width", "screen_height", "resolution")
-_RESOLUTION = re.compile(r"resolution\W{0,5}([0-9]{3,5}) ?[x×] ?([0-9]{3,5})", re.I)
-_PARTICIPANT = re.compile(r'^"?Participant(?: name)?:"?[\t;, ]+"?([^\t;,"\r\n]+)', re.I | re.M)
+_RESOLUTION = re.compile(
+    r"(?:resolution|calibration area)\W{0,5}([0-9]{3,5}) ?[x×\t,;] ?([0-9]{3,5})", re.I
+)
+_PARTICIPANT = re.compile(
+    r'^"?(?:Participant(?: name)?|## Subject):"?[\t;, ]+"?([^\t;,"\r\n]+)', re.I | re.M
+)
 
 
-def recording_of(rows: pd.DataFrame, remarks: Remarks, where: str) -> Recording:
-    """``rows`` are indexed by line, and in seconds. ``where`` names the file and its clock."""
+def recordings_of(
+    rows: pd.DataFrame, remarks: Remarks, where: str
+) -> tuple[list[Recording], tuple[str, ...]]:
+    """The sittings that can be used, and the faults of the others.
+
+    ``rows`` are indexed by line, and in seconds. ``where`` names the file and its clock.
+    """
+    sittings = [role for role in ("subject", "recording") if role in rows]
+    recordings: list[Recording] = []
+    faults: list[str] = []
+    for names, part in rows.groupby(sittings, sort=False) if sittings else [((), rows)]:
+        whose = (f"{role} {name}" for role, name in zip(sittings, names, strict=True))
+        with left_out_if_bad(faults):
+            if part.is_sample.any():
+                recordings.append(_recording(part, remarks, ", ".join([where, *whose])))
+    if not recordings:
+        raise BadRecording(faults[0])
+    return recordings, tuple(faults)
+
+
+def _recording(rows: pd.DataFrame, remarks: Remarks, where: str) -> Recording:
     rows, restarts = _on_one_clock(rows, remarks.headers)
     onset, offset = (_events(rows, pattern) for pattern in (_ONSET, _OFFSET))
     if "stimulus" not in rows and "event_value" in rows:
@@ -32,6 +63,10 @@ def recording_of(rows: pd.DataFrame, remarks: Remarks, where: str) -> Recording:
         fine_s = samples.fine_time_us.to_numpy() / 1e6 if "fine_time_us" in rows else None
         samples = samples.assign(time=clock.unrounded(samples.time.to_numpy(), fine_s))
         clock.check_rate(samples.time.to_numpy(), where)
+    elif (again := samples.duplicated(["time", "end"])).any():  # a row for each video frame
+        note(f"{where}: joined {counted(again.sum(), 'row')} to the fixations that they repeat.")
+        centres = samples.groupby(["time", "end"])[["x", "y"]].transform("mean")
+        samples = samples.assign(**centres)[~again]
     head = samples.iloc[0]
     participant = _PARTICIPANT.search(remarks.title)
     messages = _messages(rows)
@@ -59,7 +94,11 @@ def _on_one_clock(rows: pd.DataFrame, headers: list[int]) -> tuple[pd.DataFrame,
     places = np.flatnonzero(rows.is_sample)
     start_s = rows.time.to_numpy()[places]
     end_s = rows.end.to_numpy()[places] if "end" in rows else start_s
-    again = clock.restarts(start_s, end_s, changes(rows[rows.is_sample]))
+    new = changes(rows[rows.is_sample])
+    distinct = np.arange(len(places))
+    if "end" in rows:  # a fixation's repeated row is no step back
+        distinct = np.flatnonzero(new | changes(rows[rows.is_sample], ("time", "end")))
+    again = distinct[clock.restarts(start_s[distinct], end_s[distinct], new[distinct])]
     stretch = np.zeros(len(rows), np.intp)
     if len(again):
         time_s = rows.time.to_numpy()
@@ -108,7 +147,7 @@ def _screen(samples: pd.DataFrame, remarks: Remarks, where: str) -> list[Size]:
         sizes += [(width, height)] if width and height else stated
     sizes = sizes or _sizes(remarks.title)[:1] + _sizes("\n".join(remarks.texts.values()))
     if len(distinct := list(dict.fromkeys(sizes))) > 1:
-        raise GazeError(
+        raise BadRecording(
             f"{where}: the screen changes its size within a recording: "
             f"{list_first(f'{w:g}x{h:g}' for w, h in distinct)}. Split the file where it does."
         )

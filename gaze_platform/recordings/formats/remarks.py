@@ -24,7 +24,7 @@ def set_apart(content: bytes, found: Found) -> tuple[bytes, Found, Remarks]:
     title = top.decode(errors="replace")
     texts: dict[int, str] = {}
     headers: list[int] = []
-    if layout.remarks or content.find(line, header.end) >= 0:
+    if layout.remarks or layout.before_message or content.find(line, header.end) >= 0:
         body = content[header.end :]
         body = body if b"\n" in body else body.replace(b"\r", b"\n")
         headers = list(_by_line(re.finditer(re.escape(line), body), body, header.line))
@@ -32,7 +32,7 @@ def set_apart(content: bytes, found: Found) -> tuple[bytes, Found, Remarks]:
         if layout.remarks:
             texts = _by_line(re.finditer(layout.remarks, body), body, header.line)
             body = re.sub(layout.remarks, b"", body)
-        if layout.bare_messages:
+        if layout.before_message:
             body, found = _with_message_column(body, found)
         content = top + body
     if header.separator == "," and re.search(rb"[,\n]\(", content[len(top) - 1 : len(top) + 9999]):
@@ -50,11 +50,12 @@ def _by_line(matches: Iterable[re.Match[bytes]], body: bytes, above: int) -> dic
 
 
 def _with_message_column(body: bytes, found: Found) -> tuple[bytes, Found]:
-    """Move each text that stands alone beside a time into the column of the messages."""
+    """Move each text that has a row of its own into the column of the messages."""
     names, mark = found.header.names, found.header.separator.encode()
     if "message" not in found.places:
         header = replace(found.header, names=[*names, "Event"])
         found = replace(found, header=header, places=found.places | {"message": len(names)})
-    bare = rb'(?m)^("?-?[0-9][0-9.%s]*"?)[%s]([^%s\r\n]+)[%s]*(?=[\r\n])'
-    pattern = bare % (b"" if mark == b"," else b",", mark, mark, mark)
+    bare = rb'(?m)^("?-?[0-9][0-9.%s]*"?)%s([^%s\r\n]+)[%s]*(?=[\r\n])'
+    lead = found.layout.before_message.replace(b"\t", re.escape(mark))
+    pattern = bare % (b"" if mark == b"," else b",", lead, mark, mark)
     return re.sub(pattern, rb"\1" + mark * found.places["message"] + rb"\2", body), found

@@ -65,6 +65,12 @@ def _names(row: dict[str, str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
+def picture_files(texts: pd.Series) -> pd.Series:
+    """The name of the picture that each text mentions; NaN where there is none."""
+    found = {text: name[0] for text in texts.unique() if (name := _PICTURE_FILE.search(text))}
+    return texts.map(found).astype(object)
+
+
 def pixels(cell: str) -> float | None:
     """A size or a position in pixels, if the cell holds one unambiguous number."""
     cell = re.sub(r"(?<=[0-9])\s(?=[0-9]{3}\b)", "", cell)

@@ -14,10 +14,11 @@ from gaze_platform.io.tables import Table, empty_cell, parse_rows
 from gaze_platform.io.tables.header import Header, key
 from gaze_platform.io.tables.numbers import MISSING
 from gaze_platform.recordings.formats import clock, eyes, fixation_rows
-from gaze_platform.recordings.formats.export import Export, Hints
+from gaze_platform.recordings.formats.export import BadRecording, Export, Hints
 from gaze_platform.recordings.formats.layout import Found
-from gaze_platform.recordings.formats.recording import recording_of
+from gaze_platform.recordings.formats.recording import recordings_of
 from gaze_platform.recordings.formats.remarks import set_apart
+from gaze_platform.recordings.formats.showings import picture_files
 from gaze_platform.schemas.schema import Column
 
 _NUMERIC = re.compile(r"time|start|end|duration|fine_time_us|(left_|right_|fixation_)?[xy]")
@@ -47,18 +48,18 @@ def read_export(path: Path, content: bytes, found: Found, hints: Hints) -> Expor
     table, found, unit = _read_rows(path, content, found, hints)
     rows = table.rows
     if not rows.is_sample.any():
-        raise GazeError(f"{path} has a header but no samples. Export it again, with the gaze.")
+        raise BadRecording(f"{path} has a header but no samples. Export it again, with the gaze.")
     if "subject" in rows and (rows.subject == "").all():
         rows = rows.drop(columns="subject")
     require_filled(path, rows[rows.is_sample], {"time", "end", "duration", "subject"}, found.places)
     rows = _in_seconds(path, rows, found, unit)
-    sittings = [role for role in ("subject", "recording") if role in rows]
-    parts = [part for _, part in rows.groupby(sittings, sort=False)] if sittings else [rows]
-    where = f"{path}, {found.name('time')}"
+    if found.layout.format == "smi" and "stimulus" not in rows:
+        rows = rows.assign(stimulus=picture_files(rows.message).ffill().fillna(""))
+    recordings, faults = recordings_of(rows, remarks, f"{path}, {found.name('time')}")
     return Export(
         path,
         found.layout.format,
-        [recording_of(part, remarks, where) for part in parts if part.is_sample.any()],
+        recordings,
         clock=found.name("time"),
         eyes=found.eyes,
         position_unit=hints.position_unit or _position_unit(found, rows),
@@ -67,6 +68,7 @@ def read_export(path: Path, content: bytes, found: Found, hints: Hints) -> Expor
         other_clocks=found.other_clocks,
         cut_rows=table.cut_rows,
         other_rows=int((~rows.is_sample).sum()),
+        faults=faults,
     )
 
 
@@ -135,7 +137,7 @@ def _with_positions(
     }
     if "" not in valid and len(valid) == 2:
         valid[""] = valid["left_"] | valid["right_"]
-    centred = (hints.origin or found.layout.origin) == "center"
+    centred = "center" in (hints.origin or found.layout.origin)
     points, written = {}, np.zeros(len(rows), bool)
     for eye in ("", "left_", "right_"):
         if f"{eye}pair" in rows:
@@ -148,7 +150,7 @@ def _with_positions(
         points[eye.rstrip("_")] = eyes.seen(x, y, valid.get(eye, valid.get("", True)), centred)
     x, y = eyes.merged(list(points.values()))
     is_sample = written | _lost_sample(rows) if found.layout.has_events else np.ones(len(x), bool)
-    if found.layout.bare_messages:  # their positions are interpolated
+    if found.layout.before_message:  # PsychoPy interpolates their positions
         is_sample &= (rows.message == "").to_numpy()
     if "kind" in rows:
         is_sample &= (rows.kind.str.lower() == "fixation").to_numpy()
@@ -177,8 +179,9 @@ def _in_seconds(path: Path, rows: pd.DataFrame, found: Found, unit: str | None) 
 
     def seconds(role: str) -> pd.Series:
         own = None if role == "time" else clock.unit_named(found.name(role))
-        if role == "duration" and found.layout.fixations:
-            own = own or found.layout.duration_unit
+        if role == "duration" and not own:
+            usual = found.layout.duration_unit if found.layout.fixations else unit
+            own = clock.duration_unit(rows.duration, usual)
         values = rows[role] / clock.PER_SECOND[own or unit]
         if (absurd := values.abs() > 1e11).any():
             raise GazeError(

@@ -8,10 +8,10 @@ import pandas as pd
 from pydantic import BaseModel, FiniteFloat
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.image_files import ImageFiles
 from gaze_platform.io.text import read_json, read_json_lines, validated
 from gaze_platform.recordings.formats.export import Picture, Scanpaths, Size
 from gaze_platform.settings.method import Screen
-from gaze_platform.stimuli.image_files import ImageFiles
 
 #: The file by which its folder is known.
 SIGN = "JSONS/WinogradImagesJson.jsonl"

@@ -1,6 +1,6 @@
 """Turning trackers' exports and public data sets into a study's sessions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,15 +8,16 @@ from pathlib import Path
 import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.io.notes import collected_notes
 from gaze_platform.progress import Track, silent
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.formats import bids, read_gaze_file
-from gaze_platform.recordings.formats.export import Export, Scanpaths
+from gaze_platform.recordings.formats.export import BadRecording, Export, Scanpaths, left_out_if_bad
 from gaze_platform.recordings.importing import plausibility
 from gaze_platform.recordings.importing.data_sets import DataSets
 from gaze_platform.recordings.importing.exports import Exports
-from gaze_platform.recordings.importing.request import Request
-from gaze_platform.recordings.importing.staging import Imported, staging
+from gaze_platform.recordings.importing.request import NewSession, Request
+from gaze_platform.recordings.importing.staging import Draft, Imported, Stage, staging
 from gaze_platform.settings import Settings, load_settings
 from gaze_platform.settings.stimuli import Stimuli
 from gaze_platform.stimuli.questions import study_questions
@@ -37,8 +38,15 @@ class Outcome:
 def import_files(
     root: Path, paths: Sequence[Path], request: Request, track: Track = silent
 ) -> Outcome:
-    """Import all of the files and folders, or none."""
-    notes: list[str] = []
+    """Import all of the files and folders, or none. A bad recording is only left out."""
+    with collected_notes() as notes:
+        return Outcome(_import(root, paths, request, track, notes), notes)
+
+
+def _import(
+    root: Path, paths: Sequence[Path], request: Request, track: Track, notes: list[str]
+) -> list[Imported]:
+    faults: list[str] = []
     settings = _settings(root)
     exports, data_sets = Exports(request, settings, notes), None
     asked: set[str] = set()
@@ -46,7 +54,11 @@ def import_files(
     paths = _distinct(paths)
     with staging(root, request.replace, notes) as stage:
         for path in track(paths, "Files", len(paths)):
-            content = read_gaze_file(path, request.hints)
+            content = None
+            with left_out_if_bad(faults):
+                content = read_gaze_file(path, request.hints)
+            if content is None:
+                continue
             _check_flags(content, request)
             # A BIDS file is only one part of its recording, and holds no subject.
             whole = "" if bids.run_name(path) else stage.digest(path)
@@ -56,6 +68,7 @@ def import_files(
             if content.cut_rows:
                 notes.append(f"{path}: left out its last row, which is cut off.")
             if isinstance(content, Export):
+                faults += content.faults
                 sessions = exports.sessions(content)
             else:
                 notes += (f"{path}: {note}" for note in content.notes)
@@ -63,13 +76,12 @@ def import_files(
                     raise GazeError(f"{path} has no fixations. Fetch it again.")
                 data_sets = data_sets or DataSets(root, request.images, stage, notes)
                 sessions = data_sets.sessions(content)
-            measured = []
-            for session in sessions:
-                measured.append(stage.add(session).trials)
-                asked.update(session.trials.question_id)
-            if sum(map(len, measured)) >= _JUDGED_ALONE:
-                plausibility.check(pd.concat(measured), path)
-        notes += exports.source.notes()
+            for draft in _usable(sessions, stage, faults):
+                stage.add(draft)
+                asked.update(draft.session.trials.question_id)
+        if faults and not stage.sessions:
+            raise GazeError(faults[0])
+        notes += [*exports.source.notes(), *(f"Left out a recording. {fault}" for fault in faults)]
         if not stage.sessions:
             raise GazeError("\n".join(["Nothing was imported.", *notes]))
         plausibility.check(pd.concat(s.trials for s in stage.sessions), list_first(paths, 3))
@@ -79,7 +91,26 @@ def import_files(
     elif settings and (unknown := _unknown(settings.stimuli, asked)):
         what = "picture" if settings.stimuli.free_viewing else "question"
         notes.append(f"The study lacks {what} {list_first(unknown)}: add it, or it is not scored.")
-    return Outcome(stage.sessions, notes)
+    return stage.sessions
+
+
+def _usable(sessions: Iterable[NewSession], stage: Stage, faults: list[str]) -> list[Draft]:
+    """One file's sessions. If they are implausible together, only those that are not alone."""
+    drafts, kept = [], []
+    for session in sessions:
+        with left_out_if_bad(faults):
+            drafts.append(stage.draft(session))
+    if sum(len(draft.measured) for draft in drafts) < _JUDGED_ALONE:
+        return drafts
+    with suppress(BadRecording):
+        plausibility.check(pd.concat(draft.measured for draft in drafts), "")
+        return drafts
+    for draft in drafts:
+        with left_out_if_bad(faults):
+            whose = f"{draft.session.origin}, subject {draft.session.subject}"
+            plausibility.check(draft.measured, whose)
+            kept.append(draft)
+    return kept
 
 
 def _settings(root: Path) -> Settings | None:

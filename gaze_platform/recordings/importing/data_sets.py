@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError, counted
+from gaze_platform.io.image_files import ImageFiles, image_id_of
 from gaze_platform.recordings.formats.export import Scanpaths, Size
 from gaze_platform.recordings.formats.on_pictures import check_frame
 from gaze_platform.recordings.importing.pictures import Pictures
@@ -17,7 +18,6 @@ from gaze_platform.recordings.importing.trials import PICTURE, SCREEN
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.stimuli import DEFAULT_GRID, Stimuli
 from gaze_platform.stimuli.features import index_folder
-from gaze_platform.stimuli.image_files import ImageFiles, image_id_of
 from gaze_platform.stimuli.images import image_size
 from gaze_platform.stimuli.questions import read_questions
 from gaze_platform.stimuli.regions import StimulusFiles

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError, counted, list_first
+from gaze_platform.io.image_files import ImageFiles
 from gaze_platform.recordings.calibration_limit import unusable_calibration
 from gaze_platform.recordings.formats.bids import run_name
 from gaze_platform.recordings.formats.export import Export, Recording, Size, in_force
@@ -18,7 +19,6 @@ from gaze_platform.recordings.sanity import check_trials
 from gaze_platform.schemas.input_tables import TRIALS
 from gaze_platform.settings import Settings
 from gaze_platform.settings.checks import Checks
-from gaze_platform.stimuli.image_files import ImageFiles
 
 _ACCURACY = ("accuracy_deg", "accuracy_px")
 #: The least and the most pixels on a side of a real screen.

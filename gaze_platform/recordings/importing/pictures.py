@@ -3,12 +3,12 @@
 import filecmp
 import shutil
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.files import replacing
+from gaze_platform.io.image_files import ImageFiles, split_id
 from gaze_platform.recordings.importing.staging import Stage
-from gaze_platform.stimuli.image_files import ImageFiles, image_id_of
 
 
 class Pictures:
@@ -31,9 +31,10 @@ class Pictures:
         if isinstance(source, Path):
             if old and filecmp.cmp(old, source, shallow=False):
                 return
-            own = image_id in (source.name, source.stem, image_id_of(source))
-            name = source.name if own else image_id + source.suffix
-        if Path(name).name != name:
+            folders, key = split_id(image_id)
+            own = key == split_id(source.name)[1]
+            name = "/".join([*folders, source.name]) if own else image_id + source.suffix
+        if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
             raise GazeError(f"Image {image_id!r} cannot be a file's name. Give it a plainer id.")
         with replacing(staged := self._staged / str(len(self.added)) / name) as scratch:
             if isinstance(source, Path):

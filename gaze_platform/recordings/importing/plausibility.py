@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gaze_platform.errors import GazeError
+from gaze_platform.recordings.formats.export import BadRecording
 from gaze_platform.recordings.sessions import Session
 
 #: How long a picture is typically shown, at the least and at the most.
@@ -53,4 +53,4 @@ def check(measured: pd.DataFrame, place: object) -> None:
         cure = "Check the picture's place on the screen, --origin and --position-unit"
     else:
         return
-    raise GazeError(f"{place}: {problem}, which no experiment gives. {cure}.")
+    raise BadRecording(f"{place}: {problem}, which no experiment gives. {cure}.")

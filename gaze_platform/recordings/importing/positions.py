@@ -28,8 +28,8 @@ def in_pixels(export: Export, samples: pd.DataFrame, screen: Size, hints: Hints)
         x, y = x * scales[unit][0], y * scales[unit][1]
     if origin == "bottom-left":
         y = height - y
-    elif origin == "center":
-        x, y = x + width / 2, height / 2 - y
+    elif origin.startswith("center"):
+        x, y = x + width / 2, height / 2 + (-y if origin == "center" else y)
     times = {"time_s": "start_s", "end_s": "end_s"} if "end_s" in samples else {"time_s": "time_s"}
     columns = {name: samples[own].to_numpy().round(6) for own, name in times.items()}
     return pd.DataFrame({**columns, "x_px": x.round(4), "y_px": y.round(4)}, copy=False)
@@ -38,7 +38,7 @@ def in_pixels(export: Export, samples: pd.DataFrame, screen: Size, hints: Hints)
 def _unit(export: Export, reach: Floats, hints: Hints) -> str:
     """The export's unit, checked against ``reach``: how far each position is from the origin."""
     unit = export.position_unit
-    if export.origin == "center" and unit in (None, "fraction"):
+    if export.format == "psychopy" and unit in (None, "fraction"):
         raise GazeError(
             f"{export.path} is in the unit of PsychoPy's window, which it does not name. Give "
             f"--position-unit height, norm or px. {_CONVERT}"

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -18,6 +19,7 @@ from pyarrow import csv as arrow_csv
 from gaze_platform.errors import GazeError, counted
 from gaze_platform.io.files import replacing, write_csv, write_text
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
+from gaze_platform.recordings.formats.export import BadRecording
 from gaze_platform.recordings.importing.earlier import Stored, digest
 from gaze_platform.recordings.importing.plausibility import measure
 from gaze_platform.recordings.importing.request import NewSession
@@ -44,6 +46,15 @@ class Imported:
     new: bool
 
 
+class Draft(NamedTuple):
+    """A session, its staged files, what a run reads of them, and ``plausibility.measure``."""
+
+    session: NewSession
+    stored: Stored
+    read: Session
+    measured: pd.DataFrame
+
+
 class Stage:
     """An import's files, held in a hidden ``folder`` until ``commit`` moves them into the study.
 
@@ -61,7 +72,7 @@ class Stage:
         self._arriving: dict[Path, Path] = {}
         self._leaving: list[Path] = []
 
-    def add(self, session: NewSession) -> Imported:
+    def draft(self, session: NewSession) -> Draft:
         """Write a session, and check that a run will take it."""
         new = Stored(self._write(session))
         try:
@@ -69,16 +80,19 @@ class Stage:
         except GazeError as error:
             files = "|".join(re.escape(str(path)) for path in new.files.paths)
             cause = re.sub(files, f"Subject {file_name(session.subject)}", str(error))
-            raise GazeError(f"{session.origin} gives no usable session. {cause}") from error
+            raise BadRecording(f"{session.origin} gives no usable session. {cause}") from error
+        return Draft(session, new, read, measure(read))
+
+    def add(self, draft: Draft) -> None:
+        """On commit, move a draft's files into the study, unless it has them."""
+        session, new, read, measured = draft
         key, arriving = self._place(session, new, read)
         self._taken.add(key.casefold())
         # The trials file is moved last, because a run leaves a session alone until it has one.
         for path in reversed(arriving):
             self.put(path, self._root / "recordings" / f"{key}.{path.name}")
-        kind = "fixations" if read.of_fixations else "samples"
-        counts = (measure(read), len(session.samples), kind)
+        counts = (measured, len(session.samples), "fixations" if read.of_fixations else "samples")
         self.sessions.append(Imported(key, session.origin, *counts, new=bool(arriving)))
-        return self.sessions[-1]
 
     def put(self, staged: Path, target: Path) -> None:
         """On commit, move a staged file to ``target``."""
@@ -90,7 +104,7 @@ class Stage:
 
     def _write(self, session: NewSession) -> SessionFiles:
         schema = FIXATIONS if "end_s" in session.samples else GAZE
-        folder = self.folder / str(len(self.sessions))
+        folder = self.folder / uuid.uuid4().hex[:8]
         trials, samples, info = (
             folder / n for n in ("trials.csv", f"{schema.name}.csv", "session.json")
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from gaze_platform.errors import GazeError, counted, list_first
+from gaze_platform.io.image_files import ImageFiles, image_id_of
 from gaze_platform.io.tables import read_table
 from gaze_platform.recordings.formats.export import Export, Picture, Recording, Showing, Size
 from gaze_platform.recordings.formats.showings import between
@@ -16,7 +17,6 @@ from gaze_platform.recordings.names import subject_key
 from gaze_platform.recordings.sanity import refuse
 from gaze_platform.schemas.input_tables import QUESTION_ID, TRIALS
 from gaze_platform.schemas.schema import Column, Schema
-from gaze_platform.stimuli.image_files import ImageFiles, image_id_of
 
 PICTURE = [f"image_{side}_px" for side in Picture._fields]
 SCREEN = ["screen_width_px", "screen_height_px"]
