@@ -30,6 +30,7 @@ distance_cm = 67
 
 [models.blob]  # a Gaussian at the centre: it knows nothing of the photos
 kind = "maps"
+frame = "stretch"
 path = "blob"
 """
 WIDTH, HEIGHT = 1024, 768

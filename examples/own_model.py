@@ -3,6 +3,7 @@
     [models.mine]
     kind = "python"
     path = "own_model.py"
+    frame = "stretch"
 
 The network here stands in for yours. It looks for the colour that a question names.
 """
