@@ -129,16 +129,8 @@ def region_weights(
     return weights / weights.sum()
 
 
-def attention_table(
-    predictions: Iterable[Prediction], regions: Mapping[str, Regions], rule: Quantize
-) -> pd.DataFrame:
-    """``question_id``, ``region`` and ``weight``. ``regions`` is by question id."""
-    found = {p.question_id: region_weights(p, regions[p.question_id], rule) for p in predictions}
-    return weight_table(found)
-
-
 def weight_table(found: Mapping[str, NDArray[np.float64] | None]) -> pd.DataFrame:
-    """The same table, from each question's ``region_weights``."""
+    """``question_id``, ``region`` and ``weight``, from each question's ``region_weights``."""
     weights = {key: values for key, values in sorted(found.items()) if values is not None}
     rows = numbered("question_id", {key: len(values) for key, values in weights.items()})
     return pd.DataFrame({**rows, "weight": np.concatenate([np.empty(0), *weights.values()])})

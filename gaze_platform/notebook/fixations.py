@@ -14,7 +14,7 @@ from gaze_platform.io.tables.header import Header
 from gaze_platform.notebook.validation import checked_frame, flat_frame, is_plain
 from gaze_platform.recordings.formats import fixation_table
 from gaze_platform.recordings.formats.export import Hints
-from gaze_platform.recordings.formats.on_pictures import check_frame
+from gaze_platform.recordings.formats.fixation_table import check_frame
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.recordings.sessions import Session
 from gaze_platform.schemas.schema import Schema

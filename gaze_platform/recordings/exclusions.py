@@ -10,7 +10,6 @@ import pandas as pd
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.conflicts import refuse_conflicts
 from gaze_platform.io.tables import parse_table, read_content
-from gaze_platform.io.tables.header import find_header, locate
 from gaze_platform.recordings.names import subject_key
 from gaze_platform.recordings.sessions import numbers_in
 from gaze_platform.schemas.dataframes import as_table
@@ -118,11 +117,9 @@ def read_exclusions(path: Path | None) -> Exclusions:
         refuse_conflicts(path)
     if not path or not path.exists() or not (content := read_content(path)).strip():
         return Exclusions(path, as_table([], EXCLUSIONS))
-    rows = parse_table(path, content, EXCLUSIONS).whole()
+    rows = (table := parse_table(path, content, EXCLUSIONS)).whole()
     # Passing over such a column would exclude whole sessions in place of single trials.
-    names = find_header(path, content, EXCLUSIONS).names
-    known = locate(str(path), names, EXCLUSIONS)
-    if unread := [n for at, n in enumerate(names) if at not in known and _NAMES_TRIALS.search(n)]:
+    if unread := list(filter(_NAMES_TRIALS.search, table.unused)):
         raise GazeError(
             f"{path}: the column {list_first(unread)} seems to name trials, but is not understood. "
             "Call it question_id or trial, or delete it."

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
-from gaze_platform.errors import GazeError
-from gaze_platform.io.text import read_json
+from gaze_platform.io.text import read_json, validated
 from gaze_platform.settings.method import Screen
 
 #: Sources that are not a person's gaze. Every report says so where they appear.
@@ -41,10 +40,5 @@ class SessionInfo(BaseModel):
 
 def read_info(path: Path) -> SessionInfo:
     """Read and check a session's side file."""
-    try:
-        return SessionInfo.model_validate(read_json(path))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"])) or "its content"
-        cure = "Upgrade Gaze Platform to read a newer format" if key == "format" else "Correct it"
-        raise GazeError(f"{path}, {key}: {fault['msg']}. {cure}.") from error
+    advice = "Correct it; or if it is of a newer format, upgrade Gaze Platform."
+    return validated(SessionInfo, read_json(path), path, advice)

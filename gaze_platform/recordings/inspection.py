@@ -43,7 +43,6 @@ def _of_export(export: Export) -> dict[str, Any]:
         "stimuli": dict(Counter(s.names[0] for r in recordings for s in r.showings)),
         "messages": dict(Counter(m.text for r in recordings for m in r.messages)),
         "other_rows": export.other_rows,
-        "left_out": list(export.faults),
     }
 
 

@@ -12,7 +12,7 @@ from gaze_platform.cli import main
 from gaze_platform.errors import GazeError
 from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.notebook.fixations import as_session, read_fixations
-from gaze_platform.recordings.formats.on_pictures import check_frame
+from gaze_platform.recordings.formats.fixation_table import check_frame
 from gaze_platform.recordings.importing.study_files import write_settings
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.method import Method

@@ -13,7 +13,7 @@ import pyarrow as pa
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.limits import MAX_FIELDS, check_fields, check_lines
 from gaze_platform.io.notes import note
-from gaze_platform.io.tables.cells import Body, Cells
+from gaze_platform.io.tables.cells import Body, Cells, parquet_cells
 from gaze_platform.io.tables.header import (
     SEPARATORS,
     TITLE_LINES,
@@ -25,9 +25,7 @@ from gaze_platform.io.tables.header import (
     locate,
 )
 from gaze_platform.io.tables.numbers import BadCell
-from gaze_platform.io.tables.parquet import parquet_cells
-from gaze_platform.io.tables.units import without_units
-from gaze_platform.io.tables.values import to_values
+from gaze_platform.io.tables.values import to_values, without_units
 from gaze_platform.io.text import as_utf8, read_bytes
 from gaze_platform.schemas.schema import Column, Schema
 

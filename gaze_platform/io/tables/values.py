@@ -6,6 +6,7 @@ import unicodedata
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gaze_platform.io.tables.cells import Cells
 from gaze_platform.io.tables.header import Further
 from gaze_platform.io.tables.numbers import BadCell, parse_numbers, refuse
 from gaze_platform.io.text import from_cell, plain_text
@@ -18,6 +19,8 @@ _WHOLE_ID = re.compile(r"(0|[1-9][0-9]{0,14})[.,]0+")
 _ANSWER_TYPES = ("yes/no", "number", "other")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": None}
 _TRUTH |= {"1.0": True, "0.0": False}  # as pandas writes them in a column that has a gap
+#: A cell may repeat the unit with which its column's name ends.
+_UNITS = ("s", "ms", "px")
 _EMPTY = "is empty. Fill it in, or delete the row"
 
 
@@ -85,3 +88,28 @@ def _text(column: Column, cells: pa.ChunkedArray) -> pa.ChunkedArray:
     if texts == written:
         return cells
     return pa.array(texts, pa.string()).take(pc.index_in(cells, distinct))
+
+
+def _unit(column: Column) -> str:
+    ending = column.name.rpartition("_")[2]
+    return ending if column.kind == "number" and ending in _UNITS else ""
+
+
+def without_units(cells: Cells, columns: list[Column]) -> Cells:
+    """Take a row of units from under the header, and each column's own unit from its text cells.
+
+    Any other unit stays, and is refused as no number: ``ms`` under ``time_s`` is a fault.
+    """
+    table, lines = cells.columns, cells.lines
+    if not len(table):
+        return cells
+    first = [cell[0].as_py().strip().strip("[]()") for cell in table.columns]
+    if all(cell in ("", "-", _unit(c)) for cell, c in zip(first, columns, strict=True)):
+        table, lines = table.slice(1), lines[1:]
+    bare = [
+        pc.replace_substring_regex(cell, rf"([0-9])[\s\x{{a0}}]*{unit}\s*$", r"\1")
+        if (unit := _unit(column)) and pc.any(pc.match_substring(cell, unit)).as_py()
+        else cell
+        for cell, column in zip(table.columns, columns, strict=True)
+    ]
+    return Cells(pa.table(bare, table.column_names), lines, cells.cut_rows)

@@ -14,32 +14,34 @@ from gaze_platform.recordings.formats import (
     jspsych,
     osie,
     pysaliency,
-    table,
     taskvis,
     winograd,
 )
 from gaze_platform.recordings.formats.coco_search18 import read_coco_search18
-from gaze_platform.recordings.formats.eprime import EPRIME_2, EPRIME_3
 from gaze_platform.recordings.formats.export import Export, Hints, Scanpaths
-from gaze_platform.recordings.formats.gazepoint import GAZEPOINT
 from gaze_platform.recordings.formats.layout import (
     find_layout,
     places_of,
     refuse_rivals,
     require_named,
 )
-from gaze_platform.recordings.formats.pygaze import PSYCHOPY, PYGAZE
-from gaze_platform.recordings.formats.smi import SMI
-from gaze_platform.recordings.formats.tabular import read_export
-from gaze_platform.recordings.formats.tobii_pro_lab import PRO_LAB
-from gaze_platform.recordings.formats.tobii_sdk import ANALYTICS_SDK, PRO_SDK
-from gaze_platform.recordings.formats.tobii_studio import STUDIO_2, STUDIO_3
-
-#: Layouts are tried in this order. Of two that share columns, the one with a signature comes first.
-_PROGRAMS = (
-    *(STUDIO_3, PRO_LAB, PSYCHOPY, PYGAZE, STUDIO_2, PRO_SDK, ANALYTICS_SDK),
-    *(EPRIME_2, EPRIME_3, GAZEPOINT),
+from gaze_platform.recordings.formats.programs import (
+    ANY_UNIT,
+    PROGRAMS,
 )
+from gaze_platform.recordings.formats.programs import EPRIME_2 as EPRIME_2
+from gaze_platform.recordings.formats.programs import EPRIME_3 as EPRIME_3
+from gaze_platform.recordings.formats.programs import GAZEPOINT as GAZEPOINT
+from gaze_platform.recordings.formats.programs import PSYCHOPY as PSYCHOPY
+from gaze_platform.recordings.formats.programs import PYGAZE as PYGAZE
+from gaze_platform.recordings.formats.programs import SMI as SMI
+from gaze_platform.recordings.formats.tabular import read_export
+from gaze_platform.recordings.formats.tobii import ANALYTICS_SDK as ANALYTICS_SDK
+from gaze_platform.recordings.formats.tobii import PRO_LAB as PRO_LAB
+from gaze_platform.recordings.formats.tobii import PRO_SDK as PRO_SDK
+from gaze_platform.recordings.formats.tobii import STUDIO_2 as STUDIO_2
+from gaze_platform.recordings.formats.tobii import STUDIO_3 as STUDIO_3
+
 #: The data sets that come as a folder. Each module has ``SIGN``, a file in it, and ``read``.
 _FOLDERS = (taskvis, osie, winograd, pysaliency)
 
@@ -60,6 +62,7 @@ def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
         raise GazeError(f"{path} is a Parquet file. Save its table as CSV, and give that file.")
     if re.match(rb'\s*(\[\s*[{\]]|\{\s*["}])', content):
         if jspsych.GAZE.encode() in content:
+            _only(path, hints, *jspsych.LABELS)
             return jspsych.read_json_data(path, hints)
         _only(path, hints)
         return read_coco_search18(path)
@@ -89,17 +92,18 @@ def _read_data_set(path: Path) -> Scanpaths:
 def _only(path: Path, hints: Hints, *roles: str) -> None:
     if others := hints.columns.keys() - set(roles):
         raise GazeError(
-            f"{path} has no column to name. Leave out --column {list_first(sorted(others))}."
+            f"{path} has no such column to name. Leave out --column {list_first(sorted(others))}."
         )
 
 
 def _read_table(path: Path, content: bytes, hints: Hints) -> Export | Scanpaths:
     # Positions that the user names may have any unit, so no program's conventions apply.
     own_positions = any(role.endswith(("x", "y")) for role in hints.columns)
-    layouts = (*(() if own_positions else _PROGRAMS), SMI, table.SAMPLES, table.FIXATIONS)
+    layouts = ANY_UNIT if own_positions else PROGRAMS + ANY_UNIT
     headers = []
     for header in possible_headers(content):
         if jspsych.GAZE in header.names:
+            _only(path, hints, *jspsych.LABELS)
             return jspsych.read_csv_data(path, content, header, hints)
         places = fixation_table.find_columns(path, header, hints.columns)
         if "time" not in hints.columns and not fixation_table.lacking(places):

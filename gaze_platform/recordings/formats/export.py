@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 import pandas as pd
 
 from gaze_platform.errors import GazeError
+from gaze_platform.io.notes import note
 from gaze_platform.settings.method import Screen
 
 Size = tuple[float, float]
@@ -23,10 +24,11 @@ class BadRecording(GazeError):
 
 @contextmanager
 def left_out_if_bad(faults: list[str]) -> Iterator[None]:
-    """Leave this block at a ``BadRecording``, and add its message to ``faults``."""
+    """Leave this block at a ``BadRecording``, with a note, and add its message to ``faults``."""
     try:
         yield
     except BadRecording as fault:
+        note(f"Left out a recording. {fault}")
         faults.append(str(fault))
 
 
@@ -127,8 +129,6 @@ class Export:
     cut_rows: int = 0
     #: Events, mouse rows and the like.
     other_rows: int = 0
-    #: Why each recording that is not among ``recordings`` cannot be used.
-    faults: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field, FiniteFloat, Json
 
-from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.notes import note
 from gaze_platform.io.tables.header import Header
 from gaze_platform.io.text import read_json_lines, validated
@@ -28,7 +27,7 @@ _COLUMNS = {
     "stimulus": "stimulus",
     "question_id": "questionid",
 }
-_LABELS = ("subject", "recording", "stimulus", "question_id")
+LABELS = ("subject", "recording", "stimulus", "question_id")
 _NOTHING = ("", "null", "NULL", "NA", "undefined", '"')
 _ADVICE = "Save the data again as jsPsych gives it."
 
@@ -65,8 +64,6 @@ def read_json_data(path: Path, hints: Hints) -> Export:
 
 
 def _places(path: Path, header: Header, hints: Hints) -> dict[str, int]:
-    if others := hints.columns.keys() - set(_LABELS):
-        raise GazeError(f"{path} is jsPsych's. Leave out --column {list_first(sorted(others))}.")
     places = places_of(path, header, _COLUMNS, hints.columns)
     require_named(path, header, hints.columns, places)
     return places
@@ -88,7 +85,7 @@ def _export(path: Path, trials: pd.DataFrame) -> Export:
         boxes = list(trial.targets.values()) if isinstance(trial.targets, dict) else []
         box = boxes[0] if len(boxes) == 1 else {}
         columns = dict(zip("xy", eyes.seen(x, y), strict=True), time=time_s, trial=str(row))
-        columns |= {role: cells[role] for role in _LABELS if role in cells}
+        columns |= {role: cells[role] for role in LABELS if role in cells}
         columns |= {f"picture_{side}": f"{box.get(side, np.nan):.2f}" for side in Picture._fields}
         parts.append(pd.DataFrame(columns))
     if not parts:
@@ -96,5 +93,5 @@ def _export(path: Path, trials: pd.DataFrame) -> Export:
     rows = pd.concat(parts, ignore_index=True).assign(is_sample=True)
     if "stimulus" in rows:  # it may be a path, or HTML that shows a picture
         rows["media"] = picture_files(rows.stimulus).fillna("")
-    recordings, faults = recordings_of(rows, Remarks("", {}, []), f"{path}, {GAZE}")
-    return Export(path, "jspsych", recordings, "made of its trials", "as exported", faults=faults)
+    recordings = recordings_of(rows, Remarks("", {}, []), f"{path}, {GAZE}")
+    return Export(path, "jspsych", recordings, "made of its trials", "as exported")

@@ -24,8 +24,6 @@ _POSITIONS = {
     ("right_pair",): "right",
     ("fixation_x", "fixation_y"): "as exported",
 }
-#: How Tobii's programs mark screen pixels. Columns in millimetres or on the media do not match.
-SCREEN_PX = "(a?dcspx|dacspx|rcspx|px)?"
 
 
 @dataclass(frozen=True)

@@ -31,10 +31,8 @@ _PARTICIPANT = re.compile(
 )
 
 
-def recordings_of(
-    rows: pd.DataFrame, remarks: Remarks, where: str
-) -> tuple[list[Recording], tuple[str, ...]]:
-    """The sittings that can be used, and the faults of the others.
+def recordings_of(rows: pd.DataFrame, remarks: Remarks, where: str) -> list[Recording]:
+    """The sittings that can be used.
 
     ``rows`` are indexed by line, and in seconds. ``where`` names the file and its clock.
     """
@@ -48,7 +46,7 @@ def recordings_of(
                 recordings.append(_recording(part, remarks, ", ".join([where, *whose])))
     if not recordings:
         raise BadRecording(faults[0])
-    return recordings, tuple(faults)
+    return recordings
 
 
 def _recording(rows: pd.DataFrame, remarks: Remarks, where: str) -> Recording:

@@ -55,11 +55,10 @@ def read_export(path: Path, content: bytes, found: Found, hints: Hints) -> Expor
     rows = _in_seconds(path, rows, found, unit)
     if found.layout.format == "smi" and "stimulus" not in rows:
         rows = rows.assign(stimulus=picture_files(rows.message).ffill().fillna(""))
-    recordings, faults = recordings_of(rows, remarks, f"{path}, {found.name('time')}")
     return Export(
         path,
         found.layout.format,
-        recordings,
+        recordings_of(rows, remarks, f"{path}, {found.name('time')}"),
         clock=found.name("time"),
         eyes=found.eyes,
         position_unit=hints.position_unit or _position_unit(found, rows),
@@ -68,7 +67,6 @@ def read_export(path: Path, content: bytes, found: Found, hints: Hints) -> Expor
         other_clocks=found.other_clocks,
         cut_rows=table.cut_rows,
         other_rows=int((~rows.is_sample).sum()),
-        faults=faults,
     )
 
 

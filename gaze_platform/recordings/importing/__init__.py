@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.io.notes import collected_notes
+from gaze_platform.io.notes import collected_notes, note
 from gaze_platform.progress import Track, silent
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.formats import bids, read_gaze_file
@@ -40,19 +40,18 @@ def import_files(
 ) -> Outcome:
     """Import all of the files and folders, or none. A bad recording is only left out."""
     with collected_notes() as notes:
-        return Outcome(_import(root, paths, request, track, notes), notes)
+        if sessions := _import(root, _distinct(paths), request, track):
+            return Outcome(sessions, notes)
+    raise GazeError("\n".join(["Nothing was imported.", *notes]))
 
 
-def _import(
-    root: Path, paths: Sequence[Path], request: Request, track: Track, notes: list[str]
-) -> list[Imported]:
+def _import(root: Path, paths: Sequence[Path], request: Request, track: Track) -> list[Imported]:
     faults: list[str] = []
     settings = _settings(root)
-    exports, data_sets = Exports(request, settings, notes), None
+    exports, data_sets = Exports(request, settings), None
     asked: set[str] = set()
     read: dict[str | Path, Path] = {}
-    paths = _distinct(paths)
-    with staging(root, request.replace, notes) as stage:
+    with staging(root, request.replace) as stage:
         for path in track(paths, "Files", len(paths)):
             content = None
             with left_out_if_bad(faults):
@@ -63,34 +62,34 @@ def _import(
             # A BIDS file is only one part of its recording, and holds no subject.
             whole = "" if bids.run_name(path) else stage.digest(path)
             if (first := read.setdefault(whole or path, path)) != path:
-                notes.append(f"Left out {path}: it is a copy of {first}.")
+                note(f"Left out {path}: it is a copy of {first}.")
                 continue
             if content.cut_rows:
-                notes.append(f"{path}: left out its last row, which is cut off.")
+                note(f"{path}: left out its last row, which is cut off.")
             if isinstance(content, Export):
-                faults += content.faults
                 sessions = exports.sessions(content)
             else:
-                notes += (f"{path}: {note}" for note in content.notes)
+                for text in content.notes:
+                    note(f"{path}: {text}")
                 if content.fixations.empty:
                     raise GazeError(f"{path} has no fixations. Fetch it again.")
-                data_sets = data_sets or DataSets(root, request.images, stage, notes)
+                data_sets = data_sets or DataSets(root, request.images, stage)
                 sessions = data_sets.sessions(content)
             for draft in _usable(sessions, stage, faults):
                 stage.add(draft)
                 asked.update(draft.session.trials.question_id)
         if faults and not stage.sessions:
             raise GazeError(faults[0])
-        notes += [*exports.source.notes(), *(f"Left out a recording. {fault}" for fault in faults)]
+        exports.source.note_left_out()
         if not stage.sessions:
-            raise GazeError("\n".join(["Nothing was imported.", *notes]))
+            return []
         plausibility.check(pd.concat(s.trials for s in stage.sessions), list_first(paths, 3))
         stage.commit()
     if data_sets:
         data_sets.complete_study()
     elif settings and (unknown := _unknown(settings.stimuli, asked)):
         what = "picture" if settings.stimuli.free_viewing else "question"
-        notes.append(f"The study lacks {what} {list_first(unknown)}: add it, or it is not scored.")
+        note(f"The study lacks {what} {list_first(unknown)}: add it, or it is not scored.")
     return stage.sessions
 
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from gaze_platform.errors import GazeError, counted
 from gaze_platform.io.image_files import ImageFiles, image_id_of
+from gaze_platform.io.notes import note
 from gaze_platform.recordings.formats.export import Scanpaths, Size
-from gaze_platform.recordings.formats.on_pictures import check_frame
-from gaze_platform.recordings.importing.pictures import Pictures
+from gaze_platform.recordings.formats.fixation_table import check_frame
 from gaze_platform.recordings.importing.request import NewSession
 from gaze_platform.recordings.importing.staging import Stage
-from gaze_platform.recordings.importing.study_files import add_questions, write_settings
+from gaze_platform.recordings.importing.study_files import Pictures, add_questions, write_settings
 from gaze_platform.recordings.importing.trials import PICTURE, SCREEN
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.stimuli import DEFAULT_GRID, Stimuli
@@ -42,8 +42,8 @@ class _WithNewPictures(StimulusFiles):
 class DataSets:
     """Makes sessions of data sets, and what the study still needs in order to score them."""
 
-    def __init__(self, root: Path, images: Path | None, stage: Stage, notes: list[str]) -> None:
-        self._root, self._notes = root, notes
+    def __init__(self, root: Path, images: Path | None, stage: Stage) -> None:
+        self._root = root
         self._stimuli = stimuli = _stimuli(root)
         self._given = ImageFiles(images) if images else None
         self._pictures = Pictures(root, stimuli.images, stage)
@@ -74,11 +74,9 @@ class DataSets:
             (fixations.x.isna().sum(), "with no position"),
         ):
             if count:
-                self._notes.append(
-                    f"{scanpaths.path}: {what}, so not scored: {counted(count, 'fixation')}."
-                )
+                note(f"{scanpaths.path}: {what}, so not scored: {counted(count, 'fixation')}.")
         if scanpaths.position_unit == "fraction":
-            self._notes.append(f"{scanpaths.path}: read x and y as 0 to 1 over each picture.")
+            note(f"{scanpaths.path}: read x and y as 0 to 1 over each picture.")
         self._citations.append(scanpaths.citation)
         self._groups += scanpaths.groups
         rows_of = fixations.groupby(trials.subject[fixations.trial].to_numpy()).indices
@@ -87,7 +85,7 @@ class DataSets:
         parts = {subject: part for part, subject in enumerate(scanpaths.trials.subject.unique())}
         for subject, own in trials.groupby("subject", sort=False):
             if subject not in rows_of:
-                self._notes.append(f"Left out subject {subject!r}, who has no fixation.")
+                note(f"Left out subject {subject!r}, who has no fixation.")
                 continue
             tables = _on_a_clock(own, fixations.iloc[rows_of[subject]])
             origin = (scanpaths.path, scanpaths.format, subject, parts[subject])
@@ -132,11 +130,11 @@ class DataSets:
             self._added.append(new.assign(image_id=new.question_id.map(images)))
         if lacking:
             count = scanpaths.trials.question_id.isin(lacking).sum()
-            note = f"{counted(count, 'trial')} of {counted(len(lacking), 'question')}"
+            lost = f"{counted(count, 'trial')} of {counted(len(lacking), 'question')}"
             cause = f"The first reason: {next(iter(lacking.values()))}"
             if not places:
-                raise GazeError(f"{scanpaths.path}: none of its {note} can be used. {cause}")
-            self._notes.append(f"{scanpaths.path}: left out {note}. {cause}")
+                raise GazeError(f"{scanpaths.path}: none of its {lost} can be used. {cause}")
+            note(f"{scanpaths.path}: left out {lost}. {cause}")
         return pd.DataFrame.from_dict(places, orient="index")
 
     def _images(self, scanpaths: Scanpaths) -> dict[str, str]:
@@ -175,14 +173,10 @@ class DataSets:
     def complete_study(self) -> None:
         """Write what the study lacks of its questions and its settings."""
         if count := len(self._pictures.added):
-            self._notes.append(f"Copied {counted(count, 'picture')} to {self._stimuli.images}.")
+            note(f"Copied {counted(count, 'picture')} to {self._stimuli.images}.")
         if self._added and self._stimuli.questions:
-            self._notes.append(
-                add_questions(self._root, self._stimuli.questions, pd.concat(self._added))
-            )
-        self._notes += write_settings(
-            self._root, bool(self._free_viewing), self._citations, self._groups
-        )
+            add_questions(self._root, self._stimuli.questions, pd.concat(self._added))
+        write_settings(self._root, bool(self._free_viewing), self._citations, self._groups)
 
 
 def _stimuli(root: Path) -> Stimuli:

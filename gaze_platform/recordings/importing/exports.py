@@ -7,6 +7,7 @@ import pandas as pd
 
 from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.io.image_files import ImageFiles
+from gaze_platform.io.notes import note
 from gaze_platform.recordings.calibration_limit import unusable_calibration
 from gaze_platform.recordings.formats.bids import run_name
 from gaze_platform.recordings.formats.export import Export, Recording, Size, in_force
@@ -28,10 +29,10 @@ _APART_PX = 150
 
 
 class Exports:
-    """Makes sessions of one export after another, and keeps ``notes`` on what it leaves out."""
+    """Makes sessions of one export after another, and notes what it leaves out."""
 
-    def __init__(self, request: Request, settings: Settings | None, notes: list[str]) -> None:
-        self._request, self._notes = request, notes
+    def __init__(self, request: Request, settings: Settings | None) -> None:
+        self._request = request
         self._checks = settings.checks if settings else Checks()
         viewed = settings.stimuli.images if settings and settings.stimuli.free_viewing else None
         pictures = ImageFiles(viewed) if viewed else None
@@ -50,7 +51,7 @@ class Exports:
             subject = self._subject(export, recording)
             trials = self.source.trials(export, recording, subject)
             if trials.empty:
-                self._notes.append(f"Left out {place}: it has no trial.")
+                note(f"Left out {place}: it has no trial.")
                 continue
             screens = self._screens(export, recording, trials)
             trials = placed(trials.assign(subject=subject), screens, export, self._request.trials)
@@ -58,12 +59,10 @@ class Exports:
             check_trials(trials, self._request.trials or export.path)
             samples = in_pixels(export, recording.samples, screens[0], self._request.hints)
             _refuse_two_streams(samples, place)
-            self._notes += (f"{place}: {note}" for note in _notes(recording, trials))
+            _note_unscored(place, recording, trials)
             trials, calibration = _validated(self._unnamed(trials, export, recording), recording)
             if unusable := self._unusable(trials, calibration):
-                self._notes.append(
-                    f"{place}: a run will leave out the trials for which {unusable}."
-                )
+                note(f"{place}: a run will leave out the trials for which {unusable}.")
             # BIDS names a file by the subject's pseudonym, the task and the run.
             name = "" if self._request.subject else run_name(export.path) or ""
             facts = (name, recording.screen, calibration, unusable)
@@ -127,7 +126,7 @@ class Exports:
             if any(name in str(cell).casefold() for cell in trials[column] for name in names)
         ]
         if telling:
-            self._notes.append(
+            note(
                 f"Left out the column {list_first(telling)} of {self._request.trials}: it holds "
                 f"the name of {export.path} or of its subject."
             )
@@ -162,14 +161,15 @@ def _refuse_two_streams(samples: pd.DataFrame, place: str) -> None:
         )
 
 
-def _notes(recording: Recording, trials: pd.DataFrame) -> Iterator[str]:
+def _note_unscored(place: str, recording: Recording, trials: pd.DataFrame) -> None:
     time_s = recording.samples.time_s.to_numpy().round(6)
     first = np.searchsorted(time_s, trials.start_s)
     stop = np.searchsorted(time_s, trials.end_s, "right")
     inside = (np.minimum(stop, np.append(first[1:], len(time_s))) - first).sum()
     if outside := len(time_s) - inside:
-        yield f"outside the trials, so not scored: {outside:,} of {len(time_s):,} rows of gaze."
+        rows = f"{outside:,} of {len(time_s):,} rows of gaze"
+        note(f"{place}: outside the trials, so not scored: {rows}.")
     if duplicates := int((np.diff(time_s) == 0).sum()):
-        yield f"with a repeated time stamp, so not scored: {counted(duplicates, 'row')}."
-    if recording.restarts:
-        yield f"its clock begins again, so its {recording.restarts + 1} stretches were joined."
+        note(f"{place}: with a repeated time stamp, so not scored: {counted(duplicates, 'row')}.")
+    if count := recording.restarts:
+        note(f"{place}: its clock begins again, so its {count + 1} stretches were joined.")

@@ -18,6 +18,7 @@ from pyarrow import csv as arrow_csv
 
 from gaze_platform.errors import GazeError, counted
 from gaze_platform.io.files import replacing, write_csv, write_text
+from gaze_platform.io.notes import note
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
 from gaze_platform.recordings.formats.export import BadRecording
 from gaze_platform.recordings.importing.earlier import Stored, digest
@@ -61,11 +62,11 @@ class Stage:
     ``replaces`` is the flag ``--replace``.
     """
 
-    def __init__(self, root: Path, folder: Path, replaces: bool, notes: list[str]) -> None:
+    def __init__(self, root: Path, folder: Path, replaces: bool) -> None:
         self.folder, self.replaces = folder, replaces
         self.sessions: list[Imported] = []
         self.digest = cache(digest)
-        self._root, self._notes = root, notes
+        self._root = root
         self._there = {k.casefold(): Stored(files) for k, files in find_sessions(root)[0].items()}
         self._unclaimed = dict(self._there)
         self._taken: set[str] = set()
@@ -138,7 +139,7 @@ class Stage:
             if not (same_subject and not session.name and _NUMBERED.fullmatch(key)):
                 key = self._free_key(session, new)
             if key != old.files.key:
-                self._notes.append(f"{old.files.key} is now {key}. Change it in exclusions.csv.")
+                note(f"{old.files.key} is now {key}. Change it in exclusions.csv.")
             return key, list(new.files.paths)
         if same_subject and old.reads_as(read):
             if session.unusable and not {"calibration", "import_sha256"} & old.facts.keys():
@@ -147,7 +148,7 @@ class Stage:
                     f"validation and so is scored, though {session.unusable}. Add --replace."
                 )
             if "imported_from" in old.facts:
-                self._notes.append(
+                note(
                     f"{key} has the name of {session.origin}, and none of the tracker's validation "
                     "figures. Add --replace to import it afresh."
                 )
@@ -202,7 +203,7 @@ class Stage:
             with suppress(OSError):
                 folder.rmdir()
         if self._leaving:
-            self._notes.append(f"Kept {counted(len(self._leaving), 'old file')} in {aside}.")
+            note(f"Kept {counted(len(self._leaving), 'old file')} in {aside}.")
 
 
 def _move(source: Path, target: Path) -> None:
@@ -238,12 +239,12 @@ def write_numbers(path: Path, table: pd.DataFrame) -> None:
 
 
 @contextmanager
-def staging(root: Path, replaces: bool, notes: list[str]) -> Iterator[Stage]:
+def staging(root: Path, replaces: bool) -> Iterator[Stage]:
     """A ``Stage``. On exit, uncommitted files are deleted, with any folder made for them."""
     folder = root / "recordings" / f".import-{uuid.uuid4().hex[:8]}"
     made = [parent for parent in folder.parents if not parent.exists()]
     try:
-        yield Stage(root, folder, replaces, notes)
+        yield Stage(root, folder, replaces)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         with suppress(OSError):

@@ -10,6 +10,7 @@ import pandas as pd
 
 from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.io.image_files import ImageFiles, image_id_of
+from gaze_platform.io.notes import note
 from gaze_platform.io.tables import read_table
 from gaze_platform.recordings.formats.export import Export, Picture, Recording, Showing, Size
 from gaze_platform.recordings.formats.showings import between
@@ -59,7 +60,7 @@ class StimulusTable:
         self._used: set[str] = set()
         self._passed_over: Counter[str] = Counter()
         self._unended = 0
-        self._blank: list[str] = []
+        self._all_had_some = True
         if path:
             rows = read_table(path, _PLACES if pictures else STIMULI).whole().drop_duplicates()
             names = rows.stimulus.map(_plain)
@@ -76,8 +77,9 @@ class StimulusTable:
             showings = [self._of_picture(showing, self._pictures) for showing in showings]
         if not self._path and not any(showing.question_id for showing in showings):
             raise GazeError(_no_trials(export, recording, showings))
-        if not showings:
-            self._blank.append(_no_trials(export, recording, showings))
+        if not showings and self._all_had_some:
+            self._all_had_some = False
+            note(_no_trials(export, recording, showings))
         rows = [row for showing in showings if (row := self._trial(export, showing))]
         for one, other in pairwise(sorted(rows, key=lambda row: row["start_s"])):
             if other["start_s"] < one["end_s"] - 1e-6:
@@ -121,21 +123,19 @@ class StimulusTable:
         times = {"start_s": showing.start_s, "end_s": showing.end_s}
         return {"question_id": question_id, "stimulus": showing.names[0], **times, **row}
 
-    def notes(self) -> list[str]:
-        """What was left out, once every recording has been seen."""
-        notes = self._blank[:1]
+    def note_left_out(self) -> None:
+        """Once every recording has been seen."""
         if self._passed_over:
-            notes.append(
+            note(
                 f"Left out {counted(self._passed_over.total(), 'showing')} with no question in "
                 f"--stimuli: {list_first(map(repr, self._passed_over), 12)}."
             )
         if unused := [name for name in self._rows if name not in self._used]:
-            notes.append(
+            note(
                 f"{self._path} lists stimuli that were not shown: {list_first(map(repr, unused))}."
             )
         if self._unended:
-            notes.append(f"Left out {counted(self._unended, 'trial')} with no END message.")
-        return notes
+            note(f"Left out {counted(self._unended, 'trial')} with no END message.")
 
 
 def _no_trials(export: Export, recording: Recording, showings: list[Showing]) -> str:
@@ -170,7 +170,6 @@ class TrialsFile:
         wrong = rows.end_s < rows.start_s
         refuse(rows, wrong, path, "the trial ends before it starts. Correct start_s or end_s.")
         self._claimed: dict[int, Path] = {}
-        self._missed: list[str] = []
         spellings = {subject_key(name): name for name in rows.get("subject", ()) if name}
         self.subjects = list(spellings.values())
         if self.subjects:
@@ -188,7 +187,7 @@ class TrialsFile:
         if self.subjects:
             rows = rows[rows.subject.map(subject_key) == subject_key(subject)]
         if rows.empty:
-            self._missed.append(f"{self._path} has no trials of subject {subject!r}.")
+            note(f"{self._path} has no trials of subject {subject!r}.")
             return rows
         first, last = recording.samples.time_s.iloc[[0, -1]]
         within = rows[(rows.end_s >= first) & (rows.start_s <= last)]
@@ -196,7 +195,7 @@ class TrialsFile:
             others = (
                 f" (it also has {list_first(export.other_clocks)})" if export.other_clocks else ""
             )
-            self._missed.append(
+            note(
                 f"{self._path} covers {rows.start_s.min():.3f} to {rows.end_s.max():.3f} s, and "
                 f"the clock of {export.path} is {_clock(export, recording)}. Give the trials in "
                 f"seconds on that clock, or name another with --column time=NAME{others}."
@@ -213,11 +212,11 @@ class TrialsFile:
             )
         self._claimed |= dict.fromkeys(rows.index, path)
 
-    def notes(self) -> list[str]:
-        """What was left out, once every recording has been seen."""
-        lines = [line for line in self._rows.index if line not in self._claimed]
-        unused = f"Left out {counted(len(lines), 'trial')} of {self._path} outside these recordings"
-        return [*self._missed, *([f"{unused}: line {list_first(lines)}."] if lines else [])]
+    def note_left_out(self) -> None:
+        """Once every recording has been seen."""
+        if lines := [line for line in self._rows.index if line not in self._claimed]:
+            unused = f"{counted(len(lines), 'trial')} of {self._path} outside these recordings"
+            note(f"Left out {unused}: line {list_first(lines)}.")
 
 
 def _with_pictures(rows: pd.DataFrame, showings: list[Showing]) -> pd.DataFrame:
