@@ -20,7 +20,7 @@ _LONG_TEXT_OR_BARE_START = re.compile(r"(\"{3}|'{3}).*?\1|^[^\"'\n]+", re.M | re
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    """The file's tables, or an error with its line and the cure."""
+    """The file's tables, or an error with its line and the advice."""
     if len(text := read_text(path)) > MAX_SETTINGS_BYTES:
         raise GazeError(
             f"{path} is larger than the limit of {MAX_SETTINGS_BYTES:,} bytes. Keep data in files "
@@ -39,13 +39,13 @@ def read_toml(path: Path) -> dict[str, Any]:
     except RecursionError:
         raise too_deep from None
     except ValueError as error:
-        cure = (
+        advice = (
             "A table or a key may stand only once: change the one that is there above."
             if re.search("twice|overwrite", str(error))
             else "Mend that line: text needs straight quotes, numbers a decimal point, and a "
             "Windows path either forward slashes or 'single quotes'."
         )
-        raise GazeError(f"{path}: {error}. {cure}") from error
+        raise GazeError(f"{path}: {error}. {advice}") from error
     if _nests(content, MAX_SETTINGS_DEPTH):
         raise too_deep
     return content

@@ -22,7 +22,7 @@ def alignment(
 ) -> Output:
     """Whether the gaze, the boxes or a model would fit better flipped, inverted or the like."""
     from gaze_platform.quality.alignment.evidence import Gaze
-    from gaze_platform.quality.alignment.of_models import judge_models, sample
+    from gaze_platform.quality.alignment.of_models import check_models, sample
     from gaze_platform.schemas.dataframes import among, as_table
 
     regions, asked = regions_by_image(image_regions), session_quality["questions"]
@@ -43,7 +43,7 @@ def alignment(
     networks = [name for name in attention.ok if is_witness(model_files[name].settings)]
     said = session_quality.facts
     meant = [row["slip"] for row in said["alignment"] if row["about"] == "gaze"]
-    found = judge_models(gaze, regions, given, networks, said["ruled_out"], as_given, meant)
+    found = check_models(gaze, regions, given, networks, said["ruled_out"], as_given, meant)
     stopping = [row for row in found if not row["scored"]]
     withheld = {
         name: next(

@@ -40,7 +40,7 @@ def session_quality(
     from gaze_platform.gaze.trials import REPEAT, choose_trials
     from gaze_platform.quality import sessions as listing
     from gaze_platform.quality.alignment.evidence import Gaze
-    from gaze_platform.quality.alignment.of_gaze import barred_by, judge_gaze
+    from gaze_platform.quality.alignment.of_gaze import check_gaze, unusable_reasons
     from gaze_platform.recordings.copies import find_copies
     from gaze_platform.recordings.exclusions import read_exclusions
     from gaze_platform.recordings.names import named_after_files
@@ -78,8 +78,8 @@ def session_quality(
     fit = trials[trials.used | (trials.reason == REPEAT)]
     points = ((key, ok[key]["points"]) for key in fit.session.unique())
     gaze = Gaze.of(fit.assign(image_id=fit.question_id.map(image_of)), points)
-    findings, ruled_out = judge_gaze(gaze, regions, image_regions["contrast"], as_given)
-    if (slipped := barred_by(findings, trials[barred == ""])).notna().any():
+    findings, ruled_out = check_gaze(gaze, regions, image_regions["contrast"], as_given)
+    if (slipped := unusable_reasons(findings, trials[barred == ""])).notna().any():
         barred.update(slipped)
         trials = choose_trials(trials.assign(barred=barred), min_gaze_ms)
     by_question = {question: regions.get(image) for question, image in image_of.items()}

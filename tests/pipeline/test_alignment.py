@@ -1,4 +1,4 @@
-"""Each everyday slip is named, and its input is not scored. What is merely bad is."""
+"""Each everyday misalignment is named, and its input is not scored. What is merely bad is."""
 
 import shutil
 import subprocess
@@ -8,36 +8,48 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.false_slips import false_slips
+from benchmarks.false_misalignments import false_misalignments
 from gaze_platform import evaluate
 from gaze_platform.quality.alignment import of_models
-from tests.support import REPOSITORY, shared, slips
+from tests.support import REPOSITORY, misalignments, shared
 from tests.support.small_study import gaze_here, read_result, run_steps
 
-#: How to plant each slip, and whom and what it should name. {} is a subject, or a model of maps.
+#: How to plant each, and whom and what it should name. {} is a subject, or a model of maps.
 ANYWHERE = {
-    "all gaze flipped": (lambda *_: slips.in_gaze(slips.flip), "gaze", "flipped"),
-    "all gaze scaled": (lambda *_: slips.in_gaze(slips.scale), "gaze", "scaled"),
-    "one subject flipped": (lambda who, _: slips.in_gaze(slips.flip, who), "subject", "flipped"),
-    "one subject's ids": (lambda who, _: slips.shift_trials(who), "subject", "shifted"),
-    "-log p": (lambda _, maps: slips.in_maps(slips.minus_log, maps), "model", "inverted"),
-    "savefig": (lambda _, maps: slips.in_maps(slips.as_figure, maps), "model", "margin"),
-    "maps mirrored": (lambda _, maps: slips.in_maps(np.fliplr, maps), "model", "mirrored"),
+    "all gaze flipped": (lambda *_: misalignments.in_gaze(misalignments.flip), "gaze", "flipped"),
+    "all gaze scaled": (lambda *_: misalignments.in_gaze(misalignments.scale), "gaze", "scaled"),
+    "one subject flipped": (
+        lambda who, _: misalignments.in_gaze(misalignments.flip, who),
+        "subject",
+        "flipped",
+    ),
+    "one subject's ids": (lambda who, _: misalignments.shift_trials(who), "subject", "shifted"),
+    "-log p": (
+        lambda _, maps: misalignments.in_maps(misalignments.minus_log, maps),
+        "model",
+        "inverted",
+    ),
+    "savefig": (
+        lambda _, maps: misalignments.in_maps(misalignments.as_figure, maps),
+        "model",
+        "margin",
+    ),
+    "maps mirrored": (lambda _, maps: misalignments.in_maps(np.fliplr, maps), "model", "mirrored"),
     "maps transposed": (
-        lambda _, maps: slips.in_maps(slips.transpose, maps),
+        lambda _, maps: misalignments.in_maps(misalignments.transpose, maps),
         "model",
         "transposed",
     ),
-    "maps' ids": (lambda _, maps: slips.shift_maps(maps), "model", "shifted"),
-    "regions from 1": (lambda *_: slips.number_from_one, "table", "numbered from 1"),
-    "pictures enlarged": (lambda *_: slips.enlarge_pictures, "regions", "scaled"),
-    "boxes flipped": (lambda *_: slips.flip_boxes, "regions", "flipped"),
+    "maps' ids": (lambda _, maps: misalignments.shift_maps(maps), "model", "shifted"),
+    "regions from 1": (lambda *_: misalignments.number_from_one, "table", "numbered from 1"),
+    "pictures enlarged": (lambda *_: misalignments.enlarge_pictures, "regions", "scaled"),
+    "boxes flipped": (lambda *_: misalignments.flip_boxes, "regions", "flipped"),
 }
 
 
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
-    root = slips.write_scene_study(tmp_path_factory.mktemp("scenes") / "study", scenes=12)
+    root = misalignments.write_scene_study(tmp_path_factory.mktemp("scenes") / "study", scenes=12)
     run_steps(root, "alignment")
     return root
 
@@ -53,24 +65,24 @@ def named(root):
 
 
 def assert_named(root, name, subject, model, folder):
-    plant, about, slip = ANYWHERE[name]
+    plant, about, kind = ANYWHERE[name]
     plant(subject, folder)(root)
-    assert named(root) == [[{"subject": subject, "model": model}.get(about, about), slip]]
+    assert named(root) == [[{"subject": subject, "model": model}.get(about, about), kind]]
 
 
-def test_a_clean_study_is_judged_and_nothing_is_withheld(clean):
+def test_a_clean_study_is_checked_and_nothing_is_withheld(clean):
     rows = read_result(clean, "alignment")
     assert rows.scored.all() and rows.slip.isna().all()
     assert rows.about.tolist() == ["gaze", "regions", *["subject"] * 3, "model", "model"]
 
 
 @pytest.mark.parametrize("name", ANYWHERE)
-def test_a_slip_is_named(study, name):
+def test_a_misalignment_is_named(study, name):
     assert_named(study, name, "simulated2", "maps", "maps")
 
 
-def test_only_the_session_that_slipped_is_left_out(study):
-    slips.in_gaze(slips.flip, "simulated2-1")(study)
+def test_only_the_session_that_is_misaligned_is_left_out(study):
+    misalignments.in_gaze(misalignments.flip, "simulated2-1")(study)
     assert named(study) == [["simulated2-1", "flipped"]]
     unused = read_result(study, "trials").query("not used")
     assert set(unused.session) == {"simulated2-1"} and len(unused) == 12
@@ -79,37 +91,37 @@ def test_only_the_session_that_slipped_is_left_out(study):
 
 def test_the_one_good_subject_of_three_is_not_blamed(study):
     for subject in ("simulated1", "simulated2"):
-        slips.in_gaze(slips.flip, subject)(study)
+        misalignments.in_gaze(misalignments.flip, subject)(study)
     assert named(study) == [["simulated1", "flipped"], ["simulated2", "flipped"]]
 
 
-def test_good_sessions_are_kept_where_most_have_slipped(study):
+def test_good_sessions_are_kept_where_most_are_misaligned(study):
     flipped = ["simulated1-1", "simulated1-2", "simulated2-1", "simulated2-2", "simulated3-1"]
     for key in flipped:
-        slips.in_gaze(slips.flip, key)(study)
+        misalignments.in_gaze(misalignments.flip, key)(study)
     assert [target for target, _ in named(study)] == ["simulated1", "simulated2", "simulated3-1"]
     assert set(read_result(study, "trials").query("used").session) == {"simulated3-2"}
 
 
-def test_a_slip_of_the_gaze_that_is_meant_withholds_no_model(study):
-    slips.in_gaze(slips.mirror)(study)
+def test_a_misalignment_of_the_gaze_that_is_meant_withholds_no_model(study):
+    misalignments.in_gaze(misalignments.mirror)(study)
     with (study / "study.toml").open("a", encoding="utf-8") as settings:
         settings.write('[checks]\nas_given = ["Gaze"]')
     assert named(study) == [["gaze", "mirrored"]]
     assert read_result(study, "alignment").scored.all()
 
 
-def test_a_model_is_judged_on_the_images_that_it_has(study, monkeypatch):
+def test_a_model_is_checked_on_the_images_that_it_has(study, monkeypatch):
     monkeypatch.setattr(of_models, "_ENOUGH_IMAGES", 6)
-    slips.in_maps(np.flipud)(study)
+    misalignments.in_maps(np.flipud)(study)
     for path in (study / "maps").glob("[1-6]???.npy"):
         path.unlink()
     assert named(study) == [["maps", "flipped"]]
 
 
 @pytest.mark.slow
-def test_a_model_that_slipped_gives_no_number_until_it_is_meant(study):
-    slips.in_maps(np.fliplr)(study)
+def test_a_model_that_is_misaligned_gives_no_number_until_it_is_meant(study):
+    misalignments.in_maps(np.fliplr)(study)
     done = gaze_here("run", study)
     assert done.exit_code == 1
     assert done.stdout.startswith("The attention of model maps fits the gaze better when mirrored")
@@ -133,7 +145,7 @@ def test_a_model_that_slipped_gives_no_number_until_it_is_meant(study):
     assert "scored as given" in top_of("report")
 
 
-def test_with_no_third_witness_both_gaze_and_model_are_named():
+def test_with_no_third_reference_both_gaze_and_model_are_named():
     rng = np.random.default_rng(0)
     spots = rng.integers(0, 16, (12, 2))
     rows = [(s, i, i, *spots[i] + rng.random(2), 300) for i in range(12) for s in "abc"]
@@ -150,7 +162,7 @@ def test_with_no_third_witness_both_gaze_and_model_are_named():
 
 
 def test_what_is_merely_bad_is_not_withheld():
-    assert false_slips(range(4)).sum().sum() == 0
+    assert false_misalignments(range(4)).sum().sum() == 0
 
 
 @pytest.fixture(scope="module")
@@ -184,6 +196,6 @@ def real(tmp_path_factory):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ANYWHERE)
-def test_a_slip_is_named_in_real_gaze(real, tmp_path, name):
+def test_a_misalignment_is_named_in_real_gaze(real, tmp_path, name):
     study = shutil.copytree(real, tmp_path / "study")
     assert_named(study, name, "p02", "meaning", "meaning_maps")

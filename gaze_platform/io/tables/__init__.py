@@ -158,7 +158,7 @@ def _table(path: Path, cells: Cells, columns: list[Column], commas: bool, unit: 
 
 
 def empty_cell(name: str, row: Iterable[object], last: bool) -> str:
-    """Why a cell that is needed is empty, and the cure. Spreadsheets put totals under a table."""
+    """Why a cell that is needed is empty, and the advice. Spreadsheets put totals under a table."""
     if label := next((c for c in map(str, row) if _TOTALS.fullmatch(c.strip(" :"))), None):
         return f"this is a row of totals ({label!r}). Delete it."
     if last:

@@ -193,14 +193,14 @@ class Body:
             return row + [""] * (width - len(row))
         if len(row) > width and not "".join(row[width:]).strip():
             return row
-        cure = (
+        advice = (
             f"Put quotes around text or numbers that hold {self._separator!r}, and name each column"
             if len(row) > width
             else "Complete or delete the row"
         )
         raise GazeError(
             f"{self._path}, line {line}: {self._separator.join(row)[:80]!r} has {len(row)} "
-            f"fields, and the header has {width}. {cure}."
+            f"fields, and the header has {width}. {advice}."
         )
 
 

@@ -18,7 +18,7 @@ from scipy.special import stdtrit
 from gaze_platform.metrics.bits.views import CELLS, SIDE
 from gaze_platform.metrics.intervals import MIN_IMAGES
 from gaze_platform.metrics.pixels import spreading
-from gaze_platform.quality.alignment.slips import Move, Points, Slip, offset
+from gaze_platform.quality.alignment.kinds import Misalignment, Move, Points, offset
 
 Rows = NDArray[np.float32]
 #: A reading is clearly better if it passes two one-sided t-tests over the images at this level: its
@@ -114,7 +114,7 @@ def fits_by_offset(gaze: Rows, own: Rows) -> Rows:
     return fftshift(irfft2((one.conj() * other).sum(axis=0)))[within, within]
 
 
-def likely_offset(fits: np.ndarray, points: Points, by_bars: bool = False) -> list[Slip]:
+def likely_offset(fits: np.ndarray, points: Points, by_bars: bool = False) -> list[Misalignment]:
     """The offset at the peak of a mean ``fits_by_offset``, if it is worth testing.
 
     One ``by_bars`` is twice as far, and along one axis, which tells it from a tracker's drift.
@@ -131,35 +131,35 @@ def likely_offset(fits: np.ndarray, points: Points, by_bars: bool = False) -> li
     before, after = near[[1, 0], [0, 1]], near[[1, 2], [2, 1]]
     cells += ((after - before) / np.maximum(2 * peak - before - after, 1e-9)).clip(-1, 1) / 2
     across, down = (cells / SIDE).tolist()
-    slip = offset(across, down, points)
-    return [slip] if peak > slip.least_fit else []
+    kind = offset(across, down, points)
+    return [kind] if peak > kind.least_fit else []
 
 
 class Better(NamedTuple):
     """A reading that fits clearly better than the given one."""
 
-    slip: Slip
+    kind: Misalignment
     fit: float
     other_fit: float
     images: int
 
 
 class Fits:
-    """An input's fit on each image, as given and under each slip.
+    """An input's fit on each image, as given and under each misalignment.
 
     ``rows`` has a row for each of ``images``, which may repeat. Its first column is the given
-    reading, and the others are those of ``slips``. An input that knows nothing has 0.
+    reading, and the others are those of ``misalignments``. An input that knows nothing has 0.
     """
 
-    def __init__(self, rows: np.ndarray, images: np.ndarray, slips: Iterable[Slip]) -> None:
+    def __init__(self, rows: np.ndarray, images: np.ndarray, kinds: Iterable[Misalignment]) -> None:
         image = np.unique(images, return_inverse=True)[1]
         counts = np.bincount(image)
         self._all = np.array([np.bincount(image, own) / counts for own in rows.T])
         self._given, *others = self._all
-        self._others: Mapping[Slip, np.ndarray] = dict(zip(slips, others, strict=True))
+        self._others: Mapping[Misalignment, np.ndarray] = dict(zip(kinds, others, strict=True))
 
     def __bool__(self) -> bool:
-        """Whether there are enough images to judge by."""
+        """Whether there are enough images to test."""
         return len(self._given) >= MIN_IMAGES
 
     def better(self) -> Better | None:
@@ -168,26 +168,26 @@ class Fits:
             return None
         given, *means = self._all.mean(axis=1)
         found = [
-            Better(slip, given, mean, len(other))
-            for (slip, other), mean in zip(self._others.items(), means, strict=True)
-            if mean > given and self._is_clearly_better(other, self._given, slip)
+            Better(kind, given, mean, len(other))
+            for (kind, other), mean in zip(self._others.items(), means, strict=True)
+            if mean > given and self._is_clearly_better(other, self._given, kind)
         ]
         return max(found, key=lambda each: each.other_fit, default=None)
 
-    def has_tried(self, slip: Slip) -> bool:
-        return slip in self._others
+    def has_tried(self, kind: Misalignment) -> bool:
+        return kind in self._others
 
-    def rules_out(self, slip: Slip) -> bool:
+    def rules_out(self, kind: Misalignment) -> bool:
         """Whether the given reading is clearly better than this one."""
-        other = self._others.get(slip)
+        other = self._others.get(kind)
         return (
-            bool(self) and other is not None and self._is_clearly_better(self._given, other, slip)
+            bool(self) and other is not None and self._is_clearly_better(self._given, other, kind)
         )
 
-    def _is_clearly_better(self, one: np.ndarray, other: np.ndarray, slip: Slip) -> bool:
-        if one.mean() < slip.least_fit or other.mean() > _MOST_SHARE * one.mean():
+    def _is_clearly_better(self, one: np.ndarray, other: np.ndarray, kind: Misalignment) -> bool:
+        if one.mean() < kind.least_fit or other.mean() > _MOST_SHARE * one.mean():
             return False
         scatter = np.median(np.sqrt((self._all**2).mean(axis=1))) / np.sqrt(len(one))
         level = _LOOSE_LEVEL if (one - other.clip(0)).mean() > _CLEAR * scatter else _LEVEL
-        margin = stdtrit(len(one) - 1, 1 - level / slip.picked_from) / np.sqrt(len(one))
+        margin = stdtrit(len(one) - 1, 1 - level / kind.picked_from) / np.sqrt(len(one))
         return all(lead.mean() > margin * lead.std(ddof=1) for lead in (one, one - other))

@@ -32,20 +32,20 @@ def misaligned(
     about: str,
     target: str,
     better: Better,
-    witness: str,
+    reference: str,
     as_given: Collection[str],
     doubt: str = "",
     withheld: str = "",
 ) -> Finding:
     """The row for an input that another reading fits clearly better.
 
-    ``witness`` is what it was compared with. ``doubt`` is a sentence on what else could be at
+    ``reference`` is what it was compared with. ``doubt`` is a sentence on what else could be at
     fault. ``withheld`` is a sentence on what is not scored, if that is not the target itself.
     """
     many, meant = about == REGIONS, is_meant(target, as_given)
     evidence = (
-        f"{_WHAT[about].format(target)} {'fit' if many else 'fits'} {witness} better when "
-        f"{better.slip.reading}: {better.other_fit:.2f} against {round(better.fit, 2) + 0:.2f} as "
+        f"{_WHAT[about].format(target)} {'fit' if many else 'fits'} {reference} better when "
+        f"{better.kind.reading}: {better.other_fit:.2f} against {round(better.fit, 2) + 0:.2f} as "
         f"given, in NSS over {better.images} images."
     )
     it = "They are" if many else "It is"
@@ -53,9 +53,9 @@ def misaligned(
     outcome = (
         f"{it} scored as given, because checks.as_given says that this is meant."
         if meant
-        else f"{doubt}{withheld} {better.slip.cure} If it is meant so, set as_given = "
+        else f"{doubt}{withheld} {better.kind.advice} If it is meant so, set as_given = "
         f"[{json.dumps(target, ensure_ascii=False)}] under [checks], or pass it to evaluate."
     )
     figures = {name: getattr(better, name) for name in ("fit", "other_fit", "images")}
-    words = {"slip": better.slip.name, "scored": meant, "message": f"{evidence} {outcome}"}
+    words = {"slip": better.kind.name, "scored": meant, "message": f"{evidence} {outcome}"}
     return aligned(about, target) | figures | words

@@ -166,17 +166,17 @@ def _position_unit(path: Path, fixations: pd.DataFrame, names: Mapping[str, str]
 
 
 def _duration_ms(path: Path, duration: pd.Series, name: str, hints: Hints) -> pd.Series:
-    cure = "Give it in milliseconds as duration_ms, or give gaze import its --time-unit."
+    advice = "Give it in milliseconds as duration_ms, or give gaze import its --time-unit."
     unit = hints.time_unit or clock.unit_named(name)
     if unit is None:
-        raise GazeError(f"{path}: {name!r} does not say its unit. {cure}")
+        raise GazeError(f"{path}: {name!r} does not say its unit. {advice}")
     duration_ms = duration * (1000 / clock.PER_SECOND[unit])
     wrong = ~duration_ms.between(0, 3_600_000)
     _refuse(wrong, path, f"{name} is negative, or over an hour. Correct or delete the row.")
     if len(duration) and not _TYPICAL_MS[0] <= duration_ms.median() <= _TYPICAL_MS[1]:
         raise GazeError(
             f"{path}: with {name!r} read as {unit}, fixations typically last "
-            f"{duration_ms.median():g} ms. {cure}"
+            f"{duration_ms.median():g} ms. {advice}"
         )
     return duration_ms
 

@@ -23,8 +23,8 @@ from gaze_platform.settings.stimuli import Stimuli
 from gaze_platform.stimuli.questions import study_questions
 
 _FOR_EXPORTS = ("subject", "screen", "stimuli", "trials", "between")
-#: A file with fewer trials is judged only together with the others: one trial can go wrong.
-_JUDGED_ALONE = 3
+#: A file with fewer trials is checked only together with the others: one trial can go wrong.
+_CHECKED_ALONE = 3
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _usable(sessions: Iterable[NewSession], stage: Stage, faults: list[str]) -> 
     for session in sessions:
         with left_out_if_bad(faults):
             drafts.append(stage.draft(session))
-    if sum(len(draft.measured) for draft in drafts) < _JUDGED_ALONE:
+    if sum(len(draft.measured) for draft in drafts) < _CHECKED_ALONE:
         return drafts
     with suppress(BadRecording):
         plausibility.check(pd.concat(draft.measured for draft in drafts), "")

@@ -41,16 +41,16 @@ def check(measured: pd.DataFrame, place: object) -> None:
     length_s, seen_ms = measured.length_s.median(), measured.seen_ms.sum()
     if not _LENGTHS_S[0] <= length_s <= _LENGTHS_S[1]:
         problem = f"its trials typically last {length_s:.3g} s"
-        cure = "Check --time-unit, and the messages or times that start and end a trial"
+        advice = "Check --time-unit, and the messages or times that start and end a trial"
     elif (empty := int((measured.rows == 0).sum())) > max(2, len(measured) / 2):
         problem = f"{empty:,} of its {len(measured):,} trials have no row of gaze"
-        cure = "Check that the trials and the gaze are on one clock"
+        advice = "Check that the trials and the gaze are on one clock"
     elif not seen_ms:
         problem = "the eyes are lost throughout its trials"
-        cure = "Check the columns of position and validity, or leave the recording out"
+        advice = "Check the columns of position and validity, or leave the recording out"
     elif seen_ms >= _ENOUGH_MS and measured.on_picture_ms.sum() < _LEAST_ON_PICTURE * seen_ms:
         problem = f"only {measured.on_picture_ms.sum() / seen_ms:.0%} of its gaze is on the picture"
-        cure = "Check the picture's place on the screen, --origin and --position-unit"
+        advice = "Check the picture's place on the screen, --origin and --position-unit"
     else:
         return
-    raise BadRecording(f"{place}: {problem}, which no experiment gives. {cure}.")
+    raise BadRecording(f"{place}: {problem}, which no experiment gives. {advice}.")

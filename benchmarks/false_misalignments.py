@@ -1,6 +1,6 @@
-"""How often a subject or a model that is merely bad is taken to have slipped.
+"""How often a subject or a model that is merely bad is taken to be misaligned.
 
-python -m benchmarks.false_slips [--studies 1000]
+python -m benchmarks.false_misalignments [--studies 1000]
 
 All gaze is simulated. Each study has 5 to 40 images, with boxes or a grid, and two to five good
 subjects who look at some of a picture's objects. The bad ones know only a favourite place, the
@@ -15,8 +15,8 @@ import pandas as pd
 
 from gaze_platform.models.base import Prediction
 from gaze_platform.quality.alignment.evidence import Gaze
-from gaze_platform.quality.alignment.of_gaze import judge_gaze
-from gaze_platform.quality.alignment.of_models import judge_models
+from gaze_platform.quality.alignment.of_gaze import check_gaze
+from gaze_platform.quality.alignment.of_models import check_models
 from gaze_platform.settings.stimuli import Grid
 from gaze_platform.stimuli.regions import Regions, grid_cells
 
@@ -51,7 +51,7 @@ def one_study(rng: np.random.Generator) -> dict[str, bool]:
     columns = ["session", "subject", "trial", "question_id", "image_id"]
     gaze = Gaze.of(pd.DataFrame(trials, columns=columns).assign(**PLACE), points.items())
     no_pictures = pd.DataFrame(columns=["image_id", "contrast"])
-    found, ruled_out = judge_gaze(gaze, regions, no_pictures, ())
+    found, ruled_out = check_gaze(gaze, regions, no_pictures, ())
 
     def blob() -> np.ndarray:
         x, y = (
@@ -65,19 +65,19 @@ def one_study(rng: np.random.Generator) -> dict[str, bool]:
         "weights": [Prediction(i, rng.dirichlet(np.ones(len(regions[i])))) for i in images],
         "by size": [Prediction(i, regions[i].areas) for i in images],
     }
-    found += judge_models(gaze, regions, models.items(), (), ruled_out, ())
+    found += check_models(gaze, regions, models.items(), (), ruled_out, ())
     withheld = {row["target"] for row in found if not row["scored"]}
     return {name: name in withheld for name in BAD} | {"any good input": bool(withheld - {*BAD})}
 
 
-def false_slips(seeds: Iterable[int]) -> pd.DataFrame:
+def false_misalignments(seeds: Iterable[int]) -> pd.DataFrame:
     return pd.DataFrame([one_study(np.random.default_rng(seed)) for seed in seeds])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000)
-    withheld = false_slips(range(parser.parse_args().studies))
+    withheld = false_misalignments(range(parser.parse_args().studies))
     for name, count in withheld.sum().items():
         print(f"{name}: withheld in {count} of {len(withheld):,} simulated studies")
     if (withheld.mean() > 0.01).any():

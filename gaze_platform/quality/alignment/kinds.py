@@ -1,4 +1,4 @@
-"""The slips that are tried, each with its description and what to do about it."""
+"""The misalignments that are tried, each with its description and what to do about it."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -33,23 +33,25 @@ Move = Callable[[Points], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
-class Slip:
+class Misalignment:
     #: For ``alignment.csv``.
     name: str
     #: Completes the sentence "It fits better when ...".
     reading: str
-    cure: str
-    #: Only for a slip of geometry. It is always applied to the gaze, because that is the same as
+    advice: str
+    #: Only for one of geometry. It is always applied to the gaze, because that is the same as
     #: moving a map or the boxes the other way.
     move: Move | None = None
-    #: A fit below this is too weak to show the slip.
+    #: A fit below this is too weak to show the misalignment.
     least_fit: float = 0.03
     #: How many independent readings it was picked from. Its test is that many times as strict.
     picked_from: int = 1
 
 
-def _turned(name: str, reading: str, cure: str, in_picture: Move, on_screen: Move) -> list[Slip]:
-    return [Slip(name, reading, cure, move) for move in (in_picture, on_screen)]
+def _turned(
+    name: str, reading: str, advice: str, in_picture: Move, on_screen: Move
+) -> list[Misalignment]:
+    return [Misalignment(name, reading, advice, move) for move in (in_picture, on_screen)]
 
 
 _FLIPPED, _FLIPPED_ON_SCREEN = _turned(
@@ -76,7 +78,7 @@ _TRANSPOSED, _TRANSPOSED_ON_SCREEN = _turned(
         (p.left + p.x * p.width - p.top) / p.height,
     ),
 )
-_ROTATED = Slip(
+_ROTATED = Misalignment(
     "rotated",
     "both flipped and mirrored",
     "Measure x and y from the top left.",
@@ -86,8 +88,8 @@ _ROTATED = Slip(
 IN_PICTURE = (_FLIPPED, _MIRRORED, _TRANSPOSED, _ROTATED)
 
 
-def _scaled_on_screen(factor: float) -> Slip:
-    return Slip(
+def _scaled_on_screen(factor: float) -> Misalignment:
+    return Misalignment(
         "scaled",
         f"its positions are multiplied by about {factor:.3g}",
         "Give gaze in the same pixels as the screen's size; display scaling can make them differ.",
@@ -108,7 +110,7 @@ ON_SCREEN = (
 )
 
 
-def offset(across: float, down: float, points: Points) -> Slip:
+def offset(across: float, down: float, points: Points) -> Misalignment:
     """Gaze that must move right and down by these shares of its picture."""
     ways = []
     for share, size, words in (
@@ -118,7 +120,7 @@ def offset(across: float, down: float, points: Points) -> Slip:
         side = np.median(size)  # 1 where the gaze was given from 0 to 1
         far = f"{abs(share) * side:.0f} px" if side > 1 else f"{abs(share):.0%}"
         ways += [f"{far} {words[share > 0]}"] if abs(share) > 0.02 else []
-    return Slip(
+    return Misalignment(
         "offset",
         f"the gaze is moved about {' and '.join(ways)}",
         "Measure from the picture's own top left, without any bars around it, or correct the "
@@ -129,15 +131,15 @@ def offset(across: float, down: float, points: Points) -> Slip:
     )
 
 
-def enlarged_pictures(regions: Iterable[Regions]) -> list[Slip]:
+def enlarged_pictures(regions: Iterable[Regions]) -> list[Misalignment]:
     """The scales, in steps of a tenth, under which all boxes stay on their pictures."""
     reach = max(((own.boxes[:, 2:] / [own.width, own.height]).max() for own in regions), default=1)
     factors = 1.1 ** np.arange(1, 16)
     return [_scaled_boxes(factor) for factor in factors[factors * reach < 1.05].tolist()]
 
 
-def _scaled_boxes(factor: float) -> Slip:
-    return Slip(
+def _scaled_boxes(factor: float) -> Misalignment:
+    return Misalignment(
         "scaled",
         f"their corners are multiplied by about {factor:.2g}",
         "Give the size of the pictures that the boxes were drawn on, as image_width and "
@@ -146,11 +148,11 @@ def _scaled_boxes(factor: float) -> Slip:
     )
 
 
-def _shifted(unit: str, cure: str) -> dict[int, Slip]:
+def _shifted(unit: str, advice: str) -> dict[int, Misalignment]:
     words = {-1: "before", 1: "after"}
     return {
-        step: Slip(
-            "shifted", f"each {unit}'s is taken for that of the {unit} {words[step]} it", cure
+        step: Misalignment(
+            "shifted", f"each {unit}'s is taken for that of the {unit} {words[step]} it", advice
         )
         for step in words
     }
@@ -158,7 +160,7 @@ def _shifted(unit: str, cure: str) -> dict[int, Slip]:
 
 #: The key is -1 or 1: what must be added to a trial's number to get the right one.
 OTHER_TRIAL = {
-    step: Slip(
+    step: Misalignment(
         "shifted",
         f"each trial's gaze is taken for the question of the trial {word} it",
         "Correct the question ids, or the times, in the trials file.",
@@ -167,13 +169,13 @@ OTHER_TRIAL = {
 }
 _OWN_ID = "Store each under its own id; one list may count from 0 and the other from 1."
 OTHER_QUESTION, OTHER_IMAGE = _shifted("question", _OWN_ID), _shifted("image", _OWN_ID)
-INVERTED = Slip(
+INVERTED = Misalignment(
     "inverted",
     "inverted, so that low values count as high",
     "Give attention that is high where the model attends, and not −log p, a rank or a distance.",
     least_fit=0.2,  # whatever is a little worse than chance is a little better when inverted
 )
-MARGIN = Slip(
+MARGIN = Misalignment(
     "margin",
     "the white margins of its maps are cropped",
     "Save each map's array, with numpy.save or plt.imsave, and not a figure of it.",
@@ -183,13 +185,15 @@ _SQUARES: dict[Frame, str] = {
     "center-crop": "only the square at the picture's centre",
 }
 FRAMES = {
-    frame: Slip("scaled", f"taken to show {shown}", f'Set frame = "{frame}" for this model.')
+    frame: Misalignment(
+        "scaled", f"taken to show {shown}", f'Set frame = "{frame}" for this model.'
+    )
     for frame, shown in _SQUARES.items()
 }
-FROM_ONE = Slip(
+FROM_ONE = Misalignment(
     "numbered from 1", "its regions are taken to be numbered from 1", "Number regions from 0."
 )
-BY_COLUMN = Slip(
+BY_COLUMN = Misalignment(
     "transposed",
     "the grid's cells are taken to be numbered column by column",
     "Number the cells row by row.",

@@ -1,4 +1,4 @@
-"""A study of the demo's scenes with simulated gaze, and everyday slips to plant in any study."""
+"""A study of the demo's scenes with simulated gaze, and misalignments to plant in any study."""
 
 import io
 
