@@ -24,8 +24,7 @@ from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.schemas.input_tables import GAZE, SELECTION, TRIALS
 from gaze_platform.steps.answers import all_answers
 from gaze_platform.steps.features import pool_for_training
-from gaze_platform.stimuli.questions import read_questions
-from gaze_platform.stimuli.selection import read_selection
+from gaze_platform.stimuli.questions import read_questions, read_selection
 
 MODEL = "mcan"
 _MARKER = ".gaze-demo"

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.gaze.blocks import rows_of
-from gaze_platform.recordings.durations import elapsed_ms
+from gaze_platform.recordings.sessions import elapsed_ms
 
 #: Durations are sums of floats: 18 samples of 1/90 s must count as 200 ms.
 SLACK_MS = 1e-6

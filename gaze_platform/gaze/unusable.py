@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gaze_platform.recordings.calibration_limit import unusable_calibration
-from gaze_platform.recordings.info import NOT_GAZE, Calibration
+from gaze_platform.recordings.info import NOT_GAZE, Calibration, unusable_calibration
 from gaze_platform.recordings.sessions import numbers_in
 from gaze_platform.settings.checks import Checks
 

@@ -1,13 +1,16 @@
-"""Listing files, telling that one has changed, and writing one in a single step."""
+"""Listing, locking and writing files, telling that one has changed, and conflicted copies."""
 
 import errno
+import filecmp
 import os
+import re
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from filelock import BaseFileLock, Timeout
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from gaze_platform.errors import GazeError
@@ -110,3 +113,57 @@ def as_csv(table: "pd.DataFrame", schema: Schema, header: bool = True) -> str:
         elif column.kind == "integer":
             cells[column.name] = values.astype("Int64")
     return cells.to_csv(index=False, header=header, lineterminator="\n")
+
+
+@contextmanager
+def lock_or_raise(lock: BaseFileLock, refusal: Exception, patience_s: float = 0) -> Iterator[None]:
+    """Hold the lock, or raise ``refusal`` if another process keeps it."""
+    try:
+        held = lock.acquire(timeout=patience_s)
+    except Timeout:
+        raise refusal from None
+    with held:
+        yield
+
+
+@contextmanager
+def lock_or_wait(
+    lock: BaseFileLock, on_wait: Callable[[], object], patience_s: float = 0
+) -> Iterator[None]:
+    """Hold the lock. If another process keeps it, call ``on_wait``, and wait."""
+    try:
+        held = lock.acquire(timeout=patience_s)
+    except Timeout:
+        on_wait()
+        held = lock.acquire()
+    with held:
+        yield
+
+
+#: How sync programs mark the second version that they leave when two machines have changed a file:
+#: Dropbox, Nextcloud, Seafile and Google Drive, in several languages; and Syncthing.
+_MARK = re.compile(r" ?[(\[][^()\[\]/]*[ck]onfli[^()\[\]/]*[)\]]|[._](sync-)?conflict-[\w-]+", re.I)
+#: OneDrive adds the machine's name, and iCloud and browsers a number.
+_WORDLESS_MARK = re.compile(r"-(DESKTOP|LAPTOP)-[\w-]+|-.*(MacBook|iMac).*| ?\(\d+\)| \d")
+
+
+def without_conflict_mark(name: str) -> str:
+    """The name of the original, if this is that of a conflicted copy."""
+    return _MARK.sub("", name)
+
+
+def conflicted_copies(path: Path) -> list[Path]:
+    """The other versions of a file that lie beside it."""
+    others = sorted(path.parent.glob(f"{path.stem}?*{path.suffix}"))
+    marks = {other: other.stem.removeprefix(path.stem) for other in others}
+    return [p for p, mark in marks.items() if _MARK.search(mark) or _WORDLESS_MARK.fullmatch(mark)]
+
+
+def refuse_conflicts(path: Path) -> None:
+    """Raise if another version differs, since either may be the one that is meant."""
+    for other in conflicted_copies(path):
+        if not (path.exists() and filecmp.cmp(path, other, shallow=False)):
+            raise GazeError(
+                f"{other} is another version of {path.name}, as sync programs leave them, and "
+                f"differs from it. Put what is right into {path.name}, and delete the other."
+            )

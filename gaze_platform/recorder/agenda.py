@@ -9,9 +9,8 @@ from gaze_platform.errors import GazeError, list_first
 from gaze_platform.settings import Settings
 from gaze_platform.settings.recorder import Recorder
 from gaze_platform.stimuli.features import index_folder
-from gaze_platform.stimuli.questions import study_questions
+from gaze_platform.stimuli.questions import read_selection, study_questions
 from gaze_platform.stimuli.regions import StimulusFiles
-from gaze_platform.stimuli.selection import read_selection
 
 
 class Question(NamedTuple):

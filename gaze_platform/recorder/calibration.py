@@ -11,8 +11,7 @@ from gaze_platform.recorder.stage import Stage
 from gaze_platform.recorder.stream import Stream, drain
 from gaze_platform.recorder.trackers.base import TrackerError
 from gaze_platform.recorder.validation import Points, judge, measure
-from gaze_platform.recordings.calibration_limit import unusable_calibration
-from gaze_platform.recordings.info import Calibration
+from gaze_platform.recordings.info import Calibration, unusable_calibration
 from gaze_platform.settings import Settings
 
 CALIBRATION_POINTS = ((0.5, 0.5), (0.1, 0.1), (0.9, 0.1), (0.9, 0.9), (0.1, 0.9))

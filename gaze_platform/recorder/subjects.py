@@ -12,13 +12,12 @@ from typing import Any
 from gaze_platform.errors import GazeError
 from gaze_platform.gaze.signal import measure
 from gaze_platform.gaze.trials import cut_into_trials
-from gaze_platform.io.locks import lock_or_raise
+from gaze_platform.io.files import lock_or_raise
 from gaze_platform.io.tables import read_table
 from gaze_platform.io.text import read_text
 from gaze_platform.recorder.writer import EVENTS
-from gaze_platform.recordings.calibration_limit import unusable_calibration
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
-from gaze_platform.recordings.info import NOT_GAZE, SessionInfo, read_info
+from gaze_platform.recordings.info import NOT_GAZE, SessionInfo, read_info, unusable_calibration
 from gaze_platform.recordings.names import folder_name, pseudonym, subject_key
 from gaze_platform.recordings.sessions import read_session
 from gaze_platform.schemas.input_tables import QUESTION_ID, SUBJECT

@@ -16,7 +16,7 @@ from gaze_platform.recorder.screens import Picture, Target, Trial
 from gaze_platform.recorder.stage import POLL_S, TYPED, Press, Stage
 from gaze_platform.recorder.stream import Stream
 from gaze_platform.recorder.validation import Points, Ruler
-from gaze_platform.recordings.calibration_limit import unusable_error
+from gaze_platform.recordings.info import unusable_error
 from gaze_platform.settings import Settings
 
 #: A trial in which no eye is seen is asked again, unless one blink could have covered it.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.locks import lock_or_raise
+from gaze_platform.io.files import lock_or_raise
 from gaze_platform.recorder.rows import GAZE_COLUMNS, TrialRow, csv_line, gaze_line
 from gaze_platform.recorder.screens import Size
 from gaze_platform.recorder.stream import drain

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import list_first
-from gaze_platform.io.conflicts import without_conflict_mark
+from gaze_platform.io.files import without_conflict_mark
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.names import subject_key
 from gaze_platform.recordings.sessions import Session

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.io.conflicts import refuse_conflicts
+from gaze_platform.io.files import refuse_conflicts
 from gaze_platform.io.tables import parse_table, read_content
 from gaze_platform.recordings.names import subject_key
 from gaze_platform.recordings.sessions import numbers_in

@@ -9,8 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gaze_platform.errors import printable
-from gaze_platform.io.conflicts import without_conflict_mark
-from gaze_platform.io.files import visible_files
+from gaze_platform.io.files import visible_files, without_conflict_mark
 
 _PART = re.compile(
     r"(?P<name>.+)\.(?:(?P<table>trials|gaze|fixations)\.[ct]sv(?:\.gz)?|session\.json)", re.I

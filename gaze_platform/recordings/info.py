@@ -1,4 +1,4 @@
-"""``<name>.session.json``: where a session came from, and on what screen."""
+"""``<name>.session.json``: the source, screen and calibration; when that is unusable."""
 
 from pathlib import Path
 from typing import Literal
@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from gaze_platform.io.text import read_json, validated
+from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.method import Screen
 
 #: Sources that are not a person's gaze. Every report says so where they appear.
@@ -42,3 +43,21 @@ def read_info(path: Path) -> SessionInfo:
     """Read and check a session's side file."""
     advice = "Correct it; or if it is of a newer format, upgrade Gaze Platform."
     return validated(SessionInfo, read_json(path), path, advice)
+
+
+def unusable_error(checks: Checks, in_degrees: bool) -> float:
+    """A multiple of the accuracy at which the check warns, in degrees or in pixels."""
+    warning = checks.max_accuracy_deg if in_degrees else checks.max_accuracy_px
+    return checks.unusable_accuracy_factor * warning
+
+
+def unusable_calibration(calibration: Calibration | None, checks: Checks) -> str:
+    """Why gaze under this calibration cannot be used, or nothing. Degrees count where known."""
+    if calibration is None:
+        return ""
+    in_degrees = calibration.accuracy_deg is not None
+    error = calibration.accuracy_deg if in_degrees else calibration.accuracy_px
+    limit, unit = unusable_error(checks, in_degrees), "°" if in_degrees else " px"
+    if error is not None and error > limit:
+        return f"the calibration was {round(error, 2):g}{unit} off, and {limit:g}{unit} is allowed"
+    return ""

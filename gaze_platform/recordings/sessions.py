@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.tables import read_table
 from gaze_platform.io.tables.header import key
 from gaze_platform.recordings import sanity
-from gaze_platform.recordings.durations import elapsed_ms, median_interval_ms
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.info import SessionInfo, read_info
 from gaze_platform.schemas import result_tables
@@ -21,6 +21,8 @@ from gaze_platform.schemas.input_tables import FIXATIONS, GAZE, TRIALS
 
 #: What trackers write as both x and y for eyes that they have lost. The last two are EyeLink's.
 _LOST_MARKERS = (0, -1, -32768, 1e8)
+#: Durations are rounded to half microseconds: a median may lie midway between two whole ones.
+_TICKS_PER_S = 2e6
 _ADDED = ("barred", "kept_ms", "judged_ms", "lost_ms", "frozen_ms")
 #: Columns that scoring adds to the trials. A file's own column of such a name is ``own_<name>``.
 _OURS = {key(name) for name in (*result_tables.TRIALS.names, *_ADDED) if name not in TRIALS.names}
@@ -148,3 +150,29 @@ def _with_lost_eyes_empty(samples: pd.DataFrame, trials: pd.DataFrame) -> pd.Dat
     if not lost.any():
         return samples
     return samples.assign(x_px=np.where(lost, np.nan, x), y_px=np.where(lost, np.nan, y))
+
+
+def elapsed_ms(start_s: NDArray[np.float64], end_s: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The time from each start to its end."""
+    return _as_written_ms(end_s - start_s, np.maximum(np.abs(start_s), np.abs(end_s)))
+
+
+def median_interval_ms(time_s: NDArray[np.float64]) -> float:
+    """The median interval between distinct, sorted stamps; 0 if there are fewer than two."""
+    if len(time_s) < 2:
+        return 0.0
+    intervals = np.diff(time_s)
+    intervals.sort()  # several times faster than NumPy's median, on values that are mostly equal
+    median_s = float(intervals[(len(intervals) - 1) // 2] + intervals[len(intervals) // 2]) / 2
+    return float(_as_written_ms(median_s, np.abs(time_s[[0, -1]]).max()))
+
+
+def _as_written_ms(difference_s: np.ndarray | float, stamp_s: np.ndarray) -> NDArray[np.float64]:
+    """Take the rounding error of floats out of a difference between two stamps.
+
+    A float holds seconds since 1970 to a quarter of a microsecond. That would make 60 ms between
+    two of them 59.9999 ms, which is too short a dwell.
+    """
+    ticks = np.rint(difference_s * _TICKS_PER_S)
+    only_rounding = np.abs(ticks / _TICKS_PER_S - difference_s) <= np.spacing(stamp_s)
+    return np.where(only_rounding, ticks / (_TICKS_PER_S / 1000), difference_s * 1000)

@@ -24,8 +24,7 @@ from gaze_platform import definitions as ours
 # isort: split
 from expectations.validation import great_expectations, validate
 from gaze_platform.errors import GazeError, printable
-from gaze_platform.io.files import stamp
-from gaze_platform.io.locks import lock_or_raise
+from gaze_platform.io.files import lock_or_raise, stamp
 from gaze_platform.packages import HERE
 from gaze_platform.server.watcher import Watcher
 from gaze_platform.server.webserver import extended

@@ -33,7 +33,7 @@ def _recorded_key(store: "OutputStore", _: str) -> list[str]:
 def shown_questions(question_bank: Tables, selection: Path, raw_sessions: Parts) -> Output:
     """The known questions that are recorded or selected: those on which the models are run."""
     from gaze_platform.schemas.dataframes import among
-    from gaze_platform.stimuli.selection import read_selection
+    from gaze_platform.stimuli.questions import read_selection
 
     bank, chosen, recorded = (
         question_bank["questions"],

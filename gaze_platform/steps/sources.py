@@ -11,7 +11,7 @@ from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.engine.step import SOURCES, Input, source
 from gaze_platform.engine.study import Study
 from gaze_platform.errors import printable
-from gaze_platform.io.conflicts import conflicted_copies
+from gaze_platform.io.files import conflicted_copies
 from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.networks.study_stimuli import StudyStimuli
 from gaze_platform.recordings.files import natural_order

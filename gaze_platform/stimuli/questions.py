@@ -1,4 +1,4 @@
-"""Questions and their human answers, from a table, JSON or JSON Lines."""
+"""Questions and their answers, from a table, JSON or JSON Lines; and ``selection.csv``."""
 
 import re
 from contextlib import suppress
@@ -14,7 +14,8 @@ from gaze_platform.io.notes import note
 from gaze_platform.io.tables import read_table
 from gaze_platform.io.tables.header import key as plain_name
 from gaze_platform.io.text import plain_text, read_bytes, read_json, read_json_lines
-from gaze_platform.schemas.input_tables import QUESTIONS
+from gaze_platform.schemas.dataframes import as_table
+from gaze_platform.schemas.input_tables import QUESTIONS, SELECTION
 from gaze_platform.settings.stimuli import Stimuli
 
 _JSON = re.compile(rb"(\xef\xbb\xbf)?[\s\[]*\{")
@@ -175,3 +176,8 @@ def _annotated(questions: pd.DataFrame, path: Path) -> pd.DataFrame:
     return questions.assign(
         answer_type=[kind for kind, _ in merged], answers=[answers for _, answers in merged]
     )
+
+
+def read_selection(path: Path) -> pd.DataFrame:
+    """The rows with all of the schema's columns. There are none if there is no file."""
+    return as_table(read_table(path, SELECTION).whole() if path.exists() else [], SELECTION)

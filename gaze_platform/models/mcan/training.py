@@ -13,8 +13,7 @@ import torch
 from filelock import FileLock
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.io.files import write_csv
-from gaze_platform.io.locks import lock_or_raise
+from gaze_platform.io.files import lock_or_raise, write_csv
 from gaze_platform.models.base import HeldOut
 from gaze_platform.models.device import choose_device, holding
 from gaze_platform.models.mcan.accuracy import accuracy_by_type

@@ -8,13 +8,12 @@ import pandas as pd
 from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.io.image_files import ImageFiles
 from gaze_platform.io.notes import note
-from gaze_platform.recordings.calibration_limit import unusable_calibration
 from gaze_platform.recordings.formats.bids import run_name
 from gaze_platform.recordings.formats.export import Export, Recording, Size, in_force
 from gaze_platform.recordings.importing.positions import in_pixels
 from gaze_platform.recordings.importing.request import NewSession, Request
 from gaze_platform.recordings.importing.trials import StimulusTable, TrialsFile, placed, screen_of
-from gaze_platform.recordings.info import Calibration
+from gaze_platform.recordings.info import Calibration, unusable_calibration
 from gaze_platform.recordings.names import subject_key
 from gaze_platform.recordings.sanity import check_trials
 from gaze_platform.schemas.input_tables import TRIALS
