@@ -14,7 +14,6 @@ from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.formats import clock, eyes
 from gaze_platform.recordings.formats.export import Hints, Scanpaths
 from gaze_platform.recordings.formats.layout import places_of, refuse_rivals, require_named
-from gaze_platform.recordings.sanity import refuse
 from gaze_platform.schemas.input_tables import TRIALS
 from gaze_platform.schemas.schema import Column
 
@@ -142,12 +141,17 @@ def _each_once(path: Path, fixations: pd.DataFrame) -> pd.DataFrame:
     if fixations.order.hasnans:  # then only durations that vary, yet mostly repeat, show it
         if close.sum() > max(10, len(close) / 2) and same.ngroups > 2 * fixations.trial.nunique():
             problem = "it repeats a fixation above, as most rows do. Keep one row for each, or"
-            refuse(close, close, path, f"{problem} number them in a column fixation_id.")
+            _refuse(close, path, f"{problem} number them in a column fixation_id.")
         return fixations
     if close.sum() <= (again & ~np.isnan(steps)).sum() / 2:
         return fixations
     note(f"{path.name}: joined {counted(again.sum(), 'row')} to the fixations that they repeat.")
     return fixations.assign(**same[["x", "y"]].transform("mean"))[~again]
+
+
+def _refuse(wrong: pd.Series, path: Path, problem: str) -> None:
+    if wrong.any():
+        raise GazeError(f"{path}, row {wrong.index[wrong].min()}: {problem}")
 
 
 def _position_unit(path: Path, fixations: pd.DataFrame, names: Mapping[str, str]) -> str:
@@ -168,9 +172,7 @@ def _duration_ms(path: Path, duration: pd.Series, name: str, hints: Hints) -> pd
         raise GazeError(f"{path}: {name!r} does not say its unit. {advice}")
     duration_ms = duration * (1000 / clock.PER_SECOND[unit])
     wrong = ~duration_ms.between(0, 3_600_000)
-    refuse(
-        duration, wrong, path, f"{name} is negative, or over an hour. Correct or delete the row."
-    )
+    _refuse(wrong, path, f"{name} is negative, or over an hour. Correct or delete the row.")
     if len(duration) and not _TYPICAL_MS[0] <= duration_ms.median() <= _TYPICAL_MS[1]:
         raise GazeError(
             f"{path}: with {name!r} read as {unit}, fixations typically last "
@@ -183,8 +185,7 @@ def _answers(path: Path, rows: pd.DataFrame, trial: pd.Series) -> pd.Series:
     """The subject's answer by trial, which may stand on one of its rows or on all."""
     given = rows.reindex(columns=["answer"], fill_value="").assign(trial=trial)
     given = given[given.answer != ""].drop_duplicates()
-    refuse(
-        given,
+    _refuse(
         given.trial.duplicated(),
         path,
         "a second answer of this subject to this question. Give one, or tell the showings apart "
@@ -196,12 +197,7 @@ def _answers(path: Path, rows: pd.DataFrame, trial: pd.Series) -> pd.Series:
 def _questions(path: Path, rows: pd.DataFrame) -> pd.DataFrame:
     given = rows.filter(["question_id", "image_id"]).drop_duplicates()
     repeated = given.question_id.duplicated()
-    refuse(
-        given,
-        repeated,
-        path,
-        "its question_id has another image_id too. Give each pair its own id.",
-    )
+    _refuse(repeated, path, "its question_id has another image_id too. Give each pair its own id.")
     return given.assign(question=rows.question[given.index]) if "question" in rows else given
 
 
