@@ -18,7 +18,7 @@ from gaze_platform.engine.results import reporting_stops
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.files import files_under, lock_or_raise, lock_or_wait, refuse_conflicts
 from gaze_platform.io.image_files import ImageFiles, region_endings
-from gaze_platform.models.hub.pinning import pin_revisions
+from gaze_platform.models.downloads import pin_revisions
 from gaze_platform.recordings.files import SessionFiles, find_sessions, is_being_recorded
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.stimuli import Stimuli

@@ -11,7 +11,7 @@ from gaze_platform.engine.rejection import fault_of
 from gaze_platform.engine.study import Study
 from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.io.files import Stamp
-from gaze_platform.models.hub.pinning import require_pin
+from gaze_platform.models.downloads import require_pin
 from gaze_platform.networks.cache import Cache, Machines, Shard, cache_folder, prune_versions
 from gaze_platform.networks.read_log import ReadLog, current_folder
 from gaze_platform.networks.study_stimuli import StudyStimuli

@@ -12,7 +12,7 @@ from gaze_platform.engine.fingerprints import fingerprint
 from gaze_platform.engine.redaction import Redactor
 from gaze_platform.engine.study import Study
 from gaze_platform.errors import GazeError
-from gaze_platform.models.hub.pinning import require_pin
+from gaze_platform.models.downloads import require_pin
 from gaze_platform.networks.cache import Machines, PerImage, Shard, cache_folder, prune_versions
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import Detector, Features

@@ -83,6 +83,8 @@ def _of_network(model: HubSettings, ran: Mapping[str, str]) -> str:
         text += f", in {layers} {listed(model.layers, limit=99)} (counted from 0)"
     if "picture" in ran:
         text += f", on the picture {ran['picture']}"
+    if "views" in ran:
+        text += f", {ran['views']}"
     if "prompt" in ran:
         text += f", with the prompt “{ran['prompt']}”"
     if model.tokens == "answer":

@@ -10,7 +10,7 @@ import pytest
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.files import write_text
-from gaze_platform.models.hub.pinning import pin_revisions
+from gaze_platform.models.downloads import pin_revisions
 from gaze_platform.models.hub.source import Source
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.hub import Pretrained

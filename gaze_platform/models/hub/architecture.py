@@ -107,7 +107,7 @@ class Trace:
 
 
 class Architecture(ABC):
-    """A kind of network. ``load`` takes options for transformers, and gives the network."""
+    """A kind of network, made as ``Architecture(source, settings, load)``. ``load()`` gives it."""
 
     network: Any
     layer_count: int
@@ -116,9 +116,6 @@ class Architecture(ABC):
     notes: tuple[str, ...] = ()
     #: For the methods text: ``whose`` attention is read, and any ``prompt`` and ``picture``.
     described: dict[str, str]
-
-    @abstractmethod
-    def __init__(self, source: Source, settings: HubSettings, load: Callable[..., Any]) -> None: ...
 
     @abstractmethod
     def prompts(self, picture: Image.Image, questions: Mapping[str, str]) -> list[Prompt]:

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.nn.functional import pad
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.hub.architecture import NEUTRAL, Layout, Prompt, Shown, WithQuestion
 from gaze_platform.models.hub.families import TILED, unreadable
-from gaze_platform.models.hub.layout import Skeleton, Unplaced, measure
+from gaze_platform.models.hub.layout import Unplaced, measure, skeleton_of
 from gaze_platform.models.hub.source import Source
 from gaze_platform.models.hub.tap import tap
 from gaze_platform.settings.hub import HubSettings
@@ -20,6 +21,7 @@ from gaze_platform.settings.hub import HubSettings
 _PROMPT = "{question} Answer with one word or a short phrase."
 #: By ``model_type``, the prompts of networks that were trained without a chat template.
 _BARE_PROMPTS = {"paligemma": "answer en {question}"}
+_FINER = "in the tiles or the overview that its processor made, whichever was finer"
 _DEFAULT_TILES = 2
 _TEST_SIZE = (320, 240)
 
@@ -45,9 +47,9 @@ class Chat(WithQuestion):
         self._measured = lru_cache(maxsize=1024)(self._measure)
         try:
             self._test(source)
+        except GazeError:
+            raise
         except Exception as error:
-            if isinstance(error, GazeError):
-                raise
             raise unreadable(settings.name, error) from error
 
     def _test(self, source: Source) -> None:
@@ -55,13 +57,11 @@ class Chat(WithQuestion):
             network = getattr(source.transformers, source.architecture)(source.parsed_config())
         if network.config.is_encoder_decoder or not tap(network.float().get_decoder()):
             raise Unplaced("its language model is no decoder with plain attention")
-        self._skeleton = Skeleton(network)
+        self._skeleton = skeleton_of(network)
         blank = self._fitted(Image.new("RGB", _TEST_SIZE, "grey"))
-        if self._tiles > 1:
-            self.described["picture"] = (
-                f"stretched over {self._tiles} × {self._tiles} tiles, without the overview tile"
-            )
-        elif not self._tiles:
+        if self._tiles:
+            self.described["picture"] = f"stretched over {self._tiles} × {self._tiles} tiles"
+        else:
             small, large = (self._inputs(blank.resize((4 * n, 3 * n))) for n in (16, 400))
             if small["input_ids"].shape != large["input_ids"].shape:
                 self._max_pixels = self.settings.max_pixels
@@ -77,6 +77,13 @@ class Chat(WithQuestion):
         ids = prompt.shown.inputs["input_ids"][0].tolist() + prompt.tokens * self.shares
         if ids != self._inputs(self._fitted(blank), "Why?")["input_ids"][0].tolist():
             raise Unplaced("its processor does not put the question after the picture")
+        # And a picture's tokens must stay its own in a batch.
+        pair = [self._inputs(Image.radial_gradient("L").convert("RGB")), self._inputs(blank)]
+        both = self._skeleton(joined(pair, "cpu", torch.float32))["inputs_embeds"]
+        for inputs, together in zip(pair, both, strict=True):
+            alone = self._skeleton(inputs)["inputs_embeds"][0]
+            if not torch.allclose(together[-len(alone) :], alone, atol=1e-3 * alone.abs().max()):
+                raise Unplaced("its pictures get mixed up in a batch")
 
     def prompts(self, picture: Image.Image, questions: Mapping[str, str]) -> list[Prompt]:
         picture = self._fitted(picture)
@@ -94,14 +101,11 @@ class Chat(WithQuestion):
         texts = [(tokens + ids[start + len(usual) :], places) for tokens, places in texts]
         self.require_room(questions, [start + len(tokens) for tokens, _ in texts[:-1]])
         shared = Shown(_continued(inputs, start, []), layout)
-        *prompts, neutral = (
-            Prompt(
-                shared if self.shares else Shown(_continued(inputs, start, own), layout), own, at
-            )
-            for own, at in texts
-        )
-        for prompt in prompts:
-            prompt.neutral = neutral
+        *prompts, neutral = (Prompt(shared, *text) for text in texts)
+        for prompt in [*prompts, neutral]:
+            prompt.neutral = None if prompt is neutral else neutral
+            if not self.shares:
+                prompt.shown = Shown(_continued(inputs, start, prompt.tokens), layout)
         return prompts
 
     def _fitted(self, picture: Image.Image) -> Image.Image:
@@ -143,7 +147,9 @@ class Chat(WithQuestion):
             given.update(self._skeleton(self._inputs(picture)))
             return given["inputs_embeds"]
 
-        layout = measure(embed, size)
+        layout, has_overview = measure(embed, size)
+        if has_overview:
+            self.described["views"] = "without the overview tile" if self._tiles else _FINER
         if (positions := given.get("position_ids")) is None:
             positions = torch.arange(given["inputs_embeds"].shape[1])[None]
         mask = given.get("attention_mask")
@@ -185,7 +191,7 @@ def _continued(inputs: dict[str, Tensor], start: int, tokens: list[int]) -> dict
     """The inputs up to a place where text begins, and then these tokens of text."""
     found = dict(inputs)
     for name, own in inputs.items():
-        if is_per_token(name):
+        if _is_per_token(name):
             more = own[..., start, None].expand(*own.shape[:-1], len(tokens))
             more = more + torch.arange(len(tokens)) * (name == "position_ids")
             more = own.new_tensor([tokens]) if name == "input_ids" else more
@@ -194,5 +200,19 @@ def _continued(inputs: dict[str, Tensor], start: int, tokens: list[int]) -> dict
     return found
 
 
-def is_per_token(name: str) -> bool:
+def joined(each: list[dict[str, Tensor]], device: Any, dtype: Any) -> dict[str, Tensor]:
+    """Several pictures' inputs as a batch. Tokens are padded in front, and all else behind."""
+    batch = {}
+    for name in each[0]:
+        per_token, parts = _is_per_token(name) or name == "next_position", []
+        largest = [max(sizes) for sizes in zip(*(own[name].shape for own in each), strict=True)]
+        for own in (inputs[name] for inputs in each):
+            lacks = [most - size for most, size in zip(largest[1:], own.shape[1:], strict=True)]
+            sides = (lacks[-1], 0) if per_token else [n for lack in lacks[::-1] for n in (0, lack)]
+            parts.append(pad(own.to(device, dtype if own.is_floating_point() else None), sides))
+        batch[name] = torch.cat(parts, dim=-2 if per_token else 0)
+    return batch
+
+
+def _is_per_token(name: str) -> bool:
     return name in ("input_ids", "attention_mask", "position_ids") or "token_type" in name

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from gaze_platform.models.hub.architecture import Prompt, Said, Shown, Trace, padded
-from gaze_platform.models.hub.chat import Chat, is_per_token
+from gaze_platform.models.hub.chat import Chat, joined
 from gaze_platform.models.hub.source import Source
 from gaze_platform.models.hub.tap import Attended, listening, tap
 from gaze_platform.settings.hub import HubSettings
@@ -56,10 +56,7 @@ class DecoderOnly(Chat):
 
     def see(self, prompts: Sequence[Prompt], all_queries: bool) -> _Seen:
         rows = {shown: row for row, shown in enumerate(dict.fromkeys(p.shown for p in prompts))}
-        inputs = {
-            name: _joined(name, [shown.inputs[name] for shown in rows], self.network)
-            for name in prompts[0].shown.inputs
-        }
+        inputs = joined([shown.inputs for shown in rows], self.network.device, self.network.dtype)
         position = inputs.pop("next_position")
         cache = self._transformers.DynamicCache(config=self.network.config)
         # A sliding layer keeps all its keys, so that they keep their places. Its mask hides them.
@@ -153,16 +150,3 @@ class DecoderOnly(Chat):
         renamed = "cache" in signature(self.network.forward).parameters  # in later releases
         inputs["cache" if renamed else "past_key_values"] = cache
         return self.network(**inputs, use_cache=True, logits_to_keep=keep).logits
-
-
-def _joined(name: str, each: list[Tensor], network: Any) -> Tensor:
-    """One input of several pictures as a batch: tokens are padded in front, and all else behind."""
-    per_token = is_per_token(name) or name == "next_position"
-    largest = [max(sizes) for sizes in zip(*(own.shape for own in each), strict=True)]
-    batch = []
-    for own in each:
-        lacks = [most - size for most, size in zip(largest[1:], own.shape[1:], strict=True)]
-        sides = (lacks[-1], 0) if per_token else [n for lack in lacks[::-1] for n in (0, lack)]
-        own = own.to(network.device, network.dtype if own.is_floating_point() else None)
-        batch.append(torch.nn.functional.pad(own, sides))
-    return torch.cat(batch, dim=-2 if per_token else 0)

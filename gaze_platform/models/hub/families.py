@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gaze_platform.errors import GazeError
-from gaze_platform.models.hub.source import architecture_of, brief, config_of
+from gaze_platform.models.downloads import brief, config_of
+from gaze_platform.models.hub.source import architecture_of
 from gaze_platform.settings.attribution import METHODS, Need
 from gaze_platform.settings.hub import HubSettings, is_commit
 

@@ -35,36 +35,32 @@ class _Reached(Exception):
     """Stops the skeleton where its language model would begin, with that model's arguments."""
 
 
-class Skeleton:
-    """Made from a network on torch's ``meta`` device, which it changes."""
+def skeleton_of(network: Any) -> Callable[[dict[str, Tensor]], dict[str, Any]]:
+    """Make a network that is on torch's ``meta`` device into its skeleton.
 
-    def __init__(self, network: Any) -> None:
-        def stop(**arguments: Any) -> None:
-            raise _Reached(arguments)
+    For some inputs, that gives the language model's: ``inputs_embeds``, any positions, the mask.
+    """
 
-        for name, module in network.named_modules():
-            module.forward = _stand_in(name, module) or module.forward
-            for own, tensor in [
-                *module.named_parameters("", False),
-                *module.named_buffers("", False),
-            ]:
-                value = 1 / max(tensor.shape, default=1) if tensor.is_floating_point() else 0
-                constant = torch.tensor(value).expand(tensor.shape)
-                is_parameter = isinstance(tensor, nn.Parameter)
-                setattr(module, own, nn.Parameter(constant, False) if is_parameter else constant)
-        network.get_decoder().forward = stop
-        self._network = network.eval()
+    def stop(**arguments: Any) -> None:
+        raise _Reached(arguments)
 
-    def __call__(self, inputs: dict[str, Tensor]) -> dict[str, Any]:
-        """What the language model would get: ``inputs_embeds``, and maybe positions and a mask."""
+    def run(inputs: dict[str, Tensor]) -> dict[str, Any]:
         try:
-            self._network(**inputs, use_cache=False)
+            network(**inputs, use_cache=False)
         except _Reached as reached:
             return dict(reached.args[0])
         raise Unplaced("it has no language model that gets the picture as tokens")
 
+    for name, module in network.eval().named_modules():
+        module.forward = _stand_in(name, module) or module.forward
+        for own, tensor in [*module.named_parameters("", False), *module.named_buffers("", False)]:
+            value = 1 / max(tensor.shape, default=1) if tensor.is_floating_point() else 0
+            setattr(module, own, nn.Parameter(torch.tensor(value).expand(tensor.shape), False))
+    network.get_decoder().forward = stop
+    return run
 
-def _stand_in(name: str, module: Any) -> Callable[..., Tensor] | None:
+
+def _stand_in(name: str, module: Any) -> Callable[..., Any] | None:
     """What takes the place of a layer in the skeleton."""
     kind = type(module).__name__
     is_block = name.rpartition(".")[2].isdigit() and kind.endswith(("Layer", "Block"))
@@ -72,6 +68,8 @@ def _stand_in(name: str, module: Any) -> Callable[..., Tensor] | None:
         return torch.ones_like
     if is_block or re.search("Norm|Activation|[GR][Ee]LU", kind):
         return lambda *given, **named: (*given, *named.values())[0].contiguous()
+    if isinstance(module, nn.MultiheadAttention):
+        return lambda query, *_, **__: (query, None)
     if isinstance(module, nn.Embedding):
         return lambda ids: torch.zeros(*ids.shape, module.embedding_dim)
     if isinstance(module, nn.Linear):
@@ -89,16 +87,17 @@ def _pooled(convolution: Any, pixels: Tensor) -> Tensor:
     return means.repeat_interleave(convolution.out_channels, dim=1)
 
 
-def measure(embed: Callable[[Image.Image], Tensor], size: tuple[int, int]) -> Layout:
+def measure(embed: Callable[[Image.Image], Tensor], size: tuple[int, int]) -> tuple[Layout, bool]:
     """For pictures of this width and height. ``embed`` gives the skeleton's embeddings for one.
 
-    Where a network gets several views, such as tiles and an overview, it is of the finest.
+    Where a network gets several views, such as tiles and an overview, it is of the finest. The
+    second value says whether it does.
     """
 
     def brightness(share: Any) -> np.ndarray:
         grey = np.broadcast_to(np.round(_DARK + (_LIGHT - _DARK) * share), size[::-1])
         picture = Image.fromarray(grey.astype(np.uint8)).convert("RGB")
-        return embed(picture)[0].double().mean(dim=-1).numpy()
+        return embed(picture)[0].mean(dim=-1).double().numpy()
 
     across, down = ((np.arange(side) + 0.5) / side for side in size)
     dark = brightness(0)
@@ -122,10 +121,8 @@ def measure(embed: Callable[[Image.Image], Tensor], size: tuple[int, int]) -> La
     ):
         raise Unplaced("its tokens for a picture do not lie in rows and columns")
     cover = cover[keys][grid]
-    return Layout(
-        torch.from_numpy(keys[grid]),
-        Placement(_spans(y[grid].mean(1), cover.max(1)), _spans(x[grid].mean(0), cover.max(0))),
-    )
+    rows, columns = _spans(y[grid].mean(1), cover.max(1)), _spans(x[grid].mean(0), cover.max(0))
+    return Layout(torch.from_numpy(keys[grid]), Placement(rows, columns)), bool(len(starts))
 
 
 def _ranks(centres: np.ndarray) -> np.ndarray:

@@ -1,17 +1,14 @@
-"""Finding a pretrained model's files and loading them. No code that comes with them is run."""
+"""Loading a pretrained model. No code that comes with it is run."""
 
-import importlib
-import os
-import textwrap
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.text import read_json
 from gaze_platform.models.device import ONE_NETWORK, is_out_of_memory, placed
+from gaze_platform.models.downloads import brief, config_of, downloading, imported
 from gaze_platform.settings.hub import Pretrained
 
 _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
@@ -19,27 +16,12 @@ _SMALL_FILES = ["*.json", "*.txt", "*.jinja", "*.model"]
 _WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
 
 
-def _imported(library: str) -> ModuleType:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    try:
-        import huggingface_hub.constants
-
-        module = importlib.import_module(library)
-    except ImportError as error:
-        raise GazeError(
-            f"Pretrained models need the hub extra ({error}). Install it: "
-            'pip install "gaze-platform[hub]"'
-        ) from error
-    huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # in case it was imported earlier
-    return module
-
-
 class Source:
     """One model's files. ``config`` comes first, so that a refusal costs no long download."""
 
     def __init__(self, settings: Pretrained) -> None:
         self.name = settings.name
-        self.transformers = _imported("transformers")
+        self.transformers = imported("transformers")
         self._folder, self.config = config_of(settings)
         self._fetched: set[str] = set()
 
@@ -67,7 +49,7 @@ class Source:
         from huggingface_hub import snapshot_download
 
         if isinstance(self.name, str) and not self._fetched.issuperset(patterns):
-            with _downloading(self.name), self._quiet(bars):
+            with downloading(self.name), self._quiet(bars):
                 snapshot_download(
                     self.name,
                     revision=self._folder.name,
@@ -163,9 +145,7 @@ class Source:
 
     def failing_on(self, what: str) -> AbstractContextManager[None]:
         """As ``running``, for a thread that must leave the library's log alone."""
-        advice = (
-            "Check that its weights and processor files belong together, or name another model."
-        )
+        advice = "Check that its weights and processor belong together, or name another model."
         return self._worded(f"fails on {what}", advice)
 
     @contextmanager
@@ -201,67 +181,3 @@ class Source:
 
 def architecture_of(config: dict[str, Any]) -> str:
     return list_first(config.get("architectures") or ["model of no stated architecture"])
-
-
-def config_of(settings: Pretrained) -> tuple[Path, dict[str, Any]]:
-    """A model's folder, which may not have its weights yet, and its ``config.json``."""
-    if isinstance(folder := settings.name, str):
-        folder = find_config(folder, settings.revision).parent
-    elif not (folder / "config.json").is_file():
-        raise GazeError(
-            f"{folder} is no model's folder: it has no config.json. Name a folder that "
-            'save_pretrained wrote, or a model on Hugging Face, as "owner/model".'
-        )
-    config = read_json(folder / "config.json")
-    if not isinstance(config, dict):
-        raise GazeError(f"{folder / 'config.json'} describes no model. Fetch it again.")
-    return folder, config
-
-
-def find_config(name: str, revision: str | None) -> Path:
-    """A model's ``config.json``, in a folder that is named after its commit.
-
-    A copy that is already on this machine is preferred, so that no network is needed.
-    """
-    hub = _imported("huggingface_hub")
-    with _downloading(name):
-        cached = hub.try_to_load_from_cache(name, "config.json", revision=revision)
-        if isinstance(cached, str):
-            return Path(cached)
-        with hub.utils.disable_progress_bars():
-            return Path(hub.hf_hub_download(name, "config.json", revision=revision))
-
-
-@contextmanager
-def _downloading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        raise GazeError(f"{name} {_download_fault(error)}") from error
-
-
-def _download_fault(error: Exception) -> str:
-    from huggingface_hub import errors
-
-    if isinstance(error, errors.RevisionNotFoundError):
-        return "has no such revision. Give a branch, a tag or a commit of it, or leave it out."
-    # The library wraps some of the hub's refusals in its error for having no connection.
-    responses = [getattr(fault, "response", None) for fault in (error, error.__cause__)]
-    refused = any(r is not None and r.status_code in (401, 403, 404) for r in responses)
-    if refused or isinstance(error, errors.HFValidationError):
-        return (
-            "is neither a folder in the study nor a transformers model that Hugging Face gives "
-            "you. Check its spelling, and any revision. For a gated or private model, accept its "
-            'terms on its page and run "hf auth login".'
-        )
-    if isinstance(error, errors.LocalEntryNotFoundError | ConnectionError):
-        return (
-            "is not on this machine, and Hugging Face cannot be reached. Connect once, with "
-            "HF_HUB_OFFLINE unset, or copy the model's folder here and give that as the name."
-        )
-    return f"cannot be downloaded: {brief(error)}. Check the connection and the free disk space."
-
-
-def brief(error: object) -> str:
-    """The start of a library's message, on one line."""
-    return textwrap.shorten(str(error) or type(error).__name__, 300).rstrip(".")
