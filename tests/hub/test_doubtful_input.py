@@ -23,7 +23,7 @@ SWAPPED = {"0": "1", "1": "0"}
 def from_folder(folder, image_of, maps, by):
     for key, cells in maps.items():
         np.save(folder / f"{key}.npy", cells)
-    settings = MapsSettings(kind="maps", path=folder, by=by)
+    settings = MapsSettings(kind="maps", path=folder, by=by, frame="stretch")
     check_map_ids(settings, table(image_of), image_of)
     return load_model(settings, stimuli(folder), Compute()).predict(table(image_of))
 

@@ -34,7 +34,7 @@ def build(tmp_path):
     def model(result="{}", top="", path=tmp_path / "mine.py", regions="grid:4x2", **settings):
         if result:
             path.write_text(CLASS.format(top=top, result=result), encoding="utf-8")
-        chosen = PythonSettings(kind="python", path=path, **settings)
+        chosen = PythonSettings(kind="python", path=path, **{"frame": "stretch"} | settings)
         return load_model(chosen, stimuli(tmp_path, regions), Compute(device="cpu"))
 
     return model

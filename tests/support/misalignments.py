@@ -20,6 +20,7 @@ regions = "regions.csv"
 [models.maps]
 kind = "maps"
 path = "maps"
+frame = "stretch"
 [models.table]
 kind = "table"
 path = "table.csv"
