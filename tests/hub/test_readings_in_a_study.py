@@ -135,7 +135,8 @@ def test_a_python_model_gets_the_scan(tmp_path):
         tmp_path, python_model("mine", ', scan = true, name = "Net", revision = "2"')
     )
     study.run("scan", "bits")
-    layers, bits = study.result("layer_bits"), study.result("bits").query("group == 'all'")
+    layers, bits = study.result("layer_bits"), study.result("bits").query("deciding")
+    bits = bits[bits.group == "all"]
     assert list(layers)[:6] == ["model", "layer", "beyond", "bits", "bits_low", "bits_high"]
     assert layers[["layer", "shown"]].to_numpy().tolist() == [[0, False], [1, True]]
     assert layers.sink_share.tolist() == pytest.approx([4 / 64, 1])

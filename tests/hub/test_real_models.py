@@ -41,7 +41,9 @@ def images(tmp_path):
 
 
 def test_detr_puts_a_person_there(images):
-    [(_, regions)] = detect(Detector(), {"wide": images / "wide.jpg"}, Compute(device="cpu"))
+    [(_, regions)] = detect(
+        Detector(min_side=0), {"wide": images / "wide.jpg"}, Compute(device="cpu")
+    )
     assert (regions.width, regions.height, regions.labels[0]) == (WIDTH, HEIGHT, "person")
     # Her cap begins a little below the portrait's top.
     assert regions.boxes[0] == pytest.approx(PORTRAIT, abs=30)
@@ -105,7 +107,7 @@ def test_resnets_grad_cam_is_that_of_a_plain_call():
     expected, top_class = grad_cam("microsoft/resnet-50", portrait)
     found = look("microsoft/resnet-50", portrait, device="cpu")
     assert found.answer == top_class
-    assert found.map == pytest.approx(expected, abs=1e-4 * expected.max())
+    assert found.map == pytest.approx(expected, abs=1e-4 * float(expected.max()))
 
 
 def test_a_photo_and_gaze_are_enough_and_a_bad_model_costs_only_itself(images):
