@@ -9,13 +9,14 @@ import dagster as dg
 from gaze_platform.engine.fingerprints import fingerprint
 from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.engine.runner import Runner
-from gaze_platform.engine.step import Step
+from gaze_platform.engine.step import STEPS, Step
 from gaze_platform.schemas.schema import Schema
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _TYPES = {"text": "string", "number": "float", "integer": "int", "boolean": "bool"}
+_TYPES["array"] = "array"
 _PREVIEW_ROWS = 50
 
 
@@ -60,8 +61,9 @@ def numbers(facts: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def data_version(store: OutputStore, step: Step, parts: list[str]) -> str:
-    versions = [store.version(step.name, part) for part in parts]
-    return versions[0] if step.per == "study" else fingerprint(versions)
+    shared = [name for name, other in STEPS.items() if other.asset == step.name and other.results]
+    versions = [store.version(step.name, part) for part in parts] + list(map(store.version, shared))
+    return versions[0] if step.per == "study" and not shared else fingerprint(versions)
 
 
 def described(runner: Runner, step: Step, parts: list[str]) -> dict[str, Any]:

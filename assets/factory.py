@@ -11,16 +11,13 @@ from assets import describing, external, partitions
 from expectations.asset_checks import check_results, check_specs
 from gaze_platform.engine.plan import PARTITIONED
 from gaze_platform.engine.runner import ResultsInUse, Runner
-from gaze_platform.engine.step import SOURCES, Step
+from gaze_platform.engine.step import SOURCES, Step, with_upstream
 from gaze_platform.errors import GazeError
 from gaze_platform.steps import STEPS
 from resources import io_manager
 
 #: The priority of an asset that the first quality page rests on.
 URGENT = 1
-#: The priority of an asset that a worker begins once its upstream is done. It is collected last.
-BACKGROUND = -1
-_IN_BACKGROUND: list[str] = []
 
 
 def keys_of(name: str, mcan: bool | None = None) -> list[str]:
@@ -33,7 +30,7 @@ def keys_of(name: str, mcan: bool | None = None) -> list[str]:
         return pair if mcan is None else [pair[not mcan]]
     if name in SOURCES:
         return [name] if name in external.SHOWN else []
-    return STEPS[name].upstream[:1] if STEPS[name].checks else [name]
+    return STEPS[name].upstream[:1] if STEPS[name].checks else [STEPS[name].asset or name]
 
 
 def step_asset(
@@ -44,7 +41,7 @@ def step_asset(
     priority: int = 0,
     lineage: Mapping[str, str] | None = None,
 ) -> dg.AssetsDefinition:
-    """The asset that builds this step alone, and then runs the step's checks.
+    """The asset that builds this step, after those that name it as their asset, and checks it.
 
     ``mcan`` takes the models of that kind, or the others. Of the assets that are ready, the one
     with the highest ``priority`` goes first. ``lineage`` names the ``asset.column``s behind each
@@ -53,10 +50,10 @@ def step_asset(
     step = STEPS[name]
     (key,) = keys_of(step.name, mcan)
     checks = [other for other in STEPS.values() if other.checks and other.upstream[0] == step.name]
-    named = [other for each in (step, *checks) for other in each.positional]
+    order = with_upstream([*step.upstream, *(n for n, own in STEPS.items() if own.asset == name)])
+    helpers = [STEPS[other] for other in order if STEPS[other].asset == name]
+    named = [other for each in (step, *helpers, *checks) for other in each.positional]
     partitioned = step.name in PARTITIONED
-    if priority == BACKGROUND:
-        _IN_BACKGROUND.append(name)
     spec = dg.AssetSpec(
         key,
         deps=sorted({dep for other in named for dep in keys_of(other, mcan)} - {key}),
@@ -67,7 +64,7 @@ def step_asset(
         kinds=describing.kinds(step, mcan, bool(checks)),
         metadata={
             io_manager.STEP: step.name,
-            **describing.columns(*step.tables[:1], **lineage or {}),
+            **describing.columns(*(step.tables + step.stored)[:1], **lineage or step.lineage),
         },
         skippable=True,
     )
@@ -79,11 +76,13 @@ def step_asset(
         parts = [p for p in parts if mcan is None or (models[p].kind == "mcan") == mcan]
         if step.name == "quality_report":
             context.resources.lab.collect_checks(context.instance, store)
-        if not _build(context, runner, step, parts):
-            return
-        for later in _IN_BACKGROUND:
-            if dg.AssetKey(later) in context.job_def.asset_layer.selected_asset_keys:
-                runner.begin(later)
+        for each, own in [*((h, store.parts(h.per)) for h in helpers), (step, parts)]:
+            if not _build(context, runner, each, own):
+                return
+            selected = context.job_def.asset_layer.selected_asset_keys
+            for later in (other for other in STEPS.values() if other.background):
+                if dg.AssetKey(later.asset or later.name) in selected:
+                    runner.begin(later.name)
         external.report(context.instance, store)
         if partitioned:
             yield dg.Output(None, key)
@@ -130,7 +129,7 @@ def step_asset(
                 "lab",
                 *{"gpu", "cluster"}.intersection(step.keywords),
             },
-            op_tags={"dagster/priority": str(priority)},
+            op_tags={"dagster/priority": str(priority - step.background)},
         )(materialize)
 
 

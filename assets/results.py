@@ -1,6 +1,7 @@
-"""The scores, the verdict and the pages."""
+"""The scores, the pages, and an asset for each step of an analysis that asks for no other's."""
 
-from assets.factory import BACKGROUND, step_asset
+from assets.factory import step_asset
+from gaze_platform.steps import STEPS
 
 _SCORED = "mcan_attention.weight other_attention.weight ground_truth.region"
 
@@ -11,28 +12,11 @@ metric_tables = step_asset(
 )
 quality_report = step_asset("quality_report", "pages")
 
-variant_gaze = step_asset("variant_gaze", "verdict", priority=BACKGROUND)
-pooled_gaze = step_asset("pooled_gaze", "verdict")
-baseline_maps = step_asset("baseline_maps", "verdict", priority=BACKGROUND)
-reference_bits = step_asset("reference_bits", "verdict", priority=BACKGROUND)
-model_verdict = step_asset("model_verdict", "verdict")
-bits = step_asset(
-    "bits",
-    "verdict",
-    lineage={"bits": "mcan_attention.weight other_attention.weight filtered_gaze.duration_ms"},
-)
-pixel_references = step_asset("pixel_references", "verdict", priority=BACKGROUND)
-verdict = step_asset(
-    "verdict",
-    "verdict",
-    lineage={"iou": _SCORED, "prior": "filtered_gaze.duration_ms"},
-)
-sensitivity = step_asset("sensitivity", "verdict", priority=BACKGROUND)
-model_scan = step_asset("model_scan", "verdict")
-scan = step_asset("scan", "verdict")
-probe = step_asset("probe", "verdict")
+trial_maps = step_asset("trial_maps", "scores")
+analyses = [
+    step_asset(name, "analyses") for name, own in STEPS.items() if own.analysis and not own.asset
+]
 
-thesis = step_asset("thesis", "pages", priority=BACKGROUND)
 report = step_asset("report", "pages")
 data_docs = step_asset("data_docs", "pages")
 provenance = step_asset("provenance", "pages")

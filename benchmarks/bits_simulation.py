@@ -1,4 +1,4 @@
-"""How often the bits' intervals hold the truth, and how often a rung is shown unearned.
+"""How often the bits' intervals hold the truth, and how often a comparison is shown unearned.
 
 python -m benchmarks.bits_simulation [STUDIES]
 
@@ -13,12 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from gaze_platform.metrics.bits.groups import WHOLE, mean_of
-from gaze_platform.metrics.bits.rungs import COMPARISONS, for_model, model_bits
+from gaze_platform.analyses.bits.comparisons import COMPARISONS, for_model, model_bits
+from gaze_platform.analyses.bits.estimates import estimate
+from gaze_platform.analyses.bits.groups import WHOLE
 from tests.support.bits_study import UNEARNED, simulate
 
 SIZES = ((5, 2), (5, 3), (5, 10), (6, 30), (8, 5), (10, 3), (11, 10), (12, 5), (24, 10))
-RUNGS = tuple(UNEARNED.values())
+SIMULATED = tuple(UNEARNED.values())
 
 
 @cache
@@ -33,13 +34,13 @@ def results(studies: int, images: int, subjects: int) -> np.ndarray:
     for seed in range(studies):
         views, layers, boxes = simulate(seed, images, subjects)
         fitter = for_model(layers["question"], views, boxes)
-        fits = fitter.fits([terms for name in RUNGS for terms in COMPARISONS[name]], {})
-        bits, truth = fitter.bits(fits, RUNGS), _population().bits(fits, RUNGS)
-        for rung in RUNGS:
-            estimate = mean_of(views, WHOLE.bits(bits[rung]))
-            assert estimate
-            found.append((estimate.bits, estimate.margin(), truth[rung].to_numpy().mean()))
-    return np.reshape(found, (studies, len(RUNGS), 3)).transpose(2, 0, 1)
+        fits = fitter.fits([terms for name in SIMULATED for terms in COMPARISONS[name]], {})
+        bits, truth = fitter.bits(fits, SIMULATED), _population().bits(fits, SIMULATED)
+        for comparison in SIMULATED:
+            mean = estimate(views, WHOLE.bits(bits[comparison]))
+            assert mean
+            found.append((mean.bits, mean.margin(), truth[comparison].to_numpy().mean()))
+    return np.reshape(found, (studies, len(SIMULATED), 3)).transpose(2, 0, 1)
 
 
 def coverage(studies: int, images: int, subjects: int) -> np.ndarray:
@@ -51,20 +52,20 @@ def coverage(studies: int, images: int, subjects: int) -> np.ndarray:
 
 
 def unearned(studies: int, images: int, subjects: int) -> np.ndarray:
-    """Per rung, how often it is shown for a model that knows only what lies below it."""
+    """Per comparison, how often it is shown for a model that knows only what lies below it."""
     shown = []
     for seed in range(studies):
         views, layers, boxes = simulate(seed, images, subjects)
-        for name, rung in UNEARNED.items():
-            bits = model_bits(views, layers[name], boxes, [rung])[rung]
-            estimate = mean_of(views, WHOLE.bits(bits))
-            shown.append(bool(estimate and estimate.is_shown()))
+        for name, comparison in UNEARNED.items():
+            bits = model_bits(views, layers[name], boxes, [comparison])[comparison]
+            mean = estimate(views, WHOLE.bits(bits))
+            shown.append(bool(mean and mean.is_shown()))
     return np.reshape(shown, (studies, -1)).mean(axis=0)
 
 
 def main() -> None:
     studies = int(sys.argv[1]) if sys.argv[1:] else 200
-    print(f"{studies} simulated studies of each size. Rungs: {', '.join(RUNGS)}.")
+    print(f"{studies} simulated studies of each size. Comparisons: {', '.join(SIMULATED)}.")
     for size in SIZES:
         print("{} images × {} subjects".format(*size))
         rates = *coverage(studies, *size), unearned(studies, *size)

@@ -14,10 +14,10 @@ from statistics import median
 
 import numpy as np
 
-from gaze_platform.metrics.bits.layers import map_layer
-from gaze_platform.metrics.bits.rungs import model_bits, reference_bits
-from gaze_platform.metrics.bits.tables import Explained, bits_tables
-from gaze_platform.metrics.pixels import HumanMap
+from gaze_platform.analyses.bits.comparisons import model_bits, reference_bits
+from gaze_platform.analyses.bits.tables import Explained, bits_tables
+from gaze_platform.analyses.pixel_scores.pixels import HumanMap
+from gaze_platform.metrics.lattice import map_cells
 from tests.support.bits_study import Simulated, simulate
 
 SHAPE, IMAGES, REPEATS = (480, 640), 150, 3
@@ -30,7 +30,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def times(study: Simulated) -> list[float]:
-    """Of one model's pixel scores, of its three rungs, and of people's with the baselines."""
+    """Of one model's pixel scores, of its three comparisons, and of people's with the baselines."""
     views, rng = study.views, np.random.default_rng(0)
     pairs = list(study.layers["question"].items())
     maps = [np.kron(layer.reshape(32, 32), np.ones((15, 20))) for _, layer in pairs[:10]]
@@ -42,12 +42,12 @@ def times(study: Simulated) -> list[float]:
         for number in range(len(pairs)):
             HumanMap(pixels, np.ones(len(pixels)), SHAPE).score(maps[number % 10], elsewhere)
 
-    def rungs() -> None:
+    def comparisons() -> None:
         for number in range(len(pairs)):
-            map_layer(maps[number % 10])
+            map_cells(maps[number % 10])
         assert len(model_bits(views, study.layers["question"], study.baselines)) == 3
 
-    sides = on_pixels, rungs, lambda: reference_bits(views, study.baselines)
+    sides = on_pixels, comparisons, lambda: reference_bits(views, study.baselines)
     turns = [[seconds(side) for side in sides] for _ in range(REPEATS)]
     return list(map(median, zip(*turns, strict=True)))
 
@@ -75,7 +75,7 @@ def main() -> None:
         study = simulate(0, IMAGES, subjects)
         pixel_s, model_s, people_s = times(study)
         print(
-            f"{subjects} subjects: pixel scores {pixel_s:.1f} s; a model's rungs "
+            f"{subjects} subjects: pixel scores {pixel_s:.1f} s; a model's comparisons "
             f"{model_s / pixel_s:.2f} of that; people's {people_s / pixel_s:.2f}"
         )
         failed |= model_s > pixel_s or people_s > 5 * pixel_s

@@ -15,7 +15,8 @@ from pysaliency import metrics
 from pysaliency.roc import general_rocs_per_positive
 from scipy.ndimage import gaussian_filter
 
-from gaze_platform.metrics.pixels import BLUR, HumanMap
+from gaze_platform.analyses.pixel_scores.pixels import HumanMap
+from gaze_platform.metrics.lattice import BLUR
 
 SHAPE, FIXATIONS, REPEATS = (480, 640), 150, 21
 

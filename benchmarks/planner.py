@@ -2,7 +2,7 @@
 
 python -m benchmarks.planner STUDY...
 
-Each study must have been run. The rung is that of ``people`` beyond position, fitted anew on each
+Each study must have been run. The bits are those of ``people`` beyond position, fitted anew on each
 of ten seeded thirds of the images.
 """
 
@@ -11,33 +11,31 @@ from pathlib import Path
 
 import numpy as np
 
+from gaze_platform.analyses.bits.comparisons import reference_bits
+from gaze_platform.analyses.bits.estimates import estimate
+from gaze_platform.analyses.bits.groups import WHOLE
+from gaze_platform.analyses.bits.planning import planner
+from gaze_platform.analyses.bits.stored import read_bits
 from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.engine.study import open_study
-from gaze_platform.metrics.bits.groups import WHOLE, mean_of
-from gaze_platform.metrics.bits.planning import planner
-from gaze_platform.metrics.bits.rungs import reference_bits
-from gaze_platform.metrics.bits.views import Views
-from gaze_platform.metrics.pooled import read_bits
-from gaze_platform.metrics.variants import STUDY
-from gaze_platform.steps.judging import as_pooled
+from gaze_platform.metrics.lattice import TrialMaps
+from gaze_platform.steps.trial_maps import as_study_gaze
 
 
 def width_ratios(root: Path, thirds: int = 10) -> np.ndarray:
     """For each third, its predicted width as a share of the true one."""
     with open_study(root) as study:
-        names = ("pooled_gaze", "session_quality", "image_regions")
         store = OutputStore(study)
-        pooled = as_pooled(*map(store.tables, names))
-        people = read_bits(store.tables("reference_bits")["bits"])["people"]
-        views = pooled.views[STUDY]
-        whole = mean_of(views, WHOLE.bits(people["position"]))
+        people = read_bits(store.tables("reference_bits"))["people"]
+        views = as_study_gaze(store.tables("trial_maps")).trials
+        whole = estimate(views, WHOLE.bits(people["position"]))
     ratios = []
     for seed in range(thirds):
         chosen = np.random.default_rng(seed).permutation(whole.images)[: whole.images // 3]
         part = views.where(np.isin(views.image, chosen))
-        part = Views(part.rows.reset_index(drop=True), part.parts)
+        part = TrialMaps(part.rows.reset_index(drop=True), part.parts)
         bits = WHOLE.bits(reference_bits(part, {})["people"]["position"])
-        plan = planner(part, bits, mean_of(part, bits))
+        plan = planner(part, bits, estimate(part, bits))
         ratios.append(plan.predict(whole.images, whole.subjects)[0] / whole.margin())
     return np.array(ratios)
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import pandas as pd
 
 from gaze_platform import read_results
-from gaze_platform.report.headline import share
+from gaze_platform.analyses.bits.findings import share
 
 #: The commits with which the page was made.
 NETWORKS = {

@@ -51,4 +51,11 @@ class TablesIOManager(dg.ConfigurableIOManager):
                 for k, v in parts.items()
                 if v.facts.get("is_mcan") == (name == "mcan_attention")
             }
-        return dict(parts[""] if step.per == "study" else Parts(parts, step.per, step.tables))
+        shared = (own.name for own in STEPS.values() if own.asset == step.name and own.results)
+        latest = (latest_entries(self.study.root / "derived" / other).get("") for other in shared)
+        further = {
+            n: t for e in latest if e and (m := e.manifest()) for n, t in e.tables(m).items()
+        }
+        return further | dict(
+            parts[""] if step.per == "study" else Parts(parts, step.per, step.tables)
+        )

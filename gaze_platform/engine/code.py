@@ -35,6 +35,12 @@ def versions(*libraries: str) -> dict[str, str]:
     return found
 
 
+def modules_like(*patterns: str) -> list[str]:
+    """The names of our modules whose paths under ``gaze_platform/`` match."""
+    paths = (path for one in patterns for path in sorted(_ROOT.glob(f"gaze_platform/{one}")))
+    return [".".join(path.relative_to(_ROOT).with_suffix("").parts) for path in paths]
+
+
 @cache
 def _file(module: str) -> Path | None:
     stem = _ROOT.joinpath(*module.split("."))
@@ -57,6 +63,7 @@ def _read(module: str) -> tuple[object, set[str]]:
             each = [f"{package}.{name}" for name in re.findall(r"(\w+)(?: as \w+)?", names)]
             imported.update([name if _file(name) else package for name in each] or [plain])
     templates = sorted(path.parent.glob("templates/*")) if '"templates"' in text else []
+    templates += sorted(path.parent.glob("*.html")) if path.stem == "section" else []
     content = b"".join([text.encode(), *(template.read_bytes() for template in templates)])
     return hashlib.sha256(content).hexdigest(), imported
 

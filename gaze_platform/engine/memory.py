@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from gaze_platform.engine.step import RESOURCES, STEPS, call, with_upstream
+from gaze_platform.engine.step import RESOURCES, SOURCES, STEPS, call, with_upstream
 from gaze_platform.engine.tables import Parts, Tables
 from gaze_platform.progress import silent
 
@@ -16,9 +16,10 @@ def run_in_memory(
 ) -> dict[str, Any]:
     """By name, the outputs of the ``wanted`` steps and of their upstream.
 
-    ``given`` stands in for sources, steps and resources. A source with a value per model is a dict.
+    ``given`` stands in for sources, steps and resources. A source with a value per model is a dict,
+    and one that is not given is None.
     """
-    found = dict(given)
+    found = dict.fromkeys(SOURCES) | dict(given)
     parts = {"study": [""], "session": list(sessions), "model": list(settings.models)}
     resources = dict.fromkeys(RESOURCES) | {"progress": silent, "unscored_files": {}}
     resources |= {name: given[name] for name in RESOURCES if name in given}

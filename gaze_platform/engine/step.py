@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from gaze_platform.engine.code import code_version
+from gaze_platform.engine.code import code_version, modules_like
 from gaze_platform.engine.tables import Output, Tables
 from gaze_platform.io.notes import collected_notes
 from gaze_platform.schemas.schema import Schema
@@ -60,10 +60,29 @@ class Step:
     rejects: bool = False
     #: The group of expectations that it runs, as checks of its first upstream step.
     checks: str = ""
+    #: The tables of a study-wide step that stay in ``derived/``.
+    stored: tuple[Schema, ...] = ()
+    #: Names the steps and sources that fill its ``*args``. It is called once all are declared.
+    varargs: Callable[[], Iterable[str]] = tuple
+    #: The patterns of modules that it loads by name, which belong to its code's version too.
+    loads: tuple[str, ...] = ()
+    #: Whether its tables need a network itself, so that a bundle's rerun cannot check them.
+    needs_network: bool = False
+    #: The step whose asset builds it too. Without one, it has an asset of its own.
+    asset: str = ""
+    #: Whether a worker begins it as soon as its upstream is done.
+    background: bool = False
+    #: For columns of its first table: the ``asset.column``s that each is computed from.
+    lineage: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
         return self.function.__name__
+
+    @property
+    def analysis(self) -> str:
+        """The folder under ``analyses/`` that declares it, if one does."""
+        return self.function.__module__.partition(".analyses.")[2].partition(".")[0]
 
     @property
     def label(self) -> str:
@@ -71,7 +90,7 @@ class Step:
 
     @cached_property
     def positional(self) -> list[str]:
-        return inspect.getfullargspec(self.function).args
+        return [*inspect.getfullargspec(self.function).args, *self.varargs()]
 
     @cached_property
     def keywords(self) -> list[str]:
@@ -87,8 +106,10 @@ class Step:
 
     @cached_property
     def code_version(self) -> str:
-        judge = ["expectations.validation"] if "validate" in self.keywords else []
-        return code_version(self.function.__module__, "gaze_platform.engine.entries", *judge)
+        loaded = modules_like(*self.loads) + ["expectations.validation"] * (
+            "validate" in self.keywords
+        )
+        return code_version(self.function.__module__, "gaze_platform.engine.entries", *loaded)
 
     def settings(self, settings: "Settings", part: str) -> dict[str, object]:
         """Its keyword arguments but for the resources: a table of ``study.toml``, or one key."""
@@ -131,6 +152,11 @@ def source(per: Per = "study") -> Callable[[F], F]:
         return function
 
     return add
+
+
+def analysis_results() -> list[str]:
+    """The analyses' steps that write to ``results/``."""
+    return [name for name, own in STEPS.items() if own.analysis and (own.results or own.files)]
 
 
 def with_upstream(names: Iterable[str], given: Iterable[str] = ()) -> list[str]:

@@ -21,11 +21,11 @@ from gaze_platform.report.methods import methods
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import listed
 from gaze_platform.schemas.input_tables import TRIALS
+from gaze_platform.steps import STEPS
 
 #: These tables also describe inputs that a bundle leaves out, so they differ in the bundle.
 _OF_ALL_INPUTS = ("sessions.csv", "models.csv", "checks.csv", "alignment.csv", "step_distances.csv")
-#: The probe's tables cannot be computed again without the network itself.
-_OF_THE_PROBE = ("probe.csv", "question_probe.csv")
+_OF_NETWORKS = [f"{t.name}.csv" for own in STEPS.values() if own.needs_network for t in own.results]
 _WIDTH = 100
 
 
@@ -46,7 +46,7 @@ def write_bundle(
         rerun(folder, validate, track)
         _require_same(own, read_tables(folder / "results"), contents)
         shutil.copytree(folder / "results", folder / archive.EXPECTED, ignore=_not_tables)
-        for name in (name for name in _OF_THE_PROBE if len(own[name])):
+        for name in (name for name in _OF_NETWORKS if len(own[name])):
             (folder / archive.NOT_RERUN).mkdir(exist_ok=True)
             shutil.copy(store.study.results / name, folder / archive.NOT_RERUN)
         held = list(_personal_data(contents, (folder / "images").exists()))
@@ -69,7 +69,7 @@ def write_bundle(
 
 def _not_tables(_: str, names: list[str]) -> list[str]:
     return [
-        name for name in names if name.endswith((".html", ".svg", ".json")) or name in _OF_THE_PROBE
+        name for name in names if name.endswith((".html", ".svg", ".json")) or name in _OF_NETWORKS
     ]
 
 
@@ -93,7 +93,7 @@ def _require_same(
         # What follows the colon may be a reason for an exclusion, or name a file.
         return table.replace({"reason": {":.*": ""}}, regex=True)
 
-    names = [name for name in again if name not in (*_OF_ALL_INPUTS, *_OF_THE_PROBE)]
+    names = [name for name in again if name not in (*_OF_ALL_INPUTS, *_OF_NETWORKS)]
     sides = ({n: comparable(side[n]) for n in names if n in side} for side in (own, again))
     if lines := list(differences(*sides)):
         raise GazeError(
@@ -161,9 +161,7 @@ def _readme(results: Results, notice: str, folder: Path) -> str:
         "bundle.json has the versions, the networks' revisions and each file's SHA-256.",
     ]
     if (folder / archive.NOT_RERUN).exists():
-        about.append(
-            "The probe needs the network itself, so its tables in not-rerun/ are as given."
-        )
+        about.append("The tables in not-rerun/ need the network itself, so they are as given.")
     said = [f"{title}. {text}" for title, text in methods(results).items()]
     return "".join([*map(_paragraph, about), notice, "Methods\n\n", *map(_paragraph, said)])
 

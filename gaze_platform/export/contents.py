@@ -22,7 +22,6 @@ from gaze_platform.gaze.trials import cut_into_trials
 from gaze_platform.io.files import write_csv, write_text
 from gaze_platform.io.tables import read_table
 from gaze_platform.io.tables.header import key as column_key
-from gaze_platform.metrics.pooled import read_baselines
 from gaze_platform.models.base import training_notes
 from gaze_platform.models.saved import save_outputs
 from gaze_platform.networks.model_files import ModelFiles
@@ -35,7 +34,6 @@ from gaze_platform.report.results import Results
 from gaze_platform.schemas import input_tables as inputs
 from gaze_platform.schemas.dataframes import among
 from gaze_platform.steps.alignment import is_witness
-from gaze_platform.steps.bits import BUNDLED_EDGES
 from gaze_platform.steps.reading import as_session
 from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.region_rows import to_rows
@@ -93,9 +91,8 @@ class Contents:
         for image_id in track(self.images, "Pictures", len(self.images)) if pictures else ():
             self._write_picture(folder / "images", image_id)
         stimuli |= {"images": "images"} if (folder / "images").exists() else {}
-        maps = read_baselines(self.store.tables("baseline_maps")).get("edges", {})
-        if edges := {key: maps[key].tolist() for key in self.images if key in maps}:
-            write_text(folder / BUNDLED_EDGES, json.dumps(edges))
+        for name, text in self.results.brought("bundled"):
+            write_text(folder / name, text)
         names = track(self.results.models, "Models’ outputs", len(self.results.models))
         models = {name: self._write_model(folder, n, name) for n, name in enumerate(names, 1)}
         write_text(folder / "study.toml", self._settings(stimuli, models))

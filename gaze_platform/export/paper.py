@@ -3,24 +3,24 @@
 import hashlib
 import json
 import os
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.export import latex
-from gaze_platform.export.tables import captioned, tables
 from gaze_platform.io.files import replacing, write_text
 from gaze_platform.io.text import read_json
 from gaze_platform.progress import Track
+from gaze_platform.report import latex
 from gaze_platform.report.caveats import caveats
 from gaze_platform.report.drawing import COLUMN, PAGE, drawn
-from gaze_platform.report.figures import plots
-from gaze_platform.report.headline import VERDICT
 from gaze_platform.report.heat_figure import drawn_heat, heat_figure
 from gaze_platform.report.methods import methods
 from gaze_platform.report.references import cited
 from gaze_platform.report.results import Results
 
+#: The topics of ``findings.csv`` that a paper quotes.
+_QUOTED = ("verdict", "model", "difference")
 #: In the paper's folder: the SHA-256 of each file as the last export wrote it.
 _WRITTEN = ".gaze-export.json"
 #: There too: the SHA-256 of the study's path.
@@ -35,30 +35,38 @@ def paper_files(
         raise GazeError(
             'The study has no used trial, so there is nothing to write. See "gaze run".'
         )
-    texts = {f"tables/{name}.tex": text for name, text in tables(results).items()}
-    drawings = {}
+    texts, drawings = defaultdict[str, str](str), {}
+    for table in filter(lambda own: any(own.blocks), results.brought("latex_tables")):
+        text = latex.table(table._replace(caption=_captioned(results, table.caption)))
+        texts[f"tables/{table.name.partition(':')[0]}.tex"] += text
     if maps := heat_figure(results, questions, models):
         path = "figures/heat-maps"
         drawings[f"{path}.pdf"] = drawn_heat(maps, results, PAGE, "pdf")
-        caption = captioned(results, maps.caption)
+        caption = _captioned(results, maps.caption)
         texts[f"{path}.tex"] = latex.figure("heat-maps", caption, f"{path}.pdf", True)
-    found = plots(results)
+    found = results.plots()
     for name, plot in track(found.items(), "Figures", len(found)):
         paths = {COLUMN: f"figures/{name}.pdf", PAGE: f"figures/{name}-wide.pdf"}
         drawings |= {path: drawn(plot, results.sources, s, "pdf") for s, path in paths.items()}
         wide = len(plot.panels) > 1
-        caption, path = captioned(results, plot.caption), paths[PAGE if wide else COLUMN]
+        caption, path = _captioned(results, plot.caption), paths[PAGE if wide else COLUMN]
         texts[f"figures/{name}.tex"] = latex.figure(name, caption, path, wide)
     works = cited(" ".join(paragraphs.values()), results.settings.stimuli.citation)
     texts |= {
         "example.tex": _example(results.name, list(texts)),
-        "verdict.tex": "\n".join(map(latex.escaped, results.sentences(*VERDICT))) + "\n",
+        "verdict.tex": "\n".join(map(latex.escaped, results.sentences(*_QUOTED))) + "\n",
         "caveats.tex": latex.paragraphs(dict(caveats(results)), works),
         "methods.tex": latex.paragraphs(paragraphs, works),
         "methods.txt": "\n\n".join(f"{title}. {t}" for title, t in paragraphs.items()) + "\n",
         "references.bib": latex.bibliography(works),
     }
     return drawings | {path: text.encode() for path, text in texts.items()}
+
+
+def _captioned(results: Results, text: str) -> str:
+    """The caption, with a label in front if the positions are not a person's gaze."""
+    title = results.sources.title
+    return text if title.lower() in text else f"{title}. {text}"
 
 
 def _example(title: str, floats: list[str]) -> str:

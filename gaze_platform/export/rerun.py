@@ -10,6 +10,7 @@ import pandas as pd
 from gaze_platform.engine.cluster import Cluster
 from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.engine.runner import Runner
+from gaze_platform.engine.step import analysis_results
 from gaze_platform.engine.study import open_study
 from gaze_platform.errors import GazeError, counted, printable
 from gaze_platform.networks.gpu import Gpu
@@ -32,7 +33,9 @@ def rerun(folder: Path, validate: object, track: Track) -> None:
     with open_study(folder) as study:
         resources = Gpu(study.settings.compute), Cluster(study.root, None), track, validate
         with closing(Runner(OutputStore(study), *resources)) as runner:
-            runner.build_with_upstream(*(n for n, step in STEPS.items() if step.results), "thesis")
+            runner.build_with_upstream(
+                *(n for n, s in STEPS.items() if s.results), *analysis_results()
+            )
 
 
 def read_tables(folder: Path) -> dict[str, pd.DataFrame]:

@@ -3,9 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gaze_platform.gaze.voting import MIN_SUBJECTS, VIEW, GroundTruth
-from gaze_platform.metrics.leave_one_out import LeaveOneOut, VoteArrays
-from gaze_platform.metrics.overlap import cohen_kappa, overlap
+from gaze_platform.gaze.voting import VIEW, GroundTruth
 from gaze_platform.schemas.dataframes import among
 
 AGREEING_IOU = 0.5
@@ -68,51 +66,6 @@ def _pairs(looked: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return a, b, np.column_stack([ones, agrees, ones * looked.shape[1], size[a], size[b], both])
 
 
-def held_out_agreement(arrays: VoteArrays, subjects: pd.Series) -> pd.DataFrame:
-    """Each subject against what more than half of the others looked at, with the mean ``iou``.
-
-    ``subjects`` names the subject of each view. Only a turn with two empty sets is left out.
-    """
-    turns = LeaveOneOut(arrays, arrays.subjects >= MIN_SUBJECTS)
-    pairs = pd.DataFrame(
-        {
-            "subject": subjects.array,
-            "total": arrays.layout.counts[arrays.question],
-            "first": arrays.size,
-            "second": turns.reference,
-            "both": turns.shared,
-        }
-    )
-    either = arrays.size + turns.reference - turns.shared
-    pairs = pairs.assign(iou=pairs.both / either)
-    pairs = pairs[(arrays.subjects[arrays.question] >= MIN_SUBJECTS) & (either > 0)]
-    mean_iou = pairs.groupby("subject", as_index=False).iou.mean()
-    return mean_iou.merge(summarise_agreement(pairs, ["subject"]))
-
-
-def krippendorff_alpha(yes: np.ndarray, raters: np.ndarray) -> float:
-    """Alpha for yes-or-no ratings, from each unit's yeses and its two or more raters."""
-    ratings, yeses = int(raters.sum()), int(yes.sum())
-    apart = (yes * (raters - yes) / (raters - 1)).sum()
-    return float(1 - (ratings - 1) * apart / (yeses * (ratings - yeses) or np.nan))
-
-
-def reliability_rows(arrays: VoteArrays, subjects: pd.Series) -> list[tuple[str, int, int, float]]:
-    """Per answer type: its questions, subjects and alpha. A unit is one region of one question."""
-    layout, rows = arrays.layout, []
-    types = layout.questions.answer_type.to_numpy(object)
-    for answer_type in ["all", *sorted(set(types) - {"", "all"})]:
-        chosen = (arrays.subjects >= MIN_SUBJECTS) & (
-            (types == answer_type) | (answer_type == "all")
-        )
-        if chosen.any():
-            units = chosen[layout.question]
-            alpha = krippendorff_alpha(arrays.votes[units], arrays.subjects[layout.question[units]])
-            raters = subjects[chosen[arrays.question]].nunique()
-            rows.append((answer_type, int(chosen.sum()), raters, alpha))
-    return rows
-
-
 def hit_agreement(ground: GroundTruth, chosen: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     """Whether one model's ``chosen`` regions hit against each subject as against the vote."""
     views = ground.viewers.loc[among(ground.viewers.question_id, scores.question_id), VIEW]
@@ -123,3 +76,32 @@ def hit_agreement(ground: GroundTruth, chosen: pd.DataFrame, scores: pd.DataFram
         iou=(own == voted).astype(float), total=1, first=own, second=voted, both=own & voted
     )
     return summarise_agreement(hits, ["subject"])
+
+
+def overlap(units: pd.DataFrame, first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """Add the sizes ``first``, ``second`` and ``both``, and ``iou``, to each row of ``units``.
+
+    Each set is a table of ``region`` and some of the columns of ``units``. The IoU of two empty
+    sets is NaN.
+    """
+    keys = list(units.columns)
+    result = units.reset_index(drop=True)
+    numbered = result.assign(unit=result.index)
+    members = []
+    for regions in (first, second):
+        shared = [key for key in keys if key in regions]
+        members.append(numbered.merge(regions[[*shared, "region"]], on=shared)[["unit", "region"]])
+    members.append(members[0].merge(members[1]))
+    a, b, both = (np.bincount(m.unit.to_numpy(int), minlength=len(result)) for m in members)
+    result = result.assign(first=a, second=b, both=both)
+    return result.assign(iou=result.both / (result["first"] + result.second - result.both))
+
+
+def cohen_kappa(counts: pd.DataFrame) -> pd.Series:
+    """Kappa of two yes-or-no raters per row; NaN where chance alone gives full agreement.
+
+    ``total`` counts the items, ``first`` and ``second`` each rater's yeses, ``both`` the shared.
+    """
+    total, a, b, both = (counts[n].astype(float) for n in ("total", "first", "second", "both"))
+    expected_apart = a * (total - b) + b * (total - a)
+    return 1 - total * (a + b - 2 * both) / expected_apart.where(expected_apart > 0)

@@ -1,26 +1,24 @@
 """The blind map: where people look on the other images, which is the floor for any model.
 
 Each image has its own blind map, and so has each variant of a study and each study less one
-subject. Reading them all point by point would take most of the verdict's time. So a region is kept
+subject. Reading them all point by point would take most of the gain's time. So a region is kept
 as its signed corners, and its weight is their sum in a table of the map's running totals. Time is
 in whole microseconds, which makes that exact in any order.
 """
 
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gaze_platform.metrics.layout import Layout
+from gaze_platform.metrics.lattice import Sparse
+from gaze_platform.metrics.region_index import RegionIndex
 from gaze_platform.models.attention import LATTICE, lattice_spans, smallest_owners
 from gaze_platform.settings.method import Quantize
 from gaze_platform.stimuli.regions import Regions
 
-#: A ``scipy.sparse.csr_array``, which has no type annotations.
-Sparse = Any
 CELLS = 64
 _CELL_POINTS = LATTICE // CELLS
 _SIGNS = np.array([1, -1, -1, 1], np.int32)
@@ -68,23 +66,23 @@ class BlindMaps:
 class BlindReader:
     """Gives blind maps to regions, exactly as ``MapReader`` gives any map."""
 
-    def __init__(self, layout: Layout, rule: Quantize) -> None:
-        groups = range(0, len(layout.regions), _IMAGES_AT_ONCE)
-        each = [_corners(layout.regions[at : at + _IMAGES_AT_ONCE], rule) for at in groups]
+    def __init__(self, index: RegionIndex, rule: Quantize) -> None:
+        groups = range(0, len(index.regions), _IMAGES_AT_ONCE)
+        each = [_corners(index.regions[at : at + _IMAGES_AT_ONCE], rule) for at in groups]
         self._corners = sparse.vstack(each, "csr")
-        self.layout = layout
+        self.index = index
 
     def weights(self, maps: BlindMaps) -> NDArray[np.int64]:
         """Per slot, the sum of its image's blind map over its lattice points."""
         corners = self._corners
-        edges = corners.indptr[self.layout.first_box].tolist()
+        edges = corners.indptr[self.index.first_box].tolist()
         totals = _running_totals(maps.total).take(corners.indices)
         for image in np.flatnonzero(maps.own_us).tolist():
             entries = slice(edges[image], edges[image + 1])
             totals[entries] -= _running_totals(maps.own(image)).take(corners.indices[entries])
         terms = sparse.csr_array((corners.data, corners.indices, corners.indptr), corners.shape)
         terms.data = np.multiply(totals, corners.data, out=totals)
-        return terms.sum(axis=1)[self.layout.box]
+        return terms.sum(axis=1)[self.index.box]
 
 
 class Blind:
@@ -95,8 +93,8 @@ class Blind:
 
     def __init__(self, reader: BlindReader, cells: Sparse, question: NDArray[np.intp]) -> None:
         self._reader, self._cells, self._question = reader, cells, question
-        layout = reader.layout
-        self.maps = BlindMaps(cells, layout.image[question], len(layout.regions))
+        index = reader.index
+        self.maps = BlindMaps(cells, index.image[question], len(index.regions))
         self.weights = reader.weights(self.maps)
 
     def part(self, trials: NDArray[np.intp]) -> "Blind":

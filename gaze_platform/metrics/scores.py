@@ -1,15 +1,13 @@
 """Scoring a model's attention against the ground truth: IoU, precision and CPIG."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.gaze.voting import GroundTruth, why_no_truth
-from gaze_platform.metrics.agreement import hit_agreement
-from gaze_platform.metrics.overlap import overlap
+from gaze_platform.metrics.agreement import hit_agreement, overlap
 from gaze_platform.metrics.ranking import attended, ranked
 from gaze_platform.models.answers import marked
 from gaze_platform.schemas.dataframes import among
@@ -18,39 +16,32 @@ THRESHOLDS = (0.5, 0.75, 0.95)
 _Z_95 = 1.959963984540054
 
 
-@dataclass(frozen=True)
-class ModelOutput:
-    """What one model said about the recorded questions."""
-
-    #: question_id, region, weight: all regions of each question with attention, summing to 1 or
-    #: all 0.
-    attention: pd.DataFrame
-    #: An ``answer_table``.
-    answers: pd.DataFrame
-
-
 def score_model(
-    output: ModelOutput, ground: GroundTruth, questions: pd.DataFrame, rule: str
+    attention: pd.DataFrame,
+    answers: pd.DataFrame,
+    ground: GroundTruth,
+    questions: pd.DataFrame,
+    rule: str,
 ) -> dict[str, pd.DataFrame]:
     """One model's rows of the result tables, by table name.
 
     ``questions`` are the known ones with a trial, and ``rule`` is the ``attended`` setting.
     """
     reason = why_no_truth(ground, questions.question_id)
-    silent = (reason == "") & ~among(questions.question_id, output.attention.question_id)
+    silent = (reason == "") & ~among(questions.question_id, attention.question_id)
     reason[silent] = "no attention: the model gives none for this question"
-    chosen = attended(output.attention, rule)
-    scored = questions[reason == ""].merge(output.answers, how="left", on="question_id")
+    chosen = attended(attention, rule)
+    scored = questions[reason == ""].merge(answers, how="left", on="question_id")
     relevant = ranked(ground.truth, "relevance")
     ids = scored[["question_id"]]
     top = overlap(ids, chosen[chosen.place == 0], relevant[relevant.place < 3])
     scores = scored[["question_id", "answer_type", "answer", "confidence"]].assign(
-        correct=marked(output.answers, scored).correct,
+        correct=marked(answers, scored).correct,
         iou=overlap(ids, chosen, ground.truth).iou,
         top3=top.both > top["first"] / 2,
     )
     return {
-        "attention": output.attention,
+        "attention": attention,
         "question_scores": scores,
         "unscored": questions[["question_id"]].assign(reason=reason)[reason != ""],
         "precision": precision(scores),

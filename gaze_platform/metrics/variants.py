@@ -16,11 +16,14 @@ from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
 from gaze_platform.gaze.trials import choose_trials
 from gaze_platform.io.limits import MAX_REGIONS
-from gaze_platform.metrics.bits.views import third_shares
-from gaze_platform.metrics.blind import Sparse, cell_times
-from gaze_platform.metrics.packing import packed, unpacked
+from gaze_platform.metrics.blind import cell_times
+from gaze_platform.metrics.lattice import Sparse
+from gaze_platform.metrics.region_index import RegionIndex
+from gaze_platform.metrics.study_gaze import packed, unpacked
 from gaze_platform.models.answers import is_correct
 from gaze_platform.recordings.sessions import Session
+from gaze_platform.schemas.dataframes import as_table
+from gaze_platform.schemas.session_tables import VARIANT_DWELL
 from gaze_platform.settings.method import Method, Quantize, Screen
 from gaze_platform.settings.stimuli import Grid
 from gaze_platform.stimuli.regions import Regions
@@ -31,6 +34,11 @@ class Variant(NamedTuple):
 
     choice: str
     value: str
+
+    @property
+    def name(self) -> str:
+        """For a stored table."""
+        return f"{self.choice}-{self.value.replace(':', '')}"
 
 
 class CannotRun(Exception):
@@ -65,67 +73,52 @@ def other_rule(rule: Quantize) -> Quantize:
     return "all" if rule == "smallest" else "smallest"
 
 
-@dataclass(frozen=True)
-class Tally:
-    """All that the verdict needs of one session under one variant. It is far smaller than gaze."""
+class SessionDwell(NamedTuple):
+    """All that the sweeps need of one session under one variant. It is far smaller than gaze."""
 
     kept_ms: NDArray[np.float64]
     #: A row per trial: its milliseconds on each region, and its ``cell_times``.
     dwell_ms: Sparse
     cells: Sparse
-    #: Under ``STUDY`` only: its ``third_shares``.
-    thirds: Sparse | None = None
 
 
-#: A session's tally under the variants that change it; None for one that it lacks the screen for.
-Tallies = dict[Variant, Tally | None]
-
-
-def tallies(
-    session: Session, shown: Sequence[Regions | None], method: Method, screen: Screen | None
-) -> Tallies:
-    """Filter and quantize a session under each variant. ``shown`` has each trial's regions."""
-    filtered = filter_session(session, method, screen)
-    kept, kept_ms = filtered.kept, filtered.kept_ms
-    cells, other = cell_times(kept, len(shown)), other_rule(method.quantize)
-    found: Tallies = {
-        STUDY: Tally(
-            kept_ms, _dwell(kept, shown, method.quantize), cells, third_shares(kept, len(shown))
-        ),
-        Variant("quantize", other): Tally(kept_ms, _dwell(kept, shown, other), cells),
-        **{v: Tally(kept_ms, _on_grid(kept, len(shown), g), cells) for v, g in GRIDS.items()},
-    }
+def dwell_table(
+    session: Session,
+    filtered: Mapping[str, pd.DataFrame],
+    shown: Sequence[Regions | None],
+    method: Method,
+    screen: Screen | None,
+) -> pd.DataFrame:
+    """A session's ``VARIANT_DWELL``. ``shown`` has each trial's regions."""
+    kept, kept_ms = filtered["kept"], filtered["trials"].kept_ms.to_numpy()
+    cells, other = packed(cell_times(kept, len(shown))), other_rule(method.quantize)
+    dwells = {STUDY: _dwell(kept, shown, method.quantize)}
+    dwells[Variant("quantize", other)] = _dwell(kept, shown, other)
+    dwells |= {variant: _on_grid(kept, len(shown), grid) for variant, grid in GRIDS.items()}
+    rows: list[object] = [
+        (*variant, kept_ms, packed(own), cells) for variant, own in dwells.items()
+    ]
     matters = {"filter": not session.of_fixations, "drift": has_dots(session.trials)}
     for variant, changed in variants(method).items():
         if not matters.get(variant.choice):
             continue
-        found[variant] = None
         if session.of_fixations or changed.fixation_filter is None or session.info.screen or screen:
             again = filter_session(session, changed, screen)
-            found[variant] = Tally(
-                again.kept_ms,
+            matrices = (
                 _dwell(again.kept, shown, method.quantize),
                 cell_times(again.kept, len(shown)),
             )
-    return found
+            rows.append((*variant, again.kept_ms, *map(packed, matrices)))
+        else:
+            rows.append((*variant, kept_ms, b"", b""))
+    return as_table(rows, VARIANT_DWELL)
 
 
-def tally_table(found: Tallies) -> pd.DataFrame:
-    """A session's tallies, to be stored."""
-    rows = [
-        (*variant, t.kept_ms, *map(packed, (t.dwell_ms, t.cells, t.thirds)))
-        if t
-        else (*variant, [], b"", b"", b"")
-        for variant, t in found.items()
-    ]
-    return pd.DataFrame(rows, columns=["choice", "value", "kept_ms", "dwell_ms", "cells", "thirds"])
-
-
-def read_tallies(table: pd.DataFrame) -> Tallies:
-    """The inverse of ``tally_table``."""
+def read_dwell(table: pd.DataFrame) -> dict[Variant, SessionDwell | None]:
+    """Under the variants that change the session; None for one that it lacks the screen for."""
     once = cache(unpacked)  # variants share cells
     return {
-        Variant(choice, value): Tally(kept_ms, *map(once, matrices)) if matrices[0] else None
+        Variant(choice, value): SessionDwell(kept_ms, *map(once, matrices)) if matrices[0] else None
         for choice, value, kept_ms, *matrices in table.to_numpy().tolist()
     }
 
@@ -133,8 +126,7 @@ def read_tallies(table: pd.DataFrame) -> Tallies:
 def _dwell(kept: pd.DataFrame, shown: Sequence[Regions | None], rule: Quantize) -> Sparse:
     patches = quantize(kept, shown, rule)
     places = patches.trial.to_numpy(np.int32) - 1, patches.region.to_numpy(np.int32)
-    dwell = sparse.csr_array((patches.dwell_ms.to_numpy(), places), shape=(len(shown), MAX_REGIONS))
-    return dwell.copy()  # which lets go of the room that the patches took
+    return sparse.csr_array((patches.dwell_ms.to_numpy(), places), shape=(len(shown), MAX_REGIONS))
 
 
 def _on_grid(kept: pd.DataFrame, trials: int, grid: Grid) -> Sparse:
@@ -143,8 +135,7 @@ def _on_grid(kept: pd.DataFrame, trials: int, grid: Grid) -> Sparse:
         for name, count in zip(("x_rel", "y_rel"), grid, strict=True)
     )
     places = kept.trial.to_numpy(np.int32) - 1, row * grid.columns + column
-    dwell = sparse.csr_array((kept.duration_ms.to_numpy(), places), shape=(trials, MAX_REGIONS))
-    return dwell.copy()
+    return sparse.csr_array((kept.duration_ms.to_numpy(), places), shape=(trials, MAX_REGIONS))
 
 
 @dataclass(frozen=True)
@@ -155,7 +146,7 @@ class VariantGaze:
     trials: pd.DataFrame
     questions: pd.DataFrame
     #: By session, in the order of the trials.
-    sessions: Mapping[str, Tallies]
+    sessions: Mapping[str, Mapping[Variant, SessionDwell | None]]
     min_gaze_ms: float
 
     @cached_property
@@ -165,26 +156,26 @@ class VariantGaze:
 
     def can_differ(self, variant: Variant) -> bool:
         """No filter changes fixations, and no correction changes a session without dots."""
-        tallied = any(variant in self.sessions[key] for key in self._counting)
-        return tallied or variant.choice not in REFILTERED
+        differs = any(variant in self.sessions[key] for key in self._counting)
+        return differs or variant.choice not in REFILTERED
 
     def under(self, variant: Variant) -> tuple[NDArray[np.intp], Sparse, Sparse]:
         """The rows of the trials that are used, and their ``dwell_ms`` and ``cells``."""
         given = {key: own[STUDY] for key, own in self.sessions.items()}
         given |= {key: self.sessions[key].get(variant, given[key]) for key in self._counting}
-        if lacking := [key for key, tally in given.items() if tally is None]:
+        if lacking := [key for key, own in given.items() if own is None]:
             raise CannotRun(
                 "this filter works in degrees, and there is no screen for "
                 f"{list_first(lacking, 3)}: add a [screen] table to study.toml"
             )
-        found, trials = [tally for tally in given.values() if tally], self.trials
+        found, trials = [own for own in given.values() if own], self.trials
         if variant.choice in REFILTERED:
-            kept_ms = np.concatenate([tally.kept_ms for tally in found])
+            kept_ms = np.concatenate([own.kept_ms for own in found])
             trials = choose_trials(trials.assign(kept_ms=kept_ms), self.min_gaze_ms)
         used = trials.used.to_numpy(bool)
         rows = np.flatnonzero(used & ~self._answered_wrongly() if variant == NOT_WRONG else used)
-        dwell_ms = sparse.vstack([tally.dwell_ms for tally in found], "csr")
-        return rows, dwell_ms[rows], sparse.vstack([tally.cells for tally in found], "csr")[rows]
+        dwell_ms = sparse.vstack([own.dwell_ms for own in found], "csr")
+        return rows, dwell_ms[rows], sparse.vstack([own.cells for own in found], "csr")[rows]
 
     def _answered_wrongly(self) -> NDArray[np.bool_]:
         """Per trial. One without an answer, or a right answer to compare it with, is not wrong."""
@@ -198,3 +189,27 @@ class VariantGaze:
         if correct[trials.used.to_numpy(bool)].isna().all():
             raise CannotRun("no used trial has both the subject's answer and a right answer")
         return ~correct.to_numpy(bool, na_value=True)
+
+
+def spread_over(
+    grid: Grid, index: RegionIndex, weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Per question and cell of the grid, the weights, each spread evenly over its box."""
+    boxes = np.concatenate([np.empty((0, 4)), *(regions.boxes for regions in index.regions)])
+    sizes = np.array([(regions.width, regions.height) for regions in index.regions])
+    sizes = sizes.reshape(-1, 2).repeat(np.diff(index.first_box), axis=0)
+    across, down = (
+        _shares_of_cells(boxes[:, axis::2] * count / sizes[:, axis, None], count)
+        for axis, count in enumerate(grid)
+    )
+    cells = np.empty((len(index), grid.rows * grid.columns))
+    for question, image in enumerate(index.image):
+        own, slots = slice(*index.first_box[image : image + 2]), index.slots_of(question)
+        cells[question] = ((down[own].T * weights[slots]) @ across[own]).ravel()
+    return cells
+
+
+def _shares_of_cells(edges: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """Along one axis: the share of each box, as far as it is on the image, in each of the cells."""
+    low, high = np.clip(edges, 0, count).T[:, :, None]
+    return np.diff(np.clip((np.arange(count + 1) - low) / np.maximum(high - low, 1e-12), 0, 1))

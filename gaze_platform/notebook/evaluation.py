@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from gaze_platform.engine.memory import run_in_memory
+from gaze_platform.engine.step import analysis_results, with_upstream
 from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.errors import GazeError
 from gaze_platform.io.tables.header import key
@@ -34,15 +35,8 @@ from gaze_platform.steps.reading import session_output
 from gaze_platform.steps.regions import regions_output
 
 _CHECKS = ("gaze_checks", "agreement_checks", "model_checks")
-_STEPS = (
-    "bits",
-    "verdict",
-    "sensitivity",
-    "metric_tables",
-    "alignment",
-    "ground_truth",
-    "session_quality",
-)
+_STEPS = ["session_quality", "ground_truth", "alignment", "metric_tables"]
+_STEPS += [name for name in analysis_results() if STEPS[name].results]
 #: These tables are about files and devices, which ``evaluate`` does not have.
 _LEFT_OUT = ("sessions", "step_distances", "fixations", "models")
 _SESSION = "fixations"
@@ -137,18 +131,17 @@ def evaluate(
         "raw_sessions": Parts({_SESSION: raw}, "session"),
         "image_regions": Tables.of(regions_output(by_image, {}, [], pictures.picture)),
         "images": pictures,
-        "bundled_edges": None,
         "region_features": None,
-        "exclusions": None,
         "validate": validate_plainly,
         "model_files": {name: _GivenModel(each) for name, each in given.items()},
     }
+    given_steps = list(found)
     found = run_in_memory(["session_quality"], found, settings, [_SESSION])
     _notice_losses(found["session_quality"])
     found = run_in_memory([*_STEPS, *_CHECKS], found, settings, [_SESSION])
     for note in found["alignment"]["alignment"].query("scored and slip != ''").message:
         warnings.warn(note, stacklevel=2)
-    for name in (*reversed(_STEPS), "baseline_maps", *_CHECKS):
+    for name in with_upstream([*_STEPS, *_CHECKS], given_steps):
         for note in (*found[name].facts.get("faults", []), *found[name].facts.get("warnings", [])):
             warnings.warn(note, stacklevel=2)
     schemas = [(name, s) for name in _STEPS for s in STEPS[name].results if s.name not in _LEFT_OUT]

@@ -61,7 +61,6 @@ def plot(
     ``questions`` and ``models`` choose the heat maps.
     """
     from gaze_platform.report.drawing import draw_on
-    from gaze_platform.report.figures import PLOTS, plots
     from gaze_platform.report.heat_figure import draw_heat_on, heat_figure
 
     if figure != _HEAT_MAPS and (questions is not None or models is not None):
@@ -72,7 +71,7 @@ def plot(
         ):
             count, across, inches = len(maps.rows) * len(maps.titles), len(maps.titles), (2.6, 2.3)
             draw, fill = partial(draw_heat_on, maps), 0.97
-        elif figure in PLOTS and (found := PLOTS[figure](results)):
+        elif found := results.plots().get(figure):
             count, across = len(found.panels), min(len(found.panels), 4)
             inches = 4.6, (1.6 + 0.28 * len(found.rows) if found.rows else 3.8)
             draw, fill = (
@@ -80,7 +79,7 @@ def plot(
                 0.65 if found.numbers > 1 else 0.85,
             )
         else:
-            names = [*plots(results), *([_HEAT_MAPS] if len(results.used) else [])]
+            names = [*results.plots(), *([_HEAT_MAPS] if len(results.used) else [])]
             raise GazeError(
                 f"This study has no figure {figure!r}. It has: {', '.join(names) or 'none yet'}."
             )

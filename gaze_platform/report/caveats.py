@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from gaze_platform.errors import counted
 from gaze_platform.recordings.info import NOT_GAZE
-from gaze_platform.report.findings import bits_reversals
-from gaze_platform.report.methods import selection
+from gaze_platform.report.methods import left_out, selection
 from gaze_platform.report.results import Results
-from gaze_platform.report.wording import figure, listed, percent
+from gaze_platform.report.wording import listed, percent
 
 #: A title, and a sentence or two.
 Caveat = tuple[str, str]
@@ -15,20 +14,13 @@ Caveat = tuple[str, str]
 FEW_SUBJECTS = 10
 FEW_IMAGES = 20
 MANY_UNUSED = 0.1
-HIGH_CHANCE = 0.4
-#: By the first word of a trial's ``reason``.
-_BROKEN = {
-    "unusable": "whose measurement is unusable",
-    "misaligned": "whose gaze or regions fit another reading better",
-    "tryout": "from a mouse or simulated tryout",
-    "copy": "in a copy of another session",
-}
 
 
 def caveats(results: Results) -> list[Caveat]:
     """All that apply."""
-    rules = (_sources, _left_out, _checks, _sample, _selection, _choices, _models, _scope)
-    return [caveat for rule in rules for caveat in rule(results)]
+    rules = (_sources, _left_out, _checks, _sample, _selection, _models)
+    own = [caveat for rule in rules for caveat in rule(results)]
+    return [*own, *results.brought("caveats"), *_scope(results)]
 
 
 def _sources(results: Results) -> Iterator[Caveat]:
@@ -50,9 +42,8 @@ def _left_out(results: Results) -> Iterator[Caveat]:
         if model.status != "ok":
             # The message may quote the model's own error, with its paths and options.
             yield f"{model.model} is rejected", "It has no scores. models.csv gives the cause."
-    if counts := results.left_out(*_BROKEN):
-        parts = (f"{counted(count, 'trial')} {_BROKEN[kind]}" for kind, count in counts.items())
-        yield "Trials that are left out", f"No score rests on {listed(parts)}. See trials.csv."
+    if broken := left_out(results, "excluded"):
+        yield "Trials that are left out", f"Of the trials, we left out {broken}. See trials.csv."
     if len(trials) and (share := 1 - len(results.used) / len(trials)) > MANY_UNUSED:
         text = f"{percent(share)} of the trials are not used. trials.csv gives the reason for each."
         yield "Many trials are unused", text
@@ -81,7 +72,7 @@ def _checks(results: Results) -> Iterator[Caveat]:
 
 
 def _sample(results: Results) -> Iterator[Caveat]:
-    if results.explained.empty and results.overall.empty:
+    if results.used.empty:
         return
     if (subjects := results.used.subject.nunique()) == 1:
         yield "Only 1 subject", "Every figure holds for this subject alone."
@@ -92,7 +83,7 @@ def _sample(results: Results) -> Iterator[Caveat]:
             "share of their bits."
         )
         yield f"Only {counted(subjects, 'subject')}", text
-    if (images := int(max([*results.explained.images, *results.overall.images]))) < FEW_IMAGES:
+    if (images := results.images) < FEW_IMAGES:
         text = "The intervals are wide, and the held-out fits learn little from so few."
         yield f"Only {counted(images, 'image')}", text
     signals = results.used_signals
@@ -115,46 +106,14 @@ def _selection(results: Results) -> Iterator[Caveat]:
         yield "The questions are not a random sample", text
 
 
-def _choices(results: Results) -> Iterator[Caveat]:
-    if sentences := bits_reversals(results):
-        yield "The verdict depends on the method", " ".join(sentences)
-    if results.overall.empty:
-        return
-    if results.settings.method.quantize == "all":
-        text = 'With quantize = "all", large boxes collect gaze that was meant for things in them.'
-        yield "Every box under the gaze counts", text
-    if (chance := results.overall.chance.max()) >= HIGH_CHANCE:
-        text = f"Random regions reach an overlap of {figure(chance)}, so a hit shows little."
-        yield "Chance is high", text
-
-
 def _models(results: Results) -> Iterator[Caveat]:
-    judged = results.judged
-    if len(judged) > 1 and judged.shown.any():
-        text = (
-            "The sentences and the differences allow for that number. Each row of a table or a "
-            "figure has its own 95% interval, so among many, one may be shown by luck."
-        )
-        yield f"{len(judged)} models were tested", text
-    if len(partial := judged.model[judged.questions < results.explained.questions.max()]):
-        text = (
-            f"There is no attention for some {results.item}s from {listed(partial)}. Compare by "
-            "the differences, which use those that both models have."
-        )
-        yield f"Not all rows rest on the same {results.item}s", text
-    if len(judged) and (silent := sorted({*results.models} - {*judged.model})):
-        text = f"There is attention for fewer than five images from {listed(silent)}."
-        yield "Models without a verdict", text
     noted = results["models"].query("status == 'ok' and message != ''")
     for message, rows in noted.groupby("message", sort=False):
         yield f"On {listed(rows.model)}", message
 
 
 def _scope(results: Results) -> Iterator[Caveat]:
-    if len(results.judged) and "edges" not in set(results.explained.beyond):
-        text = "The study lacks its pictures, so an edge detector may explain the same gaze."
-        yield "No comparison with edges", text
-    if len(results.judged) or len(results.of_kind("model")):
+    if len(results.used) and results.models:
         text = (
             "Attention that matches gaze need not be what a model relies on. Bits and gains "
             "compare within a study, not across pictures, tasks or sets of regions."

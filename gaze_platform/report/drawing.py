@@ -7,7 +7,7 @@ import io
 import textwrap
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import ceil
@@ -25,7 +25,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from gaze_platform.errors import printable
 from gaze_platform.report.sources import Sources
-from gaze_platform.report.wording import told_apart
+from gaze_platform.report.wording import figure, told_apart
 
 # Blue and vermilion are from Okabe and Ito's palette for the colour-blind.
 COLOURS = {"model": "#0072b2", "people": "#d55e00", "baseline": "#858c95"}
@@ -46,6 +46,13 @@ _STYLE = {
 }
 MARGIN, LINE = 0.6, 1.2
 Look = dict[str, Any]
+#: Okabe and Ito's colours, each with a shape of its own.
+SERIES: list[Look] = [
+    {"color": colour, "marker": marker, "linewidth": 1.4}
+    for colour, marker in zip(
+        ("#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#e69f00"), "os^Dv", strict=True
+    )
+]
 
 
 class Size(NamedTuple):
@@ -218,17 +225,30 @@ def room(labels: Sequence[list[str]]) -> float:
     return max(sum(map(ems, line)) for lines in labels for line in lines or [""])
 
 
-def dots(filled: str, hollow: str) -> dict[str, Look]:
+def dots(filled: str = "95% interval leaves out 0", hollow: str = "it holds 0") -> dict[str, Look]:
     """The legend of ``intervals``."""
     look = {"color": INK, "marker": "o", "markeredgewidth": 1.1, "linewidth": 1.3}
     return {filled: look, hollow: look | {"markerfacecolor": "white"}}
 
 
-def intervals(axes: Axes, rows: pd.DataFrame, column: str, filled: Iterable[bool]) -> None:
-    """Each row's ``column`` as a dot on its interval, at its ``y``, in the colour of its kind."""
+def of_the_best(models: Sized, most: int) -> str:
+    """A sentence for a caption, if a plot has room for only some of the models."""
+    return f" These are the highest {most} of {len(models)} models." if len(models) > most else ""
+
+
+def intervals(
+    axes: Axes, rows: pd.DataFrame, column: str, filled: pd.Series | None = None, ems: float = 0
+) -> None:
+    """Each row's ``column`` as a dot on its interval, at its ``y``, in the colour of its kind.
+
+    By default a dot is ``filled`` if its interval leaves out 0. With ``ems``, its number is beside.
+    """
+    ends = rows[f"{column}_low"], rows[f"{column}_high"]
+    filled = (ends[0] > 1e-9) | (ends[1] < -1e-9) if filled is None else filled
+    for y, value in zip(rows.y, rows[column], strict=True) if ems else ():
+        beside(axes, y, figure(value), ems)
     colours = rows.kind.map(COLOURS).tolist()
     faces = [colour if full else "white" for colour, full in zip(colours, filled, strict=True)]
-    ends = rows[f"{column}_low"], rows[f"{column}_high"]
     axes.axvline(0, color=INK, linewidth=0.9)
     if len(rows):
         axes.hlines(rows.y, *ends, colours, linewidth=1.6, capstyle="round")

@@ -14,7 +14,7 @@ from gaze_platform.progress import Track
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report import heat
-from gaze_platform.report.gaze_traces import Traces, trace
+from gaze_platform.report.heat import Traces, trace
 from gaze_platform.report.page import as_base64, as_json
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import clipped
@@ -166,7 +166,7 @@ def _questions(
     used = results.used[among(results.used.question_id, ids)]
     views, typed = used.groupby("question_id").indices, used.answer.to_numpy(object)
     gaze = heat.as_heat(results, traces.heat)
-    bits = {rung: _bits(results, "people", rung) for rung in ("position", "regions")}
+    bits = {beyond: _bits(results, "people", beyond) for beyond in ("position", "regions")}
     for row in questions.itertuples():
         key, regions = row.question_id, results.regions[row.image_id]
         yield {
@@ -178,13 +178,13 @@ def _questions(
             "typed": _tally(typed[views.get(key, [])]),
             "subjects": len(views.get(key, [])),
             "heat": store(gaze.get(key)),
-            "bits": {rung: own.get(key) for rung, own in bits.items()},
+            "bits": {beyond: own.get(key) for beyond, own in bits.items()},
             "truth": _marked(regions, *truth[key]) if key in truth else None,
         }
 
 
-def _bits(results: Results, name: str, rung: str) -> dict[str, float]:
-    return results.question_bits(name, rung).dropna().round(4).to_dict()
+def _bits(results: Results, name: str, beyond: str) -> dict[str, float]:
+    return results.question_bits(name, beyond).dropna().round(4).to_dict()
 
 
 def _outputs(
@@ -197,7 +197,7 @@ def _outputs(
 
     rule = results.settings.method.attended
     chosen = _sets(attended(results.weights(name, questions), rule), "weight")
-    answers = by_question(results.answers, "answer", "confidence")
+    answers = by_question(results["answers"], "answer", "confidence")
     scores = by_question(results["question_scores"], "correct", "iou")
     unscored = by_question(results["unscored"], "reason")
     bits = _bits(results, name, results.deciding(name))

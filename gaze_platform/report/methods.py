@@ -1,5 +1,6 @@
 """The methods text, written from the settings and the tables."""
 
+from collections import Counter
 from importlib.metadata import version
 
 import numpy as np
@@ -7,20 +8,11 @@ import numpy as np
 from gaze_platform.errors import counted
 from gaze_platform.gaze.drift import has_dots
 from gaze_platform.gaze.voting import MIN_SUBJECTS
-from gaze_platform.metrics.bits.estimates import FEW_IMAGES, MIN_BITS
-from gaze_platform.metrics.intervals import RESAMPLES
-from gaze_platform.metrics.layout import grid_of
-from gaze_platform.metrics.pixels import BLUR, MAX_SIDE_PX
-from gaze_platform.metrics.verdict import MIN_JUDGES
-from gaze_platform.report.model_methods import (
-    describe_models,
-    describe_probe,
-    describe_scan,
-    pretrained,
-)
+from gaze_platform.metrics.region_index import grid_of
+from gaze_platform.report.model_methods import describe_models, pretrained
 from gaze_platform.report.references import cite, data_sets
 from gaze_platform.report.results import Results
-from gaze_platform.report.wording import group_name, listed
+from gaze_platform.report.wording import listed
 from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings.method import Method
 
@@ -39,16 +31,17 @@ def methods(results: Results) -> dict[str, str]:
     """The paragraphs of a paper's methods, by heading. There are none while no trial is used."""
     if results.used.empty:
         return {}
-    parts = {
-        "Data": (_data, selection, _calibration, _drift, _filter, _alignment, _trials),
-        "Models": (describe_models,),
-        "Explained gaze": (_bits, _groups, describe_scan),
-        "Occlusion": (describe_probe,),
-        "Scores on pixels": (_pixels,),
-        "Scores on regions": (_regions, _vote, _attended, _verdict),
-        "Software": (_software,),
+    data = (_data, selection, _calibration, _drift, _filter, _alignment, _trials)
+    software = (
+        f"All was computed with Gaze Platform {version('gaze-platform')} {cite('gazeplatform')}."
+    )
+    said: dict[str, list[str]] = {
+        "Data": [say(results) for say in data],
+        "Models": [describe_models(results)],
+        "Regions": [_regions(results), _vote(results)],
     }
-    said = {title: [say(results) for say in each] for title, each in parts.items()}
+    for title, text in (*results.brought("methods"), ("Software", software)):
+        said.setdefault(title, []).append(text)
     return {title: " ".join(filter(None, texts)) for title, texts in said.items() if any(texts)}
 
 
@@ -59,14 +52,14 @@ def _span(values: np.ndarray) -> str:
 
 def _data(results: Results) -> str:
     used, sources = results.used, results.sources
-    images = results.questions.image_id[among(results.questions.question_id, used.question_id)]
+    questions, images = used.question_id.nunique(), results.images
     rates = results.used_signals.rate_hz.dropna()
     rate = f", sampled at {_span(rates.to_numpy())} Hz" if len(rates) else ""
     if rate and (given := int(results.sessions.session.isin(results.of_fixations).sum())):
         rate = f": {len(results.sessions) - given:,}{rate[1:]}, and {given:,} as fixations"
-    task = f"on {counted(len(images), 'question')} about {counted(images.nunique(), 'image')}"
+    task = f"on {counted(questions, 'question')} about {counted(images, 'image')}"
     if results.free_viewing:
-        task = f"who viewed {counted(images.nunique(), 'picture')} freely"
+        task = f"who viewed {counted(images, 'picture')} freely"
     origins = [f"{d.name} ({d.label})" for d in data_sets(results.settings.stimuli.citation)]
     cited = f" The gaze is from {listed(origins)}." if origins else ""
     return (
@@ -148,14 +141,18 @@ def _alignment(results: Results) -> str:
     )
 
 
+def left_out(results: Results, but: str = "") -> str:
+    """How many trials are left out for each kind of reason, ``but`` for one."""
+    counts = Counter(reason.partition(":")[0] for reason in results["trials"].reason)
+    return listed(f"{counts[k]:,} {why}" for k, why in _LEFT_OUT.items() if counts[k] and k != but)
+
+
 def _trials(results: Results) -> str:
-    counts = results.left_out(*_LEFT_OUT)
-    left_out = listed(f"{count:,} {_LEFT_OUT[kind]}" for kind, count in counts.items())
     return (
         f"We used each subject’s first usable trial of a {results.item} with at least "
         f"{results.settings.method.min_gaze_ms:g} ms of gaze left: {len(results.used):,} of "
         f"{counted(len(results['trials']), 'trial')}"
-        f"{f', after leaving out {left_out}' if counts else ''}."
+        f"{f', after leaving out {dropped}' if (dropped := left_out(results)) else ''}."
     )
 
 
@@ -181,92 +178,3 @@ def _vote(results: Results) -> str:
         f"regions that got {dwell}. The ground truth of a {results.item} with at least "
         f"{MIN_SUBJECTS} subjects was the regions that {voters} of them looked at."
     )
-
-
-def _attended(results: Results) -> str:
-    if results["precision"].empty:
-        return ""
-    mapped = any(results.model_facts[name]["gives_maps"] for name in results.models)
-    rule, _, amount = results.settings.method.attended.partition(":")
-    attended = {
-        "above-uniform": "the regions with at least a uniform share of the weight",
-        "top": f"its top {amount} regions by weight",
-        "mass": f"the fewest regions that held {amount} of the weight",
-    }[rule]
-    cpig = " CPIG is the share of correctly answered questions that were no hit."
-    return (
-        f"{'Maps were summed into regions by the same rule as gaze. ' if mapped else ''}"
-        f"A model attended to {attended}. Precision {cite('salim2020')} is the share of "
-        f"{results.item}s that were a hit: the intersection over union (IoU) of these regions and "
-        f"the ground truth reached a threshold.{cpig if len(results['cpig']) else ''} The "
-        "intervals of these shares are Wilson’s."
-    )
-
-
-def _bits(results: Results) -> str:
-    if results.explained.empty:
-        return ""
-    rungs, names = set(results.explained.beyond), set(results.explained.model)
-    images = results["bits"].images
-    sentences = {
-        f"Explained gaze, a form of information gain {cite('kummerer2015')}, is the gain in log₂ "
-        "likelihood of held-out gaze (five folds of images, on a lattice of 32 × 32) when six "
-        "features of a map, with non-negative coefficients, join 14 polynomial terms of position "
-        "in a softmax.": True,
-        "Beyond the boxes, both fits also had a map of the regions.": "regions" in rungs,
-        "Beyond edges, both also had the length of the picture’s brightness gradient at 256 × "
-        "256.": "edges" in rungs,
-        "Beyond other questions, the fit to beat was made for wrong maps, and was given those of "
-        "the picture’s other questions.": "other-questions" in rungs,
-        f"For reference, each trial was also explained by the other subjects’ gaze on its "
-        f"{results.item}; shares of that have Fieller’s intervals.": "people" in names,
-        "The 95% interval is Student’s t on the variance over both images and subjects, and an "
-        f"effect counts as shown if the interval lies above {MIN_BITS:g} bits.": True,
-        f"Intervals on fewer than {FEW_IMAGES} images were widened.": (images < FEW_IMAGES).any(),
-        "Claims about several models hold jointly (max-t).": len(results.judged) > 1,
-    }
-    return " ".join(text for text, applies in sentences.items() if applies)
-
-
-def _groups(results: Results) -> str:
-    if not (results["bits"].group == "time").any():
-        return ""
-    by = [f"by {group_name(group)}" for group in results.groups]
-    return (
-        "The same held-out gains were averaged "
-        f"{listed([*by, 'in thirds of each trial’s gaze'], limit=99)}. Intervals of differences "
-        "hold jointly (max-t)."
-    )
-
-
-def _pixels(results: Results) -> str:
-    if not (results["mean_scores"].score == "nss").any():
-        return ""
-    return (
-        f"Maps were also scored by NSS, AUC, shuffled AUC, CC, KL and SIM {cite('bylinskii2019')}, "
-        f"and by their rank correlation with the gaze at 14 × 14 {cite('das2016')}, on each "
-        f"picture’s own pixels, or on {MAX_SIDE_PX:,} along the longer side of a larger one. Gaze "
-        "counted by its duration, and each trial weighed the same. For CC, KL, SIM and the rank "
-        f"correlation it was blurred by a Gaussian with σ = {BLUR:.0%} of the longer side; the "
-        f"models’ maps were not blurred. Intervals come from {RESAMPLES:,} bootstrap resamples of "
-        "the images."
-    )
-
-
-def _verdict(results: Results) -> str:
-    if results.overall.empty:
-        return ""
-    return (
-        f"For the gain, each subject of a {results.item} with at least {MIN_JUDGES} was held out "
-        "in turn. With k the number of regions that this subject looked at, the top-k overlap is "
-        "the intersection over union of a ranking’s top k regions (averaged over the orders of any "
-        "ties) and those that more than half of the others looked at. The gain is its mean less "
-        "the higher of two floors: k random regions (chance), and the top k of the gaze on all "
-        f"other images (the blind map). Its 95% interval comes from {RESAMPLES:,} bootstrap "
-        "resamples of the images, widened by Student’s t; the intervals of paired differences are "
-        "Bonferroni-corrected."
-    )
-
-
-def _software(_: Results) -> str:
-    return f"All was computed with Gaze Platform {version('gaze-platform')} {cite('gazeplatform')}."

@@ -33,27 +33,6 @@ def describe_models(results: Results) -> str:
     )
 
 
-def describe_scan(results: Results) -> str:
-    if not len(scanned := results["layer_bits"].model.unique()):
-        return ""
-    return (
-        f"Each layer of {listed((f'“{name}”' for name in scanned), limit=99)} was also scored "
-        "alone, as the mean of its heads. A model’s “best-heads” is, for each fold, the mean of "
-        "the five heads whose maps correlated best with the gaze on the other folds."
-    )
-
-
-def describe_probe(results: Results) -> str:
-    if not len(probed := results["probe"].model.unique()):
-        return ""
-    return (
-        f"For {listed((f'“{name}”' for name in probed), limit=99)}, a fifth of each picture was "
-        "filled with its mean colour: where the model attended, where the subjects looked, or "
-        "where they looked on other pictures. We measured the fall in the log-probability of the "
-        "model’s own answer, with Student’s t intervals over pictures."
-    )
-
-
 def description(results: Results, name: str) -> str:
     """What was scored under this name, without the model's options or any path."""
     model, features = results.settings.models[name], results.settings.features

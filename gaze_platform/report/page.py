@@ -3,26 +3,23 @@
 import base64
 import hashlib
 import json
+import re
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 import jinja2
+import pandas as pd
 from markupsafe import Markup
 
 from gaze_platform.errors import counted
 from gaze_platform.report import wording
-from gaze_platform.report.headline import share
 
-_FILTERS = (
-    "clipped",
-    "figure",
-    "group_name",
-    "listed",
-    "percent",
-    "probe_label",
-    "signed",
-    "whole",
-)
+_HERE = Path(__file__).parent
+_FILTERS = ("clipped", "figure", "listed", "percent", "signed", "whole")
+#: Finds the id and the label of each section that asks for a link in the navigation.
+_LINKS = re.compile(r'<\w+ id="([\w-]+)" data-link="([^"]+)"')
 
 
 def as_base64(content: bytes) -> str:
@@ -41,25 +38,37 @@ def as_json(data: object) -> Markup:
 
 def asset(*names: str) -> Markup:
     """These files of ``templates/`` as one text, with the Unix line ends that a browser hashes."""
-    folder = files("gaze_platform.report") / "templates"
-    return Markup("\n".join((folder / name).read_text(encoding="utf-8") for name in names))
+    return Markup("\n".join((_HERE / "templates" / name).read_text("utf-8") for name in names))
 
 
 def _script_hash(*names: str) -> str:
     return "sha256-" + as_base64(hashlib.sha256(asset(*names).encode()).digest())
 
 
+def _by_cell(table: pd.DataFrame, keys: list[str], by: list[str]) -> pd.DataFrame:
+    """Pivot a table to one row per combination of ``keys``.
+
+    The column ``cells`` holds a dict of the original rows. A row's key in it is its value in the
+    first of the columns ``by`` that is not empty.
+    """
+    cells: dict[tuple[Any, ...], dict[Any, Any]] = {}
+    for row in table.itertuples():
+        column = next(value for name in by if not pd.isna(value := getattr(row, name)))
+        cells.setdefault(tuple(getattr(row, key) for key in keys), {})[column] = row
+    return pd.DataFrame([(*key, found) for key, found in cells.items()], columns=[*keys, "cells"])
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("gaze_platform.report"),
+        loader=jinja2.FileSystemLoader([_HERE / "templates", _HERE.parent / "analyses"]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         lstrip_blocks=True,
     )
     environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
-    environment.filters |= {"counted": counted, "share": share}
-    environment.globals |= {"asset": asset, "script_hash": _script_hash, "BEYOND": wording.BEYOND}
+    environment.filters |= {"counted": counted, "by_cell": _by_cell, "links": _LINKS.findall}
+    environment.globals |= {"asset": asset, "script_hash": _script_hash}
     return environment
 
 
@@ -70,6 +79,13 @@ def compile_templates() -> None:
 
 
 def render(name: str, **values: object) -> bytes:
-    """The page from ``templates/<name>.html``, in UTF-8."""
+    """The page from ``<name>.html`` under ``templates/`` or ``analyses/``, in UTF-8."""
     page = _environment().get_template(f"{name}.html").render(**values)
     return page.encode(errors="replace")  # a file's name may hold bytes that are no text
+
+
+def section(own: ModuleType, **values: object) -> tuple[str, str]:
+    """An analysis's ``section.html``: its variable ``top``, for the first screen, and the rest."""
+    template = _environment().get_template(f"{own.__name__.split('.')[-2]}/section.html")
+    filled = template.make_module(values | {"own": own})
+    return str(getattr(filled, "top", "")), str(filled)

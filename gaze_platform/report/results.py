@@ -1,21 +1,24 @@
 """What the report is made of."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from gaze_platform.report.headline import by_standing, whole_study
+from gaze_platform.metrics.lattice import SIDE
+from gaze_platform.models.base import Prediction
 from gaze_platform.report.sources import Sources, sources_of
-from gaze_platform.report.wording import BASELINES, BEYOND
 from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings import Settings
 from gaze_platform.stimuli.regions import Regions
+
+if TYPE_CHECKING:
+    from gaze_platform.report.drawing import Plot
 
 
 def _variant(choice: str, value: str) -> str:
@@ -25,14 +28,20 @@ def _variant(choice: str, value: str) -> str:
     return words.get(choice, f"{choice} = {value}")
 
 
+def by_standing(bits: pd.DataFrame) -> pd.DataFrame:
+    """Each model's deciding row, in the order of the models' ranks."""
+    rows = bits[bits.group == "all"]
+    return rows.dropna(subset="rank").sort_values("rank")[["model"]].merge(rows[rows.deciding])
+
+
 def shareable(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """The tables without what a report must not hold."""
+    """``trials`` and ``sessions``, without what a report must not hold."""
     sessions, trials = tables["sessions"], tables["trials"].drop(columns="barred")
     # Why a person's trials are excluded is for the lab alone.
     reason = trials.reason.mask(trials.reason.str.startswith("excluded"), "excluded")
     # The report is not rebuilt when a waiting session appears, so it must not mention any.
     sessions = sessions[sessions.status != "waiting"]
-    return {**tables, "trials": trials.assign(reason=reason), "sessions": sessions}
+    return {"trials": trials.assign(reason=reason), "sessions": sessions}
 
 
 @dataclass(frozen=True)
@@ -41,14 +50,14 @@ class Results:
 
     name: str
     settings: Settings
+    #: Each analysis's ``section.py``, in the order of the page.
+    sections: Sequence[ModuleType]
     #: The tables of ``results/`` by name. ``sessions`` lacks those that wait, and ``trials`` also
     #: has the subject's ``answer``.
     tables: Mapping[str, pd.DataFrame]
     #: The known questions with a trial: question_id, image_id, question, answer_type, answers.
     questions: pd.DataFrame
     regions: Mapping[str, Regions]
-    #: The tables ``similarity`` and ``answers`` of all models. Empty if no model is ok.
-    of_models: Mapping[str, pd.DataFrame]
     #: Per session with trials: ``target`` and the calibration's figures.
     signals: pd.DataFrame
     #: The keys of the sessions that came as fixations.
@@ -64,28 +73,35 @@ class Results:
     picture: Callable[[str], Path | None]
     #: One model's weights: question_id, region, weight.
     attention: Callable[[str], pd.DataFrame]
-    #: A model's map, or None, for each row of ``questions``; nothing if it gives only weights.
-    maps: Callable[[str, pd.DataFrame], Iterator[np.ndarray | None]]
+    #: One model's prediction for each row of some questions.
+    predictions: Callable[[str, pd.DataFrame], Iterator[Prediction]]
+
+    @cached_property
+    def _table(self) -> Callable[[str], pd.DataFrame]:
+        return cache(self.tables.__getitem__)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
-        return self.tables[name]
+        return self._table(name)
 
-    def _of_models(self, name: str, *columns: str) -> pd.DataFrame:
-        rows = self.of_models.get(name, pd.DataFrame())
-        return rows if len(rows) else pd.DataFrame(columns=["model", *columns])
+    def brought(self, what: str) -> Iterator[Any]:
+        """All that the sections' functions of this name yield, such as their ``caveats``."""
+        return (x for own in self.sections if hasattr(own, what) for x in getattr(own, what)(self))
 
-    @cached_property
-    def similarity(self) -> pd.DataFrame:
-        return self._of_models("similarity", "image_id", "pairs", "similarity")
-
-    @cached_property
-    def answers(self) -> pd.DataFrame:
-        return self._of_models("answers", "question_id", "answer", "confidence", "trained_on")
+    def plots(self) -> dict[str, "Plot"]:
+        """The sections' ``PLOTS`` for which the study has data, by name."""
+        each = (pair for own in self.sections for pair in getattr(own, "PLOTS", {}).items())
+        return {name: plot for name, make in each if (plot := make(self))}
 
     @cached_property
     def used(self) -> pd.DataFrame:
         """The used trials."""
         return self["trials"][self["trials"].used]
+
+    @cached_property
+    def images(self) -> int:
+        """How many have a used trial."""
+        asked = self.questions
+        return asked.image_id[among(asked.question_id, self.used.question_id)].nunique()
 
     @cached_property
     def sessions(self) -> pd.DataFrame:
@@ -109,8 +125,8 @@ class Results:
 
     @cached_property
     def ranked(self) -> list[str]:
-        """The ``models`` and each scan's best heads, best first. Those with no verdict are last."""
-        return list(dict.fromkeys([*self.judged.model, *self.models]))
+        """The ``models`` and those derived, best first. Those with no verdict are last."""
+        return list(dict.fromkeys([*self.standing.model, *self.models]))
 
     @cached_property
     def free_viewing(self) -> bool:
@@ -140,88 +156,45 @@ class Results:
         return self["findings"].sentence[self["findings"].topic.isin(topics)].unique().tolist()
 
     @cached_property
-    def judged(self) -> pd.DataFrame:
+    def standing(self) -> pd.DataFrame:
         """Each model's deciding row of the bits, the highest first."""
         return by_standing(self["bits"])
 
-    @cached_property
-    def explained(self) -> pd.DataFrame:
-        """The bits on the whole study: people, the models in that order, and the baselines."""
-        rows = whole_study(self["bits"])
-        place = rows.model.map({name: n for n, name in enumerate(self.judged.model)})
-        place = place.where(rows.kind == "model", rows.kind.map({"people": -1}))
-        return rows.loc[place.sort_values(kind="stable").index]
-
     def deciding(self, name: str) -> str:
-        """The rung on which a model is judged."""
-        return next(iter(self.judged.beyond[self.judged.model == name]), "position")
-
-    @cached_property
-    def shared(self) -> str:
-        """The comparison in which the models are ranked."""
-        return next(iter(self["bits"].dropna(subset="rank").beyond), "position")
+        """The comparison that decides whether a model explains gaze."""
+        return next(iter(self.standing.beyond[self.standing.model == name]), "position")
 
     def weights(self, name: str, questions: pd.DataFrame) -> pd.DataFrame:
         """One model's rows of ``attention.csv`` for these questions."""
-        if name not in self.models:  # the best heads of a scan have only maps
+        if name not in self.models:  # one that an analysis derived has only maps
             return pd.DataFrame(columns=["question_id", "region", "weight"])
         rows = self.attention(name)
         return rows[among(rows.question_id, questions.question_id)]
 
-    def question_bits(self, name: str, rung: str) -> pd.Series:
+    def maps(self, name: str, questions: pd.DataFrame) -> Iterator[np.ndarray | None]:
+        """A model's map, or None, for each of the questions; nothing if it gives only weights."""
+        if name not in self.models:
+            own = self["maps"][self["maps"].model == name].set_index("question_id")["map"]
+            yield from (
+                own[k].reshape(SIDE, SIDE) if k in own else None for k in questions.question_id
+            )
+        elif self.model_facts[name]["gives_maps"]:
+            yield from (prediction.map for prediction in self.predictions(name, questions))
+
+    def question_bits(self, name: str, beyond: str) -> pd.Series:
         """A model's bits, or those of people, by question id."""
         rows = self["question_bits"]
-        return rows[(rows.model == name) & (rows.beyond == rung)].set_index("question_id").bits
+        return rows[(rows.model == name) & (rows.beyond == beyond)].set_index("question_id").bits
 
-    @cached_property
-    def groups(self) -> list[str]:
-        """The groups of ``bits.csv`` that have two values or more, except for ``time``."""
-        values = self["bits"].groupby("group", sort=False).value.nunique()
-        return [group for group in values.index[values > 1] if group != "time"]
-
-    def _variants(self, table: str) -> pd.DataFrame:
-        """A sensitivity table. Free viewing has no answers, so it has no variant for wrong ones."""
-        return self[table][self[table].choice != "trials"] if self.free_viewing else self[table]
-
-    @cached_property
-    def bits_sweep(self) -> pd.DataFrame:
-        """``bits_sensitivity``, with each ``variant`` in words."""
-        rows = self._variants("bits_sensitivity")
+    def varied(self, table: str) -> pd.DataFrame:
+        """A sensitivity table, with each ``variant`` in words. Free viewing has no answers."""
+        rows = self[table][self[table].choice != "trials"] if self.free_viewing else self[table]
         return rows.assign(variant=list(map(_variant, rows.choice, rows.value)))
 
-    @cached_property
-    def overall(self) -> pd.DataFrame:
-        """The gains on all questions: people, then models and baselines, each by gain."""
-        rows = self["verdict"]
-        rows = rows[(rows.answers == "all") & (rows.answer_type == "all")]
-        order = rows.kind.map({"people": 0, "model": 1, "baseline": 2})
-        return rows.assign(order=order).sort_values(["order", "gain"], ascending=[True, False])
+    def in_order(self, rows: pd.DataFrame) -> list[str]:
+        """The models that these rows name, best first."""
+        return [name for name in self.ranked if name in set(rows.model)]
 
-    @cached_property
-    def sweep(self) -> pd.DataFrame:
-        """``sensitivity``, with each ``variant`` in words and whether it ``reordered`` models."""
-        rows = self._variants("sensitivity")
-        return rows.assign(
-            variant=list(map(_variant, rows.choice, rows.value)),
-            reordered=~rows.same_order.astype("boolean").fillna(True).astype(bool),
-        )
-
-    def left_out(self, *kinds: str) -> dict[str, int]:
-        """How many trials have a ``reason`` that starts with each of these words, if any do."""
-        counts = Counter(reason.partition(":")[0] for reason in self["trials"].reason)
-        return {kind: counts[kind] for kind in kinds if counts[kind]}
-
-    def of_kind(self, kind: str) -> pd.DataFrame:
-        """The rows of ``overall`` on a ``model``, a ``baseline`` or ``people``."""
-        return self.overall[self.overall.kind == kind]
-
-    def explainer(self, name: str, kind: str = "") -> str:
-        """What a row of the bits is called."""
-        if kind == "baseline":
-            return f"{BEYOND[name]} alone"
+    def explainer(self, name: str) -> str:
+        """What a model, or ``people``, is called."""
         return self.sources.others if name == "people" else name
-
-    def label(self, name: str) -> str:
-        """What a row of the gains is called."""
-        labels = {key: f"{words} regions" for key, words in BASELINES.items()}
-        return (labels | {"people": self.sources.person}).get(name, name)

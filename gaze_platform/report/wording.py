@@ -9,23 +9,6 @@ import pandas as pd
 from gaze_platform.errors import list_first
 
 NOTHING = "–"
-#: What each rung of the bits asks.
-RUNGS = {
-    "position": "Does it know this picture?",
-    "regions": "Does it add to the boxes?",
-    "edges": "Does it add to the edges?",
-    "other-questions": "Does it follow the question?",
-}
-#: What each rung's bits are added to.
-BEYOND = {"position": "position", "regions": "the boxes", "edges": "edges"}
-BEYOND |= {"other-questions": "other questions"}
-_HIDDEN = {
-    "attention": "its attention",
-    "gaze": "the gaze",
-    "other-pictures": "other pictures’ gaze",
-}
-_GROUPS = {"answer_type": "answer type", "answers": "model’s answer"}
-BASELINES = {"largest": "largest", "smallest": "smallest", "central": "most central"}
 
 
 def _formatted(value: Any, spec: str) -> str:
@@ -59,16 +42,6 @@ def percent(share: Any) -> str:
 def listed(items: Iterable[object], conjunction: str = "and", limit: int = 5) -> str:
     """``a, b and c``; of many, the first few and a count of the rest."""
     return list_first(items, limit, f" {conjunction} ")
-
-
-def group_name(group: str) -> str:
-    """What a group of the bits is called."""
-    return _GROUPS.get(group, group)
-
-
-def probe_label(hidden: str, less: str) -> str:
-    """What a row of the probe hid, or which two it compares."""
-    return f"{_HIDDEN[hidden]} less {_HIDDEN[less]}" if less else f"hiding {_HIDDEN[hidden]}"
 
 
 def clipped(text: str, length: int) -> str:

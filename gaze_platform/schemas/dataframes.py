@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gaze_platform.schemas.schema import Schema
 
 _DTYPES: dict[str, object] = {"text": str, "number": float, "integer": "int64", "boolean": bool}
+_DTYPES["array"] = object
 #: For each kind of column, the type that can also hold an empty cell.
 WITH_GAPS = _DTYPES | {"integer": "Int64", "boolean": "boolean"}
 

@@ -1,10 +1,11 @@
 """The schemas of the tables in ``results/``, up to the thesis's metrics."""
 
 from gaze_platform.schemas.input_tables import CORNERS, IMAGE_ID, QUESTION_ID, SUBJECT
-from gaze_platform.schemas.schema import Column, Schema
+from gaze_platform.schemas.schema import Column, Schema, with_interval
 
 MODEL = Column("model", "text", "The model's name in study.toml")
 QUESTIONS = Column("questions", "integer", "How many questions this row rests on")
+IMAGES = Column("images", "integer", "Their images; an interval needs five")
 ANSWERS = Column("answers", "text", "all, or only the model's correct or wrong answers")
 ANSWER_TYPE = Column("answer_type", "text", "The answer type, or all")
 AGREEING = Column("agreement", "number", "The share of those questions with an IoU of 0.5 or more")
@@ -22,14 +23,6 @@ def _described(what: str) -> tuple[Column, ...]:
     figures |= {"q25": "Lower quartile", "q50": "Median", "q75": "Upper quartile", "max": "Most"}
     described = (Column(name, "number", f"{word}, {what}") for name, word in figures.items())
     return (Column("count", "integer", "How many values"), *described)
-
-
-def _rate(name: str, description: str) -> tuple[Column, ...]:
-    return (
-        Column(name, "number", description),
-        Column(f"{name}_low", "number", "Lower end of its 95% Wilson interval"),
-        Column(f"{name}_high", "number", "Upper end of its 95% Wilson interval"),
-    )
 
 
 SESSIONS = Schema(
@@ -200,7 +193,7 @@ PRECISION = Schema(
         _THRESHOLD,
         Column("hits", "integer", "Questions that reach the threshold"),
         QUESTIONS,
-        *_rate("precision", "hits / questions"),
+        *with_interval("precision", "hits / questions", "95% Wilson interval"),
     ),
 )
 CPIG = Schema(
@@ -212,7 +205,7 @@ CPIG = Schema(
         _THRESHOLD,
         Column("improper", "integer", "Correct answers that are improperly grounded"),
         Column("correct", "integer", "Correctly answered questions"),
-        *_rate("cpig", "improper / correct"),
+        *with_interval("cpig", "improper / correct", "95% Wilson interval"),
     ),
 )
 CHECKS = Schema(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["text", "number", "integer", "boolean"]
+Kind = Literal["text", "number", "integer", "boolean", "array"]
 
 
 @dataclass(frozen=True)
@@ -28,3 +28,12 @@ class Schema:
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
+
+
+def with_interval(name: str, description: str, interval: str) -> tuple[Column, ...]:
+    """A figure's column, and those of the two ends of its ``interval``."""
+    return (
+        Column(name, "number", description),
+        Column(f"{name}_low", "number", f"Lower end of its {interval}"),
+        Column(f"{name}_high", "number", f"Upper end of its {interval}"),
+    )

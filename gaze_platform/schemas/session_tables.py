@@ -1,4 +1,4 @@
-"""The schemas of the main table that each step of a session keeps in ``derived/``."""
+"""The schemas of the main tables that the steps on gaze keep in ``derived/``."""
 
 from gaze_platform.schemas.input_tables import GAZE
 from gaze_platform.schemas.schema import Column, Schema
@@ -27,5 +27,27 @@ DWELL = Schema(
         Column("region", "integer", "The region's number in its image, from 0"),
         Column("samples", "integer", "The patch's samples"),
         Column("dwell_ms", "number", "Their time"),
+    ),
+)
+CHOICE = (
+    Column("choice", "text", "The choice of method that is changed; study changes nothing"),
+    Column("value", "text", "What it is changed to, such as ivt, not-wrong or grid:8x6"),
+)
+VARIANT_DWELL = Schema(
+    "dwell",
+    "A session under one variant. The packed matrices are empty if it cannot run",
+    (
+        *CHOICE,
+        Column("kept_ms", "array", "Each trial's kept time"),
+        Column("dwell_ms", "array", "Its time on each region"),
+        Column("cell_times", "array", "Its microseconds in each of 64 × 64 cells"),
+    ),
+)
+MATRICES = Schema(
+    "matrices",
+    "The whole study, as packed matrices with a row for each used trial",
+    (
+        Column("shares", "array", "Each third of its kept time, as shares of 32 × 32 cells"),
+        Column("cell_times", "array", "Its microseconds in each of 64 × 64 cells"),
     ),
 )

@@ -4,11 +4,11 @@ Planning imports these modules, so each imports pandas and the science inside it
 """
 
 import importlib
-import pkgutil
 
+from gaze_platform.engine.code import modules_like
 from gaze_platform.engine.step import STEPS
 
 __all__ = ["STEPS"]
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+for _module in modules_like("steps/[!_]*.py", "analyses/*/*steps.py"):
+    importlib.import_module(_module)

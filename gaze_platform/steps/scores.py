@@ -1,27 +1,11 @@
 """The thesis's tables: each model against the ground truth."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 from gaze_platform.engine.step import step
 from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.schemas import result_tables as tables
 from gaze_platform.steps.voting import as_ground_truth
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from gaze_platform.metrics.scores import ModelOutput
-
-
-def as_model_output(attention: Tables, questions: "pd.DataFrame") -> "ModelOutput":
-    """What one model said about these questions."""
-    from gaze_platform.metrics.scores import ModelOutput
-    from gaze_platform.schemas.dataframes import among
-
-    both = attention["attention"], attention["answers"]
-    return ModelOutput(
-        *(t[among(t.question_id, questions.question_id)].reset_index(drop=True) for t in both)
-    )
 
 
 @step(
@@ -40,15 +24,21 @@ def model_scores(
 ) -> Output:
     """One model's IoU on each question, with its precision, CPIG and agreement."""
     from gaze_platform.metrics.scores import answer_notes, score_model
+    from gaze_platform.schemas.dataframes import among
 
     if reason := alignment.facts["withheld"][part]:
         return Output(facts={"fault": reason})
     questions, ground = session_quality["questions"], ground_truth.converted(as_ground_truth)
-    output = as_model_output(attention, questions)
-    notes = answer_notes(output.answers, questions)
-    return Output(score_model(output, ground, questions, attended), {"notes": notes})
+    both = attention["attention"], attention["answers"]
+    weights, answers = (own[among(own.question_id, questions.question_id)] for own in both)
+    found = score_model(weights, answers, ground, questions, attended)
+    return Output(found, {"notes": answer_notes(answers, questions)})
 
 
+#: For a model's step that takes ``model_scores`` only so that a withheld model is passed over.
+UNLESS_WITHHELD: dict[str, Any] = {
+    "model_scores": lambda store, model: store.facts("model_scores", model).get("fault")
+}
 _SHOWN_FIRST = (tables.PRECISION, tables.CPIG, tables.MODELS)
 
 

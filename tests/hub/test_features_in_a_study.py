@@ -51,7 +51,9 @@ def root(tmp_path):
 def test_training_selecting_and_running_read_each_picture_once(root, monkeypatch):
     read, open_image = [], images.open_image
 
-    def noted(path):
+    def noted(path, *reduced):
+        if reduced:  # for the contrast, and not for the backbone
+            return open_image(path, *reduced)
         if len(read) == 5 and "stop" not in read:
             read.append("stop")
             raise KeyboardInterrupt

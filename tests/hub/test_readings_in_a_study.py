@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 from scipy import stats
 
+from gaze_platform.analyses.probe.hiding import mean_falls, top_fifth
+from gaze_platform.analyses.probe.steps import run_probe
 from gaze_platform.errors import GazeError
-from gaze_platform.metrics.probe import mean_falls, top_fifth
 from gaze_platform.progress import silent
-from gaze_platform.steps.probe import run_probe
 from tests.support import tiny_hub
 from tests.support.small_study import SmallStudy, gaze_here
 
@@ -200,7 +200,7 @@ def test_through_the_command(tmp_path):
     done = gaze_here("probe", tmp_path, "--model", "mine")
     assert done.exit_code == 1
     assert "Model odd will be rejected" in done.stderr
-    assert "where people look, less where they look on other pictures" in done.stdout
+    assert "the gaze less other pictures’ gaze" in done.stdout
     assert "attention_sinks fails for mine (layer 1 puts" in done.stdout
     [sinks] = study.result("checks").query("check == 'attention_sinks'").itertuples()
     assert not sinks.passed and "layer 1 puts 100% of its weight on 4 of 64" in sinks.detail

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from scipy import ndimage
 
+from gaze_platform.analyses.bits.comparisons import model_bits
+from gaze_platform.analyses.bits.estimates import estimate
+from gaze_platform.analyses.bits.groups import WHOLE
+from gaze_platform.analyses.scan.heads import scan
 from gaze_platform.errors import GazeError
-from gaze_platform.metrics.bits.groups import WHOLE, mean_of
-from gaze_platform.metrics.bits.rungs import model_bits
-from gaze_platform.metrics.bits.scan import scan
-from gaze_platform.metrics.bits.views import Views
+from gaze_platform.metrics.lattice import TrialMaps
 from gaze_platform.models.sinks import named_sinks, peak_shares, peak_table
 from tests.support.bits_study import simulate
 
@@ -33,9 +34,9 @@ def test_a_layers_bits_are_those_of_a_model_that_is_that_layer(planted):
     study, heads, found = planted
     rows = pd.DataFrame(found.layers).set_index(["layer", "beyond"])
     alone = model_bits(study.views, {k: h[1].mean(axis=0).ravel() for k, h in heads.items()}, {})
-    for rung, bits in alone.items():
-        expected = mean_of(study.views, WHOLE.bits(bits)).bits
-        assert rows.bits[1, rung] == pytest.approx(expected, abs=1e-3)
+    for comparison, bits in alone.items():
+        expected = estimate(study.views, WHOLE.bits(bits)).bits
+        assert rows.bits[1, comparison] == pytest.approx(expected, abs=1e-3)
     assert rows.shown.tolist() == [False, False, True, True]
 
 
@@ -50,7 +51,7 @@ def test_the_heads_that_know_are_found(planted):
     assert table.query("layer == 1 and head == 2").correlation.item() == pytest.approx(
         np.mean(each)
     )
-    assert mean_of(study.views, WHOLE.bits(found.best["position"])).is_shown()
+    assert estimate(study.views, WHOLE.bits(found.best["position"])).is_shown()
 
 
 def test_a_folds_gaze_decides_neither_its_heads_nor_its_fit():
@@ -59,7 +60,7 @@ def test_a_folds_gaze_decides_neither_its_heads_nor_its_fit():
     # Images 0 and 5 are one fold. The first gets the gaze of another picture.
     order = np.concatenate([np.flatnonzero(views.image == 1), np.flatnonzero(views.image > 0)])
     before, after = (
-        scan(v, heads.items, {}) for v in (views, Views(views.rows, views.parts[order]))
+        scan(v, heads.items, {}) for v in (views, TrialMaps(views.rows, views.parts[order]))
     )
     same = views.image == 5
     np.testing.assert_allclose(after.best["position"][same], before.best["position"][same], 0, 1e-3)
@@ -73,7 +74,7 @@ def test_the_best_of_heads_of_pure_noise_are_seldom_shown():
     for seed in range(60):
         study = simulate(seed, images=(5, 10, 20)[seed % 3], subjects=4, questions=1)
         found = scan(study.views, noise_heads(study, seed, (1, 144, 6, 6)).items, {})
-        shown.append(mean_of(study.views, WHOLE.bits(found.best["position"])).is_shown())
+        shown.append(estimate(study.views, WHOLE.bits(found.best["position"])).is_shown())
     print(f"Shown in {sum(shown)} of {len(shown)} studies.")
     assert np.mean(shown) <= 0.05
 
@@ -94,6 +95,6 @@ def test_a_sink_is_named_by_its_layer():
         "layer 1 puts 65% of its weight on 10 of 196 patches; also over the limit: 2"
     )
     assert peak_table([peak_shares(heads, [0])]).sink_share.tolist() == pytest.approx([10 / 196])
-    # Layer 1 has the same peak under a neutral question, and layer 2 has not.
+    # Cells 1 has the same peak under a neutral question, and layer 2 has not.
     assert (peak_shares(heads, [1, 2], heads[[0, 1, 1]])[:, 1] > 0.5).tolist() == [True, False]
     assert peak_shares(np.ones((1, 1, 4, 4)), None) is None

@@ -10,8 +10,8 @@ from scipy import ndimage, stats
 from sklearn.metrics import cohen_kappa_score
 
 from gaze_platform import grid_regions
-from gaze_platform.metrics.agreement import krippendorff_alpha
-from gaze_platform.metrics.pixels import HumanMap
+from gaze_platform.analyses.gain.leave_one_out import krippendorff_alpha
+from gaze_platform.analyses.pixel_scores.pixels import HumanMap
 from tests.support.judged_study import HEIGHT, WIDTH, PlainVerdict, evaluate, random_study, read_map
 
 STUDY = random_study(3, subjects=5)

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 
-from gaze_platform.metrics.bits.estimates import difference, estimate, joint_alpha
-from gaze_platform.metrics.bits.planning import planner
-from gaze_platform.metrics.bits.tables import Explained, _add_standing, _share, bits_tables
-from gaze_platform.metrics.bits.views import Views
+from gaze_platform.analyses.bits.estimates import difference, estimate, joint_alpha
+from gaze_platform.analyses.bits.planning import planner
+from gaze_platform.analyses.bits.tables import Explained, _add_standing, _share, bits_tables
+from gaze_platform.metrics.lattice import TrialMaps
 from tests.support.bits_study import plain_interval
 
 
@@ -22,7 +22,7 @@ def crossed(images, subjects):
         alone=np.where(subject, "many", "one"),
         own=rows.subject,
     )
-    return Views(rows, sparse.csr_array((len(rows), 1024)))
+    return TrialMaps(rows, sparse.csr_array((len(rows), 1024)))
 
 
 def drawn(rng, views, of_images=0.3, of_subjects=0.2, noise=0.4):
@@ -39,22 +39,33 @@ def planted():
     """Bits rise by 1 with each third. Model ``maps`` lacks the last image."""
     rng = np.random.default_rng(0)
 
-    def rung(mean, rows=ROWS.index):
+    def comparison(mean, rows=ROWS.index):
         thirds = [drawn(rng, VIEWS) + mean + step for step in (-1, 0, 1)]
         return pd.DataFrame(np.transpose(thirds)).loc[rows]
 
     some = ROWS.index[VIEWS.image < 11]
     correct = pd.Series([True, False] * 5 + [None], map(str, range(11)), "boolean")
     models = [
-        Explained("boxes", "model", {"position": rung(3), "regions": rung(0)}, "regions", correct),
         Explained(
-            "maps", "model", {"position": rung(2, some), "regions": rung(1, some)}, "position"
+            "boxes",
+            "model",
+            {"position": comparison(3), "regions": comparison(0)},
+            "regions",
+            correct,
         ),
-        Explained("twin", "model", {"position": rung(2), "regions": rung(1)}, "position"),
+        Explained(
+            "maps",
+            "model",
+            {"position": comparison(2, some), "regions": comparison(1, some)},
+            "position",
+        ),
+        Explained(
+            "twin", "model", {"position": comparison(2), "regions": comparison(1)}, "position"
+        ),
     ]
     references = {
-        "position": {"uniform": rung(1)},
-        "people": {"position": rung(4), "regions": rung(0)},
+        "position": {"uniform": comparison(1)},
+        "people": {"position": comparison(4), "regions": comparison(0)},
     }
     tables = bits_tables(VIEWS, references, iter(models), ["skill", "alone", "own"])
     return {model.name: model.bits for model in models} | references, tables
@@ -140,7 +151,7 @@ def test_among_ten_models_that_know_nothing_seldom_one_is_shown():
     rng, views, found = np.random.default_rng(0), crossed(12, 3), []
     for _ in range(100):
         models = [as_model(str(n), drawn(rng, views, 1, 0)) for n in range(10)]
-        rows = [{"model": own.name, "beyond": "position", "bits": 0} for own in models]
+        rows = [{"model": own.name, "beyond": "position", "group": "all"} for own in models]
         _add_standing(
             views, rows, {m.name: {"position": m.bits["position"][0]} for m in models}, "", []
         )
@@ -170,7 +181,7 @@ def test_a_groups_difference_is_tested_against_peoples(planted):
 
 
 def mean(views, bits, chosen=slice(None)):
-    return estimate(views, views.rows.index.to_numpy()[chosen], bits[chosen])
+    return estimate(views, pd.Series(bits)[chosen])
 
 
 def test_the_joint_level_follows_the_rows_correlation():
@@ -212,16 +223,17 @@ def test_the_plan_equals_the_arithmetic_of_the_planted_variances(of_subjects, bu
     views = crossed(200, 60)
     bits = drawn(np.random.default_rng(1), views, 0.5, of_subjects, noise=2)
     now = mean(views, bits)
-    rows = pd.DataFrame(planner(views, pd.Series(bits), now).rows(0))
+    rows = pd.DataFrame(planner(views, pd.Series(bits), now).rows())
     variance = 0.25 / rows.images + of_subjects**2 / rows.subjects + 4 / rows.images / rows.subjects
-    near = rows.goal != "quarter"  # so far out, the error of a small variance counts for much
+    near = ~rows.goal.isin(
+        ["quarter", "observed"]
+    )  # so far out, the error of a small variance counts for much
     np.testing.assert_allclose(rows.margin_bits[near], 1.96 * np.sqrt(variance[near]), rtol=0.15)
     np.testing.assert_allclose(rows.smallest_bits, rows.margin_bits * 2.8 / 1.96, rtol=0.01)
     assert rows.margin_bits[0] == pytest.approx(now.margin())
     assert set(rows.better_buy) == {buy}
     smallest = rows.set_index("goal").smallest_bits
     assert 0.98 < smallest["half"] / (smallest["now"] / 2) <= 1
-    assert "observed" not in smallest
 
 
 def test_a_plan_is_for_a_model_that_has_the_effect_and_not_for_what_is_shown():

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from gaze_platform.engine import runner
-from gaze_platform.metrics.packing import packed, unpacked
+from gaze_platform.metrics.study_gaze import packed, unpacked
 from gaze_platform.schemas.schema import Column, Schema
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage, stats
 from sklearn.metrics import roc_auc_score
 
-from gaze_platform.metrics.pixels import HumanMap, pixel_grid
+from gaze_platform.analyses.pixel_scores.pixels import HumanMap, pixel_grid
 
 NAMES = ("nss", "auc", "shuffled_auc", "cc", "kl", "sim")
 

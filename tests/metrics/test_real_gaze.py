@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,6 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter
 
 from benchmarks.planner import width_ratios
-from gaze_platform.steps import judging
 from tests.support import REPOSITORY, shared
 from tests.support.judged_study import overall
 from tests.support.small_study import gaze_here, run_steps, tables_so_far
@@ -27,8 +25,7 @@ def write_scenes(root, subjects):
 
 def assert_bits(root, expected):
     """Each expected row is its bits, and maybe the ends of their interval."""
-    with mock.patch.object(judging, "_on_pixels", return_value=None):  # which is slower
-        store = run_steps(root, "bits").store
+    store = run_steps(root, "bits").store
     assert store.facts("alignment")["slips"] == 0
     rows = store.tables("bits")["bits"].query("group == 'all'")
     found = rows.set_index(["model", "beyond"])[["bits", "bits_low", "bits_high"]]

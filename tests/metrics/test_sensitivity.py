@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gaze_platform import grid_regions
-from gaze_platform.schemas.verdict_tables import SENSITIVITY_TABLES, VERDICT_TABLES
+from gaze_platform.steps import STEPS
 from tests.support import DATA
 from tests.support.judged_study import (
     HEIGHT,
@@ -110,9 +110,12 @@ def test_a_variant_that_cannot_run_is_listed_with_its_reason():
     assert rows.same_order.isna().all()
 
 
+AGAIN = ("verdict", "pixel_scores", "sensitivity", "bits_sensitivity")
+
+
 def run(root, settings):
     (root / "study.toml").write_text(settings, encoding="utf-8")
-    run_steps(root, "bits", "verdict", "sensitivity")
+    run_steps(root, "bits", *AGAIN)
     return tables_so_far(root)
 
 
@@ -180,7 +183,7 @@ def test_a_table_that_the_study_cannot_fill_has_only_its_header(tmp_path, subjec
     study = SmallStudy.make(tmp_path, subjects)
     settings = (tmp_path / "study.toml").read_text(encoding="utf-8")
     run(tmp_path, settings if model else settings.partition("[models")[0])
-    for schema in VERDICT_TABLES + SENSITIVITY_TABLES:
+    for schema in (schema for name in AGAIN for schema in STEPS[name].tables):
         rows = study.result(schema.name)
         assert (list(rows), len(rows) > 0) == (schema.names, schema.name in filled)
 

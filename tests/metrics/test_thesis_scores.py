@@ -8,9 +8,9 @@ from sklearn.metrics import cohen_kappa_score, jaccard_score
 
 from gaze_platform.errors import GazeError
 from gaze_platform.gaze.voting import vote
-from gaze_platform.metrics.overlap import cohen_kappa, overlap
+from gaze_platform.metrics.agreement import cohen_kappa, overlap
 from gaze_platform.metrics.ranking import attended, spearman
-from gaze_platform.metrics.scores import ModelOutput, score_model
+from gaze_platform.metrics.scores import score_model
 from gaze_platform.models.answers import normalise
 from gaze_platform.models.attention import region_weights
 from gaze_platform.models.base import Prediction
@@ -79,7 +79,7 @@ def scored():
         for q, own in chosen.items()
         for r in range(8)
     ]
-    output = ModelOutput(
+    output = (
         pd.DataFrame(rows, columns=["question_id", "region", "weight"]),
         pd.DataFrame(
             {
@@ -92,7 +92,7 @@ def scored():
     )
     questions = pd.DataFrame({"question_id": list(looks), "answers": [["yes"]] * len(looks)})
     questions["answer_type"] = np.where(questions.question_id == "miss", "other", "yes/no")
-    return score_model(output, ground, questions, "above-uniform")
+    return score_model(*output, ground, questions, "above-uniform")
 
 
 def test_iou_correctness_and_top3_by_hand(scored):

@@ -6,7 +6,7 @@ import pytest
 
 from gaze_platform.errors import GazeError
 from gaze_platform.gaze.voting import GroundTruth
-from gaze_platform.metrics.scores import ModelOutput, score_model
+from gaze_platform.metrics.scores import score_model
 from gaze_platform.models.attention import check_shapes
 from gaze_platform.stimuli.regions import Regions
 from tests.support.judged_study import (
@@ -91,14 +91,14 @@ def scores_of(weights, trained_on=False):
     viewers = pd.DataFrame({"question_id": "q", "subject": ["a", "b"]})
     ground = GroundTruth(viewers, viewers.merge(truth).assign(looked=True), truth)
     shares = np.divide(weights, sum(weights))
-    output = ModelOutput(
+    output = (
         pd.DataFrame({"question_id": "q", "region": range(6), "weight": shares}),
         pd.DataFrame(
             {"question_id": ["q"], "answer": "yes", "confidence": 1.0, "trained_on": trained_on}
         ),
     )
     questions = pd.DataFrame({"question_id": ["q"], "answer_type": "", "answers": [["yes"]]})
-    return score_model(output, ground, questions, "above-uniform")
+    return score_model(*output, ground, questions, "above-uniform")
 
 
 @pytest.mark.parametrize(

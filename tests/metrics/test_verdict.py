@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gaze_platform.analyses.gain.leave_one_out import expected_iou, vote_arrays_from_looks
+from gaze_platform.analyses.gain.scoring import RankingScorer, each_ranking, summarise
 from gaze_platform.metrics.blind import Blind, BlindReader, cell_times
 from gaze_platform.metrics.intervals import bootstrap
-from gaze_platform.metrics.layout import Layout
-from gaze_platform.metrics.leave_one_out import expected_iou, vote_arrays_from_looks
-from gaze_platform.metrics.verdict import Group, RankingScorer, rankings, summarise
+from gaze_platform.metrics.region_index import RegionIndex
 from gaze_platform.models.attention import MapReader
 from gaze_platform.progress import silent
 from gaze_platform.settings.stimuli import Grid
@@ -103,7 +103,7 @@ def test_chance_is_the_mean_over_every_choice(regions, chosen, reference):
 def one_question_each(regions):
     ids = [f"{number:02}" for number in range(len(regions))]
     questions = pd.DataFrame({"question_id": ids, "image_id": ids})
-    return Layout(questions, dict(zip(ids, regions, strict=True)))
+    return RegionIndex(questions, dict(zip(ids, regions, strict=True)))
 
 
 def random_gaze(rng, trials):
@@ -116,35 +116,38 @@ def test_the_blind_map_is_read_exactly_as_any_map(rule):
     rng = np.random.default_rng(1)
     corners = np.sort(rng.integers(-20, 350, (3, 90, 2, 2)), axis=2).reshape(3, 90, 4)
     corners[:, :3] = [[5, 5, 5, 50], [0, 0, 333, 257], [0, 0, 333, 257]]
-    layout = one_question_each([Regions(333, 257, boxes.astype(float)) for boxes in corners])
+    index = one_question_each([Regions(333, 257, boxes.astype(float)) for boxes in corners])
     kept = random_gaze(rng, 30)
-    found = Blind(BlindReader(layout, rule), cell_times(kept, 30), np.arange(30) % 3).weights
-    for image, regions in enumerate(layout.regions):
+    found = Blind(BlindReader(index, rule), cell_times(kept, 30), np.arange(30) % 3).weights
+    for image, regions in enumerate(index.regions):
         others = kept[(kept.trial - 1) % 3 != image]
         counts = np.histogram2d(others.y_rel, others.x_rel, 64, [(0, 1), (0, 1)])[0]
         expected = MapReader(regions, rule).weights(counts * 11_000)
-        assert found[layout.slots_of(image)].tolist() == expected.tolist()
+        assert found[index.slots_of(image)].tolist() == expected.tolist()
 
 
-def random_views(rng, layout, subjects):
+def random_views(rng, index, subjects):
     """Each view's question, regions and gaze. Subjects agree, at places that differ by image."""
-    question = np.arange(len(layout)).repeat(subjects)
-    pull = rng.random((len(layout), layout.counts[0]))[question] ** 2
+    question = np.arange(len(index)).repeat(subjects)
+    pull = rng.random((len(index), index.counts[0]))[question] ** 2
     cells = cell_times(random_gaze(rng, len(question)), len(question))
     return question, rng.random(pull.shape) < pull, cells
 
 
 def jury_of(reader, question, looked, cells):
-    panel = vote_arrays_from_looks(reader.layout, question, *np.nonzero(looked))
+    panel = vote_arrays_from_looks(reader.index, question, *np.nonzero(looked))
     return RankingScorer(panel, Blind(reader, cells, question))
 
 
 @pytest.mark.parametrize("subjects", [24, 25])
 def test_merging_like_views_changes_no_score_of_a_large_panel(subjects):
     rng = np.random.default_rng(subjects)
-    layout = one_question_each([grid_cells(90, 90, Grid(3, 2))] * 8)
-    views, reader = random_views(rng, layout, subjects), BlindReader(layout, "all")
-    ranked, subject = rankings(layout, {"m": rng.random(48)}), np.tile(range(subjects), 8)
+    index = one_question_each([grid_cells(90, 90, Grid(3, 2))] * 8)
+    views, reader = random_views(rng, index, subjects), BlindReader(index, "all")
+    ranked, subject = (
+        dict(each_ranking(index, [("m", rng.random(48))])),
+        np.tile(range(subjects), 8),
+    )
     each = jury_of(reader, *views).score_without_each(ranked, pd.Series(subject), silent)
     for gone, found in zip(range(subjects), each, strict=True):
         stays = np.flatnonzero(subject != gone)
@@ -157,14 +160,14 @@ def test_merging_like_views_changes_no_score_of_a_large_panel(subjects):
 @pytest.mark.parametrize(("images", "power"), [(5, 0.2), (20, 0.95)])
 def test_a_random_model_is_seldom_called_better_than_blind(images, power):
     """Nothing here is central, so the floor is as low as it gets. People show that it can pass."""
-    layout = one_question_each([grid_cells(90, 90, Grid(4, 3))] * images)
-    reader, called = BlindReader(layout, "all"), {"random": 0, "people": 0}
+    index = one_question_each([grid_cells(90, 90, Grid(4, 3))] * images)
+    reader, called = BlindReader(index, "all"), {"random": 0, "people": 0}
     for seed in range(200):
         rng = np.random.default_rng(seed)
-        jury = jury_of(reader, *random_views(rng, layout, 3))
-        scores = jury.score(rankings(layout, {"random": rng.random(images * 12)}).items())
+        jury = jury_of(reader, *random_views(rng, index, 3))
+        scores = jury.score(each_ranking(index, [("random", rng.random(images * 12))]))
         for name in called:
-            row = summarise(scores, Group(name, "", "", "", np.arange(images)), layout)
+            row = summarise(scores, name, np.arange(images), index)
             called[name] += row["better_than_blind"]
     assert called["random"] <= 0.05 * 200
     assert called["people"] >= power * 200

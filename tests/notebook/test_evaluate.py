@@ -69,11 +69,11 @@ def test_it_gives_the_tables_of_a_run(tables, tmp_path):
     written = tables_so_far(tmp_path)
     about_files = {"sessions", "models", "regions", "fixations", "step_distances"}
     of_networks = {"layer_bits", "head_correlations", "probe", "question_probe"}
-    assert written.keys() - tables.keys() == about_files | of_networks
+    assert written.keys() - tables.keys() == about_files
     assert "=1+1" in set(written["question_scores"].answer)
     assert set(written["agreement"].subject) == set(NAMES.values())
     for name, table in tables.items():
-        assert len(table), name
+        assert len(table) or name in of_networks, name
         pair = [
             t.drop(columns=["session", "trial"], errors="ignore") for t in (table, written[name])
         ]

@@ -109,7 +109,10 @@ def test_good_data_passes_every_check_and_a_limit_changes_no_number(small):
     assert warnings == [f"Check enough_subjects fails for question {', '.join(QUESTIONS)}."]
     assert small.result("checks").query("not passed").check.tolist() == ["enough_subjects"]
     after = contents(small.root / "results")
-    assert {name for name in after if after[name] != before[name]} == {"checks.csv", "quality.html"}
+    assert {name for name in after if after[name] != before[name]} - {".written.json"} == {
+        "checks.csv",
+        "quality.html",
+    }
 
 
 @pytest.mark.parametrize("name", GROUP)

@@ -69,9 +69,9 @@ def test_each_models_work_is_done_on_the_cluster_and_gives_the_same_bytes(leader
         cluster = Cluster(spread, workers.scheduler.address)
         with closing(Runner(OutputStore(study), Gpu(study.settings.compute), cluster)) as runner:
             runner.validate = validate
-            runner.build_with_upstream("pooled_gaze", "model_scores")
+            runner.build_with_upstream("trial_maps", "baseline_maps", "model_scores")
             with distributed.get_task_stream(workers) as done:
-                runner.build("model_verdict")
+                runner.build("model_bits")
             assert len(done.data) == 3
             runner.build_with_upstream(*STEPS)
     run_steps(leaderboard)

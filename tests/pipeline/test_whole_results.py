@@ -164,7 +164,16 @@ def test_a_new_model_redoes_only_its_own_scores_and_the_comparisons(scored):
     assert {part for _, part in built} == {"", "second"}
     again = {step for step, part in built if not part}
     assert {"metric_tables", "bits", "verdict", "sensitivity"} <= again
-    assert again.isdisjoint({"session_quality", "ground_truth", "pooled_gaze", "gaze_checks"})
+    assert again.isdisjoint(
+        {
+            "session_quality",
+            "ground_truth",
+            "trial_maps",
+            "reference_bits",
+            "variant_maps",
+            "gaze_checks",
+        }
+    )
 
 
 def test_code_that_draws_pages_or_runs_other_networks_is_in_no_early_fingerprint():
@@ -173,8 +182,10 @@ def test_code_that_draws_pages_or_runs_other_networks_is_in_no_early_fingerprint
 
     drawing = {step for step in STEPS if "gaze_platform.report.page" in modules(step)}
     assert {"report", "quality_report", "data_docs"} <= drawing
-    early = {"raw_sessions", "filtered_gaze", "attention", "ground_truth", "model_verdict", "bits"}
+    early = {"raw_sessions", "filtered_gaze", "attention", "ground_truth", "model_bits", "bits"}
     assert drawing.isdisjoint(early)
+    worded = {step for step in STEPS if "gaze_platform.analyses.bits.findings" in modules(step)}
+    assert "bits" in worded and worded.isdisjoint({"reference_bits", "model_bits", "model_scan"})
 
 
 def test_all_steps_come_before_the_provenance():

@@ -21,6 +21,15 @@ def test_the_lineage_runs_from_recordings_to_the_report():
     assert all(spec.description and spec.group_name != "default" for spec in specs.values())
 
 
+def test_the_bits_are_computed_from_the_filtered_gaze_and_their_lineage_says_so():
+    specs = {spec.key: spec for spec in defs.resolve_all_asset_specs()}
+    chain = map(dg.AssetKey, ["filtered_gaze", "trial_maps", "model_bits", "bits"])
+    for parent, child in pairwise(chain):
+        lineage = specs[child].metadata["dagster/column_lineage"].deps_by_column
+        named = {dep.asset_key for deps in lineage.values() for dep in deps}
+        assert parent in named and named <= {dep.asset_key for dep in specs[child].deps}
+
+
 def test_column_lineage_names_columns_that_exist():
     metadata = {spec.key: spec.metadata for spec in defs.resolve_all_asset_specs()}
 

@@ -5,6 +5,7 @@
 
 import inspect
 import shutil
+from importlib import import_module
 from typing import Literal, get_args, get_origin
 
 import click
@@ -12,10 +13,12 @@ import pandas as pd
 
 import gaze_platform
 from gaze_platform.cli import main
+from gaze_platform.engine.code import modules_like
 from gaze_platform.quality.suites import SUITES
 from gaze_platform.settings import Settings
 from gaze_platform.settings.base import Section
 from gaze_platform.steps import STEPS
+from gaze_platform.steps.report import SECTIONS
 from tests.support import DATA
 
 
@@ -61,6 +64,8 @@ def settings(section=Settings, table=""):
 
 
 def results():
+    for section in map(import_module, modules_like(SECTIONS)):
+        yield from (f"result figures/{name}.svg" for name in getattr(section, "PLOTS", ()))
     for step in STEPS.values():
         yield from (f"result {name}" for name in step.files)
         for schema in step.results:

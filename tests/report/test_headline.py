@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from gaze_platform.metrics.bits.tables import Explained, bits_tables
-from gaze_platform.report.headline import findings, terminal
+from gaze_platform.analyses.bits.findings import findings, terminal
+from gaze_platform.analyses.bits.tables import Explained, bits_tables
 from tests.metrics.test_bits_tables import crossed
 
 ANY = "beyond where people look on any picture"
@@ -57,8 +57,8 @@ def said(*given, **named):
         ),
         (
             {"edges": (0.1, 0.1)},
-            "is not shown to add to an edge detector, and has too few pictures with two questions "
-            "to tell if it follows the question",
+            "is not shown to add to an edge detector, and is not tested for following the "
+            "question, which needs five pictures with two",
         ),
     ],
 )

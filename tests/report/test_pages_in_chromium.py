@@ -249,10 +249,9 @@ def test_on_a_phone_no_heading_is_covered_and_subjects_can_be_told_apart(browser
 def test_the_tables_show_the_planted_scores(report):
     verdict = {row[0]: row for row in rows(report, "verdict")}
     assert verdict[ODD_MODEL][1:3] == ["24", "1.00"]
-    assert (verdict[ODD_MODEL][-1], verdict["fixed"][-1]) == (
-        "better than blind",
-        "not shown to differ",
-    )
+    assert verdict[ODD_MODEL][6].startswith("+") and verdict["fixed"][6].startswith("−")
+    links = report.locator("nav a").all_text_contents()
+    assert links[:3] == ["Verdict", "Gallery", "Groups"] and links[-2:] == ["Methods", "Caveats"]
     precision = [[*row[:3], row[3][:4]] for row in rows(report, "precision")]
     assert [ODD_MODEL, "wrong", "6", "1.00"] in precision
     assert ["fixed", "all", "24", "0.00"] in precision

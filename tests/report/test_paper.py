@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from gaze_platform import GazeError
-from gaze_platform.export.latex import escaped
-from gaze_platform.export.paper import write_paper
-from gaze_platform.export.tables import tables
+from gaze_platform.export.paper import paper_files, write_paper
+from gaze_platform.progress import silent
+from gaze_platform.report.latex import escaped
 from tests.support import program, shared
 from tests.support.page_study import PAPER_MODEL
 from tests.support.small_study import contents, gaze_here, read_result, run_steps
@@ -70,7 +70,9 @@ def test_the_tables_have_the_results_numbers(free, paper):
 
 
 def test_a_paper_has_what_its_study_has(awkward, paper):
-    assert {"cpig", "by-answers", "by-answer-type"} <= (others := tables(awkward.results)).keys()
+    files = paper_files(awkward.results, None, None, silent)
+    others = {name[7:-4]: text.decode() for name, text in files.items() if "tables/" in name}
+    assert {"cpig", "by-answers", "by-answer-type"} <= others.keys()
     assert all(r"\caption{Simulated gaze." in text for text in others.values())
     text = "".join(path.read_text("utf-8") for path in paper.rglob("*.tex"))
     assert not re.search("(?i)question|cpig|simulated", text)

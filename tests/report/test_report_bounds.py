@@ -14,7 +14,7 @@ from PIL import Image
 from gaze_platform.progress import silent
 from gaze_platform.report.coverage import coverage
 from gaze_platform.report.gallery import gallery
-from gaze_platform.report.gaze_traces import trace
+from gaze_platform.report.heat import trace
 from gaze_platform.report.pictures import embed
 from gaze_platform.report.report import report_files
 from gaze_platform.stimuli.regions import Regions
@@ -41,7 +41,7 @@ def large(results, questions, subjects):
         "trials": trials,
         "sessions": results["sessions"].iloc[[0] * subjects].reset_index().assign(session=names),
         "ground_truth": each.assign(relevance=0.01),
-        **{name: results[name].iloc[:0] for name in ("verdict", "bits")},
+        **{name: results[name].iloc[:0] for name in ("verdict", "bits", "bits_differences")},
     }
     asked = results.questions.iloc[[1] * questions].assign(question_id=ids, image_id=ids)
     x, y = rng.random((2, questions * 200))
@@ -62,7 +62,7 @@ def test_the_report_is_under_15_mb_with_pictures_of_pure_noise(awkward, tmp_path
     Image.fromarray(noise).save(tmp_path / "noise.bmp")
     results = large(awkward.results, questions=600, subjects=6)
     results = replace(results, picture=lambda image: tmp_path / "noise.bmp")
-    page = report_files(results, silent, {"regions": "x" * 5_000_000})["report.html"]
+    page = report_files(results, silent, "x" * 5_000_000)["report.html"]
     assert len(page) < 15_000_000
     text = page.decode()
     assert text.count("data:image/jpeg") == 300

@@ -10,8 +10,9 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
+from gaze_platform.analyses.bits.section import PLOTS as BITS_PLOTS
+from gaze_platform.analyses.gain.section import PLOTS
 from gaze_platform.report.drawing import NARROW, drawn
-from gaze_platform.report.figures import PLOTS
 from gaze_platform.steps import STEPS
 from tests.support.page_study import (
     ODD_MODEL,
@@ -22,8 +23,8 @@ from tests.support.page_study import (
     write_stimuli,
 )
 
-FILES = {*STEPS["report"].files, *STEPS["quality_report"].files}
-FILES -= {"figures/layers.svg", "figures/probe.svg"}  # which need a network
+FILES = {"report.html", "quality.html"}
+FILES |= {f"figures/{name}.svg" for name in (*BITS_PLOTS, *PLOTS)}
 
 
 def texts(svg):

@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gaze_platform.analyses.bits.section import reversals
+from gaze_platform.analyses.probe.schemas import PROBE
+from gaze_platform.analyses.scan.steps import LAYER_BITS
 from gaze_platform.progress import silent
 from gaze_platform.recordings.formats import coco_search18, osie, taskvis
 from gaze_platform.report import wording
 from gaze_platform.report.caveats import caveats
-from gaze_platform.report.findings import bits_reversals
 from gaze_platform.report.methods import methods as paragraphs
 from gaze_platform.report.references import cite_network, cited, data_sets
 from gaze_platform.report.report import report_files
 from gaze_platform.report.sources import sources_of
 from gaze_platform.schemas.dataframes import as_table
-from gaze_platform.schemas.model_tables import LAYER_BITS, PROBE
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import Features, HubSettings
 from gaze_platform.settings.mcan import McanSettings
@@ -51,7 +52,7 @@ def test_the_report_has_one_verdict(awkward):
 
 def test_a_choice_that_changes_a_claim_on_the_bits_is_named(real):
     sweep = real["bits_sensitivity"].assign(shown=True)
-    assert bits_reversals(changed(real, bits_sensitivity=sweep)) == []
+    assert not any(reversals(changed(real, bits_sensitivity=sweep)))
     sweep.loc[(sweep.value == "grid:4x3") & sweep.deciding & (sweep.model == "fixed"), "shown"] = (
         False
     )
@@ -164,7 +165,7 @@ def test_a_scan_and_a_probe_get_a_section_a_figure_and_their_methods(free):
     assert b"attention sink" in files["figures/layers.svg"]
     assert b">0.70<" in files["figures/probe.svg"]
     page = files["report.html"].decode()
-    assert "the gaze less other pictures’ gaze" in page and '<section id="layers">' in page
+    assert "the gaze less other pictures’ gaze" in page and '<section id="layers"' in page
     assert "For “flat”, a fifth of each picture" in page and "“best-heads” is" in page
     assert "a fifth" not in methods(free.results) and "heads" not in methods(free.results)
 
@@ -209,7 +210,7 @@ def test_what_is_left_out_is_counted_and_no_reason_or_error_is_quoted(real):
     text = methods(results) + str(caveats(results))
     for part in (
         "2 for lost or frozen signal or a bad calibration, 1 from tryouts",
-        "2 trials whose measurement is unusable",
+        "Of the trials, we left out 2 for lost",
     ):
         assert part in text
     assert not any(secret in text for secret in ("drunk", "/home", "sk-123"))

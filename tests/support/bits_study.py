@@ -6,17 +6,22 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage, optimize, special, stats
 
-from gaze_platform.metrics.bits.layers import region_layers, weights_layer
-from gaze_platform.metrics.bits.views import Views, as_views, third_shares
+from gaze_platform.metrics.lattice import (
+    TrialMaps,
+    as_trial_maps,
+    region_cells,
+    third_shares,
+    weight_cells,
+)
 from gaze_platform.stimuli.regions import Regions
 
-#: Each model that knows too little, and the rung that it has not earned.
+#: Each model that knows too little, and the comparison that it has not earned.
 UNEARNED = {"position": "position", "boxes": "regions", "picture": "other-questions"}
 _Y, _X = (np.indices((32, 32)).reshape(2, -1) + 0.5) / 32
 
 
 class Simulated(NamedTuple):
-    views: Views
+    views: TrialMaps
     #: By model and question.
     layers: dict
     baselines: dict
@@ -40,9 +45,9 @@ def simulate(seed, images, subjects, questions=2, alike=False):
             pull = appeal * rng.gamma(1, size=8)
             blob = np.exp(-((_X - 0.5) ** 2 + (_Y - 0.5) ** 2) / 0.1)
             layers["position"][question] = blob * rng.uniform(0.8, 1.2, 1024)
-            layers["boxes"][question] = weights_layer(own.areas * rng.random(8), own)
-            layers["picture"][question] = weights_layer(appeal * rng.uniform(0.5, 1.5, 8), own)
-            layers["question"][question] = weights_layer(pull, own)
+            layers["boxes"][question] = weight_cells(own.areas * rng.random(8), own)
+            layers["picture"][question] = weight_cells(appeal * rng.uniform(0.5, 1.5, 8), own)
+            layers["question"][question] = weight_cells(pull, own)
             for subject in range(subjects):
                 box = rng.choice(8, 12, p=pull / pull.sum())
                 on_box = centres[box] + halves[box] * rng.uniform(-1, 1, (12, 2))
@@ -55,8 +60,8 @@ def simulate(seed, images, subjects, questions=2, alike=False):
     rows = pd.DataFrame(
         trials, columns=["image_id", "question_id", "subject", "team", "answer_type"]
     )
-    views = as_views(rows, third_shares(kept, len(rows)))
-    return Simulated(views, layers, {"regions": region_layers(regions)})
+    views = as_trial_maps(rows, third_shares(kept, len(rows)))
+    return Simulated(views, layers, {"regions": region_cells(regions)})
 
 
 def plain_features(layer):

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 import gaze_platform
-from gaze_platform.metrics.bits import rungs
+from gaze_platform.analyses.bits import comparisons
 
 WIDTH, HEIGHT = 200, 120
 
@@ -50,7 +50,10 @@ def random_study(seed, subjects=4, images=6):
 
 def evaluate(study, bits=False, **changes):
     """The tables, without warnings. The bits take most of the time, so they must be asked for."""
-    with warnings.catch_warnings(), mock.patch.object(rungs, "MIN_IMAGES", 5 if bits else 999):
+    with (
+        warnings.catch_warnings(),
+        mock.patch.object(comparisons, "MIN_IMAGES", 5 if bits else 999),
+    ):
         warnings.simplefilter("ignore", UserWarning)
         return gaze_platform.evaluate(**study | changes)
 

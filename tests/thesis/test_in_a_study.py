@@ -53,7 +53,7 @@ def test_the_nine_tables_and_three_figures(tmp_path):
         lefts = sorted(BOXES[n][0] * 320 / WIDTH for n in targets(question))
         assert sorted(float(r.get("x")) for r in truth) == pytest.approx(lefts, abs=0.06)
     page = (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
-    section = page.partition('<section id="thesis">')[2].partition("</section>")[0]
+    section = page.partition('<section id="thesis"')[2].partition("</section>")[0]
     assert re.findall(r"<h3[^>]*>Table (4\.\d)", section) == [f"4.{n}" for n in range(1, 10)]
     assert "<b>&" not in section
 
@@ -67,7 +67,7 @@ def test_with_no_sessions_the_report_shows_the_pictures_with_their_boxes(tmp_pat
     def shown():
         run_steps(tmp_path, "report")
         page = (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
-        return page.partition('<section id="regions">')[2].partition("</section>")[0]
+        return page.partition('<section id="regions"')[2].partition("</section>")[0]
 
     assert shown().count("<image ") == 3
     (tmp_path / "selection.csv").write_text("question_id\nq2\n", encoding="utf-8")

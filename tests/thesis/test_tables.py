@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gaze_platform.metrics.thesis import describe_pooled, examples, thesis_tables
+from gaze_platform.analyses.thesis.tables import describe_pooled, examples, thesis_tables
 from gaze_platform.report.preview import too_small
 from gaze_platform.settings import Settings
 from gaze_platform.stimuli.regions import Regions
@@ -81,7 +81,7 @@ def test_precision_stands_beside_that_of_equal_weights(tables):
 def test_pooled_figures_are_those_of_all_values_together(seed):
     random = np.random.default_rng(seed)
     parts = [random.lognormal(0, 2, n).round(seed) for n in random.integers(0, 4**seed + 2, 5)]
-    [found] = describe_pooled(lambda: ([part] for part in parts), 1)
+    found = describe_pooled(lambda: parts)
     expected = pd.Series(np.concatenate(parts)).describe().tolist()
     assert list(found.values()) == pytest.approx(expected, rel=1e-12, nan_ok=True)
 

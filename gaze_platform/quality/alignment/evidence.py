@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 from scipy.fft import fftshift, irfft2, rfft2
 from scipy.special import stdtrit
 
-from gaze_platform.metrics.bits.views import CELLS, SIDE
 from gaze_platform.metrics.intervals import MIN_IMAGES
-from gaze_platform.metrics.pixels import spreading
+from gaze_platform.metrics.lattice import CELLS, SIDE, spreading
 from gaze_platform.quality.alignment.kinds import Misalignment, Move, Points, offset
 
 Rows = NDArray[np.float32]

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gaze_platform.metrics.bits.layers import region_layers
 from gaze_platform.metrics.intervals import MIN_IMAGES
+from gaze_platform.metrics.lattice import region_cells
 from gaze_platform.quality.alignment import kinds
 from gaze_platform.quality.alignment.evidence import (
     Better,
@@ -62,7 +62,7 @@ def check_gaze(
     if len(image_ids) < MIN_IMAGES:
         return [], []
     shown = {key: regions[key] for key in image_ids}
-    boxes = region_layers(shown) or {}
+    boxes = region_cells(shown) or {}
     of_boxes = kinds.enlarged_pictures(shown.values()) if boxes else []
     pictures = dict(zip(contrast.image_id, contrast.contrast, strict=True))
     layers = {_PICTURES: pictures, _BOXES: boxes}

@@ -9,10 +9,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from gaze_platform.metrics.bits.layers import map_layer, weights_layer
-from gaze_platform.metrics.bits.views import SIDE
 from gaze_platform.metrics.intervals import MIN_IMAGES
-from gaze_platform.metrics.layout import grid_of
+from gaze_platform.metrics.lattice import SIDE, map_cells, weight_cells
+from gaze_platform.metrics.region_index import grid_of
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.map_geometry import to_image_frame
 from gaze_platform.quality.alignment import kinds
@@ -181,12 +180,12 @@ class _Readings:
         tried = dict.fromkeys([None, *(kind for own in found for kind in own if not plain)])
         layers: _Layers = {s: [own.get(s, own[None]) for own in found] for s in tried}
         if by_region and not all(map(grids, images)):
-            layers[_EQUAL] = [weights_layer(np.ones(len(image)), image) for image in shown]
+            layers[_EQUAL] = [weight_cells(np.ones(len(image)), image) for image in shown]
         if any(own[0] for own in weights):
             layers.pop(kinds.FROM_ONE, None)
         for kind, source in _neighbours(self.questions, images) if not plain else ():
             layers[kind] = [
-                weights_layer(_fitted(weights[at], image), image) if by_region else found[at][None]
+                weight_cells(_fitted(weights[at], image), image) if by_region else found[at][None]
                 for at, image in zip(source, shown, strict=True)
             ]
         self.scores = {kind: standard_scores(np.array(own)) for kind, own in layers.items()}
@@ -215,22 +214,22 @@ def _of_weights(
     readings = {None: weights, kinds.INVERTED: 1 - weights, kinds.FROM_ONE: np.roll(weights, -1)}
     if grid:
         readings[kinds.BY_COLUMN] = weights.reshape(grid).T.ravel()
-    return {kind: weights_layer(own, image) for kind, own in readings.items()}
+    return {kind: weight_cells(own, image) for kind, own in readings.items()}
 
 
 def _of_map(
     cells: np.ndarray, image: Regions, plain: bool
 ) -> dict[kinds.Misalignment | None, np.ndarray]:
-    layer = map_layer(cells)
+    layer = map_cells(cells)
     found = {None: layer, kinds.INVERTED: layer.max() - layer}
     if plain:
         return found
     if (inner := _within_margins(cells)) is not None:
-        found[kinds.MARGIN] = map_layer(inner)
+        found[kinds.MARGIN] = map_cells(inner)
     if cells.shape[0] == cells.shape[1] and abs(np.log(image.width / image.height)) > 0.1:
         for frame, kind in kinds.FRAMES.items():
             framed = to_image_frame(layer.reshape(SIDE, SIDE), frame, image.width, image.height)
-            found[kind] = map_layer(framed)
+            found[kind] = map_cells(framed)
     return found
 
 

@@ -1,0 +1,1 @@
+"""The verdict: the gaze that a model explains, in bits."""

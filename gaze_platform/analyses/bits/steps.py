@@ -1,0 +1,67 @@
+"""The step that gives the verdict."""
+
+from gaze_platform.analyses.bits import schemas
+from gaze_platform.analyses.bits.schemas import BITS, FINDINGS, MAPS, TRIAL_BITS
+from gaze_platform.engine.step import STEPS, step
+from gaze_platform.engine.tables import Output, Parts, Tables
+from gaze_platform.settings.method import Groups
+from gaze_platform.steps.trial_maps import as_study_gaze
+
+
+@step(
+    tables=(BITS, FINDINGS, schemas.QUESTION_BITS, schemas.BITS_DIFFERENCES, schemas.PLANNING),
+    stored=(MAPS, schemas.BASELINE_MAPS),
+    varargs=lambda: (
+        n for n, s in STEPS.items() if TRIAL_BITS in s.tables and s.analysis != "bits"
+    ),
+    lineage={"bits": "model_bits.early model_bits.middle model_bits.late trial_maps.shares"},
+)
+def bits(
+    reference_bits: Tables,
+    baseline_maps: Tables,
+    trial_maps: Tables,
+    session_quality: Tables,
+    attention: Parts,
+    model_bits: Parts,
+    *derived: Parts,
+    groups: Groups,
+) -> Output:
+    """The gaze that each model explains, by group; differences; and whether it is enough.
+
+    Another analysis may derive a further model from each of the study's, as the scan does.
+    """
+    from gaze_platform.analyses.bits.findings import findings, terminal
+    from gaze_platform.analyses.bits.groups import unused_columns, with_groups
+    from gaze_platform.analyses.bits.stored import read_bits
+    from gaze_platform.analyses.bits.tables import Explained, bits_tables
+    from gaze_platform.models.answers import marked
+    from gaze_platform.report.results import by_standing
+    from gaze_platform.schemas.dataframes import stacked
+
+    gaze = as_study_gaze(trial_maps)
+    trials, questions = (
+        with_groups(gaze.trials, gaze.used, gaze.questions, groups.by),
+        gaze.questions,
+    )
+    each = ((key, own) for parts in (model_bits, *derived) for key, own in parts.ok.items() if own)
+    models = {own.facts["name"]: (key, own) for key, own in each}
+
+    def explained(name: str) -> Explained:
+        key, own = models[name]
+        correct = marked(attention.parts[key]["answers"], questions).correct
+        found, deciding = read_bits(own).get(name, {}), own.facts["deciding"]
+        return Explained(name, "model", found, deciding, correct.set_axis(questions.question_id))
+
+    tables = bits_tables(
+        trials, read_bits(reference_bits), map(explained, sorted(models)), groups.by
+    )
+    ok = [not own.fault for own in model_bits.parts.values()]
+    cropped = [name for name, (_, own) in models.items() if own.facts["cropped"]]
+    sessions = session_quality["sessions"]
+    tables["findings"] = findings(tables, sessions, trials.rows, questions, ok, cropped)
+    # For the report, which draws a derived model from its maps, and for a bundle.
+    tables["baselines"] = baseline_maps["baselines"]
+    tables["maps"] = stacked((own["maps"] for n, (key, own) in models.items() if n != key), MAPS)
+    facts = {f"bits of {row.model}": row.bits for row in by_standing(tables["bits"]).itertuples()}
+    notes = [] if groups.by else list(unused_columns(trials, gaze.used, questions))
+    return Output(tables, facts | {"warnings": notes, "terminal": terminal(tables)})

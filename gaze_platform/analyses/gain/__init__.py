@@ -1,0 +1,1 @@
+"""The gain: whether attention alone picks the regions better than a blind guess."""

@@ -1,0 +1,1 @@
+"""The usual scores with no threshold, on pixels and on regions."""

@@ -1,0 +1,1 @@
+"""``scan = true``: each layer and head of a network against gaze."""

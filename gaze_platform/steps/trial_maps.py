@@ -1,0 +1,70 @@
+"""The gaze that the analyses share: that of the used trials, and that under other choices."""
+
+from typing import TYPE_CHECKING, Any
+
+from gaze_platform.engine.step import step
+from gaze_platform.engine.tables import Output, Parts, Tables
+from gaze_platform.schemas.session_tables import MATRICES, VARIANT_DWELL
+from gaze_platform.settings.method import Idt, Ivt, Method, Quantize, Screen
+from gaze_platform.steps.quantizing import OWN_STIMULI, regions_of_trials
+from gaze_platform.steps.reading import as_session
+
+if TYPE_CHECKING:
+    from gaze_platform.metrics.study_gaze import StudyGaze
+    from gaze_platform.metrics.variants import VariantGaze
+
+_KEPT = "filtered_gaze.x_rel filtered_gaze.y_rel filtered_gaze.duration_ms session_quality.used"
+
+
+@step(stored=(MATRICES,), lineage=dict.fromkeys(MATRICES.names, _KEPT))
+def trial_maps(filtered_gaze: Parts, session_quality: Tables, image_regions: Tables) -> Output:
+    """The used trials' gaze on a lattice, with their questions and regions."""
+    from gaze_platform.metrics.study_gaze import gaze_matrices
+
+    trials = session_quality["trials"]
+    tables = {"matrices": gaze_matrices(trials, lambda key: filtered_gaze.parts[key]["kept"])}
+    tables |= {"questions": session_quality["questions"], "regions": image_regions["regions"]}
+    return Output(tables | {"used": trials[trials.used].reset_index(drop=True)})
+
+
+def as_study_gaze(trial_maps: Tables) -> "StudyGaze":
+    from gaze_platform.metrics.study_gaze import StudyGaze
+
+    return trial_maps.converted(StudyGaze)
+
+
+@step(per="session", tables=(VARIANT_DWELL,), key=OWN_STIMULI, asset="sensitivity", background=True)
+def variant_gaze(
+    raw_sessions: Tables,
+    filtered_gaze: Tables,
+    shown_questions: Tables,
+    image_regions: Tables,
+    *,
+    filter: Any,
+    drift: Any,
+    ivt: Ivt,
+    idt: Idt,
+    quantize: Quantize,
+    screen: Screen | None,
+) -> Output:
+    """Each session's time on regions and on a lattice, in the study and under each variant."""
+    from gaze_platform.metrics.variants import dwell_table
+
+    shown, retried = regions_of_trials(raw_sessions, shown_questions, image_regions)
+    if not shown:
+        return Output()
+    method = Method(filter=filter, drift=drift, ivt=ivt, idt=idt, quantize=quantize)
+    found = dwell_table(as_session(raw_sessions), filtered_gaze, shown, method, screen)
+    return Output({"dwell": found}, transient_error=retried)
+
+
+def as_variant_gaze(
+    variant_gaze: Parts, session_quality: Tables, min_gaze_ms: float
+) -> "VariantGaze":
+    from gaze_platform.metrics.variants import VariantGaze, read_dwell
+
+    trials = session_quality["trials"]
+    sessions = {
+        key: read_dwell(variant_gaze.parts[key]["dwell"]) for key in trials.session.unique()
+    }
+    return VariantGaze(trials, session_quality["questions"], sessions, min_gaze_ms)
