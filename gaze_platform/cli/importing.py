@@ -1,6 +1,7 @@
 """``gaze import``."""
 
 import re
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -65,12 +66,12 @@ def import_(study: Path, files: tuple[Path, ...], **flags: Any) -> None:
     """Turn trackers' exports or public data sets into sessions.
 
     Reads Tobii Pro Lab, Tobii Studio, Tobii SDK dumps, PyGaze, PsychoPy's Tobii logs, E-Prime,
-    Gazepoint, EyeLink ASC, BIDS, and any table whose columns you name. Makes a whole study of the
-    folder of TASKVIS, OSIE, Winograd or a pysaliency data set, of COCO-Search18, or of a table of
-    subject, image_id or question_id, x, y and duration_ms.
+    Gazepoint, EyeLink ASC, SMI, jsPsych, BIDS, and any table whose columns you name. Makes a whole
+    study of the folder of TASKVIS, OSIE, Winograd or a pysaliency data set, of COCO-Search18, or of
+    a table of subject, image_id or question_id, x, y and duration_ms.
 
-    It asks for what a file does not say, imports all of the files or none, and never overwrites a
-    recording.
+    It asks for what a file does not say, names each recording that it leaves out, and never
+    overwrites one.
     """
     import pandas as pd
 
@@ -81,7 +82,7 @@ def import_(study: Path, files: tuple[Path, ...], **flags: Any) -> None:
 
     if flags["trials"] and (flags["stimuli"] or flags["between"]):
         raise click.UsageError("--trials gives the trials, so leave out --stimuli and --between.")
-    hints = Hints(*map(flags.pop, ("columns", "time_unit", "position_unit", "origin")))
+    hints = Hints(**{field.name: flags.pop(field.name) for field in fields(Hints)})
     outcome = import_files(study, files, Request(hints, **flags), track)
     new = sum(session.new for session in outcome.sessions)
     there = f"; {old:,} there already" if (old := len(outcome.sessions) - new) else ""

@@ -55,8 +55,15 @@ def reading_options(command: Command) -> Command:
         ),
         click.option(
             "--origin",
-            type=click.Choice(["top-left", "bottom-left", "center"]),
+            type=click.Choice(["top-left", "bottom-left", "center", "center-y-down"]),
             help="Where (0, 0) is. With bottom-left and center, y runs upwards.",
+        ),
+        click.option(
+            "--clock-offset",
+            type=click.FloatRange(-1e11, 1e11),
+            default=0.0,
+            metavar="SECONDS",
+            help="For BIDS: what to add to the gaze's times to get those of the events.",
         ),
     )
     for option in reversed(options):

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.models.attention import check_shapes
 from gaze_platform.models.base import Prediction
+from gaze_platform.models.map_geometry import to_image_frame
 from gaze_platform.models.maps import as_map, refuse_ambiguous_ids
 from gaze_platform.models.table import WeightTable, given_answers
 from gaze_platform.notebook.validation import checked_frame
 from gaze_platform.schemas.input_tables import PREDICTIONS, WEIGHTS
 from gaze_platform.settings import RESERVED_NAMES
-from gaze_platform.settings.models import By, map_names
+from gaze_platform.settings.models import By, Frame, map_names
 from gaze_platform.stimuli.regions import Regions
 
 Attention: TypeAlias = pd.DataFrame | Mapping[Any, ArrayLike]
@@ -29,6 +30,7 @@ def read_models(
     questions: pd.DataFrame,
     regions: Mapping[str, Regions],
     by: By | None = None,
+    frame: Frame | Mapping[str, Frame] | None = None,
 ) -> dict[str, dict[str, Prediction]]:
     """By name, each model's prediction for each question. ``regions`` is by question id."""
     if by not in (None, *get_args(By)):
@@ -36,10 +38,14 @@ def read_models(
     for label, given in (("models", models), ("predictions", answers)):
         if not isinstance(given, Mapping):
             raise GazeError(f'{label} is a {type(given).__name__}. Give a dict: {{"name": ...}}.')
-    if strays := answers.keys() - models.keys():
-        raise GazeError(
-            f"predictions has {list_first(strays)}, and models has not. Name them alike."
-        )
+    frames = frame if isinstance(frame, Mapping) else dict.fromkeys(models, frame)
+    if wrong := [own for own in frames.values() if own not in (None, *get_args(Frame))]:
+        raise GazeError(f'frame is {wrong[0]!r}. Give "stretch", "pad" or "center-crop".')
+    for label, named in (("predictions", answers), ("frame", frames)):
+        if strays := named.keys() - models.keys():
+            raise GazeError(
+                f"{label} has {list_first(strays)}, and models has not. Name them alike."
+            )
     found = {}
     for name, attention in models.items():
         if not isinstance(name, str) or name in RESERVED_NAMES or not name.strip():
@@ -47,7 +53,9 @@ def read_models(
             raise GazeError(
                 f"A model cannot be named {name!r}. Name it with text, but not {taken}."
             )
-        each = _predictions(attention, questions, regions, by, f"models[{name!r}]")
+        each = _predictions(
+            attention, questions, regions, by, frames.get(name), f"models[{name!r}]"
+        )
         if name in answers:
             source = f"predictions[{name!r}]"
             said = given_answers(checked_frame(answers[name], PREDICTIONS, source), source)
@@ -62,6 +70,7 @@ def _predictions(
     questions: pd.DataFrame,
     regions: Mapping[str, Regions],
     by: By | None,
+    frame: Frame | None,
     source: str,
 ) -> dict[str, Prediction]:
     if isinstance(attention, pd.DataFrame):
@@ -80,6 +89,10 @@ def _predictions(
             )
         try:
             check_shapes((p.map.shape, regions[k]) for k, p in each.items() if p.map is not None)
+            for key, own in each.items():
+                if own.map is not None:
+                    size = regions[key].width, regions[key].height
+                    each[key] = replace(own, map=to_image_frame(own.map, frame, *size))
         except GazeError as error:
             raise GazeError(f"{source}: {error}") from None
     else:

@@ -28,7 +28,7 @@ from gaze_platform.settings import Settings
 from gaze_platform.settings.base import Section
 from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.method import Groups, Method
-from gaze_platform.settings.models import By
+from gaze_platform.settings.models import By, Frame
 from gaze_platform.steps import STEPS
 from gaze_platform.steps.checks import all_checks
 from gaze_platform.steps.reading import session_output
@@ -52,6 +52,7 @@ def evaluate(
     predictions: Mapping[str, pd.DataFrame] | None = None,
     method: Mapping[str, Any] | None = None,
     by: By | None = None,
+    frame: Frame | Mapping[str, Frame] | None = None,
     groups: Sequence[str] = (),
     as_given: Sequence[str] = (),
     images: Images | None = None,
@@ -79,6 +80,9 @@ def evaluate(
         Settings of ``study.toml``'s ``[method]``, such as ``{"min_dwell_ms": 100}``.
     by
         ``"question"`` or ``"image"``: which ids the maps have, where they could be either.
+    frame
+        ``"stretch"``, ``"pad"`` or ``"center-crop"``, or a dict of those by model name: how a model
+        saw its images. It is needed where square maps meet images that are not square.
     groups
         Further columns of ``questions`` or ``fixations`` by which to split the bits.
     as_given
@@ -110,7 +114,9 @@ def evaluate(
         zip(asked.question_id, map(by_image.__getitem__, asked.image_id), strict=True)
     )
     session = as_session(rows, by_question)
-    given = read_models(models, {} if predictions is None else predictions, asked, by_question, by)
+    given = read_models(
+        models, {} if predictions is None else predictions, asked, by_question, by, frame
+    )
     settings = Settings.model_construct(
         checks=_checked(Checks, {"as_given": as_given}, "checks"),
         method=chosen,

@@ -121,7 +121,7 @@ class PythonSettings(ModelSettings):
     kind: Literal["python"]
     path: StudyPath
     depends_on: list[StudyPath] = Field(default=[])
-    frame: Frame = "stretch"
+    frame: Frame | None = None
     options: dict[str, Any] = Field(default={})
     scan: bool = False
     #: What the methods text calls the network, and its version.

@@ -63,7 +63,7 @@ class MapsSettings(ModelSettings):
     kind: Literal["maps"]
     path: StudyPath
     by: By | None = None
-    frame: Frame = "stretch"
+    frame: Frame | None = None
     predictions: StudyPath | None = None
 
     def files(self) -> list[Path]:

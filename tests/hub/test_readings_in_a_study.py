@@ -78,7 +78,7 @@ def record(root, subject):
 
 
 def python_model(name, more=""):
-    return f'{name} = {{kind = "python", path = "mine.py"{more}}}\n'
+    return f'{name} = {{kind = "python", path = "mine.py", frame = "stretch"{more}}}\n'
 
 
 def test_the_probe_finds_what_an_answer_needs_and_resumes(tmp_path):
@@ -179,7 +179,10 @@ def test_readings_share_one_pass_and_a_bad_one_costs_only_itself(tmp_path):
         ('m = {kind = "maps", path = "images"}', "of the kind maps"),
         ('m = {kind = "hub", name = "dino"}', "gives no answer or class"),
         (python_model("other"), r"has no \[models\.m\]. Its models: other"),
-        ('m = {kind = "python", path = "short.py"}', "needs a method log_probability"),
+        (
+            'm = {kind = "python", path = "short.py", frame = "stretch"}',
+            "needs a method log_probability",
+        ),
     ],
 )
 def test_what_cannot_be_probed(tmp_path, model, message):

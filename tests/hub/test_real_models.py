@@ -24,7 +24,7 @@ stimuli = {{ questions = "questions.csv", images = "." }}
 detector = {{ max_boxes = 1 }}
 [models]
 tiny = {{ kind = "hub", name = "tiny" }}
-mine = {{ kind = "python", path = '{REPOSITORY / "examples" / "own_model.py"}' }}
+mine = {{ kind = "python", frame = "stretch", path = '{REPOSITORY / "examples" / "own_model.py"}' }}
 unsupported = {{ kind = "hub", name = "facebook/detr-resnet-50" }}
 mcan = {{ kind = "mcan", checkpoint = '{DATA / "mcan-golden" / "checkpoint.pkl"}' }}
 """

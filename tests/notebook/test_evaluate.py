@@ -247,3 +247,32 @@ def test_the_manuals_example_runs_without_heavy_imports():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8")
     assert done.stdout.splitlines()[-1:] == ["['informed', 'people']"], done.stderr
+
+
+@pytest.fixture
+def spots():
+    """On six pictures of 400 x 200, three people look at the right end of the central square."""
+    rows = [(subject, key, key, 290, 50 + 20 * key, 300) for subject in "abc" for key in range(6)]
+    names = ["subject", "question_id", "image_id", "x_px", "y_px", "duration_ms"]
+    fixations = pd.DataFrame(rows, columns=names)
+    return fixations, grid_regions(fixations.assign(image_width=400, image_height=200), 4, 1)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_x_px_counts_where_a_table_also_has_x(spots):
+    fixations, regions = spots
+    tables = gaze_platform.evaluate(fixations.assign(x=10, y=10), regions, {})
+    assert set(tables["ground_truth"].region) == {2}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_square_maps_of_oblong_images_need_their_frame(spots):
+    maps = dict.fromkeys(range(6), np.array([[0, 1], [0, 1]]))
+    with pytest.raises(GazeError, match=r"models\['a'\]: A map of 2 × 2 is square.*frame ="):
+        gaze_platform.evaluate(*spots, {"a": maps})
+    frames = {"a": "center-crop", "b": "stretch"}
+    weights = gaze_platform.evaluate(*spots, {"a": maps, "b": maps}, frame=frames)["attention"]
+    found = weights[weights.question_id == "0"].groupby("model").weight.agg(list)
+    assert found.to_dict() == {"a": [0, 0, 1, 0], "b": [0, 0, 0.5, 0.5]}
+    with pytest.raises(GazeError, match="frame is 'crop'"):
+        gaze_platform.evaluate(*spots, {"a": maps}, frame="crop")

@@ -254,6 +254,15 @@ def test_a_model_none_of_whose_ids_match_is_rejected_with_both_lists(case):
     assert told == ["some: left out 1 row for questions that the study lacks: 'x'."]
 
 
+def test_square_maps_of_oblong_pictures_need_their_frame(case):
+    study = case("maps-not-found")
+    for path in (study.parent / "maps" / "png").iterdir():
+        Image.new("L", (6, 6), 9).save(path)
+    assert 'Say how the model saw it: frame = "stretch"' in attention_of(study)["png"]
+    change(study, 'maps/png"', 'maps/png"\nframe = "center-crop"')
+    assert attention_of(study)["png"][:8] == pytest.approx([0, *[1 / 36] * 6, 0], abs=0.001)
+
+
 @pytest.mark.parametrize(
     ("who", "moved", "target"),
     [
