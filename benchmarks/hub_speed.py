@@ -87,6 +87,8 @@ def growth_mb(folder: Path, plain: bool) -> list[float]:
         )
     else:
         model = tiny_hub.hub_model(folder, folder.parent, attention="rollout", max_pixels=10**7)
+    if (reset := Path("/proc/self/clear_refs")).exists():  # so that loading hides no rise
+        reset.write_text("5", encoding="ascii")
     peaks = []
     for tokens in (32, 512, 1024, 2048):
         if plain:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 from PIL import Image
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.base import Prediction
@@ -29,6 +30,8 @@ from gaze_platform.stimuli.images import open_image
 
 #: Each question needs a copy of its picture's keys and values. So this many are asked at a time.
 _QUESTIONS_PER_PICTURE = 4
+#: Of attention. cuDNN's is left out, because it makes a new plan for every length of prompt.
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 _MEMORY_ADVICE = 'Lower max_pixels or tiles, or set compute.precision = "bf16".'
 
 
@@ -107,7 +110,8 @@ class HubModel:
     @contextmanager
     def running(self, what: str) -> Iterator[None]:
         """Use the network in here. Its weights have their precision, so nothing is cast."""
-        with self._source.running(what), torch.no_grad(), autocast(self.device, "float32"):
+        exact, kernels = autocast(self.device, "float32"), sdpa_kernel(_KERNELS)
+        with self._source.running(what), torch.no_grad(), exact, kernels:
             yield
 
     def passes(self, prompts: list[Prompt]) -> Iterator[tuple[list[Prompt], list[Said], Trace]]:
