@@ -18,7 +18,7 @@ from gaze_platform.analyses.bits.estimates import estimate
 from gaze_platform.analyses.bits.groups import WHOLE
 from tests.support.bits_study import UNEARNED, simulate
 
-SIZES = ((5, 2), (5, 3), (5, 10), (6, 30), (8, 5), (10, 3), (11, 10), (12, 5), (24, 10))
+SIZES = ((5, 2), (5, 3), (5, 10), (8, 5), (10, 3), (11, 10), (12, 5), (24, 10))
 SIMULATED = tuple(UNEARNED.values())
 
 

@@ -35,9 +35,9 @@ def show_results(store: OutputStore) -> list[str]:
         if counts["sessions"]
         else "No session can be scored yet. Record one with gaze record, or use gaze import."
     )
-    for row in _read(results, "models"):
-        if row["device"]:
-            out.print(f"{row['model']} ran on {row['device']}.")
+    ran = [row for row in _read(results, "models") if row["device"]]
+    for device in dict.fromkeys(row["device"] for row in ran):
+        out.print(f"{', '.join(r['model'] for r in ran if r['device'] == device)} ran on {device}.")
     facts = [store.facts(name) for name in with_upstream(STEPS) if STEPS[name].per == "study"]
     blocks = [block for f in facts for block in f.get("terminal", []) if counts["sessions"]]
     for number, block in enumerate(filter(None, blocks)):

@@ -95,6 +95,11 @@ def test_a_map_of_the_boxes_does_not_outrank_a_model_that_adds_to_them():
     assert found.verdict.endswith("1 is shown to explain gaze; none is shown to add to the boxes.")
 
 
+def test_a_model_that_was_handed_the_boxes_gets_no_credit_for_them_against_edges():
+    found = said({"w": {"position": (0.7, 0.1), "regions": (0, 0.1), "edges": (0.3, 0.1)}}).verdict
+    assert "adds 0.30 bits to an edge detector, boxes included" in found
+
+
 def test_the_first_model_is_not_called_better_unless_that_is_shown():
     found = said({"a": {"position": (0.35, 0.1)}, "m": {"position": (0.4, 0.1)}})
     lead = EXPLAINS.replace("m ", "m ranks first and ", 1)

@@ -166,8 +166,8 @@ class Fitter:
 
     def _design(self, name: str) -> Design:
         if name not in self._designs:
-            by_image = Features.of(self._maps(name))
-            self._designs[name] = lambda units: by_image(self._image[units])
+            by_image, image = Features.of(self._maps(name)), self._image
+            self._designs[name] = lambda units: by_image(image[units])
         return self._designs[name]
 
     def _gaze(self, unit: Numbers) -> tuple[Sparse, Numbers]:

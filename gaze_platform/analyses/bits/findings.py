@@ -149,13 +149,14 @@ class _Words:
         claim = f"{self._name(row.model)} {self._explains(row)}"
         if row.shown_jointly and not pd.isna(row.share_of_people):
             claim += f", which is {share(row)} of what {others(row, self.sources)} can explain"
-        further = list(self._further(row.model))
+        further = list(self._further(row.model, row.beyond))
         return claim + (f"; it {', and '.join(further)}." if further else ".")
 
-    def _further(self, model: str) -> Iterator[str]:
+    def _further(self, model: str, deciding: str) -> Iterator[str]:
         if own := self._row(model, "edges"):
             adds = f"adds {figure(own.bits)} bits" if own.shown_jointly else "is not shown to add"
-            yield f"{adds} to an edge detector"
+            boxes = ", boxes included" if deciding == "regions" and own.shown_jointly else ""
+            yield f"{adds} to an edge detector{boxes}"
         own, people = (self._row(name, "other-questions") for name in (model, "people"))
         if own is None:
             yield from [] if self.free_viewing else [_UNTESTED]

@@ -64,7 +64,7 @@ def bits_tables(
     rows: dict[str, list[Row]] = defaultdict(list)
     questions: list[Any] = []
     compared: Compared = {}
-    planners = [own for bits in references.values() for own in _planners(trials, bits).values()]
+    planners = [each for bits in references.values() for each in _planners(trials, bits).items()]
 
     def add(own: Explained) -> None:
         split = groups if own.kind != "baseline" else {"all": [WHOLE]}
@@ -75,7 +75,9 @@ def bits_tables(
             rows["bits_differences"] += _between_values(trials, own, split, people)
             for beyond, plan in _planners(trials, own.bits).items():
                 names = {"model": own.name, "beyond": beyond}
-                rows["planning"] += [r | names for r in plan.with_effect(planners).rows()]
+                alike = [other for name, other in planners if name == beyond]
+                plan = plan.with_effect(alike or [other for _, other in planners])
+                rows["planning"] += [row | names for row in plan.rows()]
             questions.extend(_question_bits(trials, own))
 
     shared = "position"
