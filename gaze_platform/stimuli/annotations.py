@@ -69,7 +69,7 @@ def _table(path: Path) -> pd.DataFrame:
 
 
 class _Entry(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
 
 class _CocoImage(_Entry):

@@ -83,7 +83,9 @@ def _from_json(path: Path) -> pd.DataFrame:
                 "image_id and a question."
             ) from error
         unused.update(n for n, v in entry.items() if isinstance(v, list | dict) or n in _COLUMNS)
-        further.append({n: str(v) for n, v in entry.items() if n not in unused and v is not None})
+        further.append(
+            {n: _storable(v) for n, v in entry.items() if n not in unused and v is not None}
+        )
     if unused:
         note(f"{path.name}: keys that are not used: {list_first(sorted(unused), 12)}.")
     columns = pd.DataFrame(further).drop(columns=list(unused), errors="ignore")
@@ -136,6 +138,11 @@ def _answer_type(answer: str) -> str:
     return "number" if answer.isdecimal() else "other"
 
 
+def _storable(value: object) -> str:
+    """JSON can spell half of an emoji, which no table can hold."""
+    return str(value).encode(errors="replace").decode()
+
+
 def _text(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
@@ -143,7 +150,7 @@ def _text(value: object) -> str:
         value = int(value)
     if not isinstance(value, str | int | float) or value != value:
         raise TypeError(value)
-    return plain_text(str(value)).strip()
+    return plain_text(_storable(value)).strip()
 
 
 def _annotated(questions: pd.DataFrame, path: Path) -> pd.DataFrame:

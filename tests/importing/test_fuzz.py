@@ -7,6 +7,7 @@ import os
 import pickle
 import random
 import re
+import shutil
 import sys
 from contextlib import contextmanager, suppress
 
@@ -239,7 +240,7 @@ def test_the_files_of_regions_and_models(tmp_path):
         return StimulusFiles(stimuli, tmp_path / "cache").regions("42")
 
     def maps():
-        settings = MapsSettings.model_construct(kind="maps", path=tmp_path)
+        settings = MapsSettings.model_construct(kind="maps", path=tmp_path, frame="stretch")
         return list(MapsModel(settings, None, None).predict(asked))
 
     readers = {
@@ -251,3 +252,25 @@ def test_the_files_of_regions_and_models(tmp_path):
     }
     for name, read in readers.items():
         fuzz([tmp_path / name], lambda _, read=read: read())
+
+
+@pytest.mark.parametrize("name", ["smi-message-rows/samples.txt", "jspsych-gaze-in-a-cell/p1.csv"])
+def test_gaze_with_messages_or_in_a_cell(tmp_path, name):
+    case = shutil.copytree((DATA / "cases" / name).parent, tmp_path / "case")
+    flags = {"stimuli": (case / "stimuli.csv").read_text("utf-8"), "screen": (800, 600)}
+    path = case / name.partition("/")[2]
+    fuzz([path], lambda study: inspect_and_import(path, study, subject="p", **flags))
+
+
+@pytest.mark.parametrize("name", ["coco.json", "xmin.csv", "labelme/hall.json", "lines.jsonl"])
+def test_annotations_and_lines_of_questions(tmp_path, name):
+    for case in ("annotation-files", "questions-as-json"):
+        shutil.copytree(DATA / "cases" / case, tmp_path, dirs_exist_ok=True)
+    stimuli = Stimuli.model_construct(regions=tmp_path / name.partition("/")[0], images=None)
+
+    def read(_):
+        if name.endswith("l"):
+            return read_questions(tmp_path / name)
+        return StimulusFiles(stimuli, tmp_path / "cache").regions("hall")
+
+    fuzz([tmp_path / name], read)

@@ -155,7 +155,7 @@ def test_one_subjects_fault_stops_nobody_else(case, files, fault, cause):
     case("webcam-one-slow-subject")
     rows = pd.read_csv("webcam.csv")
     if fault == "no gaze":
-        own = rows.query("subject == 'p1'").assign(subject="p3", x=None, y=None)
+        own = rows.query("subject == 'p1'").assign(subject="p3", x=np.nan, y=np.nan)
         again = own.assign(time_ms=own.time_ms + 9000)
         rows = pd.concat([rows.query("subject != 'p3'"), own, again])
     parts = dict(list(rows.groupby("subject"))) if files != "one" else {"all": rows}

@@ -173,9 +173,9 @@ def test_questions_as_benchmarks_publish_them(tmp_path, content, answers, told):
 
 
 def test_a_further_key_can_be_grouped_by_and_a_broken_line_is_named(tmp_path):
-    lines = [json.dumps(ASKED | {"level": 2}), "", json.dumps(ASKED | {"question_id": 8})]
+    lines = [json.dumps(ASKED | {"level": "2\ud83d"}), "", json.dumps(ASKED | {"question_id": 8})]
     (tmp_path / "q.jsonl").write_text("\r\n".join(lines), encoding="utf-8-sig")
-    assert read_questions(tmp_path / "q.jsonl").level.tolist() == ["2", ""]
+    assert read_questions(tmp_path / "q.jsonl").level.tolist() == ["2?", ""]
     (tmp_path / "q.jsonl").write_text("\n".join(lines)[:-3], encoding="utf-8")
     with pytest.raises(GazeError, match=r"line 3, column .*not valid JSON"):
         read_questions(tmp_path / "q.jsonl")
