@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,3 +53,12 @@ def bootstrap(
         estimate + stretch * max(arms[1], 0),
         images,
     )
+
+
+def columns(
+    name: str, values: NDArray[np.float64], image: NDArray[np.intp], ends: Any, **options: Any
+) -> dict[str, Any]:
+    """A ``bootstrap`` as the columns of a table. Its interval stops at the scale's ``ends``."""
+    estimate, low, high, images = bootstrap(values, image, **options)
+    interval = {f"{name}_low": np.maximum(low, ends[0]), f"{name}_high": np.minimum(high, ends[1])}
+    return {"questions": len(image), "images": images, name: estimate, **interval}

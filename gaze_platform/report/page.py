@@ -72,12 +72,6 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def compile_templates() -> None:
-    """Compile all templates now, so that a process that waits for work renders without delay."""
-    for name in _environment().list_templates(["html"]):
-        _environment().get_template(name)
-
-
 def render(name: str, **values: object) -> bytes:
     """The page from ``<name>.html`` under ``templates/`` or ``analyses/``, in UTF-8."""
     page = _environment().get_template(f"{name}.html").render(**values)

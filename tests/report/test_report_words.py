@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from gaze_platform.analyses.bits.section import reversals
-from gaze_platform.analyses.probe.schemas import PROBE
+from gaze_platform.analyses.probe.steps import PROBE
 from gaze_platform.analyses.scan.steps import LAYER_BITS
 from gaze_platform.progress import silent
 from gaze_platform.recordings.formats import coco_search18, osie, taskvis

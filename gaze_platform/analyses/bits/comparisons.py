@@ -116,9 +116,8 @@ def _questions_of_image(trials: TrialMaps) -> tuple[Numbers, Numbers]:
 
 def for_model(maps: Mapping[str, Cells], trials: TrialMaps, baselines: Baselines) -> "Fitter":
     """A model has one map for each question, whoever looks."""
-    return Fitter(
-        trials, baselines, Features.of([maps[k] for k in trials.rows.question_id.unique()])
-    )
+    each = [maps[key] for key in trials.rows.question_id.unique()]
+    return Fitter(trials, baselines, Features.of(each))
 
 
 def for_people(trials: TrialMaps, baselines: Baselines) -> "Fitter":

@@ -2,18 +2,12 @@
 
 from pathlib import Path
 
-from gaze_platform.analyses.bits.schemas import (
-    BASELINE_MAPS,
-    BUNDLED_EDGES,
-    FITS,
-    MAPS,
-    TRIAL_BITS,
-    ModelBits,
-)
+from gaze_platform.analyses.bits import schemas
 from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.engine.step import Input, source, step
 from gaze_platform.engine.tables import Output, Tables
 from gaze_platform.errors import list_first
+from gaze_platform.io.notes import note
 from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.networks.study_stimuli import StudyStimuli
 from gaze_platform.progress import Track
@@ -27,10 +21,10 @@ _FROM = "trial_maps.shares mcan_attention.weight other_attention.weight"
 @source()
 def bundled_edges(store: OutputStore, _: str) -> Input:
     """The pictures' edges, as `gaze export --bundle` saves them."""
-    return Input(path := store.study.root / BUNDLED_EDGES, [path])
+    return Input(path := store.study.root / schemas.BUNDLED_EDGES, [path])
 
 
-@step(stored=(BASELINE_MAPS,), asset="model_bits", background=True)
+@step(stored=(schemas.BASELINE_MAPS,), asset="model_bits", background=True)
 def baseline_maps(
     image_regions: Tables, images: StudyStimuli, bundled_edges: Path | None, *, progress: Track
 ) -> Output:
@@ -46,14 +40,12 @@ def baseline_maps(
         edges = edge_cells(progress(regions, "Edges", len(regions)), images.files().picture)
     maps = {"regions": region_cells(regions), "edges": edges}
     rows = [(name, *each) for name, own in maps.items() for each in own.items()]
-    lacking = list_first(key for key in regions if edges and key not in edges)
-    note = f"Image {lacking} has no readable picture, so the bits beyond edges omit it."
-    return Output(
-        {"baselines": as_table(rows, BASELINE_MAPS)}, {"warnings": [note] * bool(lacking)}
-    )
+    if lacking := list_first(key for key in regions if edges and key not in edges):
+        note(f"Image {lacking} has no readable picture, so the bits beyond edges omit it.")
+    return Output({"baselines": as_table(rows, schemas.BASELINE_MAPS)})
 
 
-@step(stored=(TRIAL_BITS,), asset="bits", background=True)
+@step(stored=(schemas.TRIAL_BITS,), asset="bits", background=True)
 def reference_bits(trial_maps: Tables, baseline_maps: Tables) -> Output:
     """Each trial's bits that position, the boxes, the edges and other people's gaze explain."""
     from gaze_platform.analyses.bits import comparisons, stored
@@ -64,7 +56,7 @@ def reference_bits(trial_maps: Tables, baseline_maps: Tables) -> Output:
 
 @step(
     per="model",
-    tables=(TRIAL_BITS, MAPS, FITS),
+    tables=(schemas.TRIAL_BITS, schemas.MAPS, schemas.FITS),
     key=UNLESS_WITHHELD,
     lineage=dict.fromkeys(("early", "middle", "late"), _FROM),
 )
@@ -86,5 +78,5 @@ def model_bits(
     fits: comparisons.Fits = {}
     bits = comparisons.model_bits(gaze.trials, maps, baselines, starts=fits)
     deciding = "regions" if of_weights and "regions" in baselines else "position"
-    facts = ModelBits(name=part, deciding=deciding, of_weights=of_weights, cropped=cropped)
+    facts = schemas.ModelBits(name=part, deciding=deciding, of_weights=of_weights, cropped=cropped)
     return Output(stored.model_tables(part, bits, maps, fits), facts)

@@ -8,12 +8,15 @@ from gaze_platform.settings.method import Groups
 from gaze_platform.steps.trial_maps import as_study_gaze
 
 
+def _derived() -> list[str]:
+    """Other analyses' steps that derive a further model from each of the study's."""
+    return [name for name, s in STEPS.items() if TRIAL_BITS in s.tables and s.analysis != "bits"]
+
+
 @step(
     tables=(BITS, FINDINGS, schemas.QUESTION_BITS, schemas.BITS_DIFFERENCES, schemas.PLANNING),
     stored=(MAPS, schemas.BASELINE_MAPS),
-    varargs=lambda: (
-        n for n, s in STEPS.items() if TRIAL_BITS in s.tables and s.analysis != "bits"
-    ),
+    varargs=_derived,
     lineage={"bits": "model_bits.early model_bits.middle model_bits.late trial_maps.shares"},
 )
 def bits(
@@ -26,10 +29,7 @@ def bits(
     *derived: Parts,
     groups: Groups,
 ) -> Output:
-    """The gaze that each model explains, by group; differences; and whether it is enough.
-
-    Another analysis may derive a further model from each of the study's, as the scan does.
-    """
+    """The gaze that each model explains, by group; differences; and whether it is enough."""
     from gaze_platform.analyses.bits.findings import findings, terminal
     from gaze_platform.analyses.bits.groups import unused_columns, with_groups
     from gaze_platform.analyses.bits.stored import read_bits
@@ -38,11 +38,9 @@ def bits(
     from gaze_platform.report.results import by_standing
     from gaze_platform.schemas.dataframes import stacked
 
-    gaze = as_study_gaze(trial_maps)
-    trials, questions = (
-        with_groups(gaze.trials, gaze.used, gaze.questions, groups.by),
-        gaze.questions,
-    )
+    gaze, by = as_study_gaze(trial_maps), groups.by
+    questions = gaze.questions
+    trials = with_groups(gaze.trials, gaze.used, questions, by)
     each = ((key, own) for parts in (model_bits, *derived) for key, own in parts.ok.items() if own)
     models = {own.facts["name"]: (key, own) for key, own in each}
 
@@ -52,9 +50,7 @@ def bits(
         found, deciding = read_bits(own).get(name, {}), own.facts["deciding"]
         return Explained(name, "model", found, deciding, correct.set_axis(questions.question_id))
 
-    tables = bits_tables(
-        trials, read_bits(reference_bits), map(explained, sorted(models)), groups.by
-    )
+    tables = bits_tables(trials, read_bits(reference_bits), map(explained, sorted(models)), by)
     ok = [not own.fault for own in model_bits.parts.values()]
     cropped = [name for name, (_, own) in models.items() if own.facts["cropped"]]
     sessions = session_quality["sessions"]
@@ -63,5 +59,5 @@ def bits(
     tables["baselines"] = baseline_maps["baselines"]
     tables["maps"] = stacked((own["maps"] for n, (key, own) in models.items() if n != key), MAPS)
     facts = {f"bits of {row.model}": row.bits for row in by_standing(tables["bits"]).itertuples()}
-    notes = [] if groups.by else list(unused_columns(trials, gaze.used, questions))
+    notes = [] if by else list(unused_columns(trials, gaze.used, questions))
     return Output(tables, facts | {"warnings": notes, "terminal": terminal(tables)})

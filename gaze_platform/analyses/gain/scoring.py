@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from gaze_platform.analyses.gain.leave_one_out import LeaveOneOut, VoteArrays, without_each
 from gaze_platform.gaze.voting import MIN_SUBJECTS
 from gaze_platform.metrics.blind import Blind
-from gaze_platform.metrics.intervals import bootstrap
+from gaze_platform.metrics.intervals import columns
 from gaze_platform.metrics.ranking import Order
 from gaze_platform.metrics.region_index import RegionIndex
 from gaze_platform.metrics.scores import groups
 from gaze_platform.progress import Track
+from gaze_platform.settings import RESERVED_NAMES
 from gaze_platform.stimuli.regions import Regions
 
 #: One to hold out, and enough to vote.
@@ -28,7 +29,6 @@ SLACK = 1e-9
 class Ranking(NamedTuple):
     """How a model or a baseline orders the regions."""
 
-    kind: str
     order: Order
     #: Per question, whether it is ranked at all.
     ranked: NDArray[np.bool_]
@@ -52,9 +52,13 @@ def each_ranking(
     index: RegionIndex, models: Iterable[tuple[str, NDArray[np.float64]]]
 ) -> Iterator[tuple[str, Ranking]]:
     """Those of the ``models``, which have weights per slot, and then the baselines'."""
-    for kind, named in (("model", models), ("baseline", baselines(index).items())):
-        for name, values in named:
-            yield name, Ranking(kind, index.order(values), ~np.isnan(values[index.first]))
+    for name, values in chain(models, baselines(index).items()):
+        yield name, Ranking(index.order(values), ~np.isnan(values[index.first]))
+
+
+def kind_of(name: str) -> str:
+    """No model may have the name of a baseline."""
+    return "people" if name == "people" else "baseline" if name in RESERVED_NAMES else "model"
 
 
 class Scores(NamedTuple):
@@ -83,10 +87,6 @@ class RankingScorer:
     blind: Blind
     min_votes: int | None = None
 
-    @property
-    def index(self) -> RegionIndex:
-        return self.arrays.index
-
     def score(self, ranked: Iterable[tuple[str, Ranking]]) -> Scores:
         """Each ranking, and people, on each question."""
         return self._score(ranked, self.arrays, self.blind.weights)
@@ -113,13 +113,8 @@ class RankingScorer:
         )
         iou = {name: np.where(r.ranked, turns.top(r.order), np.nan) for name, r in ranked}
         # With no gaze on other images all regions tie in the blind map, which is then chance.
-        prior = turns.top(self.index.order(blind))
+        prior = turns.top(arrays.index.order(blind))
         return Scores(iou | {"people": turns.people()}, turns.chance(), prior)
-
-
-def kinds(ranked: Mapping[str, Ranking]) -> dict[str, str]:
-    """The kind of each name that is scored, in the order of the tables."""
-    return {name: ranking.kind for name, ranking in ranked.items()} | {"people": "people"}
 
 
 def summarise(
@@ -129,15 +124,12 @@ def summarise(
     values, scored = scores.of(name, questions)
     if not len(scored):
         return None
-    estimate, low, high, images = bootstrap(values, index.image[scored], gain)
-    return {
-        "questions": len(scored),
-        **dict(zip(("iou", "chance", "prior"), values.mean(axis=1), strict=True)),
-        "gain": estimate,
-        "gain_low": np.maximum(low, -1),
-        "gain_high": np.minimum(high, 1),
-        "images": images,
-        "better_than_blind": low > SLACK,
+    row = columns("gain", values, index.image[scored], (-1, 1), statistic=gain)
+    row |= dict(zip(("iou", "chance", "prior"), values.mean(axis=1), strict=True))
+    return row | {
+        "model": name,
+        "kind": kind_of(name),
+        "better_than_blind": row["gain_low"] > SLACK,
     }
 
 
@@ -149,10 +141,10 @@ def gain_rows(
     track: Track,
 ) -> list[dict[str, object]]:
     """The gain per group. ``correct`` says per question whether each model answered right."""
-    scores, index = scorer.score(ranked.items()), scorer.index
+    scores, index = scorer.score(ranked.items()), scorer.arrays.index
     found = [
-        (own, row | {"model": name, "kind": kind, "answers": answers, "answer_type": answer_type})
-        for name, kind in kinds(ranked).items()
+        (own, row | {"answers": answers, "answer_type": answer_type})
+        for name in scores.iou
         for answers, answer_type, own in groups(index.questions.answer_type, correct.get(name))
         if (row := summarise(scores, name, own, index))
     ]
@@ -167,29 +159,14 @@ def gain_rows(
     ]
 
 
-def comparison_rows(
-    scorer: RankingScorer, ranked: Mapping[str, Ranking]
-) -> list[dict[str, object]]:
+def comparison_rows(scorer: RankingScorer, ranked: Mapping[str, Ranking]) -> Iterator[object]:
     """Each model against everything after it. On common questions the floors cancel."""
-    iou, kind = scorer.score(ranked.items()).iou, kinds(ranked)
-    pairs = {(a, b): iou[a] - iou[b] for a, b in combinations(kind, 2) if kind[a] == "model"}
+    iou, image = scorer.score(ranked.items()).iou, scorer.arrays.index.image
+    pairs = {(a, b): iou[a] - iou[b] for a, b in combinations(iou, 2) if kind_of(a) == "model"}
     pairs = {pair: apart for pair, apart in pairs.items() if not np.isnan(apart).all()}
-    rows = []
     for (model, other), apart in pairs.items():
         common = ~np.isnan(apart)
-        image = scorer.index.image[common]
-        difference, low, high, images = bootstrap(apart[common], image, family=len(pairs))
-        rows.append(
-            {
-                "model": model,
-                "other": other,
-                "other_kind": kind[other],
-                "questions": len(image),
-                "images": images,
-                "difference": difference,
-                "difference_low": np.maximum(low, -1),
-                "difference_high": np.minimum(high, 1),
-                "better": model if low > SLACK else other if high < -SLACK else "",
-            }
-        )
-    return rows
+        row = columns("difference", apart[common], image[common], (-1, 1), family=len(pairs))
+        low, high = row["difference_low"], row["difference_high"]
+        better = model if low > SLACK else other if high < -SLACK else ""
+        yield row | {"model": model, "other": other, "other_kind": kind_of(other), "better": better}

@@ -51,10 +51,8 @@ def variant_weights(
 ) -> dict[Variant, NDArray[np.float64]]:
     """A model's ``weights`` per slot, in the study and under each variant that changes them.
 
-    Its ``maps`` are by question, with those of an image together.
-
-    A map is read again: by the other rule, over each grid, squared, and as its square root. Weights
-    per region change only for a grid, where each is spread evenly over its box.
+    Its ``maps`` are by question, with those of an image together. Each is read again: by the other
+    rule, over each grid, squared, and as its square root. Other weights change only for a grid.
     """
     on_grids = {variant: spread_over(grid, index, weights) for variant, grid in GRIDS.items()}
     found, requantized, image = {STUDY: weights}, Variant("quantize", other_rule(rule)), -1
@@ -158,25 +156,18 @@ class _Sweep:
         return any(variant.name in own for own in self._models.values())
 
     def _rankings(self, index: RegionIndex, variant: Variant) -> Iterator[tuple[str, Ranking]]:
-        tables = (
-            (n, own, variant if variant.name in own else STUDY) for n, own in self._models.items()
-        )
-        return each_ranking(index, ((n, own[v.name].weight.to_numpy()) for n, own, v in tables))
+        each = ((n, own.get(variant.name, own[STUDY.name])) for n, own in self._models.items())
+        return each_ranking(index, ((name, table.weight.to_numpy()) for name, table in each))
 
     def gains(self, variant: Variant, method: Method) -> list[Row]:
         """The overall row of each model and baseline, and of people."""
         same_gaze = variant.choice in ("study", "maps")
         scorer = self._scorer if same_gaze else self._scorer_for(variant, method)
-        index = scorer.index
+        index = scorer.arrays.index
         changed = variant != STUDY and self._changes_weights(variant)
         scores = scorer.score(self._rankings(index, variant) if changed else self._ranked.items())
-        kinds = dict.fromkeys(self._models, "model") | {"people": "people"}
-        rows = [
-            row | {"model": name, "kind": kinds.get(name, "baseline")}
-            for name in scores.iou
-            if (row := summarise(scores, name, np.arange(len(index)), index))
-        ]
-        if not rows:
+        each = (summarise(scores, name, np.arange(len(index)), index) for name in scores.iou)
+        if not (rows := list(filter(None, each))):
             raise CannotRun("no question has three subjects and a ground truth")
         return rows
 

@@ -13,7 +13,8 @@ from gaze_platform.steps.trial_maps import as_study_gaze, as_variant_gaze
 from gaze_platform.steps.voting import as_ground_truth
 
 _TABLES = (schemas.VERDICT, schemas.COMPARISONS, schemas.HELD_OUT_AGREEMENT, schemas.RELIABILITY)
-_LINEAGE = {"iou": "mcan_attention.weight other_attention.weight", "prior": "trial_maps.cell_times"}
+_SCORED = "mcan_attention.weight other_attention.weight ground_truth.votes"
+_LINEAGE = {"iou": _SCORED, "prior": "trial_maps.cell_times"}
 
 
 @step(tables=_TABLES, lineage=_LINEAGE)

@@ -10,7 +10,7 @@ from scipy.special import entr
 from gaze_platform.analyses.pixel_scores.on_pixels import Scores, score_table
 from gaze_platform.gaze.voting import VIEW, GroundTruth
 from gaze_platform.metrics.blind import Blind, BlindReader
-from gaze_platform.metrics.intervals import bootstrap
+from gaze_platform.metrics.intervals import columns
 from gaze_platform.metrics.ranking import spearman
 from gaze_platform.metrics.region_index import RegionIndex
 from gaze_platform.metrics.study_gaze import StudyGaze
@@ -97,18 +97,10 @@ def mean_rows(
     """Each ``model``'s mean of each of its ``scores``, on the questions that define it."""
     floors = blind.set_index("question_id").reindex(columns=list(_RANGES))
     for model, rows in scores.groupby("model", sort=False):
-        for score, (least, most) in _RANGES.items():
+        for score, ends in _RANGES.items():
             if score not in rows or (scored := rows.dropna(subset=score)).empty:
                 continue
             image = index.image[index.ids.get_indexer(scored.question_id)]
-            mean, low, high, images = bootstrap(scored[score].to_numpy(), image)
-            yield {
-                "model": model,
-                "score": score,
-                "questions": len(scored),
-                "images": images,
-                "mean": mean,
-                "mean_low": np.maximum(low, least),
-                "mean_high": np.minimum(high, most),
-                "prior": floors[score].reindex(scored.question_id).mean(),
-            }
+            prior = floors[score].reindex(scored.question_id).mean()
+            row = columns("mean", scored[score].to_numpy(), image, ends)
+            yield row | {"model": model, "score": score, "prior": prior}

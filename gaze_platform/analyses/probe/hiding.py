@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 from scipy.special import stdtrit
 
-from gaze_platform.analyses.probe.schemas import HIDDEN
 from gaze_platform.metrics.intervals import MIN_IMAGES
 from gaze_platform.metrics.lattice import CELLS, SIDE, Cells, TrialMaps
 
+#: The three ways in which the probe chooses what to hide.
+HIDDEN = ("attention", "gaze", "other-pictures")
 #: The column of ``question_probe.csv`` for each of ``HIDDEN``.
 FALLS = {hidden: "fall_" + hidden.replace("-", "_") for hidden in HIDDEN}
 _PAIRS = (("attention", "other-pictures"), ("gaze", "other-pictures"), ("attention", "gaze"))

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gaze_platform.analyses.probe.schemas import PROBE, QUESTION_PROBE
 from gaze_platform.engine.cluster import Cluster
 from gaze_platform.engine.entries import prune
 from gaze_platform.engine.fingerprints import fingerprint
@@ -21,6 +20,9 @@ from gaze_platform.networks.cache import Cache, Machines, Shard
 from gaze_platform.networks.gpu import Gpu
 from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
+from gaze_platform.schemas.input_tables import QUESTION_ID
+from gaze_platform.schemas.result_tables import IMAGES, MODEL
+from gaze_platform.schemas.schema import Column, Schema, with_interval
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import HubSettings, PythonSettings
 from gaze_platform.settings.models import ModelSettings
@@ -30,6 +32,35 @@ if TYPE_CHECKING:
     from gaze_platform.models.occlusion import Occluded
     from gaze_platform.stimuli.regions import StimulusFiles
 
+PROBE = Schema(
+    "probe",
+    "How far a model's own answer falls when a fifth of the picture is hidden, or a difference",
+    (
+        MODEL,
+        Column("hidden", "text", "What chose the fifth: attention, gaze or other-pictures"),
+        Column("less", "text", "Empty; or the choice whose fall is subtracted, pair by pair"),
+        Column("questions", "integer", "Questions with attention, an answer and gaze"),
+        IMAGES,
+        *with_interval(
+            "fall",
+            "The mean fall of the answer's log-probability, in nats",
+            "95% interval, over images",
+        ),
+    ),
+)
+QUESTION_PROBE = Schema(
+    "question_probe",
+    "A model's own answer to one question, and its fall when a fifth of the picture is hidden",
+    (
+        MODEL,
+        QUESTION_ID,
+        Column("answer", "text", "On the whole picture; a classifier's is its top class"),
+        Column("log_probability", "number", "Of that answer on the whole picture, in nats"),
+        Column("fall_attention", "number", "Its fall without the fifth where the model attends"),
+        Column("fall_gaze", "number", "Its fall without the fifth where people look"),
+        Column("fall_other_pictures", "number", "The same, where they look on other pictures"),
+    ),
+)
 #: Within a network's folder.
 _FOLDER = "probe"
 

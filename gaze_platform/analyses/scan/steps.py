@@ -72,15 +72,12 @@ def model_scan(
     if not found.layers:
         return Output()
     layers = pd.DataFrame(found.layers).merge(attention["sinks"], how="left", on="layer")
-    tables = {
-        "layer_bits": as_table(layers, LAYER_BITS),
-        **model_tables(name, found.best, found.maps, {}),
-    }
+    tables = dict(model_tables(name, found.best, found.maps, {}))
+    tables["layer_bits"] = as_table(layers, LAYER_BITS)
     tables["head_correlations"] = as_table(found.heads, HEAD_CORRELATIONS)
     cropped = model_bits.facts["cropped"]
-    return Output(
-        tables, ModelBits(name=name, deciding="position", of_weights=False, cropped=cropped)
-    )
+    facts = ModelBits(name=name, deciding="position", of_weights=False, cropped=cropped)
+    return Output(tables, facts)
 
 
 @step(tables=_TABLES)
