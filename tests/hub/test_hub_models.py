@@ -122,6 +122,21 @@ def test_bf16_gives_nearly_the_same_map(folders, tmp_path, noise, kind):
     assert 0.9 < np.corrcoef(full, half)[0, 1] < 1
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("own", ["float16", "bfloat16"])
+def test_only_a_card_gets_a_checkpoints_own_precision(copy, tmp_path, monkeypatch, kind, own):
+    saved = getattr(hf, hf.AutoConfig.from_pretrained(folder := copy(kind)).architectures[0])
+    saved.from_pretrained(folder, dtype=own).save_pretrained(folder)
+    on_the_cpu = hub_model(folder, tmp_path, "auto")
+    # The CPU stands in for a card, under another name.
+    monkeypatch.setattr("gaze_platform.models.hub.model.choose_device", lambda setting: "cpu:0")
+    on_a_card = hub_model(folder, tmp_path, "auto")
+    assert (on_the_cpu.described["precision"], on_a_card.described["precision"]) == ("float32", own)
+    assert hub_model(folder, tmp_path, "float32").described["precision"] == "float32"
+    full, half = (ask(model, "what is it")[0].map.ravel() for model in (on_the_cpu, on_a_card))
+    assert 0.9 < np.corrcoef(full, half)[0, 1] < 1
+
+
 def test_int8_leaves_a_hub_model_in_float32(folders, tmp_path, noise):
     full, asked = (
         ask(hub_model(folders["blip"], tmp_path, precision), "what is it")[0].map

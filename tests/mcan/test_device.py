@@ -15,6 +15,7 @@ import torch
 
 from gaze_platform.errors import GazeError
 from gaze_platform.models.device import (
+    FittedBatches,
     ShrinkingBatches,
     autocast,
     choose_device,
@@ -160,6 +161,25 @@ def test_batches_halve_until_they_fit_and_lose_nothing(error):
         return batch
 
     assert list(ShrinkingBatches(4, "cpu").map(work, "abcde")) == ["ab", "cd", "e"]
+
+
+def test_batches_grow_to_the_free_memory_and_stay_below_a_size_that_failed(monkeypatch):
+    sizes = []
+    figures = {"memory_allocated": 500, "memory_reserved": 550, "mem_get_info": (50, 600)}
+    for name in ("reset_peak_memory_stats", *figures):
+        monkeypatch.setattr(torch.cuda, name, lambda card, name=name: figures.get(name))
+    monkeypatch.setattr(torch.cuda, "max_memory_allocated", lambda card: 500 + 10 * sizes[-1])
+
+    def work(batch):
+        sizes.append(len(batch))
+        if len(batch) > 6:
+            raise torch.OutOfMemoryError
+        return batch
+
+    done = FittedBatches("cuda:0", "").prefetched(str, work, iter(range(20)))
+    assert [item for batch in done for item in batch] == [str(n) for n in range(20)]
+    # 100 are free and each takes 10, so 8 should fit in four fifths.
+    assert sizes == [1, 8, 4, 6, 6, 3]
 
 
 def raising(error):
