@@ -77,8 +77,8 @@ def import_(study: Path, files: tuple[Path, ...], **flags: Any) -> None:
 
     from gaze_platform.recordings.formats.export import Hints
     from gaze_platform.recordings.importing import import_files
+    from gaze_platform.recordings.importing.exports import Request
     from gaze_platform.recordings.importing.plausibility import in_words
-    from gaze_platform.recordings.importing.request import Request
 
     if flags["trials"] and (flags["stimuli"] or flags["between"]):
         raise click.UsageError("--trials gives the trials, so leave out --stimuli and --between.")

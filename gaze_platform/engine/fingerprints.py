@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gaze_platform.errors import GazeError, Transient
-from gaze_platform.io.files import Stamp, stamp, write_text
+from gaze_platform.io.files import Stamp, sha256, stamp, write_text
 
 #: A file can change again within one tick of its clock, which is two seconds on FAT.
 _CLOCK_TICK_S = 2
@@ -24,15 +24,6 @@ def fingerprint(*parts: object) -> str:
 def age_s(of: Stamp) -> float:
     """Seconds since a file was written. A time far ahead is another machine's clock, not news."""
     return min((abs(time.time() - ns / 1e9) for ns in of[2:]), default=float("inf"))
-
-
-def sha256(path: Path) -> str:
-    """The SHA-256 of a file's bytes."""
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 def _archive_digest(path: Path) -> str:

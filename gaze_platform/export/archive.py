@@ -14,9 +14,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from gaze_platform.engine.code import LIBRARIES, versions
-from gaze_platform.engine.fingerprints import sha256
 from gaze_platform.errors import GazeError, printable
-from gaze_platform.io.files import is_disk_full, replacing
+from gaze_platform.io.files import is_disk_full, replacing, sha256
 from gaze_platform.io.limits import MAX_BUNDLE_BYTES, MAX_BUNDLE_FILES
 
 MANIFEST, EXPECTED, NOT_RERUN = "bundle.json", "expected", "not-rerun"

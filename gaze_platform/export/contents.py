@@ -36,7 +36,7 @@ from gaze_platform.schemas.dataframes import among
 from gaze_platform.steps.alignment import is_witness
 from gaze_platform.steps.reading import as_session
 from gaze_platform.stimuli.images import open_image
-from gaze_platform.stimuli.region_rows import to_rows
+from gaze_platform.stimuli.regions import to_rows
 
 #: The further columns of a trials file that scoring reads, beside those in ``[groups]``.
 _READ = ("accuracy_deg", "accuracy_px", "typing_s", "answered_s")

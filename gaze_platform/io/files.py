@@ -2,6 +2,7 @@
 
 import errno
 import filecmp
+import hashlib
 import os
 import re
 import uuid
@@ -49,6 +50,15 @@ def stamp(path: Path) -> Stamp:
     except (OSError, ValueError):
         return []
     return [status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def sha256(path: Path) -> str:
+    """The SHA-256 of a file's bytes."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 class WriteError(GazeError):

@@ -46,12 +46,3 @@ def check_lines(path: Path, content: bytes) -> None:
                 "Give each row a line of its own."
             )
         start = last + 1
-
-
-def check_fields(path: Path, line: int, count: int) -> None:
-    """Refuse a row beyond the limit."""
-    if count > MAX_FIELDS:
-        raise GazeError(
-            f"{path}, line {line}: it has {count:,} fields; the limit is {MAX_FIELDS:,}. Give each "
-            "row a line of its own, or export fewer columns."
-        )

@@ -1,10 +1,11 @@
-"""Users' files as text and as JSON, and users' text kept as text in a spreadsheet."""
+"""Users' files as text, JSON and TOML, and users' text kept as text in a spreadsheet."""
 
 import codecs
 import gzip
 import io
 import json
 import re
+import sys
 import unicodedata
 import zlib
 from collections.abc import Callable, Iterator
@@ -13,16 +14,24 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.limits import check_bytes
+from gaze_platform.io.limits import MAX_SETTINGS_BYTES, MAX_SETTINGS_DEPTH, check_bytes
 from gaze_platform.io.notes import note
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
 #: How a cell that a spreadsheet would run as a formula starts. A plain signed number is harmless.
 _FORMULA = re.compile(r"'*(?![+-][0-9]*\.?[0-9]+\Z)[=+\-@\t\r]")
 _HELD_BYTES = 1 << 28
 _ACCENTED = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f]\w{0,20}")
-
-_Hook = Callable[[dict[str, Any]], object]
 _NOT_SPACE = re.compile(r"\S")
+
+#: The parser's time and memory grow with the square of a key's parts.
+_KEY_OF_MANY_PARTS = re.compile(r"""(?:\.[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*){200}""")
+_LONG_TEXT_OR_BARE_START = re.compile(r"(\"{3}|'{3}).*?\1|^[^\"'\n]+", re.M | re.S)
+
 T = TypeVar("T")
 
 
@@ -86,7 +95,7 @@ def read_text(path: Path) -> str:
     return fenced[1] if fenced else text
 
 
-def read_json(path: Path, hook: _Hook | None = None) -> Any:
+def read_json(path: Path, hook: Callable[[dict[str, Any]], object] | None = None) -> Any:
     """The content of a JSON file. ``hook`` may replace each object as soon as it is read."""
     text = read_text(path)
     with _json_errors(path):
@@ -142,3 +151,43 @@ def as_cell(text: str) -> str:
 def from_cell(cell: str) -> str:
     """The text that ``as_cell`` was given."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The file's tables, or an error with its line and the advice."""
+    if len(text := read_text(path)) > MAX_SETTINGS_BYTES:
+        raise GazeError(
+            f"{path} is larger than the limit of {MAX_SETTINGS_BYTES:,} bytes. Keep data in files "
+            "of their own."
+        )
+    too_deep = GazeError(
+        f"{path} nests tables or lists deeper than the limit of {MAX_SETTINGS_DEPTH} levels. "
+        "Flatten them."
+    )
+    if _KEY_OF_MANY_PARTS.search(text):
+        raise too_deep
+    # Text copied from a web page has no-break spaces, which TOML allows only within quotes.
+    text = _LONG_TEXT_OR_BARE_START.sub(lambda m: m[0] if m[1] else m[0].replace("\xa0", " "), text)
+    try:
+        content = tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        advice = (
+            "A table or a key may stand only once: change the one that is there above."
+            if re.search("twice|overwrite", str(error))
+            else "Mend that line: text needs straight quotes, numbers a decimal point, and a "
+            "Windows path either forward slashes or 'single quotes'."
+        )
+        raise GazeError(f"{path}: {error}. {advice}") from error
+    if _nests(content, MAX_SETTINGS_DEPTH):
+        raise too_deep
+    return content
+
+
+def _nests(value: object, levels: int) -> bool:
+    """Whether it has tables or lists more than so many levels deep."""
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return levels < 0 or any(_nests(item, levels - 1) for item in items)

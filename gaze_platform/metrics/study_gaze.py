@@ -18,7 +18,7 @@ from gaze_platform.metrics.lattice import (
 )
 from gaze_platform.metrics.region_index import RegionIndex
 from gaze_platform.models.base import Prediction
-from gaze_platform.stimuli.region_rows import from_rows
+from gaze_platform.stimuli.regions import from_rows
 
 
 def gaze_matrices(trials: pd.DataFrame, kept: Callable[[str], pd.DataFrame]) -> pd.DataFrame:

@@ -40,8 +40,7 @@ def check_times(rows: pd.DataFrame, path: Path) -> None:
     """Check that no time is so large that sums of it would overflow."""
     for name in ("time_s", "start_s", "end_s"):
         if name in rows:
-            times = rows[name].to_numpy()
-            huge = (times > _LATEST) | (times < -_LATEST)
+            huge = np.abs(rows[name].to_numpy()) > _LATEST
             refuse(rows, huge, path, f"{name} is too large to be a time. Correct the row.")
 
 
@@ -206,8 +205,7 @@ def _likely_cause(gaze: np.ndarray, gaze_unit: int, shown: np.ndarray, trial_uni
 def check_units(samples: pd.DataFrame, path: Path) -> None:
     """Check that positions are pixels."""
     x, y = samples.x_px.to_numpy(), samples.y_px.to_numpy()
-    left = np.flatnonzero(x <= 2)
-    tiny = np.count_nonzero((x[left] >= -2) & (np.abs(y[left]) <= 2))
+    tiny = np.count_nonzero((np.abs(x) <= 2) & (np.abs(y) <= 2))
     if tiny > 0.9 * np.count_nonzero(~np.isnan(x)):
         raise GazeError(
             f"{path}: x_px and y_px run from 0 to 1, so they are normalised fractions of the "

@@ -1,8 +1,6 @@
 """Reading and checking a session's trials file and its gaze or fixations file."""
 
 import filecmp
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,8 +31,8 @@ class Session:
     """One sitting of one subject.
 
     ``trials`` is in time order, with ``trial`` from 1 and ``image_top_px``, and the file's further
-    columns as text. ``samples`` has ``time_s``,
-    ``x_px``, ``y_px`` and ``duration_ms``, in time order with distinct stamps.
+    columns as text. ``samples`` has ``time_s``, ``x_px``, ``y_px`` and ``duration_ms``, in time
+    order with distinct stamps.
     """
 
     trials: pd.DataFrame
@@ -54,12 +52,9 @@ def read_session(files: SessionFiles) -> Session:
             )
     of_fixations = bool(files.fixations)
     info = read_info(files.info[0]) if files.info else SessionInfo()
-    with ThreadPoolExecutor(1) as beside:
-        given = (files.gaze + files.fixations)[0], FIXATIONS if of_fixations else GAZE
-        reading = beside.submit(copy_context().run, lambda: read_table(*given))  # keeps its notes
-        trial_table = read_table(files.trials[0], TRIALS, further=True)
-        trials = _ordered_trials(trial_table.rows, trial_table.path)
-        table = reading.result()
+    trial_table = read_table(files.trials[0], TRIALS, further=True)
+    trials = _ordered_trials(trial_table.rows, trial_table.path)
+    table = read_table((files.gaze + files.fixations)[0], FIXATIONS if of_fixations else GAZE)
     sanity.check_times(table.rows, table.path)
     if of_fixations:
         sanity.check_fixations(table.rows, table.path)
@@ -72,14 +67,8 @@ def read_session(files: SessionFiles) -> Session:
         if not of_fixations:
             sanity.check_rate(samples, table.path)
         sanity.check_units(samples, table.path)
-    return Session(
-        trials,
-        samples,
-        of_fixations,
-        info,
-        duplicates=len(table.rows) - len(samples),
-        cut_rows=trial_table.cut_rows + table.cut_rows,
-    )
+    duplicates, cut_rows = len(table.rows) - len(samples), trial_table.cut_rows + table.cut_rows
+    return Session(trials, samples, of_fixations, info, duplicates, cut_rows)
 
 
 def numbers_in(trials: pd.DataFrame, name: str) -> pd.Series:
@@ -92,10 +81,8 @@ def numbers_in(trials: pd.DataFrame, name: str) -> pd.Series:
 
 def _ordered_trials(rows: pd.DataFrame, path: Path) -> pd.DataFrame:
     sanity.check_times(rows, path)
-    order = np.lexsort([rows["end_s"].to_numpy(), rows["start_s"].to_numpy()])
-    trials = rows.take(order) if (np.diff(order) < 0).any() else rows
-    if own := {name: f"own_{key(name)}" for name in trials if key(name) in _OURS}:
-        trials = trials.rename(columns=own)
+    own = {name: f"own_{key(name)}" for name in rows if key(name) in _OURS}
+    trials = rows.take(np.lexsort([rows.end_s, rows.start_s])).rename(columns=own)
     if "image_bottom_px" in trials:
         top = trials.screen_height_px - trials.image_bottom_px - trials.image_height_px
         if "image_top_px" in trials:

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
 from gaze_platform.errors import GazeError
-from gaze_platform.io.toml import read_toml
+from gaze_platform.io.text import read_toml
 from gaze_platform.settings.base import Section
 from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.compute import Compute

@@ -62,7 +62,7 @@ def regions_output(
     picture: Callable[[str], Path | None] = lambda _: None,
 ) -> Output:
     from gaze_platform.stimuli.contrast import contrast_table
-    from gaze_platform.stimuli.region_rows import to_rows
+    from gaze_platform.stimuli.regions import to_rows
 
     facts = {"images": len(found), "faults": list(faults.values()), "faulty_images": faults}
     return Output(
@@ -77,6 +77,6 @@ def regions_by_image(image_regions: Tables) -> dict[str, "Regions"]:
 
 
 def _by_image(image_regions: Tables) -> dict[str, "Regions"]:
-    from gaze_platform.stimuli.region_rows import from_rows
+    from gaze_platform.stimuli.regions import from_rows
 
     return from_rows(image_regions["regions"])

@@ -16,6 +16,7 @@ from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.io.image_files import ImageFiles, region_endings, split_id
 from gaze_platform.io.limits import MAX_IMAGE_SIDE_PX, MAX_REGIONS
 from gaze_platform.io.notes import note
+from gaze_platform.schemas.dataframes import numbered
 from gaze_platform.schemas.input_tables import CORNERS
 from gaze_platform.settings.stimuli import Grid, Stimuli
 from gaze_platform.stimuli.annotations import read_annotations
@@ -47,6 +48,29 @@ class Regions:
         # Rounded, so that boxes of one size tie wherever they lie.
         x1, y1, x2, y2 = self.boxes.T
         return ((x2 - x1) * (y2 - y1)).round(6)
+
+
+def to_rows(found: Mapping[str, Regions]) -> pd.DataFrame:
+    """The rows of ``results/regions.csv``."""
+    counts = {image_id: len(regions) for image_id, regions in found.items()}
+    boxes = np.concatenate([np.empty((0, 4)), *(regions.boxes for regions in found.values())])
+    sizes = np.array([(r.width, r.height) for r in found.values()], float).reshape(-1, 2)
+    width, height = sizes.repeat(np.array(list(counts.values()), int), axis=0).T
+    labels = [label for r in found.values() for label in r.labels or [""] * len(r)]
+    columns = numbered("image_id", counts) | dict(zip(CORNERS, boxes.T, strict=True))
+    return pd.DataFrame(columns).assign(
+        image_width=width, image_height=height, label=pd.Series(labels, dtype=str)
+    )
+
+
+def from_rows(rows: pd.DataFrame) -> dict[str, Regions]:
+    """The regions that ``to_rows`` was given."""
+    boxes, labels = rows[list(CORNERS)].to_numpy(float), rows.label.to_numpy(object)
+    widths, heights = rows.image_width.tolist(), rows.image_height.tolist()
+    return {
+        image_id: Regions(widths[at[0]], heights[at[0]], boxes[at], tuple(labels[at]))
+        for image_id, at in rows.groupby("image_id").indices.items()
+    }
 
 
 def grid_cells(width: float, height: float, grid: Grid) -> Regions:
@@ -101,12 +125,10 @@ def _matching(
 ) -> Regions:
     """Refuse regions that were not made for the image's picture, or for a scaled copy of it."""
     try:
-        path = picture(image_id)
-        if path is None:
+        if (path := picture(image_id)) is None:
             return regions
         width, height = image_size(path)
-    # An unreadable picture is reported by the step that needs it.
-    except GazeError:
+    except GazeError:  # an unreadable picture is reported by the step that needs it
         return regions
     sizes = (
         f"{place}: its regions are for an image of {regions.width:g} × {regions.height:g}, but "
@@ -296,8 +318,7 @@ class StimulusFiles:
             return grid_cells(*image_size(self.required_picture(image_id)), source)
         place = f"{source}, image {image_id}"
         if self._bottom_up is not None:
-            width, height, boxes = self._bottom_up.boxes(image_id)
-            regions = checked(Regions(width, height, boxes.astype(float)), place)
+            regions = checked(Regions(*self._bottom_up.boxes(image_id)), place)
             return _matching(regions, image_id, self.picture, place)
         if isinstance(given := self._annotations, ImageFiles):
             if (path := given.find(image_id)) is None:

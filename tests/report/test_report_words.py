@@ -10,7 +10,7 @@ from gaze_platform.analyses.bits.section import reversals
 from gaze_platform.analyses.probe.steps import PROBE
 from gaze_platform.analyses.scan.steps import LAYER_BITS
 from gaze_platform.progress import silent
-from gaze_platform.recordings.formats import coco_search18, osie, taskvis
+from gaze_platform.recordings.formats import public_sets
 from gaze_platform.report import wording
 from gaze_platform.report.caveats import caveats
 from gaze_platform.report.methods import methods as paragraphs
@@ -134,11 +134,16 @@ def test_the_methods_and_their_references_are_those_of_this_study(awkward, free)
 
 
 @pytest.mark.parametrize(
-    ("module", "key"), [(osie, "xu2014"), (taskvis, "polatsek2018"), (coco_search18, "chen2021")]
+    ("citation", "key"),
+    [
+        (public_sets.OSIE_CITATION, "xu2014"),
+        (public_sets.TASKVIS_CITATION, "polatsek2018"),
+        (public_sets.COCO_SEARCH18_CITATION, "chen2021"),
+    ],
 )
-def test_an_imported_data_set_is_cited_by_its_paper(module, key):
-    assert [work.key for work in data_sets(module._CITATION)] == [key]
-    assert data_sets(f"{module._CITATION} Ours.")[1].label == "Ours"
+def test_an_imported_data_set_is_cited_by_its_paper(citation, key):
+    assert [work.key for work in data_sets(citation)] == [key]
+    assert data_sets(f"{citation} Ours.")[1].label == "Ours"
 
 
 @pytest.mark.parametrize(

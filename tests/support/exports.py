@@ -14,7 +14,7 @@ import pandas as pd
 from gaze_platform.recordings.files import find_sessions
 from gaze_platform.recordings.formats.export import Hints
 from gaze_platform.recordings.importing import import_files
-from gaze_platform.recordings.importing.request import Request
+from gaze_platform.recordings.importing.exports import Request
 from gaze_platform.recordings.sessions import read_session
 
 N = np.arange(100)

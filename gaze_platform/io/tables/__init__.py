@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.io.limits import MAX_FIELDS, check_fields, check_lines
+from gaze_platform.io.limits import MAX_FIELDS, check_lines
 from gaze_platform.io.notes import note
 from gaze_platform.io.tables.cells import Body, Cells, parquet_cells
 from gaze_platform.io.tables.header import (
@@ -88,8 +88,11 @@ def read_content(path: Path, may_be_json: bool = False) -> bytes:
         check_lines(path, content)
         # The header and the first row, which decide how many columns are made, are among these.
         for number, (line, _) in enumerate(islice(lines(content), TITLE_LINES + 1), 1):
-            if len(line) > MAX_FIELDS:
-                check_fields(path, number, max(map(line.count, SEPARATORS)) + 1)
+            if (count := max(map(line.count, SEPARATORS)) + 1) > MAX_FIELDS:
+                raise GazeError(
+                    f"{path}, line {number}: it has {count:,} fields; the limit is {MAX_FIELDS:,}. "
+                    "Give each row a line of its own, or export fewer columns."
+                )
     return content
 
 

@@ -4,7 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 from pathlib import Path
 
@@ -205,18 +207,13 @@ class Body:
 
 
 def _has_empty_row(table: pa.Table) -> bool:
-    empty = None
-    for column in sorted(table.columns, key=lambda column: column.type == pa.string()):
-        if column.type == pa.string():
-            blank = pc.equal(pc.utf8_trim_whitespace(column), "")
-        elif column.null_count:
-            blank = column.is_null()
-        else:
-            return False
-        empty = blank if empty is None else pc.and_(empty, blank)
-        if not pc.any(empty).as_py():
-            return False
-    return True
+    if any(cells.type != pa.string() and not cells.null_count for cells in table.columns):
+        return False
+    blank = (
+        pc.equal(pc.utf8_trim_whitespace(c), "") if c.type == pa.string() else c.is_null()
+        for c in table.columns
+    )
+    return bool(pc.any(reduce(pc.and_, blank)).as_py())
 
 
 def parquet_cells(
@@ -252,8 +249,7 @@ def _as_cells(values: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
     if column.kind in ("number", "integer") and (is_float or pa.types.is_integer(values.type)):
         return values.cast(pa.float64(), safe=False)
     if is_float:
-        try:  # whole numbers, such as ids in a column with a gap; refused if they lost digits
+        # Whole numbers, such as ids in a column with a gap, unless they may have lost digits.
+        with suppress(pa.ArrowInvalid):
             values = values.cast(pa.int64()).cast(values.type).cast(pa.int64())
-        except pa.ArrowInvalid:
-            return values.cast(pa.string()).fill_null("")
     return values.cast(pa.string()).fill_null("")

@@ -80,15 +80,15 @@ def possible_headers(content: bytes) -> Iterator[Header]:
 def find_header(path: Path, content: bytes, schema: Schema) -> Header:
     """The first line that names the most of the schema's columns."""
     known = {key(name) for name in schema.names}
-    needed = {key(column.name) for column in schema.columns if not column.optional}
-    best, most, complete = None, (False, -1), False
+    needed = {key(name) for name in _needed(schema)}
+    best, complete, most = None, False, -1
     for header in possible_headers(content):
         # A title may name a column too, so the lines just below a header get their chance.
-        if best and complete and (most[1] == len(known) or header.line > best.line + 3):
+        if best and complete and (most == len(known) or header.line > best.line + 3):
             break
         keys = {key(name) for name in header.names}
-        if (found := (needed <= keys, len(known & keys))) > most:
-            best, most, complete = header, found, found[0]
+        if (found := (needed <= keys, len(known & keys))) > (complete, most):
+            best, (complete, most) = header, found
     if best is None:
         raise GazeError(f"{path} is empty. It needs a header row: {','.join(_needed(schema))}")
     return best

@@ -33,9 +33,6 @@ def _grouped_fraction(mark: str) -> str:
     return rf"{_groups(_OTHER[mark])}[{mark}][0-9]*$"
 
 
-_FRACTIONS = {mark: re.compile(_fraction(mark)) for mark in _OTHER}
-
-
 class BadCell(Exception):
     """The cell in ``row`` of the column ``name`` cannot be used. The message says why."""
 
@@ -52,7 +49,7 @@ def refuse(name: str, wrong: pa.ChunkedArray, problem: str) -> None:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark, if these cells show that there is just one."""
-    marks = {mark for cell in cells for mark in _OTHER if _FRACTIONS[mark].match(cell)}
+    marks = {mark for cell in cells for mark in _OTHER if re.match(_fraction(mark), cell)}
     return marks.pop() if len(marks) == 1 else None
 
 

@@ -12,12 +12,10 @@ from gaze_platform.recordings.formats import (
     eyelink,
     fixation_table,
     jspsych,
-    osie,
+    public_sets,
     pysaliency,
-    taskvis,
     winograd,
 )
-from gaze_platform.recordings.formats.coco_search18 import read_coco_search18
 from gaze_platform.recordings.formats.export import Export, Hints, Scanpaths
 from gaze_platform.recordings.formats.layout import (
     find_layout,
@@ -25,30 +23,21 @@ from gaze_platform.recordings.formats.layout import (
     refuse_rivals,
     require_named,
 )
-from gaze_platform.recordings.formats.programs import (
-    ANY_UNIT,
-    PROGRAMS,
-)
-from gaze_platform.recordings.formats.programs import EPRIME_2 as EPRIME_2
-from gaze_platform.recordings.formats.programs import EPRIME_3 as EPRIME_3
-from gaze_platform.recordings.formats.programs import GAZEPOINT as GAZEPOINT
-from gaze_platform.recordings.formats.programs import PSYCHOPY as PSYCHOPY
-from gaze_platform.recordings.formats.programs import PYGAZE as PYGAZE
-from gaze_platform.recordings.formats.programs import SMI as SMI
+from gaze_platform.recordings.formats.programs import ANY_UNIT, PROGRAMS
 from gaze_platform.recordings.formats.tabular import read_export
-from gaze_platform.recordings.formats.tobii import ANALYTICS_SDK as ANALYTICS_SDK
-from gaze_platform.recordings.formats.tobii import PRO_LAB as PRO_LAB
-from gaze_platform.recordings.formats.tobii import PRO_SDK as PRO_SDK
-from gaze_platform.recordings.formats.tobii import STUDIO_2 as STUDIO_2
-from gaze_platform.recordings.formats.tobii import STUDIO_3 as STUDIO_3
 
-#: The data sets that come as a folder. Each module has ``SIGN``, a file in it, and ``read``.
-_FOLDERS = (taskvis, osie, winograd, pysaliency)
+#: The readers of the data sets that come as a folder, by a file that is in it.
+_FOLDERS = {
+    public_sets.TASKVIS_SIGN: public_sets.read_taskvis,
+    public_sets.OSIE_SIGN: public_sets.read_osie,
+    winograd.SIGN: winograd.read,
+    pysaliency.SIGN: pysaliency.read,
+}
 
 
 def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
     """What a tracker's export, or a public data set's file or folder, holds."""
-    if path.is_dir() or path.suffix == ".hdf5" or path.absolute().match(osie.SIGN):
+    if path.is_dir() or path.suffix == ".hdf5" or path.absolute().match(public_sets.OSIE_SIGN):
         if hints != Hints():
             raise GazeError(f"{path} is read as it was published. Leave out the flags on reading.")
         return _read_data_set(path)
@@ -65,7 +54,7 @@ def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
             _only(path, hints, *jspsych.LABELS)
             return jspsych.read_json_data(path, hints)
         _only(path, hints)
-        return read_coco_search18(path)
+        return public_sets.read_coco_search18(path)
     if eyelink.is_asc(content):
         _only(path, hints)
         return eyelink.read_asc(path, content)
@@ -73,18 +62,16 @@ def read_gaze_file(path: Path, hints: Hints) -> Export | Scanpaths:
 
 
 def _read_data_set(path: Path) -> Scanpaths:
+    if path.is_file() and path.suffix == ".hdf5":
+        return pysaliency.read_file(path)
     if path.is_file():
-        return (
-            pysaliency.read_file(path)
-            if path.suffix == ".hdf5"
-            else osie.read(path.absolute().parents[1])
-        )
-    for folder, data_set in product((path, path / "data"), _FOLDERS):
-        if any(folder.glob(data_set.SIGN)):
-            return data_set.read(folder)
+        return public_sets.read_osie(path.absolute().parents[1])
+    for folder, sign in product((path, path / "data"), _FOLDERS):
+        if any(folder.glob(sign)):
+            return _FOLDERS[sign](folder)
     raise GazeError(
         f"{path} is not the folder of TASKVIS, OSIE, Winograd or a pysaliency data set: it has no "
-        f"{list_first((data_set.SIGN for data_set in _FOLDERS), last=' or ')}. For a tracker's "
+        f"{list_first(_FOLDERS, last=' or ')}. For a tracker's "
         f"exports, give the files, such as {path / '*.tsv'}."
     )
 

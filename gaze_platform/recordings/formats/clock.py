@@ -26,7 +26,8 @@ _INTERVALS_S = (0.0002, 0.125001)
 _FASTEST_S = 0.00045
 #: A smaller step back is a sample that arrived late.
 _RESTART_S = 0.1
-_PIECE = 256
+#: The most samples to which one line is fitted.
+_PART = 256
 
 
 def unit_named(name: str) -> str | None:
@@ -144,8 +145,8 @@ def unrounded(time_s: Floats, fine_s: Floats | None = None) -> Floats:
     if len(time_s) < 3 or np.abs(steps_ms - whole).max() > 0.002:
         return time_s
     if fine_s is not None and np.isfinite(fine_s).all():
-        piece = _pieces(whole > 1000)
-        fitted = fine_s + _means(time_s - fine_s, piece)
+        part = _parts(whole > 1000)
+        fitted = fine_s + _means(time_s - fine_s, part)
         if np.abs(fitted - time_s).max() < 0.005:
             return fitted
     near = whole[np.abs(whole - np.median(whole)) <= 1]
@@ -153,29 +154,29 @@ def unrounded(time_s: Floats, fine_s: Floats | None = None) -> Floats:
     regular = (whole == floor) | (whole == floor + 1)
     if regular.mean() < 0.8 or not 0.02 < fraction < 0.98:
         return time_s
-    return _evenly_spaced(time_s, _pieces(~regular))
+    return _evenly_spaced(time_s, _parts(~regular))
 
 
-def _evenly_spaced(time_s: Floats, piece: NDArray[np.intp]) -> Floats:
-    """Fit a line to each piece, and use it if the stamps differ from it only by rounding."""
-    first = np.flatnonzero(np.diff(piece, prepend=-1))
-    elapsed, place = time_s - time_s[first][piece], np.arange(len(piece), dtype=float)
-    place -= _means(place, piece)
-    slope = _means(place * elapsed, piece) / np.maximum(_means(place * place, piece), 0.25)
-    shift = _means(elapsed, piece) + slope * place - elapsed
-    fits = (np.maximum.reduceat(np.abs(shift), first) < 0.0008)[piece]
+def _evenly_spaced(time_s: Floats, part: NDArray[np.intp]) -> Floats:
+    """Fit a line to each part, and use it if the stamps differ from it only by rounding."""
+    first = np.flatnonzero(np.diff(part, prepend=-1))
+    elapsed, place = time_s - time_s[first][part], np.arange(len(part), dtype=float)
+    place -= _means(place, part)
+    slope = _means(place * elapsed, part) / np.maximum(_means(place * place, part), 0.25)
+    shift = _means(elapsed, part) + slope * place - elapsed
+    fits = (np.maximum.reduceat(np.abs(shift), first) < 0.0008)[part]
     return np.maximum.accumulate(time_s + shift * fits) if fits.mean() > 0.5 else time_s
 
 
-def _pieces(breaks: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """Each sample's piece: the stretches between breaks, cut into equal parts of limited length."""
+def _parts(breaks: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Each sample's part: the stretches between breaks are cut into equal, limited lengths."""
     first = np.flatnonzero(np.append(True, breaks))
     lengths = np.diff(first, append=len(breaks) + 1)
-    parts = -(-lengths // _PIECE)
+    parts = -(-lengths // _PART)
     stretch = np.repeat(np.arange(len(first)), lengths)
     within = (np.arange(len(stretch)) - first[stretch]) * parts[stretch] // lengths[stretch]
     return (np.cumsum(parts) - parts)[stretch] + within
 
 
-def _means(values: Floats, piece: NDArray[np.intp]) -> Floats:
-    return (np.bincount(piece, values) / np.bincount(piece))[piece]
+def _means(values: Floats, part: NDArray[np.intp]) -> Floats:
+    return (np.bincount(part, values) / np.bincount(part))[part]

@@ -86,11 +86,7 @@ def _loads(messages: list[Message]) -> list[Load]:
 
 
 def _of_trial(
-    own: list[Message],
-    loads: list[Load],
-    start_s: float,
-    end_s: float,
-    screen: Size | None,
+    own: list[Message], loads: list[Load], start_s: float, end_s: float, screen: Size | None
 ) -> list[Showing]:
     """One showing; and if the trial has several pictures, one more for each."""
     variables = [m.text.removeprefix(_VARIABLE) for m in own if m.text.startswith(_VARIABLE)]

@@ -13,9 +13,8 @@ from gaze_platform.io.tables.header import Header
 from gaze_platform.io.text import read_json_lines, validated
 from gaze_platform.recordings.formats import eyes
 from gaze_platform.recordings.formats.export import BadRecording, Export, Hints, Picture
-from gaze_platform.recordings.formats.layout import places_of, require_named
+from gaze_platform.recordings.formats.layout import Remarks, places_of, require_named
 from gaze_platform.recordings.formats.recording import recordings_of
-from gaze_platform.recordings.formats.remarks import Remarks
 from gaze_platform.recordings.formats.showings import picture_files
 from gaze_platform.recordings.formats.tabular import read_roles
 

@@ -15,8 +15,8 @@ from PIL import Image
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.image_files import image_id_of
-from gaze_platform.recordings.formats import coco_search18
 from gaze_platform.recordings.formats.export import Scanpaths
+from gaze_platform.recordings.formats.public_sets import from_searches
 from gaze_platform.stimuli.images import image_size
 
 #: The files by which its folders are known.
@@ -94,7 +94,7 @@ def read_file(path: Path) -> Scanpaths:
     name = folder.name + path.stem.removeprefix("fixations").replace("_", "-")
     if search:
         marks = trials.reindex(columns=["present", "correct"]).replace({"True": "1", "False": "0"})
-        found = coco_search18.from_searches(path, trials.assign(**marks.astype(float)), fixations)
+        found = from_searches(path, trials.assign(**marks.astype(float)), fixations)
         return replace(
             found, format="pysaliency", name=name, pictures=pictures, notes=(*notes, *found.notes)
         )

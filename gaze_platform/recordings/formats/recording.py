@@ -18,7 +18,7 @@ from gaze_platform.recordings.formats.export import (
     Validation,
     left_out_if_bad,
 )
-from gaze_platform.recordings.formats.remarks import Remarks
+from gaze_platform.recordings.formats.layout import Remarks
 from gaze_platform.recordings.formats.showings import changes, from_labels, pixels
 
 _ONSET, _OFFSET = (f"(?:Image|ImageStimulus){edge}" for edge in ("Start", "End"))

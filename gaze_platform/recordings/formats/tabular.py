@@ -1,4 +1,4 @@
-"""Reading a table of samples by its layout, into recordings."""
+"""Reading a table of samples or fixations by its layout, into recordings."""
 
 import re
 from collections.abc import Mapping
@@ -13,15 +13,16 @@ from gaze_platform.errors import GazeError
 from gaze_platform.io.tables import Table, empty_cell, parse_rows
 from gaze_platform.io.tables.header import Header, key
 from gaze_platform.io.tables.numbers import MISSING
-from gaze_platform.recordings.formats import clock, eyes, fixation_rows
+from gaze_platform.recordings.formats import clock, eyes
 from gaze_platform.recordings.formats.export import BadRecording, Export, Hints
-from gaze_platform.recordings.formats.layout import Found
+from gaze_platform.recordings.formats.layout import Found, places_of, set_apart
 from gaze_platform.recordings.formats.recording import recordings_of
-from gaze_platform.recordings.formats.remarks import set_apart
 from gaze_platform.recordings.formats.showings import picture_files
 from gaze_platform.schemas.schema import Column
 
 _NUMERIC = re.compile(r"time|start|end|duration|fine_time_us|(left_|right_|fixation_)?[xy]")
+#: From one fixation's start to the next one's.
+_STEPS_S = (0.04, 3)
 
 
 def read_roles(
@@ -73,7 +74,10 @@ def read_export(path: Path, content: bytes, found: Found, hints: Hints) -> Expor
 def _read_rows(
     path: Path, content: bytes, found: Found, hints: Hints
 ) -> tuple[Table, Found, str | None]:
-    """The rows, as samples or as fixations; the columns that were read; and the unit of time."""
+    """The rows, as samples or as fixations; the columns that were read; and the unit of time.
+
+    Tobii's and Gazepoint's programs give both the same columns, so only the times show which it is.
+    """
 
     def read(columns: Found) -> tuple[Table, Found]:
         table = read_roles(path, content, columns.header, columns.places, columns.layout.has_events)
@@ -83,14 +87,14 @@ def _read_rows(
     named, units = clock.unit_named(found.name("time")), found.clock_units
     unit = hints.time_unit or (named if named in units or not units else None)
     units = (unit,) if unit else units
-    of_fixations = fixation_rows.columns_of(path, found, hints)
+    of_fixations = _fixation_columns(path, found, hints)
     # Most exports are plainly of samples, and are read only once.
     samples = None if "fixation_x" in found.places else read(found)
     stamps = samples[0].rows.time.to_numpy() if samples else np.empty(0)
     told = "duration" in found.places
-    if of_fixations and (told or not samples or fixation_rows.far_apart(stamps, units)):
+    if of_fixations and (told or not samples or _far_apart(stamps, units)):
         table, columns = read(of_fixations)
-        fitting = fixation_rows.time_unit(table.rows, columns, units)
+        fitting = _unit_of_fixations(table.rows, columns, units)
         if fitting or told:
             return table, columns, fitting or next(iter(units), None)
     if not samples:
@@ -194,3 +198,42 @@ def _in_seconds(path: Path, rows: pd.DataFrame, found: Found, unit: str | None) 
             start_s = start_s - seconds("duration")
         return rows.assign(time=start_s, end=start_s + seconds("duration"))
     return rows.assign(**{role: seconds(role) for role in ("time", "end") if role in rows})
+
+
+def _fixation_columns(path: Path, found: Found, hints: Hints) -> Found | None:
+    """The columns to read if each row is a fixation; none if the export lacks them."""
+    named = {role: name for role, name in hints.columns.items() if role == "duration"}
+    own = places_of(path, found.header, found.layout.fixations, named)
+    if not found.layout.fixations or "duration" not in own:
+        return None
+    places = found.places
+    if own.keys() >= {"x", "y"}:
+        of_samples = ("left_", "right_", "fixation_", "valid")
+        places = {role: p for role, p in places.items() if not role.startswith(of_samples)}
+        return replace(found, places=places | own, eyes="as exported")
+    return replace(found, places=places | {r: p for r, p in own.items() if r not in ("x", "y")})
+
+
+def _far_apart(stamps: clock.Floats, units: tuple[str, ...]) -> bool:
+    """Whether the stamps are as far apart as fixations, even with saccades' rows between."""
+    steps = np.abs(np.diff(stamps[:10_000]))
+    step = np.nanquantile(steps, 0.75) if np.isfinite(steps).any() else np.nan
+    return any(_STEPS_S[0] <= step / clock.PER_SECOND[unit] <= _STEPS_S[1] for unit in units)
+
+
+def _unit_of_fixations(rows: pd.DataFrame, found: Found, units: tuple[str, ...]) -> str | None:
+    """The unit of time in which each row's duration reaches about to the next row, if any."""
+    rows = rows[rows.is_sample & (rows.duration > 0)]
+    if len(rows) < 2:
+        return None
+    stamps, duration = rows.time.to_numpy(), rows.duration.to_numpy()
+    sampled = any(clock.is_sampling(clock.interval(stamps) / clock.PER_SECOND[u]) for u in units)
+    if sampled and np.mean(np.diff(duration) == 0) > 0.5:  # a fixation's samples share its length
+        return None
+    duration_s = duration / clock.PER_SECOND[found.layout.duration_unit]
+    lasting = duration_s[1:] if found.layout.timed_at_end else duration_s[:-1]
+    for unit in units:
+        ratios = np.abs(np.diff(stamps)) / clock.PER_SECOND[unit] / lasting
+        if np.mean(ratios > 0.8) > 0.7 and np.median(ratios) < 20:
+            return unit
+    return None

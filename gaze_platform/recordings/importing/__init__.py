@@ -15,10 +15,9 @@ from gaze_platform.recordings.formats import bids, read_gaze_file
 from gaze_platform.recordings.formats.export import BadRecording, Export, Scanpaths, left_out_if_bad
 from gaze_platform.recordings.importing import plausibility
 from gaze_platform.recordings.importing.data_sets import DataSets
-from gaze_platform.recordings.importing.exports import Exports
-from gaze_platform.recordings.importing.request import NewSession, Request
-from gaze_platform.recordings.importing.staging import Draft, Imported, Stage, staging
-from gaze_platform.settings import Settings, load_settings
+from gaze_platform.recordings.importing.exports import Exports, Request
+from gaze_platform.recordings.importing.staging import Draft, Imported, NewSession, Stage, staging
+from gaze_platform.settings import load_settings
 from gaze_platform.settings.stimuli import Stimuli
 from gaze_platform.stimuli.questions import study_questions
 
@@ -47,7 +46,9 @@ def import_files(
 
 def _import(root: Path, paths: Sequence[Path], request: Request, track: Track) -> list[Imported]:
     faults: list[str] = []
-    settings = _settings(root)
+    settings = None
+    with suppress(GazeError):  # a run reports settings that cannot be read
+        settings = load_settings(root)
     exports, data_sets = Exports(request, settings), None
     asked: set[str] = set()
     read: dict[str | Path, Path] = {}
@@ -110,13 +111,6 @@ def _usable(sessions: Iterable[NewSession], stage: Stage, faults: list[str]) -> 
             plausibility.check(draft.measured, whose)
             kept.append(draft)
     return kept
-
-
-def _settings(root: Path) -> Settings | None:
-    """The study's settings, or None if they cannot be read. A run will report that."""
-    with suppress(GazeError):
-        return load_settings(root)
-    return None
 
 
 def _unknown(stimuli: Stimuli, asked: set[str]) -> list[str]:

@@ -11,8 +11,7 @@ from gaze_platform.io.image_files import ImageFiles, image_id_of
 from gaze_platform.io.notes import note
 from gaze_platform.recordings.formats.export import Scanpaths, Size
 from gaze_platform.recordings.formats.fixation_table import check_frame
-from gaze_platform.recordings.importing.request import NewSession
-from gaze_platform.recordings.importing.staging import Stage
+from gaze_platform.recordings.importing.staging import NewSession, Stage
 from gaze_platform.recordings.importing.study_files import Pictures, add_questions, write_settings
 from gaze_platform.recordings.importing.trials import PICTURE, SCREEN
 from gaze_platform.settings import load_settings
@@ -69,10 +68,8 @@ class DataSets:
             trials["question_id"] = trials.question_id.map(self._known)
         fixations = scanpaths.fixations[scanpaths.fixations.trial.isin(trials.index)]
         fixations, off = _on_screen(scanpaths, fixations, trials)
-        for count, what in (
-            (off, "off the picture"),
-            (fixations.x.isna().sum(), "with no position"),
-        ):
+        unscored = {"off the picture": off, "with no position": fixations.x.isna().sum()}
+        for what, count in unscored.items():
             if count:
                 note(f"{scanpaths.path}: {what}, so not scored: {counted(count, 'fixation')}.")
         if scanpaths.position_unit == "fraction":

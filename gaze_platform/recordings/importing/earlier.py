@@ -1,30 +1,16 @@
 """Finding the session that an earlier import made of the same recording."""
 
 import filecmp
-import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.text import read_json
 from gaze_platform.recordings.files import SessionFiles
-from gaze_platform.recordings.importing.request import NewSession
 from gaze_platform.recordings.sessions import Session, read_session
-
-
-def digest(path: Path) -> str:
-    """The file's SHA-256, which a session stores in place of its name. Empty for a folder."""
-    if path.is_dir():
-        return ""
-    found = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            found.update(block)
-    return found.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -56,7 +42,7 @@ class Stored:
         """Its subject's folder, without case."""
         return self.files.key.rpartition("/")[0].casefold()
 
-    def likeness(self, new: "Stored", session: NewSession) -> int:
+    def likeness(self, new: "Stored", file_name: str, has_name: bool) -> int:
         """How sure it is that this session and the new one come from the same recording.
 
         3: the same file. 2: the same gaze. 1: the same file name and subject. 0: another recording.
@@ -65,11 +51,9 @@ class Stored:
         if source[0] and source == [self.facts.get("import_sha256"), self.facts.get("import_part")]:
             return 3
         # Sessions of the first release have their file's name in place of its digest.
-        named, same_subject = (
-            self.facts.get("imported_from") == session.origin.name,
-            self.folder == new.folder,
-        )
-        if named or (same_subject and not session.name):
+        named = self.facts.get("imported_from") == file_name
+        same_subject = self.folder == new.folder
+        if named or (same_subject and not has_name):
             shared = len(self._first_rows & new._first_rows)
             if shared > max(len(self._first_rows), len(new._first_rows)) / 2:
                 return 2  # the same gaze, exported once more
@@ -77,10 +61,8 @@ class Stored:
 
     def is_part_of(self, new: "Stored") -> bool:
         """Whether each of its files equals the new one's. A killed import may leave only some."""
-        pairs = (
-            (getattr(self.files, k), getattr(new.files, k))
-            for k in ("trials", "gaze", "fixations", "info")
-        )
+        kinds = ("trials", "gaze", "fixations", "info")
+        pairs = ((getattr(self.files, kind), getattr(new.files, kind)) for kind in kinds)
         return all(
             not own or (len(own) == len(theirs) and filecmp.cmp(own[0], theirs[0], shallow=False))
             for own, theirs in pairs

@@ -6,7 +6,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -17,19 +17,40 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from gaze_platform.errors import GazeError, counted
-from gaze_platform.io.files import replacing, write_csv, write_text
+from gaze_platform.io.files import replacing, sha256, write_csv, write_text
 from gaze_platform.io.notes import note
 from gaze_platform.recordings.files import SessionFiles, find_sessions, recording_lock
 from gaze_platform.recordings.formats.export import BadRecording
-from gaze_platform.recordings.importing.earlier import Stored, digest
+from gaze_platform.recordings.importing.earlier import Stored
 from gaze_platform.recordings.importing.plausibility import measure
-from gaze_platform.recordings.importing.request import NewSession
 from gaze_platform.recordings.names import file_name
 from gaze_platform.recordings.sessions import Session, read_session
 from gaze_platform.schemas.input_tables import FIXATIONS, GAZE, TRIALS
 from gaze_platform.schemas.schema import Column, Schema
+from gaze_platform.settings.method import Screen
 
 _NUMBERED = re.compile(r"(.+)/import([0-9]+)")
+
+
+@dataclass(frozen=True)
+class NewSession:
+    """A session's tables, with the columns of its files.
+
+    ``name`` ends its key. One without a name gets a number, since a file that holds one person's
+    gaze is often named after them. ``part`` says which of the file's recordings it is.
+    ``unusable`` says why the tracker's validation rules out trials of it, if it does.
+    """
+
+    origin: Path
+    source: str
+    subject: str
+    part: int
+    trials: pd.DataFrame
+    samples: pd.DataFrame
+    name: str = ""
+    screen: Screen | None = None
+    calibration: dict[str, float] = field(default_factory=dict)
+    unusable: str = ""
 
 
 @dataclass(frozen=True)
@@ -65,7 +86,8 @@ class Stage:
     def __init__(self, root: Path, folder: Path, replaces: bool) -> None:
         self.folder, self.replaces = folder, replaces
         self.sessions: list[Imported] = []
-        self.digest = cache(digest)
+        #: What a session stores in place of its file's name. A folder has none.
+        self.digest = cache(lambda path: "" if path.is_dir() else sha256(path))
         self._root = root
         self._there = {k.casefold(): Stored(files) for k, files in find_sessions(root)[0].items()}
         self._unclaimed = dict(self._there)
@@ -163,7 +185,8 @@ class Stage:
         """The session that this one would take the place of. Each is claimed only once."""
         if session.name and new.files.key.casefold() in self._unclaimed:
             return self._unclaimed.pop(new.files.key.casefold())
-        ranks = {key: old.likeness(new, session) for key, old in self._unclaimed.items()}
+        origin = session.origin.name, bool(session.name)
+        ranks = {key: old.likeness(new, *origin) for key, old in self._unclaimed.items()}
         key = max(ranks, key=ranks.__getitem__, default="")
         return self._unclaimed.pop(key) if ranks.get(key) else None
 
