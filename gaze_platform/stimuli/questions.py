@@ -164,12 +164,13 @@ def _annotated(questions: pd.DataFrame, path: Path) -> pd.DataFrame:
 
     content = read_json(path, shared)
     entries = content.get("annotations") if isinstance(content, dict) else content
-    known = {}
+    known, kinds = {}, {}
     listed: list[Any] = entries if isinstance(entries, list) else [None]
     for place, entry in enumerate(listed, 1):
         try:
-            answers = [_text(answer["answer"]) for answer in entry["answers"]]
-            known[_text(entry["question_id"])] = (_text(entry.get("answer_type", "")), answers)
+            key = _text(entry["question_id"])
+            known[key] = [_text(answer["answer"]) for answer in entry["answers"]]
+            kinds[key] = _text(entry.get("answer_type", ""))
         except (KeyError, TypeError, AttributeError) as error:
             raise GazeError(
                 f"{path}, entry {place}: not a VQA v2 annotation. The file needs a list, "
@@ -178,10 +179,10 @@ def _annotated(questions: pd.DataFrame, path: Path) -> pd.DataFrame:
     ids = questions.question_id.tolist()
     if ids and known.keys().isdisjoint(ids):
         raise GazeError(f"{path} annotates none of the questions. Give both files of one split.")
-    own = zip(questions.answer_type.tolist(), questions.answers, strict=True)
-    merged = [known.get(key, given) for key, given in zip(ids, own, strict=True)]
+    own = zip(ids, questions.answer_type.tolist(), strict=True)
     return questions.assign(
-        answer_type=[kind for kind, _ in merged], answers=[answers for _, answers in merged]
+        answer_type=[kinds.get(key) or kind for key, kind in own],
+        answers=list(map(known.get, ids, questions.answers)),
     )
 
 

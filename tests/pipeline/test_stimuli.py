@@ -30,6 +30,12 @@ def test_vqa_gqa_and_csv_give_the_same_questions(tmp_path):
         assert questions.to_numpy().tolist() == [["7", "42", "Is it?", "yes/no", ["no"]]]
 
 
+def test_annotations_without_an_answer_type_leave_the_questions_own(tmp_path):
+    table = write(tmp_path / "q.csv", "question_id,image_id,question,answer_type\n7,a,Is it?,other")
+    annotations = write(tmp_path / "a.json", [{"question_id": 7, "answers": [{"answer": "no"}]}])
+    assert read_questions(table, annotations).iloc[0, 3:].tolist() == ["other", ["no"]]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
