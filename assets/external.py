@@ -29,14 +29,14 @@ def _external(
 
 
 EXTERNAL = [
-    _external(sources.recordings, "gaze", input_tables.GAZE),
+    _external(sources.recordings, "sessions", input_tables.GAZE),
     _external(sources.questions, "stimuli", input_tables.QUESTIONS),
     _external(sources.selection, "stimuli", input_tables.SELECTION),
     _external(sources.images, "stimuli"),
     _external(sources.regions, "stimuli", input_tables.REGIONS),
     _external(sources.exclusions, "ground_truth", input_tables.EXCLUSIONS),
-    _external(sources.model_files, "models", key="checkpoints"),
-    _external(sources.model_files, "models"),
+    _external(sources.model_files, "attention", key="checkpoints"),
+    _external(sources.model_files, "attention"),
 ]
 SHOWN = [spec.key.path[0] for spec in EXTERNAL]
 _reported: WeakKeyDictionary[OutputStore, set[str]] = WeakKeyDictionary()

@@ -7,30 +7,17 @@ from typing import Any
 
 import dagster as dg
 
-from assets import describing, external, partitions
+from assets import describing, external, graph, partitions
 from expectations.asset_checks import check_results, check_specs
 from gaze_platform.engine.plan import PARTITIONED
 from gaze_platform.engine.runner import ResultsInUse, Runner
-from gaze_platform.engine.step import SOURCES, Step, with_upstream
+from gaze_platform.engine.step import Step
 from gaze_platform.errors import GazeError
 from gaze_platform.steps import STEPS
 from resources import io_manager
 
 #: The priority of an asset that the first quality page rests on.
 URGENT = 1
-
-
-def keys_of(name: str, mcan: bool | None = None) -> list[str]:
-    """The assets that stand for a step or a source; for one kind of model, if ``mcan`` says so."""
-    pair = {
-        "attention": ["mcan_attention", "other_attention"],
-        "model_files": ["checkpoints", "model_files"],
-    }.get(name)
-    if pair:
-        return pair if mcan is None else [pair[not mcan]]
-    if name in SOURCES:
-        return [name] if name in external.SHOWN else []
-    return STEPS[name].upstream[:1] if STEPS[name].checks else [STEPS[name].asset or name]
 
 
 def step_asset(
@@ -48,15 +35,13 @@ def step_asset(
     column of its main table.
     """
     step = STEPS[name]
-    (key,) = keys_of(step.name, mcan)
-    checks = [other for other in STEPS.values() if other.checks and other.upstream[0] == step.name]
-    order = with_upstream([*step.upstream, *(n for n, own in STEPS.items() if own.asset == name)])
-    helpers = [STEPS[other] for other in order if STEPS[other].asset == name]
-    named = [other for each in (step, *helpers, *checks) for other in each.positional]
+    (key,) = graph.keys_of(name, mcan)
+    checks, helpers = graph.checks_of(name), graph.helpers_of(name)
+    lineage = lineage or step.lineage
     partitioned = step.name in PARTITIONED
     spec = dg.AssetSpec(
         key,
-        deps=sorted({dep for other in named for dep in keys_of(other, mcan)} - {key}),
+        deps=graph.deps(key, lineage),
         description=inspect.getdoc(step.function),
         group_name=group,
         code_version=step.code_version,
@@ -64,7 +49,8 @@ def step_asset(
         kinds=describing.kinds(step, mcan, bool(checks)),
         metadata={
             io_manager.STEP: step.name,
-            **describing.columns(*(step.tables + step.stored)[:1], **lineage or step.lineage),
+            "reads": ", ".join(sorted(graph.reads(key))),
+            **describing.columns(*(step.tables + step.stored)[:1], **lineage),
         },
         skippable=True,
     )

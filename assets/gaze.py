@@ -1,4 +1,4 @@
-"""From the recordings to the ground truth."""
+"""From the recordings to the ground truth. The UI opens on the groups, so they name the stages."""
 
 from assets.factory import URGENT, step_asset
 
@@ -8,13 +8,13 @@ image_regions = step_asset("image_regions", "stimuli", priority=URGENT)
 
 raw_sessions = step_asset(
     "raw_sessions",
-    "gaze",
+    "sessions",
     priority=URGENT,
     lineage={name: f"recordings.{name}" for name in ("time_s", "x_px", "y_px")},
 )
 filtered_gaze = step_asset(
     "filtered_gaze",
-    "gaze",
+    "filtered",
     priority=URGENT,
     lineage={
         "trial": "raw_sessions.time_s",
@@ -26,7 +26,7 @@ filtered_gaze = step_asset(
 )
 quantized_gaze = step_asset(
     "quantized_gaze",
-    "gaze",
+    "quantized",
     priority=URGENT,
     lineage={
         "trial": "filtered_gaze.trial",
@@ -53,4 +53,4 @@ ground_truth = step_asset(
         "relevance": "quantized_gaze.dwell_ms",
     },
 )
-quality_draft = step_asset("quality_draft", "ground_truth", priority=URGENT)
+quality_draft = step_asset("quality_draft", "pages", priority=URGENT)

@@ -5,5 +5,5 @@ from assets.factory import step_asset
 _LINEAGE = {"question_id": "questions.question_id", "region": "image_regions.region"}
 
 region_features = step_asset("region_features", "stimuli")
-mcan_attention = step_asset("attention", "models", mcan=True, lineage=_LINEAGE)
-other_attention = step_asset("attention", "models", mcan=False, lineage=_LINEAGE)
+mcan_attention = step_asset("attention", "attention", mcan=True, lineage=_LINEAGE)
+other_attention = step_asset("attention", "attention", mcan=False, lineage=_LINEAGE)

@@ -14,7 +14,7 @@ quality_report = step_asset("quality_report", "pages")
 
 trial_maps = step_asset("trial_maps", "scores")
 analyses = [
-    step_asset(name, "analyses") for name, own in STEPS.items() if own.analysis and not own.asset
+    step_asset(name, "scores") for name, own in STEPS.items() if own.analysis and not own.asset
 ]
 
 report = step_asset("report", "pages")

@@ -127,6 +127,7 @@ class Results(StaticFiles):
 def extended(app: Any, study: Path, watcher: Watcher) -> ASGIApp:
     """Dagster's Starlette app, with the results, the bar and the guard."""
     app.router.routes[:0] = [
+        Route("/", lambda _: RedirectResponse("/asset-groups")),  # the lineage
         Mount("/results", Results(study / "results", watcher)),
         Route("/stopped", lambda _: PlainTextResponse(watcher.stopped)),
     ]

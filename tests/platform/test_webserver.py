@@ -17,7 +17,7 @@ def ask(study, path, kind="http", watcher=None, **headers):
     async def accept(socket):
         await socket.accept()
 
-    routes = [Route("/", lambda _: PlainTextResponse("data")), WebSocketRoute("/", accept)]
+    routes = [Route("/runs", lambda _: PlainTextResponse("data")), WebSocketRoute("/runs", accept)]
     named = [(k.encode(), v.encode()) for k, v in ({"host": "127.0.0.1:3000"} | headers).items()]
     scope = {"type": kind, "method": "GET", "root_path": "", "headers": named}
     scope |= {"path": path.partition("?")[0], "query_string": path.partition("?")[2].encode()}
@@ -51,8 +51,8 @@ def ask(study, path, kind="http", watcher=None, **headers):
     ],
 )
 def test_only_the_loopbacks_names_get_an_answer(tmp_path, headers, allowed):
-    assert ask(tmp_path, "/", **headers)[0]["status"] == (200 if allowed else 403)
-    opened = ask(tmp_path, "/", "websocket", **headers)[0]["type"]
+    assert ask(tmp_path, "/runs", **headers)[0]["status"] == (200 if allowed else 403)
+    opened = ask(tmp_path, "/runs", "websocket", **headers)[0]["type"]
     assert opened == ("websocket.accept" if allowed else "websocket.close")
 
 
