@@ -56,6 +56,7 @@ def _subject(context: click.Context, _: click.Parameter, given: str | None) -> s
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A data set's pictures. Those that it uses are copied into the study.",
 )
+@click.option("--first", type=click.IntRange(1), metavar="N", help="Only the first N pictures.")
 @click.option(
     "--replace",
     is_flag=True,

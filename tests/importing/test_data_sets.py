@@ -267,3 +267,17 @@ def test_any_way_of_writing_the_settings_can_be_added_to(tmp_path, settings):
     assert (found.stimuli.citation, found.groups.by) == ('A "paper".', ["task"])
     assert (found.stimuli.free_viewing, found.stimuli.images.name) == (True, "images")
     assert "# mine" in (tmp_path / "study.toml").read_text("utf-8")
+
+
+def test_the_first_pictures_are_counted_by_id_and_over_all_files(tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    for name in ("p2", "p9", "p10", "p1"):
+        Image.new("RGB", (40, 30)).save(photos / f"{name}.png")
+    files = {"a": ["p10", "p9", "p2"], "b": ["p1", "p9"], "c": ["p10"]}
+    for subject, shown in files.items():
+        rows = "".join(f"{subject},{name},20,20,250\n" for name in shown)
+        (tmp_path / f"{subject}.csv").write_text(HEADER + rows, encoding="utf-8")
+    outcome, sessions = imported(tmp_path / "s", *tmp_path.glob("*.csv"), images=photos, first=2)
+    assert [own.trials.question_id.tolist() for own in sessions.values()] == [["p9", "p2"], ["p9"]]
+    assert sorted(path.stem for path in (tmp_path / "s/images").iterdir()) == ["p2", "p9"]
+    assert "took 2 of 3 pictures" in outcome.notes[0]

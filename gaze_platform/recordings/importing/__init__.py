@@ -74,7 +74,7 @@ def _import(root: Path, paths: Sequence[Path], request: Request, track: Track) -
                     note(f"{path}: {text}")
                 if content.fixations.empty:
                     raise GazeError(f"{path} has no fixations. Fetch it again.")
-                data_sets = data_sets or DataSets(root, request.images, stage)
+                data_sets = data_sets or DataSets(root, request, stage)
                 sessions = data_sets.sessions(content)
             for draft in _usable(sessions, stage, faults):
                 stage.add(draft)
@@ -128,7 +128,7 @@ def _distinct(paths: Sequence[Path]) -> list[Path]:
 
 def _check_flags(content: Export | Scanpaths, request: Request) -> None:
     tracked = isinstance(content, Export)
-    names = ("images",) if tracked else _FOR_EXPORTS
+    names = ("images", "first") if tracked else _FOR_EXPORTS
     given = [name for name in names if getattr(request, name)]
     if flags := given + ["origin"] * bool(request.hints.origin and not tracked):
         kind = "a recording on a screen" if tracked else "a data set of fixations on images"

@@ -1,6 +1,7 @@
 """From a public data set to sessions: a clock and a screen for fixations that have neither."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,10 @@ import pandas as pd
 from gaze_platform.errors import GazeError, counted
 from gaze_platform.io.image_files import ImageFiles, image_id_of
 from gaze_platform.io.notes import note
+from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.formats.export import Scanpaths, Size
 from gaze_platform.recordings.formats.fixation_table import check_frame
+from gaze_platform.recordings.importing.exports import Request
 from gaze_platform.recordings.importing.staging import NewSession, Stage
 from gaze_platform.recordings.importing.study_files import Pictures, add_questions, write_settings
 from gaze_platform.recordings.importing.trials import PICTURE, SCREEN
@@ -41,10 +44,10 @@ class _WithNewPictures(StimulusFiles):
 class DataSets:
     """Makes sessions of data sets, and what the study still needs in order to score them."""
 
-    def __init__(self, root: Path, images: Path | None, stage: Stage) -> None:
-        self._root = root
+    def __init__(self, root: Path, request: Request, stage: Stage) -> None:
+        self._root, self._first, self._taken = root, request.first, set[str]()
         self._stimuli = stimuli = _stimuli(root)
-        self._given = ImageFiles(images) if images else None
+        self._given = ImageFiles(request.images) if request.images else None
         self._pictures = Pictures(root, stimuli.images, stage)
         #: The image of each question that the study has, or is to get.
         self._known: dict[str, str] = {}
@@ -62,6 +65,8 @@ class DataSets:
     def sessions(self, scanpaths: Scanpaths) -> Iterator[NewSession]:
         """A session for each subject, with the trials whose picture's size is known."""
         self._check_kind(scanpaths)
+        if self._first and (scanpaths := self._on_first(scanpaths, self._first)).trials.empty:
+            return
         places = self._places(scanpaths)
         trials = scanpaths.trials.join(places, on="question_id", how="inner").sort_index()
         if self._free_viewing:
@@ -98,6 +103,18 @@ class DataSets:
                 f"{scanpaths.path} has questions, and {self._root} is a study of free viewing. "
                 "Import it into a study of its own."
             )
+
+    def _on_first(self, scanpaths: Scanpaths, count: int) -> Scanpaths:
+        """Its part on the first pictures by id. Those that earlier files gave come first."""
+        asked, trials = scanpaths.questions, scanpaths.trials
+        asked = asked[asked.question_id.isin(trials.question_id)]
+        images = asked.get("image_id", asked.question_id.map(lambda q: self._known.get(q, q)))
+        new = sorted(set(images) - self._taken, key=natural_order)
+        self._taken.update(new[: count - len(self._taken)])
+        asked, every = asked[images.isin(self._taken)], set(images)
+        note(f"{scanpaths.path}: took {len(every & self._taken):,} of {len(every):,} pictures.")
+        trials = trials[trials.question_id.isin(asked.question_id)]
+        return replace(scanpaths, questions=asked, trials=trials)
 
     def _places(self, scanpaths: Scanpaths) -> pd.DataFrame:
         """For each question that can be used, its picture's place on a screen."""

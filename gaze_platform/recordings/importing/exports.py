@@ -47,6 +47,7 @@ class Request:
     trials: Path | None = None
     between: tuple[str, str] | None = None
     images: Path | None = None
+    first: int | None = None
     replace: bool = False
 
 
