@@ -1,4 +1,4 @@
-"""The questions that a study asks, with their pictures and choices."""
+"""What a subject is asked: the questions with their pictures, the instructions, and practice."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -6,11 +6,24 @@ from typing import NamedTuple
 import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
+from gaze_platform.models.answers import is_correct
 from gaze_platform.settings import Settings
 from gaze_platform.settings.recorder import Recorder
 from gaze_platform.stimuli.features import index_folder
 from gaze_platform.stimuli.questions import read_selection, study_questions
 from gaze_platform.stimuli.regions import StimulusFiles
+
+_LAYOUTS = {
+    "together": "You will see a picture with a question under it. Look at the picture as you "
+    "naturally would to find the answer.",
+    "sequential": "Read the question, then press Space to see its picture. Look as you naturally "
+    "would to find the answer.",
+    "picture-first": "You will see a picture, and afterwards a question about it. Look as you "
+    "naturally would.",
+    "picture-only": "You will see pictures, one at a time. Look at them as you naturally would.",
+}
+_TYPE = "Type a short answer, a word or a number, and press Enter."
+_CHOOSE = "Where answers are listed, press the key beside yours."
 
 
 class Question(NamedTuple):
@@ -129,3 +142,36 @@ def _protocol_fault(agenda: Agenda, recorder: Recorder) -> str:
             "recorder.one_question_per_picture shows each only once. Practise on other pictures."
         )
     return ""
+
+
+def instructions(recorder: Recorder, agenda: Agenda) -> str:
+    """The study's own, or else the ones that its protocol calls for."""
+    viewing = [_LAYOUTS[recorder.layout]]
+    if recorder.view_s:
+        viewing.append(f"Each picture stays for {recorder.view_s:g} s.")
+    elif recorder.layout != "together":
+        viewing.append("Press Space when you have seen enough.")
+    ways = sorted({_CHOOSE if one.choices else _TYPE for one in agenda.questions})
+    paragraphs = (
+        "Before each picture comes a dot. Look at its centre until it goes." * recorder.dot,
+        " ".join(viewing),
+        " ".join([*ways, "If you are unsure, guess."]) * (recorder.layout != "picture-only"),
+        "The first few are for practice. " * bool(agenda.practice) + "Esc pauses.",
+    )
+    return recorder.instructions or "\n\n".join(filter(None, paragraphs))
+
+
+class Score(NamedTuple):
+    """Counts only the practice questions that were answered and whose right answer is known."""
+
+    correct: int
+    total: int
+
+    def reaches(self, share: float) -> bool:
+        return self.correct >= share * self.total - 1e-9
+
+
+def practice_score(practice: list[Question], given: dict[str, str]) -> Score:
+    """Answers are marked as a model's are. ``given`` has the subject's, by question."""
+    marks = [is_correct(given.get(one.id) or None, one.answers) for one in practice]
+    return Score(marks.count(True), len(marks) - marks.count(None))

@@ -19,7 +19,7 @@ def choose_font(texts: dict[str, str], font: Path | None) -> Path:
     kivy = find_spec("kivy")
     assert kivy and kivy.origin
     bundled = [Path(kivy.origin).with_name("data") / "fonts" / name for name in _BUNDLED]
-    needed = {letter for letter in set("".join(texts.values())) if _is_inked(letter)}
+    needed = {c for c in set("".join(texts.values())) if c.isprintable() and not c.isspace()}
     for candidate in [font] if font else bundled:
         missing = needed - _letters(candidate)
         if not missing:
@@ -30,10 +30,6 @@ def choose_font(texts: dict[str, str], font: Path | None) -> Path:
         f"{list_first(places)}. Name a .ttf or .otf file that can, and has Latin letters too, as "
         "recorder.font in study.toml."
     )
-
-
-def _is_inked(letter: str) -> bool:
-    return letter.isprintable() and not letter.isspace()
 
 
 def _letters(path: Path) -> set[str]:

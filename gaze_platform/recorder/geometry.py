@@ -1,13 +1,19 @@
-"""Whether the window is where the tracker thinks it is, and where a picture goes in it."""
+"""The display: whether it is the tracker's, where a picture goes, and distances on it."""
 
 import math
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
 from gaze_platform.recorder.screens import Box, Display, Size, fit
 from gaze_platform.settings import Settings
 from gaze_platform.settings.method import Screen
+
+Points = NDArray[np.float64]
 
 #: The bottom and height of the pictures' place, in shares of the window's height.
 _OVER_QUESTION, _ALONE = (0.26, 0.71), (0.08, 0.88)
@@ -90,3 +96,24 @@ def _pixels(length: str, width_px: int, screen: Screen | None) -> float:
         )
     angle = math.radians(float(length.removesuffix("deg")))
     return 2 * screen.distance_cm * math.tan(angle / 2) * width_px / screen.width_cm
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """Distances between points of the display: in pixels, or in degrees given a screen."""
+
+    size_px: Size
+    screen: Screen | None
+
+    def __call__(self, first: Points, second: Points) -> Points:
+        if self.screen is None:
+            return np.linalg.norm((first - second) * self.size_px, axis=-1)
+        one, other = _rays(first, self.screen), _rays(second, self.screen)
+        sine = np.linalg.norm(np.cross(one, other), axis=-1)
+        return np.degrees(np.arctan2(sine, (one * other).sum(axis=-1)))
+
+
+def _rays(points: Points, screen: Screen) -> Points:
+    """From an eye in front of the screen's centre to each point, in centimetres."""
+    flat = (points - 0.5) * (screen.width_cm, screen.height_cm)
+    return np.insert(flat, 2, screen.distance_cm, axis=-1)

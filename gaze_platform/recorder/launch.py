@@ -3,6 +3,7 @@
 import string
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from gaze_platform.errors import GazeError
@@ -13,9 +14,13 @@ from gaze_platform.recorder.screens import Display
 from gaze_platform.recorder.sitting import Sitting
 from gaze_platform.recorder.stage import Stage
 from gaze_platform.recorder.stream import Stream
-from gaze_platform.recorder.trackers import open_tracker
+from gaze_platform.recorder.trackers import Tracker
+from gaze_platform.recorder.trackers.isolated import IsolatedTracker
+from gaze_platform.recorder.trackers.stand_ins import MouseTracker, SimulatedTracker
+from gaze_platform.recorder.trackers.tobii import TobiiTracker
 from gaze_platform.recorder.window import open_window
 from gaze_platform.settings import Settings, load_settings
+from gaze_platform.settings.recorder import Recorder
 from gaze_platform.stimuli.images import image_size
 
 #: How long a picture stays in a study with no questions, unless it says otherwise.
@@ -35,7 +40,7 @@ def launch(root: Path, subject: str | None, source: str) -> str:
         window = open_window(stage, stream.tracker, font, settings.recorder.monitor)
         if fault := monitor_fault(stage.display, stream.tracker.details, settings):
             raise GazeError(fault)
-        check_picture_sizes(agenda, stage.display, settings)
+        _check_picture_sizes(agenda, stage.display, settings)
         # The window needs the main thread. However it ends, the sitting closes its files first.
         with ThreadPoolExecutor(1, "sitting") as thread:
             running = thread.submit(sitting.run)
@@ -46,6 +51,15 @@ def launch(root: Path, subject: str | None, source: str) -> str:
                 stage.closed.set()
         running.result()
     return sitting.summary()
+
+
+def open_tracker(source: str, settings: Recorder, stage: Stage) -> Tracker:
+    """The tracker that ``--tracker`` names, ready to start."""
+    if source == "tobii":
+        return IsolatedTracker(
+            partial(TobiiTracker, settings.tobii_address, settings.tobii_licenses)
+        )
+    return MouseTracker(stage) if source == "mouse" else SimulatedTracker(stage)
 
 
 def prepare(root: Path) -> tuple[Settings, Agenda, Path]:
@@ -70,7 +84,7 @@ def prepare(root: Path) -> tuple[Settings, Agenda, Path]:
     return settings, agenda, choose_font(texts, recorder.font)
 
 
-def check_picture_sizes(agenda: Agenda, display: Display, settings: Settings) -> None:
+def _check_picture_sizes(agenda: Agenda, display: Display, settings: Settings) -> None:
     """Raise unless every picture has room at the study's size."""
     if settings.recorder.picture_size != "fit":
         full_screen = display._replace(window=display.size)

@@ -12,14 +12,12 @@ from PIL import Image
 
 from gaze_platform.recorder.agenda import Question
 from gaze_platform.recorder.geometry import picture_box
-from gaze_platform.recorder.pauses import clears, needs_help, pause
-from gaze_platform.recorder.rows import TrialRow
 from gaze_platform.recorder.screens import Picture
 from gaze_platform.recorder.stage import POLL_S, Left, Stage
 from gaze_platform.recorder.stream import Stream
 from gaze_platform.recorder.subjects import Subject
 from gaze_platform.recorder.trial import Interrupted, Showing
-from gaze_platform.recorder.writer import Writer
+from gaze_platform.recorder.writer import TrialRow, Writer
 from gaze_platform.settings import Settings
 from gaze_platform.stimuli.images import open_image
 
@@ -103,21 +101,21 @@ class Session:
     def _save(self, saved: threading.Event) -> None:
         while not saved.wait(POLL_S):
             if fault := self._writer.trouble():
-                pause(self._stage, needs_help(self._stage, fault))
-                clears(self._stage, self._writer.trouble)
+                self._stage.pause(self._stage.needs_help(fault))
+                self._stage.clears(self._writer.trouble)
 
     def _pause(self, hold: Interrupted | None) -> None:
         """Return when trials can go on under the same calibration."""
         stage = self._stage
         while hold:
             is_spent = hold.reason in ("drifted", "resized")
-            message = needs_help(stage, hold.fault) if hold.fault else stage.say(hold.reason)
-            key = pause(stage, message, can_recalibrate=not is_spent)
+            message = stage.needs_help(hold.fault) if hold.fault else stage.say(hold.reason)
+            key = stage.pause(message, can_recalibrate=not is_spent)
             if self._stream.trouble():
                 # A tracker that was unplugged may have forgotten its calibration.
                 self._stream.restart()
                 raise Recalibrate
             if key == "r" or is_spent or stage.display != self._display:
                 raise Recalibrate
-            clears(stage, self._writer.trouble)
+            stage.clears(self._writer.trouble)
             hold = self._trouble()

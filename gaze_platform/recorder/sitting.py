@@ -7,12 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.recorder.agenda import Agenda, Question
+from gaze_platform.recorder.agenda import Agenda, Question, Score, instructions, practice_score
 from gaze_platform.recorder.calibration import Calibrator
-from gaze_platform.recorder.instructions import instructions
 from gaze_platform.recorder.order import questions_for
-from gaze_platform.recorder.pauses import needs_help, pause
-from gaze_platform.recorder.practice import Score, practice_score
 from gaze_platform.recorder.screens import Login, Message, in_pages
 from gaze_platform.recorder.session import Recalibrate, Session
 from gaze_platform.recorder.stage import Left, Stage
@@ -115,9 +112,8 @@ class Sitting:
 
     def _is_screened_out(self, subject: Subject) -> bool:
         is_due = not subject.seen and not self._to_practise(subject)
-        return is_due and not self._score(subject).reaches(
-            self._settings.recorder.min_practice_score
-        )
+        needed = self._settings.recorder.min_practice_score
+        return is_due and not self._score(subject).reaches(needed)
 
     def _wait(self, message: Message) -> None:
         self._stage.show(message)
@@ -128,9 +124,7 @@ class Sitting:
         pages, say = in_pages(message.body), self._stage.say
         for number, page in enumerate(pages, 1):
             numbered = say("page", title=message.title, number=number, total=len(pages))
-            keys = (
-                message.keys if number == len(pages) else message.keys | {"space": say("read_on")}
-            )
+            keys = message.keys | ({"space": say("read_on")} if number < len(pages) else {})
             self._wait(Message(numbered if pages[1:] else message.title, page, keys, message.note))
 
     def _go_on(self, title: str, body: str, note: str = "") -> Message:
@@ -196,7 +190,7 @@ class Sitting:
                     writer = attempt.enter_context(opening)
                     stack.enter_context(attempt.pop_all())
             except DiskError as error:
-                pause(self._stage, needs_help(self._stage, str(error)))
+                self._stage.pause(self._stage.needs_help(error))
             else:
                 self._sessions.append(key)
                 return writer

@@ -9,13 +9,26 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from string import ascii_lowercase
 from typing import NamedTuple
 
-from gaze_platform.recorder.screens import Display, Eyes, Point, Screen
+from gaze_platform.recorder.screens import Display, Eyes, Message, Point, Screen
 
 POLL_S = 0.02
 #: The ``key`` of a press that changed the text in the box.
 TYPED = "typed"
+#: How long a tracker may take to send its first sample, and a disk to be tried again.
+_GRACE_S = 2.0
+
+#: Keys by their place on the keyboard, as USB numbers it and SDL's scan codes do.
+_LETTERS = dict(enumerate(ascii_lowercase, 4))
+_PLACES = {
+    **{40: "enter", 88: "enter", 41: "escape", 44: "space"},
+    **dict(enumerate("1234567890", 30)),  # under a French layout these give & é " and so on
+    **dict(enumerate("1234567890", 89)),  # the number pad
+}
+#: Keys that a user has moved elsewhere, such as Esc to Caps Lock.
+_CODES = {13: "enter", 27: "escape", 32: "space"} | {ord(key): key for key in ascii_lowercase}
 
 
 class Left(Exception):
@@ -28,6 +41,13 @@ class Press(NamedTuple):
     key: str
     text: str
     time_s: float
+
+
+def key_name(code: int, scan_code: int) -> str | None:
+    """A Latin letter is named by what it types. In other scripts, by its place on a US keyboard."""
+    if name := _CODES.get(code) or _PLACES.get(scan_code):
+        return name
+    return _LETTERS.get(scan_code) if code > 127 or not code else None
 
 
 class Stage:
@@ -112,3 +132,22 @@ class Stage:
         if (press := self.poll()) and press.key == "escape":
             raise Left
         return press
+
+    def pause(self, reason: str, can_recalibrate: bool = False) -> str:
+        """Show the reason until a key is pressed, and return that key."""
+        choice = {"r": "calibrate_again"} if can_recalibrate else {}
+        keys = self.keys(space="go_on", **choice, escape="stop")
+        self.show(Message(self.say("pause_title"), reason, keys, alarm=True))
+        return self.wait_for(keys).key
+
+    def needs_help(self, trouble: object) -> str:
+        """The message for a problem that the subject cannot fix: fetch the operator."""
+        return f"{self.say('fetch_help')}\n\n{trouble}"
+
+    def clears(self, trouble: Callable[[], str]) -> bool:
+        """Whether the trouble is gone, or goes within a moment."""
+        for _ in range(round(_GRACE_S / POLL_S)):
+            if not trouble():
+                return True
+            self.sleep(POLL_S)
+        return False

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from gaze_platform.recorder.screens import Eyes
-from gaze_platform.recorder.trackers.base import Sample, Tracker, TrackerError
+from gaze_platform.recorder.trackers import Sample, Tracker, TrackerError
 
 #: Trackers send samples through blinks too, so this long without one is a fault.
 SILENCE_S = 1.0
+_ADVICE = "Check its cable and its licence."
 
 
 class Stream:
@@ -76,7 +77,7 @@ class Stream:
         """Why no trial can run now, or nothing."""
         if not self._failure and self.tracker.now_s() - self.latest_s <= SILENCE_S:
             return ""
-        return self._failure or _advice("The tracker is sending no gaze")
+        return self._failure or f"The tracker is sending no gaze. {_ADVICE}"
 
     def sample(self, sample: Sample) -> None:
         if (collected := self._queue) is not None:
@@ -97,11 +98,7 @@ class Stream:
         self.gaps += 1
 
     def failed(self, cause: str) -> None:
-        self._failure = _advice(f"The tracker has stopped ({cause})")
-
-
-def _advice(fault: str) -> str:
-    return f"{fault}. Check its cable and its licence."
+        self._failure = f"The tracker has stopped ({cause}). {_ADVICE}"
 
 
 def drain(samples: "queue.SimpleQueue[Sample]") -> list[Sample]:

@@ -2,20 +2,18 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from gaze_platform.recorder.agenda import Question
-from gaze_platform.recorder.dot import LONGEST_IMPOSED_S, leaving_s, resting_point
-from gaze_platform.recorder.pauses import pause
-from gaze_platform.recorder.rows import TrialRow
+from gaze_platform.recorder.geometry import Points, Ruler
 from gaze_platform.recorder.screens import Picture, Target, Trial
 from gaze_platform.recorder.stage import POLL_S, TYPED, Press, Stage
 from gaze_platform.recorder.stream import Stream
-from gaze_platform.recorder.validation import Points, Ruler
+from gaze_platform.recorder.writer import TrialRow
 from gaze_platform.recordings.info import unusable_error
 from gaze_platform.settings import Settings
 
@@ -25,6 +23,15 @@ _LONGEST_BLINK_S = 1.0
 _DOT_PATIENCE_S = 5.0
 #: Gaze at the dot is measured over the latest samples, for this share of that least time.
 _DOT_MEASURED = 0.3
+#: Scoring starts this long after the picture appears at the latest, even if the eyes stay put.
+_LONGEST_IMPOSED_S = 1.0
+#: Gaze has left the dot once it stays this far away for this long. Noise is briefer than that.
+_FIXATION_DEG, _FIXATION_PX, _AWAY_S = 1.0, 50.0, 0.04
+
+#: Raises ``Interrupted`` if no trial can run now.
+Check = Callable[[], None]
+#: Each sample's time and its place on the display, which is NaN if the eyes were lost.
+Trace = Sequence[tuple[float, float, float]]
 
 
 class Interrupted(Exception):
@@ -32,10 +39,6 @@ class Interrupted(Exception):
 
     def __init__(self, reason: str, fault: str = "") -> None:
         self.reason, self.fault = reason, fault
-
-
-#: Raises ``Interrupted`` if no trial can run now.
-Check = Callable[[], None]
 
 
 class _Viewing(NamedTuple):
@@ -118,7 +121,7 @@ class Showing:
         dot = np.array(screen.picture.box.centre(self._ruler.size_px))
         rest = self._rest_on(dot, check_in_view) if self._recorder.dot else None
         self._announce()
-        gaps, trace = stream.gaps, stream.trace(3 * LONGEST_IMPOSED_S)
+        gaps, trace = stream.gaps, stream.trace(3 * _LONGEST_IMPOSED_S)
         shown_s = stage.show(screen)
         end = self._end_of_viewing(screen, shown_s, check)
         # Samples arrive a little after their time stamps. Wait for the last ones, even if the
@@ -170,7 +173,7 @@ class Showing:
             try:
                 return shown_s, self._response(screen, lambda: None)
             except Interrupted:
-                pause(self._stage, self._stage.say("paused_answer"))
+                self._stage.pause(self._stage.say("paused_answer"))
                 self._stage.show(screen := replace(screen))
 
     def _response(self, screen: Trial, check: Check) -> Press:
@@ -194,3 +197,35 @@ class Showing:
         if (press := self._stage.poll(min(limit_s, POLL_S))) and press.key == "escape":
             raise Interrupted("paused")
         return press
+
+
+def _seen(trace: Trace, start_s: float, end_s: float) -> tuple[Points, Points, int]:
+    """The times and places of the samples that saw an eye, and the count of all."""
+    rows = np.array(trace, float).reshape(-1, 3)
+    rows = rows[(start_s <= rows[:, 0]) & (rows[:, 0] <= end_s)]
+    seen = np.isfinite(rows[:, 1])
+    return rows[seen, 0], rows[seen, 1:], len(rows)
+
+
+def _radius(ruler: Ruler) -> float:
+    return _FIXATION_DEG if ruler.screen else _FIXATION_PX
+
+
+def resting_point(trace: Trace, start_s: float, end_s: float, ruler: Ruler) -> Points | None:
+    """The median gaze between two times. None if the eyes were mostly lost, or were moving."""
+    _, points, count = _seen(trace, start_s, end_s)
+    if len(points) < max(2, count / 2):
+        return None
+    earlier, later = (np.median(half, axis=0) for half in np.array_split(points, 2))
+    return np.median(points, axis=0) if ruler(earlier, later) <= _radius(ruler) / 2 else None
+
+
+def leaving_s(trace: Trace, rest: Points, shown_s: float, ruler: Ruler) -> float:
+    """When the eyes left the dot's place, after the picture appeared at ``shown_s``."""
+    latest_s = shown_s + _LONGEST_IMPOSED_S
+    time_s, points, _ = _seen(trace, shown_s, latest_s)
+    away = ruler(points, rest) > _radius(ruler)
+    near_s = np.append(time_s[~away], np.inf)
+    next_near_s = near_s[near_s.searchsorted(time_s)]
+    gone_s = time_s[next_near_s - time_s > _AWAY_S]
+    return float(gone_s[0]) if len(gone_s) else latest_s

@@ -1,28 +1,98 @@
-"""A session's files: created new, only ever added to, and written on a thread of their own."""
+"""A session's files: created new, only ever added to, and written on a thread of their own.
 
+The columns that a run needs come first. If a crash cuts a line off inside one of their numbers, the
+later cells are missing too, so the reader can tell that the line is incomplete.
+"""
+
+import csv
+import io
 import json
+import math
 import os
 import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.files import lock_or_raise
-from gaze_platform.recorder.rows import GAZE_COLUMNS, TrialRow, csv_line, gaze_line
+from gaze_platform.io.text import as_cell
 from gaze_platform.recorder.screens import Size
 from gaze_platform.recorder.stream import drain
-from gaze_platform.recorder.trackers.base import Sample
+from gaze_platform.recorder.trackers import Sample
 from gaze_platform.recordings.files import recording_lock
 
+_GAZE_COLUMNS = (
+    "time_s",
+    *(f"{eye}{axis}_px" for eye in ("", "left_", "right_") for axis in "xy"),
+    "left_valid",
+    "right_valid",
+    "left_pupil_mm",
+    "right_pupil_mm",
+    "device_time_us",
+)
 EVENTS = ".events.jsonl"
 _INTERVAL_S = 0.25
 _STALL_S = 5.0
+
+
+class TrialRow(NamedTuple):
+    """A whole trial. The picture appeared at ``shown_s``, and is scored from ``start_s``."""
+
+    subject: str
+    question_id: str
+    answer: str
+    start_s: float
+    end_s: float
+    image_left_px: int
+    image_bottom_px: int
+    image_width_px: int
+    image_height_px: int
+    screen_width_px: int
+    screen_height_px: int
+    asked_s: float | None
+    answered_s: float | None
+    typing_s: float | None
+    shown_s: float
+    dot_offset_x_px: float | None
+    dot_offset_y_px: float | None
+    seen_before: bool
+
+
+def _csv_line(cells: Iterable[object]) -> bytes:
+    """One line, with times to the microsecond and text that no spreadsheet will run."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(map(_cell, cells))
+    return line.getvalue().encode(errors="replace")
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, float):
+        return f"{value:.6f}"
+    return as_cell(value) if isinstance(value, str) else value
+
+
+def _gaze_line(sample: Sample, screen: Size) -> bytes:
+    """A sample in screen pixels from the top left, with empty cells for what was lost."""
+    points = sample.points()
+    cells = (
+        f"{sample.time_s:.6f}",
+        *(f"{at[0] * screen[0]:.2f},{at[1] * screen[1]:.2f}" if at else "," for at in points),
+        *("1" if eye else "0" for eye in points[1:]),
+        _number(sample.left_pupil_mm, 3),
+        _number(sample.right_pupil_mm, 3),
+        _number(sample.device_time_us, 0),
+    )
+    return f"{','.join(cells)}\n".encode()
+
+
+def _number(value: float, decimals: int) -> str:
+    return f"{value:.{decimals}f}" if math.isfinite(value) else ""
 
 
 class DiskError(GazeError):
@@ -59,7 +129,7 @@ class Writer:
 
     def trial(self, row: TrialRow) -> threading.Event:
         """Add a trial. The event is set once it is on the disk."""
-        return self._add(".trials.csv", csv_line(row))
+        return self._add(".trials.csv", _csv_line(row))
 
     def event(self, time_s: float, event: str, **details: object) -> threading.Event:
         """Add a line to the log of what happened."""
@@ -108,7 +178,7 @@ class Writer:
     def _write_pending(self) -> None:
         lines = len(self._asked)  # counted first: a later one may need gaze that is still to come
         for sample in drain(self._samples):
-            self._gaze += gaze_line(sample, self._screen)
+            self._gaze += _gaze_line(sample, self._screen)
         _append(self._files[".gaze.csv"], self._gaze)
         for _ in range(lines):
             file, line, saved = self._asked[0]
@@ -136,8 +206,8 @@ def new_session(
     beginnings = {
         ".session.json": f"{json.dumps(info, indent=2)}\n".encode(),
         EVENTS: b"",
-        ".gaze.csv": csv_line(GAZE_COLUMNS),
-        ".trials.csv": csv_line(TrialRow._fields),
+        ".gaze.csv": _csv_line(_GAZE_COLUMNS),
+        ".trials.csv": _csv_line(TrialRow._fields),
     }
     taken = DiskError(f"Another recorder is writing {stem}. Close it.")
     with ExitStack() as stack:

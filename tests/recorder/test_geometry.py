@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 from gaze_platform.errors import GazeError
-from gaze_platform.recorder.dot import leaving_s, resting_point
-from gaze_platform.recorder.geometry import monitor_fault, picture_box, window_fault
+from gaze_platform.recorder.geometry import Ruler, monitor_fault, picture_box, window_fault
 from gaze_platform.recorder.screens import Display, Eyes
-from gaze_platform.recorder.validation import Ruler
-from gaze_platform.recorder.window.keys import key_name
+from gaze_platform.recorder.stage import key_name
+from gaze_platform.recorder.trial import leaving_s, resting_point
 from gaze_platform.settings import Settings
 
 FULL = Display((2000, 1000), (2000, 1000))

@@ -7,10 +7,10 @@ import time
 import numpy as np
 import pytest
 
+from gaze_platform.recorder.launch import open_tracker
 from gaze_platform.recorder.stage import Left, Stage
 from gaze_platform.recorder.stream import Stream, drain
-from gaze_platform.recorder.trackers import isolated, open_tracker
-from gaze_platform.recorder.trackers.base import TrackerError
+from gaze_platform.recorder.trackers import TrackerError, isolated
 from gaze_platform.settings.recorder import Recorder
 from tests.support import fake_tobii
 from tests.support.desktop import until

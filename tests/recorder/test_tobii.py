@@ -7,7 +7,7 @@ import time
 import pytest
 
 from gaze_platform.recorder.stream import Stream, drain
-from gaze_platform.recorder.trackers.base import TrackerError
+from gaze_platform.recorder.trackers import TrackerError
 from gaze_platform.recorder.trackers.tobii import TobiiTracker
 from tests.support import fake_tobii
 from tests.support.desktop import until

@@ -5,8 +5,12 @@ import math
 import numpy as np
 import pytest
 
-from gaze_platform.recorder.calibration import CALIBRATION_POINTS, VALIDATION_POINTS
-from gaze_platform.recorder.validation import judge, measure
+from gaze_platform.recorder.calibration import (
+    CALIBRATION_POINTS,
+    VALIDATION_POINTS,
+    in_words,
+    measure,
+)
 from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.method import Screen
 from gaze_platform.settings.recorder import Recorder
@@ -59,13 +63,13 @@ def test_an_unseen_target_is_counted_and_is_not_a_zero():
     gaze = {(0.5, 0.5): seen, (0.1, 0.1): pixels(LOST, LOST), (0.9, 0.9): pixels()}
     figures = measure(gaze, SIZE, None)
     assert (figures.accuracy_px, figures.targets_missed) == (20, 2)
-    assert judge(figures, Checks(), SAY)[1] == "The eyes were not seen at 2 of the dots."
+    assert in_words(figures, Checks(), SAY)[1] == "The eyes were not seen at 2 of the dots."
     assert measure({(0.1, 0.1): pixels(LOST, LOST)}, SIZE, None) is None
 
 
 def test_the_studys_limits_judge_the_figures():
     figures = measure({(0.5, 0.5): pixels((1100, 500), (1100, 500))}, SIZE, SCREEN)
-    words, faults = judge(figures, Checks(), SAY)
+    words, faults = in_words(figures, Checks(), SAY)
     assert words.startswith("Accuracy 2.29°")
     assert faults == "Accuracy should be 1.50° or less."
-    assert judge(figures, Checks(max_accuracy_deg=2.5), SAY)[1] == ""
+    assert in_words(figures, Checks(max_accuracy_deg=2.5), SAY)[1] == ""

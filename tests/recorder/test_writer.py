@@ -9,10 +9,9 @@ from contextlib import contextmanager
 import pytest
 
 from gaze_platform.recorder import writer as writing
-from gaze_platform.recorder.rows import TrialRow
 from gaze_platform.recorder.subjects import logged_in
-from gaze_platform.recorder.trackers.base import Sample
-from gaze_platform.recorder.writer import DiskError, new_session
+from gaze_platform.recorder.trackers import Sample
+from gaze_platform.recorder.writer import DiskError, TrialRow, new_session
 from gaze_platform.recordings.files import is_being_recorded
 from gaze_platform.settings.checks import Checks
 from tests.support.desktop import until

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from gaze_platform.recorder import calibration, launch, pauses, trackers
+from gaze_platform.recorder import calibration, launch
 from gaze_platform.recorder.screens import Display, name_of
 from gaze_platform.recorder.stage import Press
 from tests.support import fake_tobii
@@ -80,8 +80,8 @@ def sitting(root, subject="p01", device=None, source="tobii", display=DISPLAY):
         patch.setitem(sys.modules, "tobii_research", sdk)
         patch.setattr(launch, "open_window", window.open)
         # In this process, so that the test can steer the device.
-        patch.setattr(trackers, "IsolatedTracker", lambda connect: connect())
-        patch.setattr(pauses, "_GRACE_S", 0.6)
+        patch.setattr(launch, "IsolatedTracker", lambda connect: connect())
+        patch.setattr("gaze_platform.recorder.stage._GRACE_S", 0.6)
         patch.setattr(calibration, "CALIBRATION_POINTS", [(0.5, 0.5)])
         patch.setattr(calibration, "VALIDATION_POINTS", [(0.5, 0.4)])
         window.running = thread.submit(launch.launch, root, subject, source)

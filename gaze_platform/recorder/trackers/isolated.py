@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from gaze_platform.recorder.screens import Eyes, Point
-from gaze_platform.recorder.trackers.base import Listener, Sample, Tracker, TrackerError
+from gaze_platform.recorder.screens import Point
+from gaze_platform.recorder.trackers import Listener, Tracker, TrackerError
 
 #: One end of a pipe. Its class differs between systems.
 _Pipe = Any
@@ -56,10 +56,10 @@ class IsolatedTracker:
         self._news.close()
 
     def guide(self, wanted: bool) -> None:
-        self._ask(wanted)
+        self._ask("guide", wanted)
 
     def calibrate(self, points: Iterable[Point], look_at: Callable[[Point], None]) -> bool:
-        reply = self._ask(list(points))
+        reply = self._ask("calibrate", list(points))
         while not isinstance(reply, bool):
             look_at(reply)
             reply = self._ask("looking")
@@ -78,7 +78,8 @@ class IsolatedTracker:
             self.stop()
             raise
 
-    def _ask(self, request: object) -> Any:
+    def _ask(self, *request: object) -> Any:
+        """Send a method's name and its arguments, and wait for the reply."""
         try:
             self._calls.send(request)
             if not self._calls.poll(_PATIENCE_S):
@@ -109,17 +110,8 @@ class _Mailbox:
     def __init__(self) -> None:
         self._calls: deque[tuple[object, ...]] = deque()
 
-    def sample(self, sample: Sample) -> None:
-        self._calls.append(("sample", sample))
-
-    def positioned(self, eyes: Eyes) -> None:
-        self._calls.append(("positioned", eyes))
-
-    def dropped(self) -> None:
-        self._calls.append(("dropped",))
-
-    def failed(self, cause: str) -> None:
-        self._calls.append(("failed", cause))
+    def __getattr__(self, method: str) -> Callable[..., None]:
+        return lambda *arguments: self._calls.append((method, *arguments))
 
     def hand_over(self, tracker: Tracker, news: _Pipe) -> None:
         with suppress(EOFError, OSError):
@@ -163,16 +155,10 @@ def _obey(tracker: Tracker, calls: _Pipe, news: _Pipe) -> None:
 
     mailbox = _Mailbox()
     threading.Thread(target=mailbox.hand_over, args=(tracker, news), daemon=True).start()
+    callbacks: dict[str, list[object]] = {"start": [mailbox], "guide": [], "calibrate": [look_at]}
     while True:
-        request = calls.recv()
+        method, *arguments = calls.recv()
         try:
-            if request == "start":
-                tracker.start(mailbox)
-                calls.send(None)
-            elif isinstance(request, bool):
-                tracker.guide(request)
-                calls.send(None)
-            else:
-                calls.send(tracker.calibrate(request, look_at))
+            calls.send(getattr(tracker, method)(*arguments, *callbacks[method]))
         except TrackerError as error:
             calls.send(error)

@@ -11,7 +11,7 @@ from typing import Any
 
 from gaze_platform.recorder.screens import Eyes, Point, Screen, Target, Trial
 from gaze_platform.recorder.stage import Stage
-from gaze_platform.recorder.trackers.base import Listener, Sample
+from gaze_platform.recorder.trackers import Listener, Sample
 
 _RATE_HZ = 90
 
@@ -91,9 +91,7 @@ class SimulatedTracker(_StandIn):
             blink = screen is self._screen and self._spot and self._random.random() < 0.06
             self._screen, self._spot = screen, None if blink else self._next_spot(screen)
             self._until_s = time_s + (0.12 if blink else self._random.uniform(0.2, 0.4))
-        if self._spot is None:
-            return None
-        return self._near(self._spot, 0.001)
+        return self._near(self._spot, 0.001) if self._spot else None
 
     def _next_spot(self, screen: Screen | None) -> Point:
         if isinstance(screen, Target):

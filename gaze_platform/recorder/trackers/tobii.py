@@ -10,9 +10,9 @@ from typing import Any
 
 from gaze_platform.errors import list_first
 from gaze_platform.recorder.screens import Eye, Eyes, Point
-from gaze_platform.recorder.trackers.base import Listener, Sample, TrackerError
+from gaze_platform.recorder.trackers import Listener, Sample, TrackerError
 
-_CURE = "Check the tracker's cable and its licence (recorder.tobii_licenses in study.toml)."
+_ADVICE = "Check the tracker's cable and its licence (recorder.tobii_licenses in study.toml)."
 _NO_HARDWARE = "To try the study without a tracker, add --tracker mouse."
 
 
@@ -109,9 +109,8 @@ class TobiiTracker:
             try:
                 for point in points:
                     self._collect(calibration, point, look_at)
-                return (
-                    calibration.compute_and_apply().status == self._sdk.CALIBRATION_STATUS_SUCCESS
-                )
+                result = calibration.compute_and_apply()
+                return result.status == self._sdk.CALIBRATION_STATUS_SUCCESS
             finally:
                 calibration.leave_calibration_mode()
 
@@ -174,7 +173,7 @@ class TobiiTracker:
             if not (name.startswith("EyeTracker") or isinstance(error, ValueError)):
                 raise
             raise TrackerError(
-                f"The tracker could not {purpose} ({name}: {error}). {_CURE}"
+                f"The tracker could not {purpose} ({name}: {error}). {_ADVICE}"
             ) from error
 
 
@@ -197,17 +196,10 @@ def _eyes(guide: dict[str, Any]) -> Eyes:
 
 
 def _sample(gaze: dict[str, Any]) -> Sample:
-    left_x, left_y = gaze["left_gaze_point_on_display_area"]
-    right_x, right_y = gaze["right_gaze_point_on_display_area"]
-    return Sample(
-        gaze["system_time_stamp"] / 1e6,
-        gaze["device_time_stamp"],
-        left_x,
-        left_y,
-        gaze["left_gaze_point_validity"],
-        gaze["left_pupil_diameter"] if gaze["left_pupil_validity"] else math.nan,
-        right_x,
-        right_y,
-        gaze["right_gaze_point_validity"],
-        gaze["right_pupil_diameter"] if gaze["right_pupil_validity"] else math.nan,
-    )
+    def eye(side: str) -> tuple[float, float, int, float]:
+        x, y = gaze[f"{side}_gaze_point_on_display_area"]
+        pupil_mm = gaze[f"{side}_pupil_diameter"] if gaze[f"{side}_pupil_validity"] else math.nan
+        return x, y, gaze[f"{side}_gaze_point_validity"], pupil_mm
+
+    time_s = gaze["system_time_stamp"] / 1e6
+    return Sample(time_s, gaze["device_time_stamp"], *eye("left"), *eye("right"))

@@ -10,7 +10,7 @@ from PIL import ImageGrab, features
 from gaze_platform.errors import GazeError
 from gaze_platform.recorder.screens import Display
 from gaze_platform.recorder.stage import Stage
-from gaze_platform.recorder.trackers.base import Tracker
+from gaze_platform.recorder.trackers import Tracker
 from gaze_platform.recorder.window import monitors
 
 if TYPE_CHECKING:

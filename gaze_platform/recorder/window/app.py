@@ -10,10 +10,9 @@ from kivy.uix.textinput import TextInput
 from kivy.uix.widget import Widget
 
 from gaze_platform.recorder.screens import Screen, name_of
-from gaze_platform.recorder.stage import TYPED, Press, Stage
-from gaze_platform.recorder.trackers.base import Tracker
+from gaze_platform.recorder.stage import TYPED, Press, Stage, key_name
+from gaze_platform.recorder.trackers import Tracker
 from gaze_platform.recorder.window import pages
-from gaze_platform.recorder.window.keys import key_name
 from gaze_platform.recorder.window.monitors import display_of
 from gaze_platform.recorder.window.painter import ACCENT, BACKGROUND, INK, Painter
 

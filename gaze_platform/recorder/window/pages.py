@@ -2,18 +2,8 @@
 
 import numpy as np
 
-from gaze_platform.recorder.screens import (
-    WELL_PLACED,
-    Accuracy,
-    Box,
-    Eyes,
-    Login,
-    Message,
-    Screen,
-    Seating,
-    Target,
-    Trial,
-)
+from gaze_platform.recorder import screens
+from gaze_platform.recorder.screens import WELL_PLACED, Box, Eyes
 from gaze_platform.recorder.window.painter import (
     ACCENT,
     BACKGROUND,
@@ -23,7 +13,6 @@ from gaze_platform.recorder.window.painter import (
     WARNING,
     Colour,
     Painter,
-    Place,
 )
 
 _SOURCES = {"mouse": "the mouse, not gaze", "simulated": "simulated gaze"}
@@ -32,20 +21,21 @@ _MOST_SPECKS = 2000
 _FOOT = 3.4
 
 
-def draw(painter: Painter, screen: Screen, eyes: Eyes) -> Box | None:
+def draw(painter: Painter, screen: screens.Screen, eyes: Eyes) -> Box | None:
     """Draw a screen. Returns the place of its text box, if it has one."""
     match screen:
-        case Login():
+        case screens.Login():
             return _login(painter, screen)
-        case Trial():
+        case screens.Trial():
             return _trial(painter, screen)
-        case Message():
+        case screens.Message():
             _message(painter, screen)
-        case Seating():
+        case screens.Seating():
             _seating(painter, screen, eyes)
-        case Target():
-            _dot(painter, painter.at(screen.point))
-        case Accuracy():
+        case screens.Target():
+            painter.disc(painter.at(screen.point), 1.3, INK)
+            painter.disc(painter.at(screen.point), 0.25, BACKGROUND)
+        case screens.Accuracy():
             _accuracy(painter, screen)
     return None
 
@@ -61,17 +51,14 @@ def sign(painter: Painter, recording: bool, source: str) -> None:
         painter.put(painter.words(words, 1.8), (5.6 * unit, _FOOT * unit), MUTED, anchor=(0, 0.5))
 
 
-def _message(painter: Painter, message: Message) -> None:
+def _message(painter: Painter, message: screens.Message) -> None:
     unit, column = painter.unit, 96 * painter.unit
     left = (painter.width - column) / 2
     body = painter.words(message.body, 2.9, (column, painter.height - 46 * unit))
     top = painter.height / 2 + body.height / 2 + 15 * unit
     painter.panel((left, top), (7 * unit, 0.5 * unit), WARNING if message.alarm else ACCENT)
-    painter.put(
-        painter.words(message.title, 5.2, (column, 9 * unit)),
-        (left, top - 2.5 * unit),
-        anchor=(0, 1),
-    )
+    title = painter.words(message.title, 5.2, (column, 9 * unit))
+    painter.put(title, (left, top - 2.5 * unit), anchor=(0, 1))
     painter.put(body, (left, top - 12.5 * unit), anchor=(0, 1))
     foot = top - body.height - 20 * unit
     _keys(painter, message.keys, foot, left)
@@ -80,21 +67,20 @@ def _message(painter: Painter, message: Message) -> None:
         painter.put(note, (left, foot - 5.5 * unit), MUTED, anchor=(0, 1))
 
 
-def _login(painter: Painter, login: Login) -> Box:
+def _login(painter: Painter, login: screens.Login) -> Box:
     unit, middle, level = painter.unit, painter.width / 2, painter.height / 2
     painter.put(painter.words(painter.say("login_title"), 5.2), (middle, level + 17 * unit))
     prompt = painter.words(painter.say("login"), 2.6, (120 * unit, 8 * unit), "center")
     painter.put(prompt, (middle, level + 9 * unit), MUTED)
-    _keys(
-        painter, {"enter": painter.say("log_in"), "escape": painter.say("close")}, level - 12 * unit
-    )
+    keys = {"enter": painter.say("log_in"), "escape": painter.say("close")}
+    _keys(painter, keys, level - 12 * unit)
     if login.problem:
         problem = painter.words(login.problem, 2.3, (96 * unit, 26 * unit), "center")
         painter.put(problem, (middle, level - 19 * unit), WARNING, anchor=(0.5, 1))
     return _text_box(painter, level - 3.5 * unit)
 
 
-def _trial(painter: Painter, trial: Trial) -> Box | None:
+def _trial(painter: Painter, trial: screens.Trial) -> Box | None:
     unit, middle, level = painter.unit, painter.width / 2, painter.height / 2
     progress = painter.words(trial.progress, 1.8)
     painter.put(progress, (painter.width - 4 * unit, _FOOT * unit), MUTED, anchor=(1, 0.5))
@@ -115,14 +101,14 @@ def _trial(painter: Painter, trial: Trial) -> Box | None:
     return None
 
 
-def _answer_place(painter: Painter, trial: Trial, bottom: float) -> Box | None:
+def _answer_place(painter: Painter, trial: screens.Trial, bottom: float) -> Box | None:
     if not trial.choices:
         return _text_box(painter, bottom)
     _keys(painter, trial.choices, bottom + 3.1 * painter.unit, scale=1.3, colour=INK)
     return None
 
 
-def _seating(painter: Painter, seating: Seating, eyes: Eyes) -> None:
+def _seating(painter: Painter, seating: screens.Seating, eyes: Eyes) -> None:
     """The tracker's box as in a mirror. Eyes that are nearer are drawn larger."""
     unit, middle, level = painter.unit, painter.width / 2, painter.height / 2
     width, height, centre = 56 * unit, 36 * unit, level + 12 * unit
@@ -144,7 +130,7 @@ def _seating(painter: Painter, seating: Seating, eyes: Eyes) -> None:
     painter.put(equipment, (middle, level - 41 * unit), MUTED)
 
 
-def _accuracy(painter: Painter, result: Accuracy) -> None:
+def _accuracy(painter: Painter, result: screens.Accuracy) -> None:
     """Gaze is drawn where it fell on the screen, so its distance from a dot is the true error."""
     colour = ACCENT if result.good else WARNING
     for target, gaze in result.gaze.items():
@@ -160,11 +146,6 @@ def _accuracy(painter: Painter, result: Accuracy) -> None:
     advice = painter.words(result.advice, 2.4, (110 * unit, 7 * unit), "center")
     painter.put(advice, (middle, 16.5 * unit), colour)
     _keys(painter, result.keys, 8.5 * unit)
-
-
-def _dot(painter: Painter, place: Place) -> None:
-    painter.disc(place, 1.3, INK)
-    painter.disc(place, 0.25, BACKGROUND)
 
 
 def _text_box(painter: Painter, bottom: float) -> Box:
