@@ -2,7 +2,7 @@
 
 import string
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -42,7 +42,8 @@ def launch(root: Path, subject: str | None, source: str) -> str:
             raise GazeError(fault)
         _check_picture_sizes(agenda, stage.display, settings)
         # The window needs the main thread. However it ends, the sitting closes its files first.
-        with ThreadPoolExecutor(1, "sitting") as thread:
+        # Ctrl-C and kill end it as closing it does, so that what was saved, or not, is still told.
+        with ThreadPoolExecutor(1, "sitting") as thread, suppress(KeyboardInterrupt):
             running = thread.submit(sitting.run)
             running.add_done_callback(lambda _: stage.closed.set())
             try:

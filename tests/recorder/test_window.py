@@ -166,7 +166,8 @@ def test_dots_are_where_they_are_measured_and_another_window_pauses_the_trial(tm
         window.go_on("Paused")
         window.sees("Answer")
         window.process.terminate()
-        assert window.ended()[0] == 0
+        status, output = window.ended()
+        assert status == 0 and "Saved p01/block1" in output
     assert min(np.hypot(*(np.array(VALIDATION_POINTS) * (1280, 720) - (x, y)).T)) <= 1.5
     last = info_of(root, "p01/block1")["calibration"]["targets"][-1]
     assert last["accuracy_px"] == pytest.approx(np.hypot(last["x_px"] - x, last["y_px"] - y), 1e-4)
