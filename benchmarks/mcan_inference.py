@@ -37,8 +37,8 @@ from gaze_platform.models.mcan.checkpoint import (
     read_checkpoint,
     write_checkpoint,
 )
-from gaze_platform.models.mcan.inference import Inference
 from gaze_platform.models.mcan.int8 import quantize
+from gaze_platform.models.mcan.model import Inference
 from gaze_platform.models.mcan.network import Mcan, Sizes
 from gaze_platform.models.mcan.vocabulary import SPECIAL, tokens_of
 from gaze_platform.settings import load_settings

@@ -16,7 +16,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.io.limits import MAX_REGIONS
 
 _MAX_GLIMPSES = 8
-_CURE = "Save a dict of question id to a list or a NumPy array; for a tensor, .cpu().numpy()."
+_ADVICE = "Save a dict of question id to a list or a NumPy array; for a tensor, .cpu().numpy()."
 
 
 class _Refused(Exception):
@@ -88,12 +88,12 @@ def read_attention_pickle(path: Path) -> dict[str, NDArray[np.float64]]:
     attention = {}
     for part in _parts(path):
         if not isinstance(part, dict):
-            raise GazeError(f"{path} does not hold a dict. {_CURE}")
+            raise GazeError(f"{path} does not hold a dict. {_ADVICE}")
         for key, stored in part.items():
             if type(key) is float and key.is_integer():
                 key = int(key)
             if type(key) not in (str, int):
-                raise GazeError(f"{path} has a {type(key).__name__} for a question id. {_CURE}")
+                raise GazeError(f"{path} has a {type(key).__name__} for a question id. {_ADVICE}")
             question_id = str(key).strip()
             if question_id in attention:
                 raise GazeError(f"{path} holds question {question_id} twice. Keep one.")
@@ -111,19 +111,19 @@ def _parts(path: Path) -> list[object]:
             return parts
     except _Refused as error:
         raise GazeError(
-            f"{path} holds {error}, which is never loaded: it could run code. {_CURE}"
+            f"{path} holds {error}, which is never loaded: it could run code. {_ADVICE}"
         ) from error
     except OSError as error:
         raise GazeError(f"{path} cannot be read: {error.strerror}. Check the path.") from error
     except Exception as error:  # a damaged pickle can raise anything
-        raise GazeError(f"{path} is not a whole pickle of plain data. {_CURE}") from error
+        raise GazeError(f"{path} is not a whole pickle of plain data. {_ADVICE}") from error
 
 
 def _weights(stored: object, place: str) -> NDArray[np.float64]:
     try:
         weights = _numbers(stored, depth=3).squeeze()
     except (ValueError, OverflowError) as error:
-        raise GazeError(f"{place}: its weights are not an array of numbers. {_CURE}") from error
+        raise GazeError(f"{place}: its weights are not an array of numbers. {_ADVICE}") from error
     if weights.ndim < 2:
         return np.atleast_1d(weights)
     fewer, more = min(weights.shape), max(weights.shape)

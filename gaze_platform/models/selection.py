@@ -30,9 +30,8 @@ def select_questions(
             f"{model} was trained on all {len(rows):,} questions, so its answers say nothing of "
             "it. Give stimuli.questions that are not among its training questions."
         )
-    answered = rows[(rows.answer.notna() | rows.correct.notna()) & ~trained_on].reset_index(
-        drop=True
-    )
+    has_answer = rows.answer.notna() | rows.correct.notna()
+    answered = rows[has_answer & ~trained_on].reset_index(drop=True)
     if answered.empty:
         raise GazeError(f"{model} answers none of the questions. Name a model that gives answers.")
     correct, confidence = answered.correct, answered.confidence.astype(float)

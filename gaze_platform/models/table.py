@@ -12,6 +12,7 @@ from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.io.limits import MAX_REGIONS
 from gaze_platform.io.notes import note
 from gaze_platform.io.tables import read_table
+from gaze_platform.models.attention_pickle import read_attention_pickle
 from gaze_platform.models.base import Prediction
 from gaze_platform.schemas.input_tables import CORNERS, QUESTION_ID, WEIGHTS
 from gaze_platform.settings.compute import Compute
@@ -25,12 +26,11 @@ _MCAN_REGIONS = 100
 _PICKLES = (".pkl", ".pickle")
 
 
-def _refuse(rows: pd.DataFrame, wrong: pd.Series | np.ndarray, source: str, problem: str) -> None:
-    if wrong.any():
-        first = rows[wrong]
-        more = f" (and {len(first) - 1} more rows)" if len(first) > 1 else ""
-        question = first.question_id.iloc[0]
-        raise GazeError(f"{source}, row {first.index[0]}{more}, question {question}: {problem}")
+def _refuse(wrong: pd.DataFrame, source: str, problem: str) -> None:
+    if len(wrong):
+        more = f" (and {len(wrong) - 1} more rows)" if len(wrong) > 1 else ""
+        question = wrong.question_id.iloc[0]
+        raise GazeError(f"{source}, row {wrong.index[0]}{more}, question {question}: {problem}")
 
 
 def given_answers(rows: pd.DataFrame, source: str) -> dict[str, dict[str, Any]]:
@@ -39,7 +39,7 @@ def given_answers(rows: pd.DataFrame, source: str) -> dict[str, dict[str, Any]]:
     for name in ("answer", "confidence", "correct"):
         given = rows.reindex(columns=["question_id", name])
         given = given[given[name].notna() & (given[name] != "")].drop_duplicates()
-        _refuse(given, given.question_id.duplicated(), source, f"a second {name}. Give it one.")
+        _refuse(given[given.question_id.duplicated()], source, f"a second {name}. Give it one.")
         for key, value in zip(given.question_id, given[name].tolist(), strict=True):
             found.setdefault(key, {})[name] = value
     return found
@@ -50,19 +50,15 @@ class WeightTable:
 
     def __init__(self, rows: pd.DataFrame, source: str) -> None:
         weight, region = rows.weight.to_numpy(float), rows.region.to_numpy(int)
+        empty, unknown = ~np.isfinite(weight), (region < 0) | (region >= MAX_REGIONS)
+        twice = rows.duplicated(["question_id", "region"])
         for wrong, problem in (
-            (~np.isfinite(weight), "the weight is empty or NaN. Give a number, 0 for none."),
+            (empty, "the weight is empty or NaN. Give a number, 0 for none."),
             (weight < 0, "the weight is negative. Give attention after the softmax, not logits."),
-            (
-                (region < 0) | (region >= MAX_REGIONS),
-                "there is no such region. Number an image's regions from 0.",
-            ),
-            (
-                rows.duplicated(["question_id", "region"]),
-                "this region is listed twice. Average heads or glimpses first.",
-            ),
+            (unknown, "there is no such region. Number an image's regions from 0."),
+            (twice, "this region is listed twice. Average heads or glimpses first."),
         ):
-            _refuse(rows, wrong, source, problem)
+            _refuse(rows[wrong], source, problem)
         self._rows, self._source, self._weight, self._region = rows, source, weight, region
         self._rows_of = rows.groupby("question_id").indices
         self._answers = given_answers(rows, source)
@@ -93,8 +89,7 @@ class WeightTable:
 
     def _check(self, wrong_rows: np.ndarray, problem: str) -> None:
         if len(wrong_rows):
-            rows = self._rows.iloc[wrong_rows]
-            _refuse(rows, np.ones(len(rows), bool), self._source, problem)
+            _refuse(self._rows.iloc[wrong_rows], self._source, problem)
 
 
 def check_table_ids(path: Path, image_of: Mapping[str, str]) -> None:
@@ -121,16 +116,12 @@ class TableModel:
 
     def __init__(self, settings: TableSettings, stimuli: StimulusFiles, compute: Compute) -> None:
         self.notes: list[str] = []
-        self._path = settings.path
+        self._path = path = settings.path
         self._stimuli, self._table, self._pickled = stimuli, None, {}
-        if settings.path.suffix.lower() in _PICKLES:
-            from gaze_platform.models.attention_pickle import read_attention_pickle
-
-            self._pickled = read_attention_pickle(settings.path)
+        if path.suffix.lower() in _PICKLES:
+            self._pickled = read_attention_pickle(path)
         else:
-            self._table = WeightTable(
-                read_table(settings.path, WEIGHTS).whole(), str(settings.path)
-            )
+            self._table = WeightTable(read_table(path, WEIGHTS).whole(), str(path))
 
     def predict(self, questions: pd.DataFrame) -> Iterator[Prediction]:
         for question_id, image_id in zip(questions.question_id, questions.image_id, strict=True):

@@ -8,9 +8,8 @@ pytest.importorskip("torch")
 import torch
 
 from benchmarks.padded_mcan import padded_forward, padded_inputs
-from gaze_platform.models.mcan.batch import collate
 from gaze_platform.models.mcan.checkpoint import read_checkpoint
-from gaze_platform.models.mcan.network import Mcan, Sizes
+from gaze_platform.models.mcan.network import Mcan, Sizes, collate
 from gaze_platform.settings.mcan import McanSettings
 from tests.support.mcan import GOLDEN, assert_golden, golden_model, golden_questions, predicted
 

@@ -11,7 +11,7 @@ pytest.importorskip("torch")
 import torch
 
 from gaze_platform.errors import GazeError
-from gaze_platform.models.mcan.inputs import prefetched
+from gaze_platform.models.mcan.model import prefetched
 from gaze_platform.models.mcan.network import Mcan
 from gaze_platform.settings.compute import Compute
 from gaze_platform.stimuli.features import _NpzFolder

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from gaze_platform.errors import GazeError
-from gaze_platform.models.mcan.accuracy import accuracy_by_type, vqa_accuracy
-from gaze_platform.models.mcan.glove import read_glove
+from gaze_platform.models.mcan.recipe import accuracy_by_type, vqa_accuracy
 from gaze_platform.models.mcan.vocabulary import (
     SPECIAL,
     build_vocabulary,
     read_answers,
+    read_glove,
     read_vocabulary,
     tokens_of,
     words_of,

@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,15 @@ from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.files import replacing
 from gaze_platform.models.base import HeldOut
 from gaze_platform.models.mcan import vocabulary
-from gaze_platform.models.mcan.feature_record import FeatureRecord
 from gaze_platform.models.mcan.network import Mcan, Sizes
 from gaze_platform.settings.mcan import PUBLISHED_HEADS, McanSettings
+from gaze_platform.stimuli.features import RegionFeatures
 
 FORMAT = 1
+#: The images by which features from files are known.
+_SAMPLES = 8
+#: Saving features as float16, or making them on another device, moves them far less than this.
+_TOLERANCE = 0.05
 
 #: The other code bases' names for our tensors, replaced in this order.
 _RENAMED = (
@@ -50,6 +55,50 @@ _VARIANTS = {
     "adapter.bbox_linear": "also takes the boxes as input (USE_BBOX_FEAT)",
     "adapter.grid_linear": "was made for the grid features of GQA or CLEVR",
 }
+
+
+@dataclass(frozen=True)
+class FeatureRecord:
+    """Which features a network was trained on. On any others its outputs mean nothing.
+
+    A backbone's are known by their ``origin``, and those from files by ``samples``.
+    """
+
+    origin: str = ""
+    #: By image id: the mean of its regions' features.
+    samples: dict[str, list[float]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, features: RegionFeatures, image_ids: Iterable[str]) -> "FeatureRecord":
+        sampled = () if features.origin else islice(dict.fromkeys(image_ids), _SAMPLES)
+        rows = {image_id: features.features(image_id) for image_id in sampled}
+        samples = {key: own.mean(axis=0).tolist() for key, own in rows.items()}
+        return cls(features.origin, samples)
+
+    def refuse_others(self, features: RegionFeatures, checkpoint: Path) -> None:
+        """Raise if these are known to be other features."""
+        if features.origin != self.origin:
+            then, now = (
+                origin or "the features that came with its regions"
+                for origin in (self.origin, features.origin)
+            )
+            raise GazeError(
+                f"{checkpoint} was trained on {then}, but this study gives it {now}. Give it those "
+                'features, or name another checkpoint and make it with "gaze train".'
+            )
+        found = {key: features.features(key) for key in self.samples if key in features}
+        if found and all(self._differs(key, rows) for key, rows in found.items()):
+            raise GazeError(
+                f"The features of image {list_first(found, 3)} are not those that {checkpoint} was "
+                "trained with. Name those as stimuli.regions, or train it anew. If these are other "
+                "pictures with the same kind of features, give them other ids."
+            )
+
+    def _differs(self, image_id: str, rows: np.ndarray) -> bool:
+        mean = np.array(self.samples[image_id])
+        if rows.shape[1] != len(mean):
+            return True
+        return bool(np.linalg.norm(rows.mean(axis=0) - mean) > _TOLERANCE * np.linalg.norm(mean))
 
 
 @dataclass(frozen=True)
@@ -116,8 +165,8 @@ def read_checkpoint_dict(path: Path) -> dict[str, Any]:
                 f"{path} holds Python objects, which could run code and are never loaded. Save "
                 'the tensors alone: torch.save({"state_dict": network.state_dict()}, path).'
             ) from error
-        cure = "If it is an archive, unpack it; if not, f" if zipfile.is_zipfile(path) else "F"
-        raise GazeError(f"{path} is not a whole PyTorch file. {cure}etch it again.") from error
+        advice = " If it is an archive, unpack it instead." if zipfile.is_zipfile(path) else ""
+        raise GazeError(f"{path} is not a whole PyTorch file. Fetch it again.{advice}") from error
     if not isinstance(content, dict):
         raise GazeError(f"{path} holds no named tensors. Name an MCAN checkpoint.")
     return content

@@ -13,7 +13,7 @@ import pandas as pd
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.models.answers import normalise
 from gaze_platform.models.mcan.checkpoint import Split, question_hashes
-from gaze_platform.models.mcan.inputs import SEEN_REGIONS, read_seen
+from gaze_platform.models.mcan.model import SEEN_REGIONS, read_seen
 from gaze_platform.models.mcan.vocabulary import tokens_of, words_of
 from gaze_platform.settings.mcan import Training
 from gaze_platform.stimuli.features import Floats, RegionFeatures

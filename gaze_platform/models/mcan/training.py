@@ -16,23 +16,19 @@ from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.files import lock_or_raise, write_csv
 from gaze_platform.models.base import HeldOut
 from gaze_platform.models.device import choose_device, holding
-from gaze_platform.models.mcan.accuracy import accuracy_by_type
 from gaze_platform.models.mcan.checkpoint import (
     Checkpoint,
+    FeatureRecord,
     own_checkpoint,
     question_hashes,
     read_checkpoint_dict,
     write_checkpoint,
 )
 from gaze_platform.models.mcan.examples import Examples, require_features, usable
-from gaze_platform.models.mcan.feature_record import FeatureRecord
-from gaze_platform.models.mcan.glove import read_glove
-from gaze_platform.models.mcan.inference import Inference
-from gaze_platform.models.mcan.inputs import prefetched, read_seen
-from gaze_platform.models.mcan.model import NO_FEATURES
+from gaze_platform.models.mcan.model import NO_FEATURES, Inference, prefetched, read_seen
 from gaze_platform.models.mcan.network import Mcan
-from gaze_platform.models.mcan.recipe import Learner, proportioned, rate_at
-from gaze_platform.models.mcan.vocabulary import build_vocabulary, read_answers
+from gaze_platform.models.mcan.recipe import Learner, accuracy_by_type, proportioned, rate_at
+from gaze_platform.models.mcan.vocabulary import build_vocabulary, read_answers, read_glove
 from gaze_platform.progress import Track
 from gaze_platform.schemas.schema import Column, Schema
 from gaze_platform.settings import Settings, load_settings
@@ -79,9 +75,8 @@ def train(
     model, training = _trainable(settings, name)
     choose_device(settings.compute.device)  # so that a wrong one is refused at once
     lock = FileLock(model.checkpoint.with_name(f".{model.checkpoint.name}.lock"))
-    with lock_or_raise(
-        lock, GazeError(f"Another process is training {model.checkpoint}. Let it finish.")
-    ):
+    taken = GazeError(f"Another process is training {model.checkpoint}. Let it finish.")
+    with lock_or_raise(lock, taken):
         run = _Run(root, settings, model, training, say, pool)
         if run.is_finished():
             say(f"{model.checkpoint} is already trained with these settings.")
@@ -111,11 +106,6 @@ def _trainable(settings: Settings, name: str) -> tuple[McanSettings, Training]:
     return model, model.train
 
 
-def _training_images(stimuli: Stimuli, training: Training) -> Stimuli:
-    given = {"images": training.images, "regions": training.regions}
-    return stimuli.model_copy(update={key: path for key, path in given.items() if path})
-
-
 def _from_files(root: Path, stimuli: Stimuli, image_ids: list[str]) -> RegionFeatures:
     source = stimuli.regions
     if not isinstance(source, Path) or (source.exists() and not is_bottom_up(source)):
@@ -137,24 +127,23 @@ class _Run:
         self._resume = model.checkpoint.with_name(f"{model.checkpoint.name}.resume")
         features_of = pool if pool and settings.features else partial(_from_files, root)
         self._study = study_questions(settings.stimuli)
-        self._examples = Examples(
-            training, partial(features_of, _training_images(settings.stimuli, training))
-        )
+        own = training.model_dump(include={"images", "regions"}, exclude_none=True)
+        stimuli = settings.stimuli.model_copy(update=own)
+        self._examples = Examples(training, partial(features_of, stimuli))
         if len(self._examples) < training.batch_size:
             raise GazeError(
                 f"There are {len(self._examples)} training questions, too few for one batch of "
                 f"{training.batch_size}. Lower train.batch_size."
             )
-        judged = usable(self._study)
-        keys = question_hashes(judged.image_id, judged.question)
-        self._held_out = judged[~np.isin(keys, self._examples.split.keys)]
-        self._features = features = features_of(
-            settings.stimuli, self._held_out.image_id.unique().tolist()
-        )
-        require_features(features, self._held_out.image_id, "stimuli.regions")
-        for image_id in self._held_out.image_id[:1]:  # another kind of features than in training?
+        answered = usable(self._study)
+        keys = question_hashes(answered.image_id, answered.question)
+        self._held_out = answered[~np.isin(keys, self._examples.split.keys)]
+        images = self._held_out.image_id.unique().tolist()
+        self._features = features = features_of(settings.stimuli, images)
+        require_features(features, images, "stimuli.regions")
+        for image_id in images[:1]:  # another kind of features than in training?
             read_seen(features, image_id, self._examples.feature_width)
-        self._record = FeatureRecord.of(features, self._held_out.image_id)
+        self._record = FeatureRecord.of(features, images)
         #: What must be unchanged for a run to be resumed. It has no paths, so files may move.
         self._recipe = {
             **training.model_dump(
