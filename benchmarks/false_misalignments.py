@@ -51,7 +51,7 @@ def one_study(rng: np.random.Generator) -> dict[str, bool]:
     columns = ["session", "subject", "trial", "question_id", "image_id"]
     gaze = Gaze.of(pd.DataFrame(trials, columns=columns).assign(**PLACE), points.items())
     no_pictures = pd.DataFrame(columns=["image_id", "contrast"])
-    found, ruled_out = check_gaze(gaze, regions, no_pictures, ())
+    found, ruled_out, _ = check_gaze(gaze, regions, no_pictures, ())
 
     def blob() -> np.ndarray:
         x, y = (

@@ -26,6 +26,7 @@ regions = "regions.csv"
 [models.meaning]  # DeepMeaning (Hayes and Henderson 2025)
 kind = "maps"
 path = "meaning_maps"
+by = "image"
 frame = "stretch"
 
 [models.saliency]  # spectral residual (Hou and Zhang 2007)

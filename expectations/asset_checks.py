@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import dagster as dg
 
 from gaze_platform.errors import list_first
-from gaze_platform.quality.suites import SUITES, Check
+from gaze_platform.quality.suites import NO_QUESTION, SUITES, Check
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +31,7 @@ def check_results(group: str, rows: "pd.DataFrame") -> Iterator[dg.AssetCheckRes
     One that applies to nothing in this study gives no result, and the UI shows it as skipped.
     """
     for check in _checks(group):
-        judged = rows[rows.check == check.name]
+        judged = rows[(rows.check == check.name) & (rows.detail != NO_QUESTION)]
         if judged.empty:
             continue
         failed, figures = judged[~judged.passed], judged.observed.dropna()

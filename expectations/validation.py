@@ -25,9 +25,7 @@ def validate(
     for suite in SUITES[group]:
         table = figures[suite.table].reset_index(drop=True)
         if expectations := list(_expectations(suite, table, limits)):
-            judged = table[list(dict.fromkeys(check.figure for check in suite.checks))].astype(
-                float
-            )
+            judged = pd.DataFrame({c.name: table[c.figure] for c in suite.checks}, dtype=float)
             judged.insert(0, "target", table.target.astype(str))
             result, record = run_suite(f"{group}.{suite.table}", expectations, judged, "target")
             rows += check_rows(suite, table, limits, _failed(result))
@@ -46,7 +44,7 @@ def great_expectations() -> Any:
 def _expectations(suite: Suite, table: pd.DataFrame, limits: Checks) -> Iterator[Any]:
     for check in suite.checks if len(table) else ():
         kinds, (low, high) = great_expectations().expectations, check.bounds(limits)
-        about = {"column": check.figure, "meta": {"check": check.name}, "notes": check.description}
+        about = {"column": check.name, "meta": {"check": check.name}, "notes": check.description}
         if table[check.figure].notna().any():
             yield kinds.ExpectColumnValuesToBeBetween(min_value=low, max_value=high, **about)
         if check.always and table[check.figure].hasnans:  # "between" passes over empty cells

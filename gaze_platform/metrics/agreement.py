@@ -1,5 +1,7 @@
 """Agreement with the ground truth and between subjects: of regions, and of a model's hits."""
 
+from math import ceil
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,8 @@ from gaze_platform.gaze.voting import VIEW, GroundTruth
 from gaze_platform.schemas.dataframes import among
 
 AGREEING_IOU = 0.5
+#: Pairs are formed within groups of at most so many subjects, since they grow with the square.
+MOST_PAIRED = 200
 _SUMS = ["questions", "agrees", "total", "first", "second", "both"]
 
 
@@ -36,12 +40,24 @@ def region_agreement(ground: GroundTruth, region_counts: pd.Series) -> pd.DataFr
 def pair_agreement(ground: GroundTruth, region_counts: pd.Series) -> pd.DataFrame:
     """Each pair of subjects, ``subject`` and ``other``, on the questions that both saw.
 
-    A question on which neither looked at any region is left out.
+    A question on which neither looked at any region is left out. Subjects are put into groups in
+    order of their first question, which keeps together those who saw the same ones.
     """
     viewers = ground.viewers[VIEW].sort_values(VIEW, ignore_index=True)
-    number, names = pd.factorize(viewers.subject, sort=True)
     looks = ground.looked.merge(viewers.reset_index(names="view"))
-    view, region = looks.view.to_numpy(int), looks.region.to_numpy(int)
+    place, subjects = pd.factorize(viewers.subject)
+    group = place * ceil(len(subjects) / MOST_PAIRED) // max(len(subjects), 1)
+    of_look = group[looks.view.to_numpy(int)]
+    tables = [
+        _within(viewers[group == number], looks[of_look == number], region_counts)
+        for number in range(group.max(initial=0) + 1)
+    ]
+    return pd.concat(tables).sort_values(["subject", "other"], ignore_index=True)
+
+
+def _within(viewers: pd.DataFrame, looks: pd.DataFrame, region_counts: pd.Series) -> pd.DataFrame:
+    number, names = pd.factorize(viewers.subject, sort=True)
+    view, region = viewers.index.get_indexer(looks.view), looks.region.to_numpy(int)
     looks_of, counts = looks.groupby("question_id").indices, region_counts.to_dict()
     sums = np.zeros((len(names) ** 2, len(_SUMS)), np.int32)
     for question_id, views in viewers.groupby("question_id").indices.items():

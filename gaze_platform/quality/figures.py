@@ -16,15 +16,19 @@ from gaze_platform.gaze.trials import SLACK_MS
 from gaze_platform.gaze.unusable import calibration_errors
 from gaze_platform.gaze.voting import MIN_SUBJECTS
 from gaze_platform.models.sinks import named_sinks
+from gaze_platform.quality.outcomes import SET_ASIDE, Outcome, outcome_of, used_instead
+from gaze_platform.quality.suites import NO_QUESTION
 from gaze_platform.recordings.info import Calibration
 from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings.checks import Checks
 
 Tables = Mapping[str, pd.DataFrame]
+#: Attention that correlates by more than this is the same, but for rounding.
+SAME = 1 - 1e-6
 _NAMED = 30
 _CALIBRATION = tuple(Calibration.model_fields)
-#: A session whose trials all have these kinds of reason is not judged.
-_SET_ASIDE = ("excluded", "copy", "tryout")
+#: With so few subjects, each has a large part in the vote, and none can stand out from the rest.
+_FEW_SUBJECTS = 4
 
 
 def _share(name: str, at_fault: Iterable[object], total: int, noun: str) -> dict[str, Any]:
@@ -45,32 +49,31 @@ def of_sessions(
 ) -> pd.DataFrame:
     """The figures of each session that has trials.
 
-    ``excluded`` is true for a session that is not judged. If none of its trials can be used,
-    ``left_out`` says why. ``facts`` has, by session, the facts from reading and filtering it.
+    It has its ``Outcome`` too. ``facts`` has, by session, the facts from reading and filtering it.
     """
     degrees, pixels = calibration_errors(
         trials, {k: facts[k]["info"] for k in trials.session.unique()}
     )
     kinds = [reason.partition(":")[0] for reason in trials.reason]
     trials = trials.assign(
-        accuracy_deg=degrees, accuracy_px=pixels, kind=pd.Series(kinds, trials.index, object)
+        accuracy_deg=degrees,
+        accuracy_px=pixels,
+        kind=pd.Series(kinds, trials.index, object),
+        instead=used_instead(trials),
     )
     rows = [
         _session(key, own, facts[key], limits, min_gaze_ms)
         for key, own in trials.groupby("session", sort=False)
     ]
     figures = [*SIGNAL, "on_image", "thin_trials", *_CALIBRATION]
-    columns = ["target", "subject", "date", "excluded", "left_out", *figures, "thin_trials_detail"]
-    return pd.DataFrame(rows, columns=columns).astype(
-        dict.fromkeys(figures, float) | {"excluded": bool}
-    )
+    columns = ["target", "subject", "date", *Outcome._fields, *figures, "thin_trials_detail"]
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(figures, float))
 
 
 def _session(
     key: str, trials: pd.DataFrame, facts: Any, limits: Checks, min_gaze_ms: float
 ) -> dict[str, Any]:
-    kinds = trials.kind.to_numpy()
-    judged = ~np.isin(kinds, _SET_ASIDE)
+    judged = ~np.isin(trials.kind.to_numpy(), SET_ASIDE)
     # A fixation counts as one sample, so a trial of fixations is judged by its duration alone.
     least = 0 if facts["of_fixations"] else limits.min_kept_samples
     kept, kept_ms = trials.kept.to_numpy(), trials.kept_ms.to_numpy()
@@ -84,10 +87,7 @@ def _session(
         "target": key,
         "subject": trials.subject.iloc[0],
         "date": str(facts["info"].get("started_at") or "")[:16].replace("T", " "),
-        "excluded": not judged.any(),
-        "left_out": kinds[0]
-        if np.isin(kinds, [*_SET_ASIDE, "unusable", "misaligned"]).all()
-        else "",
+        **outcome_of(key, trials, limits.max_thin_trials)._asdict(),
         "on_image": on_image / max(on_image + int(trials.off_image.sum()), 1),
         **{name: facts.get(name) for name in SIGNAL},
         **_share("thin_trials", trials.trial.to_numpy()[thin & judged], judged.sum(), "trial"),
@@ -95,13 +95,29 @@ def _session(
     }
 
 
-def of_agreement(ground: Tables, ids: pd.Series, limits: Checks) -> dict[str, pd.DataFrame]:
-    """The figures of ``subjects``, ``pairs`` and ``study``. ``ids`` are the recorded questions."""
+def of_agreement(
+    ground: Tables, ids: pd.Series, limits: Checks
+) -> tuple[dict[str, pd.DataFrame], Checks]:
+    """The figures of ``subjects``, ``pairs`` and ``study``, and the limits that hold for them.
+
+    ``ids`` are the recorded questions.
+    """
     subjects = ground["agreement"].rename(columns={"subject": "target"})
     pairs = ground["pair_agreement"]
-    pairs["target"] = [f"{a} and {b}" for a, b in zip(pairs.subject, pairs.other, strict=True)]
+    if len(subjects) <= _FEW_SUBJECTS:
+        pairs["target"] = [f"{a} and {b}" for a, b in zip(pairs.subject, pairs.other, strict=True)]
+    else:  # each subject is judged once, by the median of their pairs
+        each = pd.concat([pairs.assign(target=pairs[side]) for side in ("subject", "other")])
+        pairs = each.groupby("target")[["questions", "agreement", "kappa"]].median().reset_index()
+        # How far people agree depends on the task and the regions. So a default limit fails only
+        # those who are also that far below the median subject.
+        for prefix, table in (("min_", subjects), ("min_pair_", pairs)):
+            for name in ("agreement", "kappa"):
+                if (limit := getattr(limits, prefix + name)) == getattr(Checks(), prefix + name):
+                    least = np.nan_to_num(table[name].median() - limit).clip(0, limit).round(2)
+                    limits = limits.model_copy(update={prefix + name: float(least)})
     for table in (subjects, pairs):
-        detail = [f"on {count} questions" for count in table.questions]
+        detail = [f"on {count:.0f} questions" for count in table.questions]
         table["agreement_detail"] = table["kappa_detail"] = detail
     viewers = ids.map(ground["viewers"].question_id.value_counts()).fillna(0)
     short, voted = ids[viewers < limits.min_subjects], ids[viewers >= MIN_SUBJECTS]
@@ -111,7 +127,7 @@ def of_agreement(ground: Tables, ids: pd.Series, limits: Checks) -> dict[str, pd
         **_share("short_questions", short, len(ids), "question"),
         **_share("empty_questions", empty, len(voted), "question"),
     }
-    return {"subjects": subjects, "pairs": pairs, "study": pd.DataFrame([study])}
+    return {"subjects": subjects, "pairs": pairs, "study": pd.DataFrame([study])}, limits
 
 
 def of_models(
@@ -137,10 +153,12 @@ def _model(output: Tables, ids: pd.Series, limits: Checks) -> dict[str, Any]:
     row = _share("flat_questions", flat, len(spread), "question")
     row |= _share("coverage", ids[~among(ids, spread.index)], len(ids), "no attention for question")
     alike = images.image_id[images.similarity > limits.max_question_similarity]
+    detail = _share("", alike, len(images), "alike on image")["_detail"]
+    is_blind = images.similarity.mean() > SAME and output["answers"].answer.isna().all()
     return row | {
         "coverage": 1 - row["coverage"],
         "similarity": images.similarity.mean(),
-        "similarity_detail": _share("", alike, len(images), "alike on image")["_detail"],
+        "similarity_detail": NO_QUESTION if is_blind else detail,
         "sinks": output["sinks"].sink_share.max(),
         "sinks_detail": named_sinks(output["sinks"], limits.max_sink_share),
     }

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 from gaze_platform.settings.checks import Checks
 
+#: The detail of ``follows_question`` for a model that gives no answers, and one map for each
+#: picture. There is nothing to do about that, so only ``checks.csv`` and the Data Docs list it.
+NO_QUESTION = "it takes no question"
+
 
 @dataclass(frozen=True)
 class Check:
@@ -108,9 +112,10 @@ _PAIRS = (
         "pair_agreement",
         "agreement",
         "min_pair_agreement",
-        "The share of two subjects' common questions on which their regions match.",
+        "The share of common questions on which two subjects' regions match. Of five subjects or "
+        "more, each is judged by the median of their pairs.",
     ),
-    Check("pair_kappa", "kappa", "min_pair_kappa", "Cohen's kappa of two subjects."),
+    Check("pair_kappa", "kappa", "min_pair_kappa", "Cohen's kappa of two subjects, or its median."),
 )
 _STUDY = (
     Check(

@@ -12,31 +12,34 @@ from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.names import subject_key
 from gaze_platform.recordings.sessions import Session
 
-_FIRST = 3
+#: The samples that stand for a session: the first few, and then ever fewer.
+_SAMPLED = np.unique((1.25 ** np.arange(80)).astype(int)) - 1
 #: Two people, or two frozen trackers, can share fewer positions than this by chance.
 _TELLING_POSITIONS = 3
 _SLACK_S = 1.5e-3
 _LAYOUT = ["image_left_px", "image_top_px", "image_width_px", "image_height_px"]
 
 
-def first_positions(samples: pd.DataFrame) -> list[float]:
-    """The first few positions. Only sessions that share them are compared in full."""
-    seen = np.flatnonzero(samples.x_px.notna())[:_FIRST]
-    return samples[["x_px", "y_px"]].iloc[seen].to_numpy().ravel().tolist()
+def sampled_positions(samples: pd.DataFrame) -> list[float]:
+    """Positions from all through a session. Only sessions that share them are compared in full."""
+    seen = samples[["x_px", "y_px"]].dropna().to_numpy()
+    moves = np.flatnonzero(np.diff(seen, axis=0).any(axis=1))
+    telling = len(moves) + 1 >= _TELLING_POSITIONS
+    return seen[_SAMPLED[len(seen) > _SAMPLED]].ravel().tolist() if telling else []
 
 
 def find_copies(
-    firsts: Mapping[str, list[float]], read: Callable[[str], Session]
+    sampled: Mapping[str, list[float]], read: Callable[[str], Session]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """The original of each true copy, and why each session that contradicts another is rejected.
 
-    ``firsts`` has each readable session's ``first_positions``. A copy may stop short of its
+    ``sampled`` has each readable session's ``sampled_positions``. A copy may stop short of its
     original, as one does that was taken during the recording.
     """
     read = lru_cache(maxsize=4)(read)
     copies: dict[str, str] = {}
     faults: dict[str, str] = {}
-    for group in _with_same_samples(firsts, read):
+    for group in _with_same_samples(sampled, read):
         original, *others = sorted(group, key=lambda key: _originality(key, read(key)))
         if all(_same_trials(read(original), read(other)) for other in others):
             copies |= dict.fromkeys(others, original)
@@ -47,10 +50,10 @@ def find_copies(
                 "subjects or trials. Keep the one that is right, and move the rest out of "
                 "recordings/.",
             )
-    for key in firsts:
+    for key in sampled:
         original = without_conflict_mark(key)
         unrelated = copies.get(key, key) != copies.get(original, original)
-        if original in firsts and unrelated and key not in faults:
+        if original in sampled and unrelated and key not in faults:
             faults[key] = faults[original] = (
                 f"Session {key} is a sync program's other version of {original}, and differs from "
                 "it. Keep the one that is right, and move the other out of recordings/."
@@ -60,17 +63,18 @@ def find_copies(
 
 
 def _with_same_samples(
-    firsts: Mapping[str, list[float]], read: Callable[[str], Session]
+    sampled: Mapping[str, list[float]], read: Callable[[str], Session]
 ) -> Iterator[list[str]]:
-    keys = np.array([key for key, first in firsts.items() if len(first) == 2 * _FIRST], object)
-    starts = np.array([firsts[key] for key in keys]).reshape(-1, 2 * _FIRST)
-    while len(keys):
-        same = (np.abs(starts - starts[0]) <= 0.51).all(axis=1)
-        for at in np.flatnonzero(same)[1:]:
-            same[at] = _same_samples(read(keys[0]), read(keys[at]))
-        if same.sum() > 1:
-            yield keys[same].tolist()
-        keys, starts = keys[~same], starts[~same]
+    keys = sorted(filter(sampled.get, sampled), key=lambda key: len(sampled[key]))
+    table = np.asfortranarray(pd.DataFrame([sampled[key] for key in keys]))
+    free = np.ones(len(keys), bool)
+    for at in filter(free.__getitem__, range(len(keys))):
+        free[at], own = False, sampled[keys[at]]  # the shortest of those that are left
+        near = np.flatnonzero(free & (np.abs(table[:, len(own) - 1] - own[-1]) <= 0.51))
+        near = near[(np.abs(table[near, : len(own)] - own) <= 0.51).all(axis=1)]
+        if same := [row for row in near if _same_samples(read(keys[at]), read(keys[row]))]:
+            free[same] = False
+            yield sorted((keys[row] for row in (at, *same)), key=natural_order)
 
 
 def _seen(session: Session) -> np.ndarray:

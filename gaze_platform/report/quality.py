@@ -1,13 +1,16 @@
 """``quality.html``. It is rebuilt while a subject waits, so it has no script and no matplotlib."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from gaze_platform.quality.cures import CURES, exclusion
+from gaze_platform.errors import counted
+from gaze_platform.quality import outcomes
+from gaze_platform.quality.cures import CURES, FAULTS, exclusion
+from gaze_platform.quality.suites import NO_QUESTION
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.coverage import coverage
@@ -17,20 +20,6 @@ from gaze_platform.report.sources import sources_of
 from gaze_platform.report.trends import trends
 from gaze_platform.report.wording import listed
 from gaze_platform.settings.checks import Checks
-
-#: A session's possible verdicts, the most urgent first, as the headline says them of one and many.
-_VERDICTS = {
-    "rejected": ("is rejected", "are rejected"),
-    "unusable": ("is unusable", "are unusable"),
-    "misaligned": ("is misaligned", "are misaligned"),
-    "warning": ("fails a check", "fail a check"),
-    "waiting": ("is waiting", "are waiting"),
-    "empty": ("has no trials", "have no trials"),
-    "excluded": ("is excluded", "are excluded"),
-    "copy": ("is a copy", "are copies"),
-    "tryout": ("is a tryout", "are tryouts"),
-}
-
 
 #: In the order in which the method decides them. They add up to a session's rows.
 FATES = {
@@ -77,8 +66,10 @@ class Quality:
     #: With ``description``, and ``about``: what kind of thing the target is.
     checks: pd.DataFrame
     alignment: pd.DataFrame
-    #: Per session with trials: ``target``, ``subject``, ``date``, ``left_out`` and its figures.
+    #: Per session with trials: ``target``, ``subject``, ``date``, its ``Outcome`` and figures.
     signals: pd.DataFrame
+    #: By session, the shuffled NSS of its gaze on the other subjects'.
+    fits: Mapping[str, float]
     #: The ids in ``selection.csv``.
     selected: Sequence[str]
     limits: Checks
@@ -91,30 +82,31 @@ class Quality:
 
 def quality_page(quality: Quality) -> bytes:
     """The whole page."""
-    trials, checks = quality.trials, quality.checks
+    trials, checks = quality.trials, quality.checks[quality.checks.detail != NO_QUESTION]
     failed = checks[~checks.passed]
     counts = fates(quality.sessions, trials)
     sessions = _sessions(quality, counts, failed)
-    verdicts = Counter(session["verdict"] for session in sessions)
     ok = quality.sessions[quality.sessions.status == "ok"]
     voting = ok[ok.session.isin(trials.session[trials.used].unique())]
     shown = trials[~trials.reason.str.startswith(("excluded", "copy"))]
     slipped = quality.alignment[quality.alignment.slip != ""]
+    # What is said of a session stands beside its outcome, and nowhere else.
+    told = (*filter(None, quality.alignment.message), *filter(None, quality.sessions.message))
     return render(
         "quality",
         quality=quality,
         sources=sources_of(voting if len(voting) else ok),
-        trends=trends(quality.signals, quality.agreement, quality.limits),
+        trends=trends(quality.signals, quality.fits, quality.limits),
         drift=drift_plots(shown, quality.corrects_drift),
-        slipped=slipped.to_dict("records"),
-        faults=[text for text in quality.faults if not text.endswith(tuple(slipped.message))],
+        slipped=slipped[slipped.scored | ~slipped.about.isin(["session", "subject"])].to_dict(
+            "records"
+        ),
+        faults=[text for text in quality.faults if not text.endswith(told)],
+        warnings=[text for text in quality.warnings if not text.endswith(told)],
         cures=CURES,
-        exclusion=exclusion,
-        headline=_headline(verdicts),
+        headline=_headline(sessions),
+        tally=Counter(session["outcome"] for session in sessions),
         sessions=sessions,
-        flagged=[
-            session for session in sessions if session["failed"] and session["status"] == "ok"
-        ],
         subjects=_subjects(quality, failed),
         checks=_checks(checks),
         fates=FATES,
@@ -135,37 +127,62 @@ def _failures(failed: pd.DataFrame, about: str) -> dict[str, dict[str, Any]]:
 
 
 def _sessions(quality: Quality, counts: pd.DataFrame, failed: pd.DataFrame) -> list[dict[str, Any]]:
-    signals = quality.signals.set_index("target").to_dict("index")
-    fate, failures = counts.to_dict("index"), _failures(failed, "session")
+    """Each with its ``outcome``, its ``reasons`` and lines to ``exclude``; the worst first."""
+    signals, fates = quality.signals.set_index("target").to_dict("index"), counts.to_dict("index")
+    of_session, of_subject = _failures(failed, "session"), _failures(failed, "subject")
+    unmeant = quality.alignment.query("slip == '' or not scored")
+    found = unmeant.set_index(["about", "target"]).message.to_dict()
     sessions = []
-    for row in quality.sessions.to_dict("records"):
-        key, row["source"] = row["session"], "" if pd.isna(row["source"]) else row["source"]
-        row |= {"signal": signals.get(key), "fate": fate.get(key), "failed": failures.get(key, {})}
-        sessions.append(row | {"verdict": _verdict(row)})
-    return sessions
+    for row in quality.sessions.fillna({"source": ""}).to_dict("records"):
+        key, signal = row["session"], signals.get(row["session"])
+        row |= {"signal": signal, "fate": fates.get(key), "failed": of_session.get(key, {})}
+        if signal is None:
+            idle = outcomes.WAITING if row["status"] == "waiting" else outcomes.LEFT_OUT
+            row |= {
+                "outcome": outcomes.LOOK if row["failed"] else idle,
+                "reasons": [row["message"]],
+            }
+        else:
+            checks = row["failed"] | of_subject.get(signal["subject"], {})
+            said = found.get(("session", key)) or found.get(("subject", signal["subject"]), "")
+            row |= _outcome(key, signal, checks, said)
+        sessions.append(row)
+
+    def urgency(row: dict[str, Any]) -> tuple[int, float]:
+        used = row["fate"]["used"] / row["fate"]["trials"] if row["signal"] else 0
+        return outcomes.OUTCOMES.index(row["outcome"]), used * (row["outcome"] != outcomes.KEEP)
+
+    return sorted(sessions, key=urgency)
 
 
-def _verdict(session: dict[str, Any]) -> str:
-    if session["status"] != "ok":
-        return session["status"]
-    if session["signal"] is None:
-        return "empty"
-    return session["signal"]["left_out"] or ("warning" if session["failed"] else "passed")
+def _outcome(key: str, signal: dict[str, Any], failed: dict[str, Any], said: str) -> dict[str, Any]:
+    """Add the failed checks, and what was ``said`` of its alignment, to what its trials show."""
+    outcome, reasons = signal["outcome"], [signal["reason"]]
+    if outcome in (outcomes.REPLACED, outcomes.LEFT_OUT):
+        return {"outcome": outcome, "reasons": reasons}
+    reasons.append(said)
+    cures = {CURES[name]: name for name in failed}  # each once, after the last check that has it
+    reasons += [
+        f"{FAULTS[name].format(row.observed)} {CURES[name] if name in cures.values() else ''}"
+        for name, row in failed.items()
+        if (name, outcome) != ("kept_samples", outcomes.AGAIN)  # which its reason covers
+    ]
+    if outcome == outcomes.KEEP and any(reasons):
+        outcome = outcomes.LOOK
+    lines = {earlier: exclusion(earlier, f"redone in {key}") for earlier in signal["instead"]}
+    lines[key] = exclusion(key, f"fails {next(iter(failed))}" if failed else "doubtful")
+    return {"outcome": outcome, "reasons": reasons, "exclude": lines}
 
 
-def _headline(verdicts: Counter[str]) -> str:
-    total, passed = verdicts.total(), verdicts["passed"]
-    if not total:
-        return "No sessions yet."
-    if passed == total:
-        who = {1: "The session passes", 2: "Both sessions pass"}
-        return f"{who.get(total, f'All {total:,} sessions pass')} every check of the signal."
-    if total == 1:
-        return f"The session {_VERDICTS[next(iter(verdicts))][0]}."
-    others = [f"{n:,} {words[n > 1]}" for v, words in _VERDICTS.items() if (n := verdicts[v])]
-    return (
-        f"{passed:,} of {total:,} sessions {'passes' if passed == 1 else 'pass'}; {listed(others)}."
-    )
+def _headline(sessions: list[dict[str, Any]]) -> str:
+    again = {row["subject"]: 0 for row in sessions if row["outcome"] == outcomes.AGAIN}
+    doubts = sum(row["outcome"] == outcomes.LOOK for row in sessions)
+    look = f"look at {counted(doubts, 'other session' if again else 'session')}"
+    if again:
+        return f"Record {listed(again)} again{f', and {look}' if doubts else ''}."
+    if doubts:
+        return f"Nobody has to be recorded again so far, but {look}."
+    return "Nobody has to be recorded again." if sessions else "No sessions yet."
 
 
 def _subjects(quality: Quality, failed: pd.DataFrame) -> pd.DataFrame:

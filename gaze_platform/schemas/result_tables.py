@@ -145,7 +145,7 @@ AGREEMENT = Schema(
 )
 PAIR_AGREEMENT = Schema(
     "pair_agreement",
-    "One subject's regions against another's, on the questions that both saw",
+    "One subject's regions against another's of the same group of up to 200, on common questions",
     (SUBJECT, Column("other", "text", "The other subject"), QUESTIONS, AGREEING, KAPPA),
 )
 HIT_AGREEMENT = Schema(

@@ -1,10 +1,13 @@
 """The data-quality checks. Each step measures figures, and Great Expectations judges them."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Protocol
 
 from gaze_platform.engine.step import step
 from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.errors import list_first
+from gaze_platform.networks.model_files import ModelFiles
+from gaze_platform.quality.suites import NO_QUESTION
 from gaze_platform.settings.checks import Checks
 
 if TYPE_CHECKING:
@@ -26,7 +29,9 @@ def _output(judged: tuple["pd.DataFrame", list[str]], **others: "pd.DataFrame") 
     at_fault = checks.target.where(checks.about != "study", checks.detail)
     layers_named = checks.target + " (" + checks.detail + ")"
     at_fault = at_fault.where(checks.check != "attention_sinks", layers_named)
-    failed = at_fault[~checks.passed].groupby(checks.check, sort=False)
+    failed = at_fault[~checks.passed & (checks.detail != NO_QUESTION)].groupby(
+        checks.check, sort=False
+    )
     warnings = [f"Check {name} fails for {list_first(targets)}." for name, targets in failed]
     stored = pd.DataFrame({"validation": validations}, dtype=str)
     return Output({"checks": checks, "validations": stored, **others}, {"warnings": warnings})
@@ -42,8 +47,9 @@ def gaze_checks(
     min_gaze_ms: float,
     validate: Validate,
 ) -> Output:
-    """Each session's signal. One that is excluded, a copy or a tryout is not judged."""
+    """Each session's signal. One that is replaced, or left out on purpose, is not judged."""
     from gaze_platform.quality import figures
+    from gaze_platform.quality.outcomes import LEFT_OUT, REPLACED
 
     facts = {
         key: {**raw_sessions.parts[key].facts, **s.facts} for key, s in filtered_gaze.parts.items()
@@ -51,7 +57,7 @@ def gaze_checks(
     excluded, faults = session_quality.facts["excluded"], session_quality.facts["rejected"]
     sessions = figures.of_sessions(session_quality["trials"], facts, checks, min_gaze_ms)
     files = figures.of_files({key: faults.get(key, "") for key in facts if key not in excluded})
-    judged = {"files": files, "sessions": sessions[~sessions.excluded]}
+    judged = {"files": files, "sessions": sessions[~sessions.outcome.isin([REPLACED, LEFT_OUT])]}
     return _output(validate("gaze", judged, checks), sessions=sessions)
 
 
@@ -62,8 +68,8 @@ def agreement_checks(
     """The subjects against the vote and each other, and the questions that have too few."""
     from gaze_platform.quality import figures
 
-    judged = figures.of_agreement(ground_truth, session_quality["questions"].question_id, checks)
-    return _output(validate("agreement", judged, checks))
+    ids = session_quality["questions"].question_id
+    return _output(validate("agreement", *figures.of_agreement(ground_truth, ids, checks)))
 
 
 @step(checks="models")
@@ -72,6 +78,7 @@ def model_checks(
     attention: Parts,
     alignment: Tables,
     session_quality: Tables,
+    model_files: Mapping[str, ModelFiles],
     *,
     checks: Checks,
     validate: Validate,
@@ -81,6 +88,11 @@ def model_checks(
 
     ids = session_quality["questions"].question_id
     models = figures.of_models(metric_tables["models"], attention.ok, ids, checks)
+    for name, own in model_files.items():  # those that are known to get the picture alone
+        if getattr(own.settings, "by", "") == "image" or getattr(own.settings, "kind", "") == "hub":
+            models.loc[
+                (models.target == name) & (models.similarity > figures.SAME), "similarity"
+            ] = None
     inputs = alignment["alignment"].rename(columns={"message": "scored_detail"})
     return _output(validate("models", {"models": models, "inputs": inputs}, checks))
 

@@ -90,6 +90,7 @@ def _page(
         checks=rows,
         alignment=slips,
         signals=gaze_checks["sessions"],
+        fits=session_quality.facts["agreement"],
         selected=shown_questions.facts["selected"],
         limits=checks,
         corrects_drift=drift == "dots",

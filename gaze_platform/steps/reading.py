@@ -20,7 +20,7 @@ def raw_sessions(recordings: SessionFiles) -> Output:
 
 
 def session_output(session: "Session") -> Output:
-    from gaze_platform.recordings.copies import first_positions
+    from gaze_platform.recordings.copies import sampled_positions
 
     facts = {
         "questions": sorted(session.trials.question_id.unique()),
@@ -31,7 +31,7 @@ def session_output(session: "Session") -> Output:
         "rows": len(session.samples) + session.duplicates,
         "duplicates": session.duplicates,
         "cut_rows": session.cut_rows,
-        "first_positions": first_positions(session.samples),
+        "sampled_positions": sampled_positions(session.samples),
     }
     return Output({"trials": session.trials, "samples": session.samples}, facts)
 

@@ -49,8 +49,8 @@ def session_quality(
     read = {
         key: {**raw_sessions.parts[key].facts, **s.facts} for key, s in filtered_gaze.parts.items()
     }
-    firsts = {key: raw.facts["first_positions"] for key, raw in raw_sessions.ok.items()}
-    copies, contradictions = find_copies(firsts, lambda key: as_session(raw_sessions.parts[key]))
+    sampled = {key: raw.facts["sampled_positions"] for key, raw in raw_sessions.ok.items()}
+    copies, contradictions = find_copies(sampled, lambda key: as_session(raw_sessions.parts[key]))
     faults = {key: s.fault for key, s in quantized_gaze.parts.items() if s.fault} | contradictions
     sessions = listing.session_table(read, faults, copies, unscored_files)
     ok = {key: filtered_gaze.parts[key] for key in read if key not in faults}
@@ -78,7 +78,7 @@ def session_quality(
     fit = trials[trials.used | (trials.reason == REPEAT)]
     points = ((key, ok[key]["points"]) for key in fit.session.unique())
     gaze = Gaze.of(fit.assign(image_id=fit.question_id.map(image_of)), points)
-    findings, ruled_out = check_gaze(gaze, regions, image_regions["contrast"], as_given)
+    findings, ruled_out, agreement = check_gaze(gaze, regions, image_regions["contrast"], as_given)
     if (slipped := unusable_reasons(findings, trials[barred == ""])).notna().any():
         barred.update(slipped)
         trials = choose_trials(trials.assign(barred=barred), min_gaze_ms)
@@ -100,6 +100,7 @@ def session_quality(
             "excluded": excluded.sessions,
             "alignment": findings,
             "ruled_out": ruled_out,
+            "agreement": agreement,
             "faults": [
                 *(finding["message"] for finding in findings if not finding["scored"]),
                 *(f"Session {key} is rejected. {faults[key]}" for key in read if key in faults),
@@ -113,6 +114,7 @@ def session_quality(
                     if key not in excluded.sessions
                 ),
                 *excluded.warnings,
+                *(row["message"] for row in findings if not row["slip"] and row["message"]),
                 *listing.warnings(sessions, trials, unscored_files, shown_questions.facts),
             ],
         },

@@ -24,6 +24,7 @@ ANYWHERE = {
         "flipped",
     ),
     "one subject's ids": (lambda who, _: misalignments.shift_trials(who), "subject", "shifted"),
+    "ids sorted": (lambda who, _: misalignments.sort_ids(who), "subject", "reordered"),
     "-log p": (
         lambda _, maps: misalignments.in_maps(misalignments.minus_log, maps),
         "model",
@@ -87,6 +88,33 @@ def test_only_the_session_that_is_misaligned_is_left_out(study):
     unused = read_result(study, "trials").query("not used")
     assert set(unused.session) == {"simulated2-1"} and len(unused) == 12
     assert set(unused.reason) == {"misaligned: its gaze seems to be flipped"}
+
+
+def test_a_session_whose_ids_were_sorted_does_not_vote_and_has_its_own_agreement(study):
+    misalignments.sort_ids("simulated2-1")(study)
+    assert named(study) == [["simulated2-1", "reordered"]]
+    assert set(read_result(study, "trials").query("not used").session) == {"simulated2-1"}
+    fits = run_steps(study, "session_quality").store.facts("session_quality")["agreement"]
+    assert fits.pop("simulated2-1") < min(fits.values()) / 3 and len(fits) == 5
+
+
+def test_a_session_that_fits_nothing_votes_but_is_named_until_it_is_meant(study):
+    rng = np.random.default_rng(0)
+
+    def wander(gaze, trial):
+        spots = rng.uniform(0.1, 0.9, (len(gaze) // 30 + 1, 2)).repeat(30, axis=0)[: len(gaze)]
+        x, y = (spots * (trial.image_width_px, trial.image_height_px)).T
+        top = trial.screen_height_px - trial.image_bottom_px - trial.image_height_px
+        return gaze.assign(x_px=x + trial.image_left_px, y_px=y + top + rng.random(len(y)))
+
+    misalignments.in_gaze(wander, "simulated2-1")(study)
+    assert named(study) == [] and read_result(study, "trials").used.all()
+    assert read_result(study, "alignment").dropna(subset="message").target.tolist() == [
+        "simulated2-1"
+    ]
+    with (study / "study.toml").open("a", encoding="utf-8") as settings:
+        settings.write('[checks]\nas_given = ["simulated2"]')
+    assert named(study) == [] and read_result(study, "alignment").message.isna().all()
 
 
 def test_the_one_good_subject_of_three_is_not_blamed(study):
@@ -174,6 +202,8 @@ def real(tmp_path_factory):
     )
     store = run_steps(root, "alignment").store
     assert named(root) == []
+    (doubt,) = read_result(root, "alignment").message.dropna()
+    assert "session p09" in doubt and "px to the right" in doubt
     others = store.tables("quantized_gaze")["dwell"].query("session > 'p06'")
     dwell = (
         others.merge(read_result(root, "trials"), on=["session", "trial"])

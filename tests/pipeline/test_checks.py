@@ -10,6 +10,7 @@ import pytest
 
 from expectations.validation import validate
 from gaze_platform.quality.cures import CURES
+from gaze_platform.quality.cures import FAULTS as SENTENCES
 from gaze_platform.quality.suites import SUITES
 from gaze_platform.settings.checks import Checks
 from tests.support.small_study import LOOKS, QUESTIONS, contents
@@ -143,6 +144,14 @@ def test_a_figure_that_must_be_there_fails_when_empty():
 
 def test_the_page_says_what_to_do_and_its_line_excludes_the_session(small):
     assert CURES.keys() == {*GROUP, "alignment", "attention_sinks"}
+    own = [
+        c
+        for suites in SUITES.values()
+        for s in suites
+        for c in s.checks
+        if s.about in ("session", "subject")
+    ]
+    assert SENTENCES.keys() == {check.name for check in own} - {"session_readable"}
     small.record("d, & co/1", change=lambda g: g[g.index % 4 != 1])
     small.run("quality_report")
     page = (small.root / "results" / "quality.html").read_text(encoding="utf-8")

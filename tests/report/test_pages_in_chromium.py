@@ -262,27 +262,23 @@ def test_the_tables_show_the_planted_scores(report):
     ]
 
 
-def test_each_session_has_its_verdict_and_its_reason(quality):
+def test_each_session_has_its_outcome_and_its_reason(quality):
     sessions = {row[0]: row[1:] for row in rows(quality, "sessions")}
-    assert {name: cells[0] for name, cells in sessions.items()} == {
-        "a simulated": "passed",
-        "b simulated": "passed",
-        "c simulated": "passed",
-        "pilot mouse": "excluded",
-        "rejected": "rejected",
-        "short simulated": "warning",
-        "waiting": "waiting",
-    }
+    assert [(name, cells[0]) for name, cells in sessions.items()] == [
+        ("rejected", "look at"),
+        ("short simulated", "look at"),
+        ("waiting", "waiting"),
+        ("pilot mouse", "left out"),
+        *((f"{name} simulated", "keep") for name in "abc"),
+    ]
     assert sessions["waiting"][1] == "It lacks waiting.trials.csv."
     assert "rejected.trials.csv" in sessions["rejected"][1]
     # The short session has 55 + 7 positions in 1.2 s at 100 Hz, and one thin trial of two.
     assert quality.locator('[data-table="sessions"] mark').all_text_contents() == ["48%", "50%"]
     flagged = quality.inner_text("#flagged")
-    assert "Model broken is rejected" in flagged and "signal_lost 0.483" in flagged
-    assert "Session waiting is waiting" in quality.inner_text("#warnings")
-    assert quality.text_content("h1") == (
-        "3 of 7 sessions pass; 1 is rejected, 1 fails a check, 1 is waiting and 1 is excluded."
-    )
+    assert "Model broken is rejected" in flagged and "lost the eyes for 48% of the time" in flagged
+    assert "It lacks waiting.trials.csv." in flagged
+    assert quality.text_content("h1").endswith("so far, but look at 2 sessions.")
 
 
 def test_every_row_read_has_one_fate(quality, awkward):

@@ -85,13 +85,13 @@ def test_a_study_reads_well_from_its_first_day(tmp_path):
 
     (tmp_path / "recordings" / "a.gaze.csv").touch()
     run_pages(tmp_path)
-    assert headline(tmp_path, "quality.html") == "The session is waiting."
+    assert headline(tmp_path, "quality.html") == "Nobody has to be recorded again."
 
     for subject in "abc":
         write_session(tmp_path, subject, subject, range(4), source="")
     run_pages(tmp_path)
     assert headline(tmp_path, "report.html") == "No verdict yet: the study has no models."
-    assert headline(tmp_path, "quality.html") == "All 3 sessions pass every check of the signal."
+    assert headline(tmp_path, "quality.html") == "Nobody has to be recorded again."
 
     write_model(tmp_path, "m", range(4), targets)
     run_pages(tmp_path)

@@ -107,6 +107,16 @@ def shift_trials(sessions):
     return plant
 
 
+def sort_ids(sessions):
+    """As when one column of a spreadsheet is sorted alone."""
+
+    def plant(root):
+        for path in (root / "recordings").glob(f"{sessions}*.trials.csv"):
+            edit(path, lambda rows: rows.assign(question_id=sorted(rows.question_id)))
+
+    return plant
+
+
 def in_maps(change, folder="maps"):
     def plant(root):
         for path in (root / folder).iterdir():

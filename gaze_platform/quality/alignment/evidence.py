@@ -17,7 +17,7 @@ from scipy.special import stdtrit
 
 from gaze_platform.metrics.intervals import MIN_IMAGES
 from gaze_platform.metrics.lattice import CELLS, SIDE, spreading
-from gaze_platform.quality.alignment.kinds import Misalignment, Move, Points, offset
+from gaze_platform.quality.alignment.kinds import REORDERED, Misalignment, Move, Points, offset
 
 Rows = NDArray[np.float32]
 #: A reading is clearly better if it passes two one-sided t-tests over the images at this level: its
@@ -31,6 +31,9 @@ _MOST_SHARE = 0.85
 #: An offset is tried if it is so many cells or more, and the given place has at most this share of
 #: its fit.
 _LEAST_OFFSET, _MOST_SHARE_IN_PLACE = 2, 0.6
+#: Another order of the pictures is tried if the given one has at most this share of its fit, and if
+#: it beats chance at this level.
+_MOST_SHARE_IN_ORDER, _ORDER_LEVEL = 0.7, 0.01
 _BLUR = spreading(np.arange(SIDE), SIDE, 0.75)
 _PLACE = ("image_left", "image_top", "image_width", "image_height", "screen_width", "screen_height")
 
@@ -134,6 +137,42 @@ def likely_offset(fits: np.ndarray, points: Points, by_bars: bool = False) -> li
     return [kind] if peak > kind.least_fit else []
 
 
+def likely_order(gaze: Rows, own: Rows) -> NDArray[np.intp] | None:
+    """For each row of gaze the layer that it belongs to, if that order is worth testing.
+
+    Any gaze fits the best of many orders well. So the order must fit clearly better than the best
+    ones for the same gaze flipped and mirrored, which match no other picture except by chance.
+    """
+    roots = own_part(np.sqrt(gaze)).reshape(-1, SIDE, SIDE)
+    # Cells in which all pictures differ, as near the centre, must not drown the others.
+    layers = own_part(own) / (own.std(axis=0) + 0.3 * own.std() + 1e-6)
+
+    def each_with_each(cells: Rows) -> Rows:
+        fits = cells.reshape(-1, CELLS) @ layers.T
+        fits /= fits.std(axis=1, keepdims=True) + 1e-6
+        return fits / (fits.std(axis=0) + 1e-6)
+
+    fits = each_with_each(roots)
+    given = fits.diagonal()
+    if given.mean() >= _MOST_SHARE_IN_ORDER * fits.max(axis=1).mean():
+        return None
+    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+
+    trials, order = linear_sum_assignment(fits, maximize=True)
+    best = lead = fits[trials, order]
+    for axes in (1, 2, (1, 2)):
+        np.fill_diagonal(chance := each_with_each(np.flip(roots, axes)), given)
+        lead = lead - chance[linear_sum_assignment(chance, maximize=True)] / 3
+    is_worse = given.mean() < _MOST_SHARE_IN_ORDER * best.mean()
+    return order if is_worse and _is_above_zero(lead, _ORDER_LEVEL) else None
+
+
+def _is_above_zero(values: np.ndarray, level: float) -> bool:
+    """By a one-sided t-test."""
+    margin = stdtrit(len(values) - 1, 1 - level) / np.sqrt(len(values))
+    return bool(values.mean() > margin * values.std(ddof=1))
+
+
 class Better(NamedTuple):
     """A reading that fits clearly better than the given one."""
 
@@ -171,7 +210,11 @@ class Fits:
             for (kind, other), mean in zip(self._others.items(), means, strict=True)
             if mean > given and self._is_clearly_better(other, self._given, kind)
         ]
-        return max(found, key=lambda each: each.other_fit, default=None)
+        # The best order of all fits at least as well as a shift by one trial, but says less.
+        return max(found, key=lambda b: (b.kind != REORDERED, b.other_fit), default=None)
+
+    def as_given(self) -> float:
+        return float(self._given.mean())
 
     def has_tried(self, kind: Misalignment) -> bool:
         return kind in self._others
@@ -188,5 +231,4 @@ class Fits:
             return False
         scatter = np.median(np.sqrt((self._all**2).mean(axis=1))) / np.sqrt(len(one))
         level = _LOOSE_LEVEL if (one - other.clip(0)).mean() > _CLEAR * scatter else _LEVEL
-        margin = stdtrit(len(one) - 1, 1 - level / kind.picked_from) / np.sqrt(len(one))
-        return all(lead.mean() > margin * lead.std(ddof=1) for lead in (one, one - other))
+        return all(_is_above_zero(lead, level / kind.picked_from) for lead in (one, one - other))

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from gaze_platform.quality.alignment.evidence import Better
+from gaze_platform.quality.alignment.kinds import Misalignment
 from gaze_platform.recordings.names import subject_key
 
 Finding = dict[str, Any]
@@ -22,6 +23,18 @@ _WHAT = {
 def aligned(about: str, target: str) -> Finding:
     """The row for an input that no other reading fits clearly better."""
     return {"about": about, "target": target, "slip": "", "scored": True, "message": ""}
+
+
+def doubtful(session: str, fit: float, usual: float, offsets: list[Misalignment]) -> Finding:
+    """The row for a session that is scored, although it hardly fits the other subjects' gaze."""
+    causes = [f"It fits when {kind.reading}, as if the tracker was off." for kind in offsets]
+    cause = causes[0] if causes else "Check its question ids, and that the task was understood."
+    message = (
+        f"The gaze of session {session} hardly fits that of the other subjects: "
+        f"{round(fit, 2) + 0:.2f} in NSS, where {usual:.2f} is usual. {cause} It is scored. If it "
+        f"is sound, set as_given = [{json.dumps(session, ensure_ascii=False)}] under [checks]."
+    )
+    return aligned("session", session) | {"fit": fit, "message": message}
 
 
 def is_meant(target: str, as_given: Collection[str]) -> bool:

@@ -167,6 +167,11 @@ OTHER_TRIAL = {
     )
     for step, word in ((-1, "before"), (1, "after"))
 }
+REORDERED = Misalignment(
+    "reordered",
+    "each trial's gaze is matched with another picture of its session",
+    "Correct the question ids in the trials file; one column may have been sorted alone.",
+)
 _OWN_ID = "Store each under its own id; one list may count from 0 and the other from 1."
 OTHER_QUESTION, OTHER_IMAGE = _shifted("question", _OWN_ID), _shifted("image", _OWN_ID)
 INVERTED = Misalignment(

@@ -22,6 +22,7 @@ from gaze_platform.quality.alignment.evidence import (
     fit,
     fits_by_offset,
     likely_offset,
+    likely_order,
     own_part,
     standard_scores,
 )
@@ -30,6 +31,7 @@ from gaze_platform.quality.alignment.findings import (
     REGIONS,
     Finding,
     aligned,
+    doubtful,
     is_meant,
     misaligned,
 )
@@ -37,7 +39,11 @@ from gaze_platform.stimuli.regions import Regions
 
 _PICTURES, _BOXES, _OTHERS = "the pictures", "the regions", "that of the other subjects"
 _MOVES = (*kinds.IN_PICTURE, *kinds.ON_SCREEN)
-_OF_GAZE = (*_MOVES, *kinds.OTHER_TRIAL.values())
+_OF_GAZE = (*_MOVES, *kinds.OTHER_TRIAL.values(), kinds.REORDERED)
+#: A session is doubtful if its fit with the other subjects is under this share of the median one.
+LEAST_SHARE = 1 / 3
+#: If the median fit is below this, people differ too much for any to stand out.
+_CLEAR_FIT = 0.5
 #: An offset is looked for in so many of a session's trials, and so many offsets are tested.
 _ENOUGH_TRIALS, _MOST_OFFSETS = 40, 8
 #: By reference, the ``Fits`` of some trials.
@@ -55,18 +61,19 @@ class _Subject(NamedTuple):
 
 def check_gaze(
     gaze: Gaze, regions: Mapping[str, Regions], contrast: pd.DataFrame, as_given: Collection[str]
-) -> tuple[list[Finding], list[str]]:
-    """The findings, and the kinds that the pictures or the boxes rule out for the study's gaze."""
+) -> tuple[list[Finding], list[str], dict[str, float]]:
+    """The findings; the kinds that the pictures or the boxes rule out for the study's gaze; and
+    each session's fit with the other subjects."""
     trials = gaze.trials
     image, image_ids = pd.factorize(trials.image_id)
     if len(image_ids) < MIN_IMAGES:
-        return [], []
+        return [], [], {}
     shown = {key: regions[key] for key in image_ids}
     boxes = region_cells(shown) or {}
     of_boxes = kinds.enlarged_pictures(shown.values()) if boxes else []
     pictures = dict(zip(contrast.image_id, contrast.contrast, strict=True))
     layers = {_PICTURES: pictures, _BOXES: boxes}
-    offsets = _offsets(gaze, layers)
+    offsets, by_offset = _offsets(gaze, layers)
     fits, of_gaze = _trial_fits(gaze, layers, [*offsets, *of_boxes]), [*_OF_GAZE, *offsets]
 
     def evidence(rows: np.ndarray, tried: Sequence[kinds.Misalignment] = of_gaze) -> _Evidence:
@@ -82,9 +89,10 @@ def check_gaze(
         for name, rows in trials.groupby("subject").indices.items()
     ]
     ruled_out = [kind.name for kind in kinds.IN_PICTURE if _is_ruled_out(kind, study)]
+    agreement = {key: own[_OTHERS].as_given() for key, own in sessions.items() if own[_OTHERS]}
     found = _of_study(study, evidence(everyone, [*of_gaze, *of_boxes])[_BOXES], subjects, as_given)
     if not all(finding["scored"] for finding in found):
-        return found, ruled_out
+        return found, ruled_out, agreement
     # If the user has accepted a misalignment of the whole study, the pictures and the boxes would
     # find it again in every subject. Then subjects are compared only with each other.
     references = (_OTHERS,) if any(f["slip"] for f in found) else (_OTHERS, _BOXES, _PICTURES)
@@ -92,7 +100,17 @@ def check_gaze(
     kind_in = partial(_kind_in, references=references, common=common)
     for subject in subjects:
         found += _of_subject(subject, kind_in, len(subjects), as_given)
-    return found, ruled_out
+    told = [*as_given, *(finding["target"] for finding in found if finding["slip"])]
+    usual = float(np.median([*agreement.values()] or 0))
+    for key, value in agreement.items():
+        subject = trials.subject.iat[rows_of[key][0]]
+        is_low = usual > _CLEAR_FIT and value < LEAST_SHARE * usual
+        if is_low and not (is_meant(key, told) or is_meant(subject, told)):
+            moved = likely_offset(by_offset[key], gaze.points) * int(
+                by_offset[key].max() > usual / 2
+            )
+            found.append(doubtful(key, value, usual, moved))
+    return found, ruled_out, agreement
 
 
 def _with_references(
@@ -114,25 +132,26 @@ def _with_references(
         yield rows, own, references
 
 
-def _offsets(gaze: Gaze, layers: _Layers) -> list[kinds.Misalignment]:
-    """Those worth testing: of all gaze from each layer, and of a session from the others' gaze."""
-    sums: dict[str, list[tuple[np.ndarray, int]]] = {
-        reference: [] for reference in (*layers, _OTHERS)
-    }
+def _offsets(gaze: Gaze, layers: _Layers) -> tuple[list[kinds.Misalignment], dict[str, np.ndarray]]:
+    """Those worth testing: of all gaze from each layer, and of a session from the others' gaze.
+
+    Also each session's mean ``fits_by_offset`` with the others.
+    """
+    sums: dict[str, dict[str, tuple[np.ndarray, int]]] = {w: {} for w in (*layers, _OTHERS)}
     for _, own, references in _with_references(gaze, layers):
         given = own.cells()
-        for rows in own.trials.groupby("session").indices.values():
+        for key, rows in own.trials.groupby("session").indices.items():
             for reference, scores in references.items():
                 if len(at := rows[~np.isnan(scores[rows, 0])][:_ENOUGH_TRIALS]):
-                    sums[reference].append((fits_by_offset(given[at], scores[at]), len(at)))
-    sessions = [fits / count for fits, count in sums.pop(_OTHERS) if count >= MIN_IMAGES]
+                    sums[reference][key] = fits_by_offset(given[at], scores[at]), len(at)
+    sessions = {key: fits / n for key, (fits, n) in sums.pop(_OTHERS).items() if n >= MIN_IMAGES}
     found = []
     for parts in filter(None, sums.values()):
-        surfaces, counts = zip(*parts, strict=True)
+        surfaces, counts = zip(*parts.values(), strict=True)
         found += likely_offset(np.sum(surfaces, axis=0) / sum(counts), gaze.points)
-    for fits in sorted(sessions, key=np.max, reverse=True):
+    for fits in sorted(sessions.values(), key=np.max, reverse=True):
         found += likely_offset(fits, gaze.points, by_bars=True)
-    return found[:_MOST_OFFSETS]
+    return found[:_MOST_OFFSETS], sessions
 
 
 def _trial_fits(
@@ -142,7 +161,7 @@ def _trial_fits(
     shape = len(gaze.trials), 1 + len(_OF_GAZE) + len(more)
     fits = {reference: np.full(shape, np.nan) for reference in (*layers, _OTHERS)}
     for rows, own, references in _with_references(gaze, layers):
-        for column, cells in enumerate(_readings(own, more)):
+        for column, cells in enumerate(_readings(own, references, more)):
             for reference, scores in references.items():
                 fits[reference][rows, column] = fit(cells, scores)
     return fits
@@ -155,7 +174,9 @@ def _in_rows(has: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return rows
 
 
-def _readings(gaze: Gaze, more: list[kinds.Misalignment]) -> Iterator[np.ndarray]:
+def _readings(
+    gaze: Gaze, references: dict[str, np.ndarray], more: list[kinds.Misalignment]
+) -> Iterator[np.ndarray]:
     yield (given := gaze.cells())
     yield from (gaze.cells(kind.move) for kind in _MOVES)
     trials = list(zip(gaze.trials.session.tolist(), gaze.trials.trial.tolist(), strict=True))
@@ -163,7 +184,24 @@ def _readings(gaze: Gaze, more: list[kinds.Misalignment]) -> Iterator[np.ndarray
     for step in kinds.OTHER_TRIAL:
         source = np.array([row.get((session, number - step), -1) for session, number in trials])
         yield given[source] * (source >= 0)[:, None]
+    yield _reordered(gaze.trials, given, references)
     yield from (gaze.cells(kind.move) for kind in more)
+
+
+def _reordered(
+    trials: pd.DataFrame, given: np.ndarray, references: dict[str, np.ndarray]
+) -> np.ndarray:
+    """The gaze in the rows of the pictures that it fits; none for a session with no such order."""
+    joint = np.nansum([*references.values(), references[_OTHERS]], axis=0)  # the surest, twice
+    known, moved, sessions = joint.any(axis=1), np.zeros_like(given), trials.session.to_numpy()
+    for key in set(sessions):
+        rows = np.flatnonzero(known & (sessions == key))
+        if (
+            len(rows) >= MIN_IMAGES
+            and (order := likely_order(given[rows], joint[rows])) is not None
+        ):
+            moved[rows[order]] = given[rows]
+    return moved
 
 
 def _is_ruled_out(kind: kinds.Misalignment, evidence: _Evidence, *more: str) -> bool:
