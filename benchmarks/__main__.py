@@ -7,6 +7,7 @@ NAMES = (
     "gaze_speed",
     "pixel_scores",
     "whole_run",
+    "crowds",
     "open_ui",
     "leaderboard",
     "bits_speed",

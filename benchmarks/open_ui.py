@@ -1,4 +1,4 @@
-"""With ``gaze ui`` open, against release 1: its cost while idle, and its delay after a session."""
+"""With ``gaze ui`` open, against release 2: its cost while idle, and its delay after a session."""
 
 import argparse
 import shutil
@@ -103,7 +103,7 @@ def main() -> None:
                 waits = zip(*(drops(*pair, scratch) for pair in studies.items()), strict=True)
                 rows |= {f"Seconds to {p}": list(w) for p, w in zip(_WATCHED, waits, strict=True)}
             rows[f"CPU seconds in an idle minute, {subjects * 6} sessions"] = idle(studies)
-    print(f"{'':45} release 1    now  ratio")
+    print(f"{'':45} release 2    now  ratio")
     for what, (then, now) in rows.items():
         print(f"{what:45} {then:9.1f} {now:6.1f} {now / then:6.2f}")
 

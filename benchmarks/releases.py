@@ -1,4 +1,4 @@
-"""Running the ``gaze`` command of this checkout, or that of release 1 with the same libraries."""
+"""Running the ``gaze`` command of this checkout, or that of release 2 with the same libraries."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-OURS, RELEASE_1 = Path(__file__).parents[1], "e2b8d96"
+OURS, RELEASE_2 = Path(__file__).parents[1], "8f42c71"
 
 
 class Cost(NamedTuple):
@@ -22,14 +22,14 @@ class Cost(NamedTuple):
 
 
 def releases(scratch: Path) -> dict[str, Path]:
-    """The source of both, by name. Release 1 comes from git's history."""
-    archive, source = scratch / "release1.zip", scratch / "release1"
-    subprocess.run(["git", "archive", "-o", archive, RELEASE_1], cwd=OURS, check=True)
+    """The source of both, by name. Release 2 comes from git's history."""
+    archive, source = scratch / "release2.zip", scratch / "release2"
+    subprocess.run(["git", "archive", "-o", archive, RELEASE_2], cwd=OURS, check=True)
     with zipfile.ZipFile(archive) as files:
         files.extractall(source)
     for folder in (source, *(OURS / name for name in ("gaze_platform", "assets", "resources"))):
         subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
-    return {"release 1": source, "now": OURS}
+    return {"release 2": source, "now": OURS}
 
 
 def gaze(source: Path, *arguments: object, **options: Any) -> psutil.Popen:

@@ -1,4 +1,4 @@
-"""``gaze run`` from nothing, against release 1: at the thesis's size, and at ten times that."""
+"""``gaze run`` from nothing, against release 2: at the thesis's size, and at ten times that."""
 
 import tempfile
 from pathlib import Path
