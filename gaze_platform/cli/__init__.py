@@ -19,20 +19,20 @@ from gaze_platform.errors import GazeError, printable
 from gaze_platform.io.notes import collected_notes
 
 _COMMANDS = {
-    "demo": "demo:demo",
+    "demo": "preparing:demo",
     "look": "look:look",
-    "init": "init:init",
+    "init": "preparing:init",
     "run": "run:run",
     "ui": "ui:ui",
-    "record": "record:record",
-    "inspect": "inspect:inspect",
+    "record": "preparing:record",
+    "inspect": "importing:inspect",
     "import": "importing:import_",
-    "train": "train:train",
-    "select": "select:select",
+    "train": "preparing:train",
+    "select": "preparing:select",
     "probe": "probe:probe",
     "export": "export:export",
     "verify": "export:verify",
-    "doctor": "doctor:doctor",
+    "doctor": "preparing:doctor",
     "trust": "trust:trust",
 }
 

@@ -82,11 +82,11 @@ def _torch() -> str:
     try:
         import torch
     except (ImportError, OSError) as error:
-        raise GazeError(f"PyTorch cannot be loaded ({error}). {_torch_cure()}") from error
+        raise GazeError(f"PyTorch cannot be loaded ({error}). {_torch_advice()}") from error
     return f"torch {torch.__version__}"
 
 
-def _torch_cure() -> str:
+def _torch_advice() -> str:
     if (platform.system(), platform.machine()) == ("Darwin", "x86_64"):
         return (
             "It has no build for Intel Macs. On Apple's own chips, use an arm64 Python. Otherwise "
@@ -137,7 +137,7 @@ def _path_fault(folder: Path, longest_within: int) -> str:
 
 def _recording(root: Path) -> str:
     settings, agenda, _ = prepare(root)
-    hint = "" if settings.screen else "; with no [screen], calibrations are judged in pixels"
+    hint = "" if settings.screen else "; with no [screen], calibrations are measured in pixels"
     return f"{counted(len(agenda.questions), 'question')}, each with its picture{hint}"
 
 
