@@ -12,7 +12,7 @@ from gaze_platform.engine.outputs import OutputStore
 from gaze_platform.errors import GazeError, counted
 from gaze_platform.export import archive
 from gaze_platform.export.contents import Contents
-from gaze_platform.export.rerun import TOLERANCE, differences, read_tables, rerun
+from gaze_platform.export.verify import TOLERANCE, differences, read_tables, rerun
 from gaze_platform.io.files import write_text
 from gaze_platform.io.text import as_cell
 from gaze_platform.progress import Track

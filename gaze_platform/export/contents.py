@@ -40,6 +40,8 @@ from gaze_platform.stimuli.regions import to_rows
 
 #: The further columns of a trials file that scoring reads, beside those in ``[groups]``.
 _READ = ("accuracy_deg", "accuracy_px", "typing_s", "answered_s")
+#: A path up to its root, or its last drive, empty or hidden folder, or step upwards.
+_PATH_START = re.compile(r"^(.*/)?([^/]*:[^/]*|\.[^/]*|)/")
 _AS_GIVEN = (
     "The study tried other readings with its own pictures and networks, and what it withheld is "
     "not in this bundle."
@@ -57,9 +59,9 @@ class Contents:
     def sessions(self) -> list[str]:
         """The sessions that are ok, except for those that are excluded or misaligned."""
         every, trials = self.results["sessions"], self.results["trials"]
-        barred = trials.reason.str.startswith(("excluded", "misaligned", "unknown question"))
         out = trials.reason.str.startswith(("excluded", "misaligned"))
-        whole = barred.groupby(trials.session).all() & out.groupby(trials.session).any()
+        unused = out | trials.reason.str.startswith("unknown question")
+        whole = unused.groupby(trials.session).all() & out.groupby(trials.session).any()
         left_out = {*whole.index[whole], *self.store.facts("session_quality")["excluded"]}
         return [key for key in every.session[every.status == "ok"] if key not in left_out]
 
@@ -154,11 +156,13 @@ class Contents:
         except GazeError:  # the study drew this image on a blank too
             return
         picture.info.clear()
-        folder.mkdir(exist_ok=True)
+        # An id may be a path. Its end finds the picture too, and stays within the folder.
+        stem = folder / _PATH_START.sub("", image_id.replace("\\", "/"))
+        stem.parent.mkdir(parents=True, exist_ok=True)
         if path.suffix.lower() in (".jpg", ".jpeg"):
-            picture.save(folder / f"{image_id}.jpg", quality=92)
+            picture.save(f"{stem}.jpg", quality=92)
         else:
-            picture.save(folder / f"{image_id}.png", compress_level=3)
+            picture.save(f"{stem}.png", compress_level=3)
 
     def _write_model(self, folder: Path, number: int, name: str) -> dict[str, object]:
         """Write a model's outputs, and return its settings."""

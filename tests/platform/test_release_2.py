@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from gaze_platform.export.rerun import differences, read_tables
+from gaze_platform.export.verify import differences, read_tables
 from gaze_platform.recorder.subjects import logged_in
 from gaze_platform.settings import load_settings
 from gaze_platform.steps import STEPS

@@ -19,7 +19,7 @@ from scipy import sparse
 
 from gaze_platform import GazeError
 from gaze_platform.export import archive
-from gaze_platform.export.rerun import differences
+from gaze_platform.export.verify import differences
 from gaze_platform.metrics.variants import STUDY, Variant, VariantGaze
 from gaze_platform.models.base import Prediction
 from gaze_platform.models.saved import SavedModel, save_outputs
@@ -200,6 +200,24 @@ def test_an_export_replaces_no_other_studys_without_being_told(scored, tmp_path)
         assert gaze_here("export", scored.root, flag, place).exit_code == 0
         done = gaze_here("export", other, flag, place)
         assert done.exit_code == 2 and "--replace" in done.output
+
+
+def test_pictures_whose_ids_are_paths_go_into_the_bundle_and_nowhere_else(scored, tmp_path):
+    pictures = scored.root / "images"
+    ids = {"i0": "cats/i0", "i1": f"{pictures.as_posix()}/i1.png", "i2": "../images/i2"}
+    for name in ("cats/i0.png", "i1.png", "i2.png"):
+        (pictures / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (400, 300), "grey").save(pictures / name)
+    for table in (scored.root / "questions.csv", scored.root / "regions.csv"):
+        pd.read_csv(table).replace({"image_id": ids}).to_csv(table, index=False)
+    settings = scored.root / "study.toml"
+    text = settings.read_text("utf-8").replace("[screen]", 'images = "images"\n[screen]')
+    settings.write_text(text, "utf-8")
+    scored.run()
+    before = contents(pictures)
+    exported(scored.root, tmp_path / "a.zip")
+    shown = [name for name in members(tmp_path / "a.zip") if name.startswith("images/")]
+    assert len(shown) == 3 and contents(pictures) == before
 
 
 def test_no_bundle_is_written_that_gives_other_numbers(free, tmp_path, monkeypatch):
