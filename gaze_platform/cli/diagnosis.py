@@ -17,7 +17,7 @@ from gaze_platform.recorder.launch import prepare
 from gaze_platform.recorder.trackers.tobii import import_sdk
 from gaze_platform.recorder.window import list_monitors
 from gaze_platform.settings import Settings, load_settings, trust
-from gaze_platform.settings.hub import Pretrained, PythonSettings
+from gaze_platform.settings.hub import Pretrained
 from gaze_platform.settings.models import ModelSettings
 
 #: Windows' limit on a path, and the longest paths within PyTorch and within a study.
@@ -160,10 +160,8 @@ def _model(root: Path, model: ModelSettings, settings: Settings) -> str:
     _require_files(*model.files(), getattr(model, "path", None))
     if not model.network:
         return "it only reads files"
-    if isinstance(model, PythonSettings) and not trust.is_trusted(root, model.path):
-        raise GazeError(
-            f'{model.path} is not trusted. Read it, then run "gaze trust" on the study.'
-        )
+    if (code := model.code_file()) and not trust.is_trusted(root, code):
+        raise GazeError(f'{code} is not trusted. Read it, then run "gaze trust" on the study.')
     _torch()
     if isinstance(model, Pretrained):
         _installed("transformers", "hub")

@@ -29,11 +29,10 @@ from gaze_platform.progress import Track
 from gaze_platform.recordings.importing.staging import with_further, write_numbers
 from gaze_platform.recordings.info import Calibration, SessionInfo
 from gaze_platform.recordings.sessions import Session
-from gaze_platform.report.model_methods import description
+from gaze_platform.report.methods import description
 from gaze_platform.report.results import Results
 from gaze_platform.schemas import input_tables as inputs
 from gaze_platform.schemas.dataframes import among
-from gaze_platform.steps.alignment import is_witness
 from gaze_platform.steps.reading import as_session
 from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.regions import to_rows
@@ -179,7 +178,7 @@ class Contents:
             held_out=facts.get("held_out"),
         )
         table = {"kind": "saved", "path": path, "description": description(self.results, name)}
-        return table | {"witness": is_witness(model.settings), "scan": scan}
+        return table | {"witness": model.settings.is_reference(), "scan": scan}
 
     def _settings(self, stimuli: dict[str, str], models: dict[str, Any]) -> str:
         settings = self.results.settings

@@ -92,6 +92,10 @@ class WeightTable:
             _refuse(self._rows.iloc[wrong_rows], self._source, problem)
 
 
+def check_table(settings: TableSettings, _: object, image_of: Mapping[str, str]) -> None:
+    check_table_ids(settings.path, image_of)
+
+
 def check_table_ids(path: Path, image_of: Mapping[str, str]) -> None:
     """Refuse a table that has none of the study's questions, and tell of rows for others."""
     if path.suffix.lower() in _PICKLES or not image_of:

@@ -15,8 +15,7 @@ from gaze_platform.models.downloads import require_pin
 from gaze_platform.networks.cache import Cache, Machines, Shard, cache_folder, prune_versions
 from gaze_platform.networks.read_log import ReadLog, current_folder
 from gaze_platform.networks.study_stimuli import StudyStimuli
-from gaze_platform.settings.hub import HubSettings, Pretrained, PythonSettings
-from gaze_platform.settings.mcan import McanSettings
+from gaze_platform.settings.hub import Pretrained
 from gaze_platform.settings.models import ModelSettings, SavedSettings
 from gaze_platform.settings.trust import require_trust
 
@@ -36,14 +35,12 @@ class ModelFiles:
     def folder(self) -> Path:
         """Named for what decides all of its predictions. Its name and the device do not."""
         study, model = self._study, self.settings
-        precision = study.settings.compute.precision if model.network else None
-        is_mcan = isinstance(model, McanSettings)
-        own = {"int8": is_mcan, "auto": isinstance(model, HubSettings)}.get(precision or "", True)
+        precision = study.settings.compute.precision
         version = cache_folder(
             study,
             model,
-            precision=precision if own else "float32",
-            features=self.stimuli.pooled if is_mcan else None,
+            precision=precision if precision in model.precisions else "float32",
+            features=self.stimuli.pooled if model.uses_features else None,
         )
         return current_folder(version, study.root, study.digest)
 
@@ -129,18 +126,15 @@ class ModelFiles:
         With no questions at all it is still loaded once, so that a fault in it shows before anyone
         has been recorded.
         """
-        from gaze_platform.models.hub.families import family_of
         from gaze_platform.schemas.dataframes import among
 
         keys = self.keys(questions)
-        if isinstance(self.settings, PythonSettings) and self.settings.path.is_file():
-            require_trust(self._study.root, self.settings.path)
+        if (code := self.settings.code_file()) and code.is_file():
+            require_trust(self._study.root, code)
         if (cache := Cache(self.folder, keys)).about and len(cache.places) == len(keys):
             return cache, 0
         if isinstance(self.settings, Pretrained):
             require_pin(self.settings)
-        if isinstance(self.settings, HubSettings):  # before torch is loaded or a card is waited for
-            family_of(self.settings)
         rows = questions[["question_id", "image_id", "question"]].assign(key=keys)
         missing = rows[~among(rows.key, cache.places)]
         peers = {
@@ -168,7 +162,7 @@ class ModelFiles:
             for own in _cut_between_images(rows, self.settings.shard_size)
         ]
         images, features = rows.image_id.unique(), None
-        if isinstance(self.settings, McanSettings) and self.stimuli.pooled:
+        if self.settings.uses_features and self.stimuli.pooled:
             features = self.stimuli.pool(images, machines)
         files, remote = self.stimuli.files(images, features), bool(machines.cluster.address)
         work = Inference(self.settings, files, self.read_log(fresh=True), peers, remote)

@@ -9,8 +9,7 @@ from gaze_platform.errors import counted
 from gaze_platform.gaze.drift import has_dots
 from gaze_platform.gaze.voting import MIN_SUBJECTS
 from gaze_platform.metrics.region_index import grid_of
-from gaze_platform.report.model_methods import describe_models, pretrained
-from gaze_platform.report.references import cite, data_sets
+from gaze_platform.report.references import after_name, cite, data_sets
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import listed
 from gaze_platform.schemas.dataframes import among
@@ -37,7 +36,7 @@ def methods(results: Results) -> dict[str, str]:
     )
     said: dict[str, list[str]] = {
         "Data": [say(results) for say in data],
-        "Models": [describe_models(results)],
+        "Models": [_models(results)],
         "Regions": [_regions(results), _vote(results)],
     }
     for title, text in (*results.brought("methods"), ("Software", software)):
@@ -162,7 +161,7 @@ def _regions(results: Results) -> str:
     if len(grids := set(map(grid_of, shown))) == 1 and (grid := grids.pop()):
         return f"Regions were the cells of a grid of {grid.columns} × {grid.rows}."
     sizes = np.array([len(regions) for regions in shown])
-    origin = f"found by {pretrained(detector)}" if detector else "given with the stimuli"
+    origin = f"found by {detector.named(after_name)}" if detector else "given with the stimuli"
     if detector and detector.min_score:
         origin += f" with a score of at least {detector.min_score:g}"
     return f"Regions were boxes {origin}, {_span(sizes)} per image."
@@ -178,3 +177,22 @@ def _vote(results: Results) -> str:
         f"regions that got {dwell}. The ground truth of a {results.item} with at least "
         f"{MIN_SUBJECTS} subjects was the regions that {voters} of them looked at."
     )
+
+
+def _models(results: Results) -> str:
+    """A sentence for each model. Those that are made alike share one."""
+    alike: dict[str, list[str]] = {}
+    for name in results.models:
+        alike.setdefault(description(results, name), []).append(name)
+    return " ".join(
+        f"For {listed((f'“{name}”' for name in names), limit=len(names))} we scored {text}."
+        for text, names in alike.items()
+    )
+
+
+def description(results: Results, name: str) -> str:
+    """What was scored under this name."""
+    settings = results.settings
+    features = settings.features.named(after_name) if settings.features else ""
+    study = {"features": features, "precision": settings.compute.precision}
+    return settings.models[name].describe({**results.model_facts[name], **study}, after_name)

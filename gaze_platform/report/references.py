@@ -42,10 +42,13 @@ def cite(key: str) -> str:
     return f"({_known()[key].label})"
 
 
-def cite_network(name: str) -> str:
-    """The paper of the family that a checkpoint's name shows, or nothing."""
-    families = (r for r in _known().values() if r.checkpoints)
-    return next((cite(r.key) for r in families if re.search(r.checkpoints, name, re.I)), "")
+def after_name(name: str) -> str:
+    """A space and the paper with this key, or of the family that a checkpoint's name shows."""
+    families = (
+        r.key for r in _known().values() if r.checkpoints and re.search(r.checkpoints, name, re.I)
+    )
+    key = name if name in _known() else next(families, None)
+    return f" {cite(key)}" if key else ""
 
 
 def data_sets(citation: str) -> list[Reference]:

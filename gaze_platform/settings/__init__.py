@@ -4,20 +4,20 @@ import difflib
 import re
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
 from gaze_platform.errors import GazeError
 from gaze_platform.io.text import read_toml
+from gaze_platform.settings import mcan  # noqa: F401 (declares its kind)
 from gaze_platform.settings.base import Section
 from gaze_platform.settings.checks import Checks
 from gaze_platform.settings.compute import Compute
-from gaze_platform.settings.hub import Detector, Features, HubSettings, Pretrained, PythonSettings
-from gaze_platform.settings.mcan import McanSettings
+from gaze_platform.settings.hub import Detector, Features, Pretrained
 from gaze_platform.settings.method import Groups, Method, Screen
-from gaze_platform.settings.models import BEST_HEADS, MapsSettings, SavedSettings, TableSettings
+from gaze_platform.settings.models import BEST_HEADS, ModelSettings
 from gaze_platform.settings.recorder import Recorder
 from gaze_platform.settings.revisions import read_pins
 from gaze_platform.settings.stimuli import DEFAULT_GRID, Stimuli
@@ -26,9 +26,14 @@ FORMAT = 1
 #: Rows of the verdict that are not models.
 RESERVED_NAMES = ("people", "largest", "smallest", "central")
 
-AnyModel = (
-    McanSettings | TableSettings | MapsSettings | HubSettings | PythonSettings | SavedSettings
-)
+KINDS = {
+    get_args(kind.model_fields["kind"].annotation)[0]: kind
+    for kind in ModelSettings.__subclasses__()
+}
+if TYPE_CHECKING:
+    AnyModel = ModelSettings
+else:
+    AnyModel = Union[tuple(KINDS.values())]  # noqa: UP007
 
 
 class Settings(Section):
@@ -117,20 +122,16 @@ def _explain(error: ErrorDetails) -> str:
     if error["type"] == "missing":
         return f"{key} is missing. Add it."
     if error["type"].startswith("union_tag"):
-        return f"{key}.kind should be one of: {', '.join(_kinds())}."
+        return f"{key}.kind should be one of: {', '.join(sorted(KINDS))}."
     problem = re.sub(r"^(Value error, |Input )", "", error["msg"])
     found = "" if isinstance(error["input"], dict) else f" = {error['input']!r}"
     return f"{key}{found} {problem}.".lstrip()
 
 
-def _kinds() -> dict[str, type[Section]]:
-    return {get_args(k.model_fields["kind"].annotation)[0]: k for k in get_args(AnyModel)}
-
-
 def _section_at(place: list[str]) -> type[Section]:
     section: type[Section] = Settings
     if place[:1] == ["models"]:
-        section, place = _kinds()[place[2]], place[3:]
+        section, place = KINDS[place[2]], place[3:]
     for key in place:
         annotation = section.model_fields[key].annotation
         section = next(

@@ -1,19 +1,26 @@
 """Pretrained models: ``kind = "hub"``, ``kind = "python"``, ``[detector]``, ``[features]``."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, PlainValidator, StrictInt, ValidationInfo, field_validator
 
+from gaze_platform.errors import list_first
 from gaze_platform.settings.attribution import METHODS
 from gaze_platform.settings.base import Network, StudyPath, in_study
-from gaze_platform.settings.models import Frame, ModelSettings
+from gaze_platform.settings.models import Cite, Frame, ModelSettings, what_was_given
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 Pins = dict[str, dict[str, str]]
 #: The settings that only say how a map is made from a pass.
 _OF_THE_MAP = ("attention", "layers", "scan", "tokens")
+_WHOSE = {
+    "last": "the prompt’s last position",
+    "question": "the question’s tokens",
+    "answer": "the positions that chose the answer’s tokens",
+}
 
 
 def is_commit(revision: object) -> bool:
@@ -62,6 +69,13 @@ class Pretrained(Network):
         """The folder whose content decides the results, if the model is given as one."""
         return [self.name] if isinstance(self.name, Path) else []
 
+    def named(self, cite: Cite) -> str:
+        """Its name, paper and revision. A local folder is given without its path."""
+        if isinstance(self.name, Path):
+            return f"the local checkpoint {self.name.name}{cite(self.name.name)}"
+        revision = f" at revision {self.revision}" if self.revision else ""
+        return f"{self.name}{cite(self.name)}{revision}"
+
 
 class HubSettings(Pretrained, ModelSettings):
     """A Hugging Face model that looks at pictures, with or without a question."""
@@ -70,6 +84,9 @@ class HubSettings(Pretrained, ModelSettings):
     network = True
     version = 1
     shard_size = 8
+    before_run = "gaze_platform.models.hub.families:check_family"
+    precisions = ("auto", "bf16")
+    can_be_probed = True
     reads: ClassVar[set[str]] = {"picture"}
 
     kind: Literal["hub"]
@@ -86,6 +103,24 @@ class HubSettings(Pretrained, ModelSettings):
     #: Tiles along each side, for SmolVLM and Idefics3. The default is 2, and their tokens allow up
     #: to 6.
     tiles: StrictInt | None = Field(default=None, ge=1, le=6)
+
+    def describe(self, ran: Mapping[str, Any], cite: Cite) -> str:
+        said = ran["described"]  # by the network itself
+        method = METHODS[said.get("attention", self.attention)]
+        text = method.wording + (cite(method.paper.key) if method.paper else "")
+        text += f" of {said.get('whose') or _WHOSE[self.tokens or 'last']} in {self.named(cite)}"
+        if self.layers:
+            layers = "layers" if self.layers[1:] else "layer"
+            text += f", in {layers} {list_first(self.layers, 99, ' and ')} (counted from 0)"
+        forms = {"picture": "on the picture {}", "views": "{}", "prompt": "with the prompt “{}”"}
+        text += "".join(f", {form.format(said[key])}" for key, form in forms.items() if key in said)
+        if self.tokens == "answer":
+            text += f" and answers of up to {self.max_answer_tokens} tokens"
+        rounded = said["precision"] != "float32"
+        return text + (f", computed in {said['precision']}" if rounded else "")
+
+    def is_reference(self) -> bool:
+        return True
 
     def shares_a_pass_with(self, other: ModelSettings) -> bool:
         """Whether the two differ only in how the attention is read."""
@@ -115,6 +150,8 @@ class PythonSettings(ModelSettings):
     version = 1
     libraries = ("pillow", "torch")
     shard_size = 16
+    precisions = ("bf16",)
+    can_be_probed = True
     reads: ClassVar[set[str]] = {"regions", "picture"}
     incidental: ClassVar[set[str]] = {"name", "revision"}
 
@@ -127,6 +164,14 @@ class PythonSettings(ModelSettings):
     #: What the methods text calls the network, and its version.
     name: str | None = Field(default=None, min_length=1)
     revision: str | None = Field(default=None, min_length=1)
+
+    def describe(self, ran: Mapping[str, Any], cite: Cite) -> str:
+        origin = self.name + cite(self.name) if self.name else f"our own code in {self.path.name}"
+        origin += f" at revision {self.revision}" if self.revision else ""
+        return f"the {what_was_given(ran, origin, self.frame)}"
+
+    def code_file(self) -> Path:
+        return self.path
 
     def files(self) -> list[Path]:
         return [self.path, *self.depends_on]

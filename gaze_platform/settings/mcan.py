@@ -1,12 +1,13 @@
 """``[models.NAME]`` with ``kind = "mcan"``, and its ``train`` table."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from gaze_platform.settings.base import Section, StudyPath
-from gaze_platform.settings.models import ModelSettings
+from gaze_platform.settings.models import Cite, ModelSettings
 
 #: The files from which the official code numbers its words, in the order in which it reads them.
 VOCABULARY_FILES = (
@@ -56,6 +57,8 @@ class McanSettings(ModelSettings):
     version = 1
     libraries = ("torch",)
     shard_size = 1024
+    precisions = ("bf16", "int8")
+    uses_features = True
 
     kind: Literal["mcan"]
     checkpoint: StudyPath
@@ -70,6 +73,14 @@ class McanSettings(ModelSettings):
         if self.train and self.train.width % heads:
             raise ValueError(f"needs a train.width that is a multiple of its {heads} heads")
         return self
+
+    def describe(self, ran: Mapping[str, Any], cite: Cite) -> str:
+        pooled = ran["features"] and f", on features of {ran['features']} for each region"
+        rounded = ", computed in bfloat16" if ran["precision"] == "bf16" else ""
+        return f"the pooling attention of MCAN{cite('yu2019')} over the regions{pooled}{rounded}"
+
+    def is_reference(self) -> bool:
+        return True
 
     def files(self) -> list[Path]:
         words = [self.vocabulary] if self.vocabulary else []

@@ -15,7 +15,6 @@ import click
 from gaze_platform.errors import GazeError
 from gaze_platform.io.files import write_text
 from gaze_platform.settings import Settings
-from gaze_platform.settings.hub import PythonSettings
 
 #: A model's Python file, or the address of a scheduler.
 Subject = Path | str
@@ -23,8 +22,7 @@ Subject = Path | str
 
 def needing_trust(settings: Settings) -> list[Subject]:
     """All in a study's settings that can run code as the user."""
-    models = settings.models.values()
-    files = dict.fromkeys(model.path for model in models if isinstance(model, PythonSettings))
+    files = dict.fromkeys(filter(None, (m.code_file() for m in settings.models.values())))
     address = settings.compute.scheduler
     remote = [address] if address and not _is_on_this_machine(address) else []
     return [*(path for path in files if path.is_file()), *remote]

@@ -6,7 +6,6 @@ from gaze_platform.engine.step import step
 from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.schemas.result_tables import ALIGNMENT
-from gaze_platform.settings.models import ModelSettings
 from gaze_platform.steps.regions import regions_by_image
 
 
@@ -40,7 +39,7 @@ def alignment(
     given = (
         (n, model_files[n].predictions(own, regions)) for n, own in samples.items() if len(own)
     )
-    networks = [name for name in attention.ok if is_witness(model_files[name].settings)]
+    networks = [name for name in attention.ok if model_files[name].settings.is_reference()]
     said = session_quality.facts
     meant = [row["slip"] for row in said["alignment"] if row["about"] == "gaze"]
     found = check_models(gaze, regions, given, networks, said["ruled_out"], as_given, meant)
@@ -57,8 +56,3 @@ def alignment(
         {"alignment": rows.sort_values("scored", kind="stable", ignore_index=True)},
         {"withheld": withheld, "slips": int((rows.slip != "").sum())},
     )
-
-
-def is_witness(settings: ModelSettings | None) -> bool:
-    """Whether no code of the user's lies between a picture and this model's attention."""
-    return getattr(settings, "kind", None) in ("mcan", "hub") or getattr(settings, "witness", False)

@@ -1,5 +1,6 @@
 """Each model's attention on the regions."""
 
+import pkgutil
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,14 +12,18 @@ from gaze_platform.networks.gpu import Gpu
 from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.progress import Track
 from gaze_platform.schemas.result_tables import ATTENTION
-from gaze_platform.settings.mcan import McanSettings
 from gaze_platform.settings.method import Quantize
-from gaze_platform.settings.models import MapsSettings, TableSettings
 from gaze_platform.steps.regions import regions_by_image
 
 
 # A network's own key holds the features that it gets, so other models do not depend on them.
-@step(per="model", tables=(ATTENTION,), rejects=True, key={"region_features": lambda *_: None})
+@step(
+    per="model",
+    tables=(ATTENTION,),
+    rejects=True,
+    loads=("models/*.py",),
+    key={"region_features": lambda *_: None},
+)
 def attention(
     question_bank: Tables,
     shown_questions: Tables,
@@ -35,19 +40,16 @@ def attention(
     """A model's answers and attention. A network is run only on questions that are new to it."""
     from gaze_platform.models.attention import check_shapes, region_weights, weight_table
     from gaze_platform.models.base import Prediction, answer_table, training_notes
-    from gaze_platform.models.maps import check_map_ids
     from gaze_platform.models.question_following import question_similarity
     from gaze_platform.models.sinks import peak_table
-    from gaze_platform.models.table import check_table_ids
     from gaze_platform.schemas.dataframes import among
 
     asked, regions = shown_questions["questions"], regions_by_image(image_regions)
     asked = asked[among(asked.image_id, regions)]
     recorded = asked[among(asked.question_id, shown_questions.facts["recorded"])]
-    if isinstance(model_files.settings, MapsSettings):
-        check_map_ids(model_files.settings, recorded, question_bank.facts["images"])
-    elif isinstance(model_files.settings, TableSettings):
-        check_table_ids(model_files.settings.path, question_bank.facts["images"])
+    settings = model_files.settings
+    if settings.before_run:
+        pkgutil.resolve_name(settings.before_run)(settings, recorded, question_bank.facts["images"])
     facts = model_files.prepare(asked, recorded, Machines(gpu, cluster, progress))
     answers, weights, shapes, peaks = [], {}, [], []
 
@@ -70,6 +72,5 @@ def attention(
     facts["notes"] += training_notes(tables["answers"])
     return Output(
         tables | {"similarity": similarity, "sinks": peak_table(peaks)},
-        facts
-        | {"gives_maps": bool(shapes), "is_mcan": isinstance(model_files.settings, McanSettings)},
+        facts | {"gives_maps": bool(shapes), "is_mcan": settings.kind == "mcan"},
     )

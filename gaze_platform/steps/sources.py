@@ -16,7 +16,6 @@ from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.networks.study_stimuli import StudyStimuli
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.settings import revisions
-from gaze_platform.settings.hub import PythonSettings
 from gaze_platform.settings.trust import is_trusted
 
 #: How many images have their regions shown while nothing is recorded or selected.
@@ -101,7 +100,7 @@ def model_files(store: OutputStore, name: str) -> Input:
     files = settings.files() + [path for pair in asked.items() for path in settings.files_of(*pair)]
     files += study.files_of_images(settings.reads, shown_images(store))
     folders = [value.is_dir() for _, value in settings if isinstance(value, Path)]
-    trusted = isinstance(settings, PythonSettings) and is_trusted(study.root, settings.path)
+    trusted = (code := settings.code_file()) and is_trusted(study.root, code)
     version = study.plain(model.folder)
     return Input(model, files, [version, model.stimuli.regions_key, folders, trusted])
 

@@ -14,7 +14,7 @@ from gaze_platform.recordings.formats import public_sets
 from gaze_platform.report import wording
 from gaze_platform.report.caveats import caveats
 from gaze_platform.report.methods import methods as paragraphs
-from gaze_platform.report.references import cite_network, cited, data_sets
+from gaze_platform.report.references import after_name, cited, data_sets
 from gaze_platform.report.report import report_files
 from gaze_platform.report.sources import sources_of
 from gaze_platform.schemas.dataframes import as_table
@@ -158,7 +158,7 @@ def test_an_imported_data_set_is_cited_by_its_paper(citation, key):
     ],
 )
 def test_a_network_is_cited_by_its_familys_paper(name, author):
-    assert cite_network(name).lstrip("(").partition(" ")[0] == author
+    assert after_name(name).lstrip(" (").partition(" ")[0] == author
 
 
 def test_a_scan_and_a_probe_get_a_section_a_figure_and_their_methods(free):

@@ -24,7 +24,7 @@ from gaze_platform.schemas.input_tables import QUESTION_ID
 from gaze_platform.schemas.result_tables import IMAGES, MODEL
 from gaze_platform.schemas.schema import Column, Schema, with_interval
 from gaze_platform.settings.compute import Compute
-from gaze_platform.settings.hub import HubSettings, PythonSettings
+from gaze_platform.settings.hub import HubSettings
 from gaze_platform.settings.models import ModelSettings
 from gaze_platform.steps.trial_maps import as_study_gaze
 
@@ -182,7 +182,7 @@ def _require_answers(study: Study, name: str) -> None:
     from gaze_platform.models.hub.families import family_of
 
     study.require_model(name)
-    if not isinstance(model := study.settings.models[name], HubSettings | PythonSettings):
+    if not (model := study.settings.models[name]).can_be_probed:
         raise GazeError(
             f"{name} is of the kind {model.kind}, which cannot be shown another picture. Probe a "
             "model of the kind hub or python."

@@ -113,6 +113,11 @@ def unreadable(name: str | Path, reason: object) -> GazeError:
     )
 
 
+def check_family(settings: HubSettings, *_: object) -> None:
+    """Refuse it before torch is loaded or a card is waited for."""
+    family_of(settings)
+
+
 def refusals(models: Mapping[str, object]) -> Iterator[str]:
     """A sentence for each model of a study that cannot be read. A run says them first."""
     for name, model in models.items():
