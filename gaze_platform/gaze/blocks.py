@@ -1,10 +1,9 @@
-"""Sharing the work on a long session between threads, by blocks of trials or by columns."""
+"""Sharing the work on a long session between threads, by blocks of trials."""
 
 import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
@@ -28,11 +27,3 @@ def map_blocks(work: Callable[[slice], T], sizes: NDArray[np.intp]) -> list[T]:
     cuts = [*np.flatnonzero(np.diff(block, prepend=-1)).tolist(), len(sizes)]
     with ThreadPoolExecutor(_THREADS) as pool:
         return list(pool.map(work, map(slice, cuts[:-1], cuts[1:])))
-
-
-def rows_of(columns: dict[str, np.ndarray], chosen: NDArray[np.bool_]) -> dict[str, np.ndarray]:
-    """The chosen rows of each column."""
-    if len(chosen) <= BLOCK_SIZE:
-        return {name: values[chosen] for name, values in columns.items()}
-    with ThreadPoolExecutor(_THREADS) as pool:
-        return dict(zip(columns, pool.map(itemgetter(chosen), columns.values()), strict=True))

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
-from gaze_platform.gaze.blocks import map_blocks, rows_of
+from gaze_platform.gaze.blocks import map_blocks
 from gaze_platform.gaze.drift import without_drift
 from gaze_platform.gaze.fixations import find_fixations
 from gaze_platform.gaze.fixations.trace import Spans
@@ -56,8 +56,9 @@ class Filtered:
         """The kept samples: ``trial``, ``time_s``, ``duration_ms``, ``x_rel`` and ``y_rel``."""
         session, places = self._session, self._places
         columns = {name: session.samples[name].to_numpy() for name in ("time_s", "duration_ms")}
-        columns = rows_of(columns | {"x_rel": places.x_rel, "y_rel": places.y_rel}, self._is_kept)
-        return with_trial_numbers(columns, session.trials, self._kept_counts, session.of_fixations)
+        columns |= {"x_rel": places.x_rel, "y_rel": places.y_rel}
+        kept = {name: values[self._is_kept] for name, values in columns.items()}
+        return with_trial_numbers(kept, session.trials, self._kept_counts, session.of_fixations)
 
     @cached_property
     def _kept_counts(self) -> NDArray[np.intp]:
@@ -76,10 +77,7 @@ class Filtered:
         lost, on_image = rows.counts(self._places.lost), rows.counts(self._places.on_image)
         counts = (lost, rows.sizes - lost - on_image, on_image - kept, kept)
         fates = dict(zip(FATES, counts, strict=True))
-        added = {"samples": rows.sizes, **fates, "kept_ms": self.kept_ms}
-        own = trials.drop(columns=list(added), errors="ignore")
-        # One concat takes a third of the time of ``assign``, which inserts column by column.
-        return pd.concat([own, pd.DataFrame(added, trials.index, copy=False)], axis=1)
+        return trials.assign(samples=rows.sizes, **fates, kept_ms=self.kept_ms)
 
     @cached_property
     def samples(self) -> pd.DataFrame:

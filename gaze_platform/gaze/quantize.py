@@ -47,16 +47,16 @@ def quantize(kept: pd.DataFrame, regions: Sequence[Regions | None], rule: Quanti
         boxes = _Boxes(shown[block])
         step = BLOCK_SIZE * 16 // boxes.words  # bounds the memory of one long trial's masks
 
-        def pieces() -> Iterable[_Samples]:
+        def batches() -> Iterable[_Samples]:
             for first in range(edges[start], edges[stop], step):
                 rows = slice(first, min(first + step, edges[stop]))
                 owner = trial[rows] - (start + 1)
                 yield owner, boxes.holding(owner, x_rel[rows], y_rel[rows]), duration_ms[rows]
 
         owner, patch, bit, *totals = (
-            _to_smallest(pieces(), stop - start, boxes.words)
+            _to_smallest(batches(), stop - start, boxes.words)
             if rule == "smallest"
-            else _to_all(pieces(), boxes.words)
+            else _to_all(batches(), boxes.words)
         )
         return [owner + start + 1, patch, boxes.numbers[owner, bit], *totals]
 
@@ -135,11 +135,11 @@ def _strip_of(positions: NDArray[np.float64], starts: NDArray[np.float64]) -> ND
     return strip
 
 
-def _to_smallest(pieces: Iterable[_Samples], trials: int, words: int) -> list[np.ndarray]:
+def _to_smallest(batches: Iterable[_Samples], trials: int, words: int) -> list[np.ndarray]:
     """Trial, patch, bit, samples and time, when each sample goes to its lowest bit."""
     width = 64 * words + 1  # the last place is for the samples that no box holds
     samples, dwell_ms = np.zeros(trials * width, np.intp), np.zeros(trials * width)
-    for owner, masks, duration_ms in pieces:
+    for owner, masks, duration_ms in batches:
         # The number of zeros below the lowest set bit of each word; 64 for an empty word.
         zeros = np.bitwise_count(~masks & (masks - np.uint64(1)))
         zeros[:, 1:][np.logical_or.accumulate(masks[:, :-1] != 0, axis=1)] = 0
@@ -151,11 +151,11 @@ def _to_smallest(pieces: Iterable[_Samples], trials: int, words: int) -> list[np
     return [patch // width, patch, patch % width, samples[patch], dwell_ms[patch]]
 
 
-def _to_all(pieces: Iterable[_Samples], words: int) -> list[np.ndarray]:
+def _to_all(batches: Iterable[_Samples], words: int) -> list[np.ndarray]:
     """Trial, patch, bit, samples and time, when each sample goes to all of its bits."""
     runs = []
     # Consecutive samples mostly have the same mask, so only their runs need sorting.
-    for owner, masks, duration_ms in pieces:
+    for owner, masks, duration_ms in batches:
         first = _changes([owner, *masks.T])
         keys = np.column_stack([owner[first].astype(np.uint64), masks[first]])
         runs.append((keys, np.diff(first, append=len(owner)), np.add.reduceat(duration_ms, first)))

@@ -1,4 +1,4 @@
-"""Figures on a session's signal: the size of its steps, and what the quality checks judge."""
+"""Figures on a session's signal: the size of its steps, and what the quality checks look at."""
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from gaze_platform.recordings.sessions import Session, numbers_in
 _LOOK_AT_KEYS_S = 1
 DESCRIBED = ("count", "mean", "std", "min", "q25", "q50", "q75", "max")
 SIGNAL = ("rate_hz", "signal_lost", "irregular_intervals", "frozen_ms")
+_SIDE = 64
 
 
 def describe(values: np.ndarray) -> dict[str, float]:
@@ -36,7 +37,7 @@ def measure(
 
     Gives each trial's ``judged_ms``, ``lost_ms`` and ``frozen_ms``, and the session's ``SIGNAL``.
     Loss is measured against elapsed time, because some trackers write no row for a lost sample.
-    A fixations file says nothing of the time between its rows, so only its rows are judged.
+    A fixations file says nothing of the time between its rows, so only its rows count.
     """
     trials = session.trials
     trial, time_s, x, y, duration_ms = (
@@ -48,12 +49,8 @@ def measure(
 
     seen = np.flatnonzero(~np.isnan(x))
     if session.of_fixations:
-        judged_ms = total(slice(None))
-        return {
-            "judged_ms": judged_ms,
-            "lost_ms": judged_ms - total(seen),
-            "frozen_ms": 0 * judged_ms,
-        }, {}
+        all_ms = total(slice(None))
+        return {"judged_ms": all_ms, "lost_ms": all_ms - total(seen), "frozen_ms": 0 * all_ms}, {}
 
     until_s = _until_typing_s(trials, trial[seen], time_s[seen])
     judged_ms = (until_s - trials.start_s.to_numpy()) * 1000
@@ -107,3 +104,23 @@ def gaze_counts(trials: pd.DataFrame) -> pd.DataFrame:
         for subject, kept in trials[trials.used].groupby("subject").kept
     ]
     return pd.DataFrame(rows, columns=["subject", *DESCRIBED])
+
+
+def pooled_points(kept: pd.DataFrame) -> pd.DataFrame:
+    """``trial``, ``x_rel`` and ``y_rel`` at the centres of 64 × 64 cells, and their ``time_ms``.
+
+    The alignment checks shift and compare these points.
+    """
+    x, y = ((kept[name].to_numpy() * _SIDE).astype(np.int64) for name in ("x_rel", "y_rel"))
+    place = (kept.trial.to_numpy(np.int64) * _SIDE + y) * _SIDE + x
+    runs = np.flatnonzero(np.diff(place, prepend=-1))  # neighbouring samples mostly share a cell
+    places, each = np.unique(place[runs], return_inverse=True)
+    times = np.add.reduceat(kept.duration_ms.to_numpy(float), runs)
+    return pd.DataFrame(
+        {
+            "trial": places // _SIDE**2,
+            "x_rel": (places % _SIDE + 0.5) / _SIDE,
+            "y_rel": (places // _SIDE % _SIDE + 0.5) / _SIDE,
+            "time_ms": np.bincount(each, times).astype(float),
+        }
+    )

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gaze_platform.gaze.blocks import rows_of
 from gaze_platform.recordings.sessions import elapsed_ms
 
 #: Durations are sums of floats: 18 samples of 1/90 s must count as 200 ms.
@@ -66,9 +65,9 @@ def cut_into_trials(
 ) -> pd.DataFrame:
     """The samples that fall in a trial, each with its ``trial``."""
     rows = trial_rows(samples, trials)
-    columns = {name: samples[name].to_numpy() for name in samples}
-    inside = rows_of(columns, covered(*rows, len(samples)))
-    return with_trial_numbers(inside, trials, rows.sizes, of_fixations)
+    inside = covered(*rows, len(samples))
+    columns = {name: samples[name].to_numpy()[inside] for name in samples}
+    return with_trial_numbers(columns, trials, rows.sizes, of_fixations)
 
 
 def with_trial_numbers(
@@ -96,7 +95,7 @@ def trial_edges(samples: pd.DataFrame, count: int) -> NDArray[np.intp]:
 def choose_trials(trials: pd.DataFrame, min_gaze_ms: float) -> pd.DataFrame:
     """Add ``used`` and ``reason`` to a study's trials, which are in order of session and time.
 
-    Their column ``barred`` comes from ``barred_trials``.
+    Their column ``barred`` comes from ``unusable_trials``.
     """
     reason = trials.barred.astype(object)
     short = (reason == "") & (trials.kept_ms < min_gaze_ms - SLACK_MS)

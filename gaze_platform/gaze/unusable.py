@@ -13,7 +13,7 @@ from gaze_platform.settings.checks import Checks
 _ERRORS = ("accuracy_deg", "accuracy_px")
 
 
-def barred_trials(
+def unusable_trials(
     trials: pd.DataFrame,
     infos: Mapping[str, Mapping[str, Any]],
     excluded: Mapping[int, str],
@@ -21,45 +21,35 @@ def barred_trials(
     image_faults: Mapping[str, str],
     limits: Checks,
 ) -> pd.Series:
-    """For each of a study's trials, why it is not used; empty if nothing bars it.
+    """For each of a study's trials, why it is not used; empty if there is no such reason.
 
     ``infos`` has each session's ``session.json``, ``excluded`` the user's reason by row, ``copies``
     each copy's original, and ``image_faults`` has every known question, with its image's fault.
     """
     reason = pd.Series("", trials.index, dtype=object)
 
-    def bar(kind: str, why: pd.Series) -> None:
+    def leave_out(kind: str, why: pd.Series) -> None:
         """The first reason that applies to a trial stands."""
         why = why.reindex(trials.index).astype(object)
         applies = (reason == "") & why.notna() & (why != "")
         reason[applies] = [f"{kind}{text}" for text in why[applies]]
 
-    bar(
-        "excluded: ",
-        pd.Series({row: why or "no reason given" for row, why in excluded.items()}, dtype=object),
-    )
+    given = {row: why or "no reason given" for row, why in excluded.items()}
+    leave_out("excluded: ", pd.Series(given, dtype=object))
     fault = trials.question_id.map(image_faults)
-    bar("", pd.Series("unknown question", trials.index[fault.isna()]))
-    bar("copy: of session ", trials.session.map(copies))
+    leave_out("", pd.Series("unknown question", trials.index[fault.isna()]))
+    leave_out("copy: of session ", trials.session.map(copies))
     tryouts = {key: info["source"] for key, info in infos.items() if info["source"] in NOT_GAZE}
     if (~trials.session[reason == ""].isin(list(tryouts))).any():
-        bar("tryout: the study has people's gaze, and this is ", trials.session.map(tryouts))
-    bar("no regions: ", fault)
+        leave_out("tryout: the study has people's gaze, and this is ", trials.session.map(tryouts))
+    leave_out("no regions: ", fault)
     for name, errors in zip(_ERRORS, calibration_errors(trials, infos), strict=True):
-        figures = {
-            error: Calibration.model_validate({name: error}) for error in errors.dropna().unique()
-        }
-        bar(
-            "unusable: ",
-            errors.map({e: unusable_calibration(c, limits) for e, c in figures.items()}),
-        )
+        figures = {e: Calibration.model_validate({name: e}) for e in errors.dropna().unique()}
+        faults = {error: unusable_calibration(own, limits) for error, own in figures.items()}
+        leave_out("unusable: ", errors.map(faults))
     share = (trials.lost_ms + trials.frozen_ms) / trials.judged_ms.where(trials.judged_ms > 0)
-    bar(
-        "unusable: ",
-        share[share > limits.max_trial_loss + 1e-9].map(
-            "{:.0%} of its time is lost or frozen".format
-        ),
-    )
+    too_high = share[share > limits.max_trial_loss + 1e-9]
+    leave_out("unusable: ", too_high.map("{:.0%} of its time is lost or frozen".format))
     return reason.astype(str)
 
 

@@ -23,7 +23,6 @@ def filtered_gaze(
     """A session's samples within trials, less the lost, the off-image and the saccades."""
     from gaze_platform.gaze import signal
     from gaze_platform.gaze.filtering import filter_session
-    from gaze_platform.gaze.points import pooled_points
 
     session = as_session(raw_sessions)
     result = filter_session(session, Method(filter=filter, drift=drift, ivt=ivt, idt=idt), screen)
@@ -36,7 +35,7 @@ def filtered_gaze(
         **figures,
     }
     tables = {"trials": result.trials.assign(**per_trial), "kept": result.kept}
-    tables["points"] = pooled_points(result.kept)
+    tables["points"] = signal.pooled_points(result.kept)
     tables |= {} if session.of_fixations else {"steps": result.steps}
     return Output(
         tables | ({"fixations": result.fixations} if len(result.fixations) else {}), facts

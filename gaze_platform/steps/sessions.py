@@ -59,7 +59,7 @@ def session_quality(
     excluded = read_exclusions(exclusions).match(trials, sessions, copies)
     image_of, faulty = shown_questions.facts["images"], image_regions.facts["faulty_images"]
     infos = {key: read[key]["info"] for key in ok}
-    barred = unusable.barred_trials(
+    barred = unusable.unusable_trials(
         trials,
         infos,
         excluded.reasons,

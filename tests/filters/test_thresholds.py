@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from gaze_platform.gaze.fixations.degrees import to_degrees
+from gaze_platform.gaze.fixations.trace import to_degrees
 from gaze_platform.settings.method import Method, Screen
 from tests.support.scanpaths import samples_of, scanpath, spans_of
 

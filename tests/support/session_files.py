@@ -7,7 +7,7 @@ from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
 from gaze_platform.gaze.signal import measure
 from gaze_platform.gaze.trials import choose_trials
-from gaze_platform.gaze.unusable import barred_trials
+from gaze_platform.gaze.unusable import unusable_trials
 from gaze_platform.recordings.files import SessionFiles
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.recordings.sessions import Session, read_session
@@ -81,5 +81,5 @@ def chosen_trials(trials, known, min_gaze_ms, excluded=None, faults=None):
     trials = trials.assign(**{name: value for name, value in whole.items() if name not in trials})
     infos = {key: SessionInfo().model_dump() for key in trials.session}
     questions = dict.fromkeys(known, "") | (faults or {})
-    barred = barred_trials(trials, infos, excluded or {}, {}, questions, Checks())
+    barred = unusable_trials(trials, infos, excluded or {}, {}, questions, Checks())
     return choose_trials(trials.assign(barred=barred), min_gaze_ms)

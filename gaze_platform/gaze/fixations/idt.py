@@ -6,8 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 
-from gaze_platform.gaze.fixations.noise import LONGEST_WINDOW_MS, MARGIN, Stretches, step_noise
-from gaze_platform.gaze.fixations.trace import SLACK_MS, Spans, Trace
+from gaze_platform.gaze.fixations.trace import (
+    LONGEST_WINDOW_MS,
+    MARGIN,
+    SLACK_MS,
+    Spans,
+    Stretches,
+    Trace,
+    step_noise,
+)
 from gaze_platform.settings.method import Idt
 
 #: A fixation's end is first sought this many minimum durations ahead. It changes no result.

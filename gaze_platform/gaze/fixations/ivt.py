@@ -3,8 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gaze_platform.gaze.fixations.noise import LONGEST_WINDOW_MS, MARGIN, Stretches, step_noise
-from gaze_platform.gaze.fixations.trace import Spans, Trace, distinct
+from gaze_platform.gaze.fixations.trace import (
+    LONGEST_WINDOW_MS,
+    MARGIN,
+    Spans,
+    Stretches,
+    Trace,
+    step_noise,
+)
 from gaze_platform.settings.method import Ivt
 
 #: Noise may raise the threshold this many times. Beyond that there is no signal to keep.
@@ -43,11 +49,11 @@ def _velocities(
     outermost may count in part. Time is counted in the file's intervals, so jitter in the stamps
     makes no speed. Near the end of a segment, a sample takes the nearest window that fits.
     """
-    # Within a piece, neither the window nor the segment changes.
-    pieces = distinct(np.concatenate([edges, trace.edges]))
-    segment, lengths = trace.segment_of(pieces[:-1]), np.diff(pieces)
+    # Within a part, neither the window nor the segment changes.
+    parts = np.union1d(edges, trace.edges)
+    segment, lengths = trace.segment_of(parts[:-1]), np.diff(parts)
     start, stop = trace.edges[segment], trace.edges[segment + 1]
-    half = np.minimum(halves[edges.searchsorted(pieces[:-1], "right") - 1], (stop - start) // 2)
+    half = np.minimum(halves[edges.searchsorted(parts[:-1], "right") - 1], (stop - start) // 2)
     inner = np.ceil(half).astype(np.intp) - 1
     outer_share = half - inner
     # The difference between the two half windows' sums if the eye moved at one degree per second.

@@ -1,4 +1,4 @@
-"""Gaze as the filters see it: the samples with a position, in unbroken segments."""
+"""Gaze as the filters see it: samples in degrees, in unbroken segments, and their noise."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +7,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gaze_platform.settings.method import Screen
+
 #: Six intervals of 10 ms must count as 60 ms, even between stamps in seconds since 1970.
 SLACK_MS = 0.01
+#: Gaussian noise in two dimensions exceeds four times its median size only once in 2¹⁶ samples.
+MARGIN = 4
+#: A longer window could hold a whole short fixation and the saccades on both sides of it.
+LONGEST_WINDOW_MS = 80
+#: Long enough for fixations to fill most of it, so that medians ignore the saccades.
+_STRETCH_MS = 1000
+#: A stretch's median is taken over this many evenly spread samples, which gives it to within about
+#: 10%.
+_PICKS = 63
 
 
 class Spans(NamedTuple):
@@ -64,10 +75,18 @@ class Trace:
         return np.repeat(self.edges[:-1], lengths), np.repeat(self.edges[1:], lengths)
 
 
-def distinct(places: NDArray[np.intp]) -> NDArray[np.intp]:
-    """``np.unique`` for indices. Its hashing is slower than a sort on arrays this short."""
-    places = np.sort(places)
-    return places[np.diff(places, prepend=-1) > 0]
+def to_degrees(
+    x_share: NDArray[np.float64], y_share: NDArray[np.float64], screen: Screen
+) -> NDArray[np.complex64]:
+    """Angles from the screen's centre as ``x + iy``, for eyes straight in front of that centre.
+
+    The shares run from 0 to 1 over the screen. As complex numbers, positions add and average like
+    vectors, and ``abs`` of a difference is a distance. Single precision gives 0.00001°.
+    """
+    sizes = screen.width_cm / screen.distance_cm, screen.height_cm / screen.distance_cm
+    tangents = np.column_stack([(x_share - 0.5) * sizes[0], (y_share - 0.5) * sizes[1]])
+    with np.errstate(over="ignore"):  # a position too far off for single precision is at 90°
+        return (np.arctan(tangents, dtype=np.float32) * (180 / np.pi)).view(np.complex64).ravel()
 
 
 def bridge_gaps(
@@ -94,5 +113,49 @@ def bridge_gaps(
     if alone.any():
         seen[rows[alone]] = False
         rows, stamps, cut = np.flatnonzero(seen), time_s[seen], cut[np.append(~alone, True)]
-    trial_edges = distinct(np.append(rows.searchsorted(trial_starts), len(rows)))
+    trial_edges = np.unique(np.append(rows.searchsorted(trial_starts), len(rows)))
     return Trace(rows, stamps, position[seen], np.flatnonzero(cut), trial_edges, interval_ms)
+
+
+class Stretches:
+    """Each trial's samples, in equal parts of one to two seconds; a shorter trial is one part.
+
+    Noise is measured in each, as it changes with the head's position. Stretch ``i`` is the samples
+    from ``edges[i]`` up to ``edges[i + 1]``.
+    """
+
+    def __init__(self, trace: Trace) -> None:
+        starts, counts = trace.trial_edges[:-1], np.diff(trace.trial_edges)
+        parts = np.clip(counts * trace.interval_ms // _STRETCH_MS, 1, counts).astype(np.intp)
+        trial = np.repeat(np.arange(len(parts)), parts)
+        part = np.arange(len(trial)) - (np.cumsum(parts) - parts)[trial]
+        first = starts[trial] + part * counts[trial] // parts[trial]
+        self.edges = np.append(first, len(trace))
+        self._lengths = np.diff(self.edges)
+        shares = (np.arange(_PICKS) + 0.5) / _PICKS
+        self._picks = first[:, None] + (self._lengths[:, None] * shares).astype(np.intp)
+
+    def scatter(self, vectors: NDArray[np.complex64]) -> NDArray[np.float64]:
+        """Per stretch, the median distance of the samples' vectors from their median vector.
+
+        A steady movement shifts all the vectors alike, and so does not pass for noise.
+        """
+        picked = vectors[self._picks]
+        picked -= (_medians(picked.real) + 1j * _medians(picked.imag))[:, None]
+        return _medians(np.abs(picked)).astype(float)
+
+    def per_sample(self, values: np.ndarray) -> np.ndarray:
+        return np.repeat(values, self._lengths)
+
+
+def step_noise(trace: Trace, stretches: Stretches) -> NDArray[np.float64]:
+    """Per stretch, the median step in degrees that noise makes from one sample to the next."""
+    steps = np.empty_like(trace.position)
+    np.subtract(trace.position[1:], trace.position[:-1], out=steps[1:])
+    steps[trace.edges[:-1]] = steps[trace.edges[:-1] + 1]
+    return stretches.scatter(steps)
+
+
+def _medians(rows: np.ndarray) -> np.ndarray:
+    # On short rows, NumPy's vectorised sort is several times faster than its median.
+    return np.sort(rows, axis=1)[:, _PICKS // 2]
