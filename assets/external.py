@@ -34,6 +34,8 @@ EXTERNAL = [
     _external(sources.selection, "stimuli", input_tables.SELECTION),
     _external(sources.images, "stimuli"),
     _external(sources.regions, "stimuli", input_tables.REGIONS),
+    _external(sources.areas, "stimuli", input_tables.AREAS),
+    _external(sources.subjects, "gaze", input_tables.SUBJECTS),
     _external(sources.exclusions, "ground_truth", input_tables.EXCLUSIONS),
     _external(sources.model_files, "attention", key="checkpoints"),
     _external(sources.model_files, "attention"),

@@ -1,5 +1,7 @@
 """The schemas of the tables that users supply."""
 
+from dataclasses import replace
+
 from gaze_platform.schemas.schema import Column, Schema
 
 QUESTION_ID = Column("question_id", "text", "The question's id")
@@ -82,6 +84,22 @@ REGIONS = Schema(
         Column("region", "text", "Only checked against the rows' order", optional=True, blank=True),
     ),
 )
+_SHAPE = (
+    IMAGE_ID,
+    Column("question_id", "text", "The question, if the area is for one only"),
+    *(column for column in REGIONS.columns if column.kind == "number"),
+    Column("polygon", "text", "In place of the box: x and y of each corner in turn"),
+    Column("mask", "text", "A PNG file in Base64, which covers the box, or else the picture"),
+)
+AREAS = Schema(
+    "areas",
+    "One labelled part of a picture",
+    (
+        Column("label", "text", "What is there"),
+        *(replace(column, optional=True, blank=True) for column in _SHAPE),
+    ),
+)
+SUBJECTS = Schema("subjects", "One subject, with any further columns", (SUBJECT,))
 EXCLUSIONS = Schema(
     "exclusions",
     "A session, or some of its trials, to leave out",

@@ -43,6 +43,8 @@ class Stimuli(Section):
     annotations: StudyPath | None = None
     images: StudyPath | None = None
     regions: Annotated[Grid | Path, PlainValidator(_grid_or_path)] | None = None
+    #: Labelled parts of the pictures, for what a model misses. The default is labelled regions.
+    areas: StudyPath | None = None
     #: Whose gaze it is, for the report. An import of a public data set writes it.
     citation: str = ""
 

@@ -67,6 +67,18 @@ def exclusions(store: OutputStore, _: str) -> Input:
 
 
 @source()
+def subjects(store: OutputStore, _: str) -> Input:
+    """`subjects.csv`: each subject's columns, such as expertise, for `[groups]`."""
+    return Input(path := store.study.root / "subjects.csv", [path])
+
+
+@source()
+def areas(store: OutputStore, _: str) -> Input:
+    """`stimuli.areas`: labelled parts of the pictures."""
+    return Input(path := store.study.settings.stimuli.areas, [path], bool(path))
+
+
+@source()
 def images(store: OutputStore, _: str) -> Input:
     """`stimuli.images`: the pictures."""
     study = store.study

@@ -42,6 +42,7 @@ def read_annotations(path: Path) -> pd.DataFrame:
 
     The corners are those of the shape's bounding box. A shape that is no box has an ``outline``, in
     the form of COCO's ``segmentation``: polygons as lists of x, y, x, y, or run lengths.
+    LabelMe's mask is a PNG file in Base64, which covers the box.
     """
     if path.suffix.lower() == ".xml":
         shapes = _voc(path)
@@ -113,6 +114,7 @@ class _LabelMeShape(_Entry):
     label: str
     points: list[tuple[float, float]] = Field(min_length=1)
     shape_type: str | None = "polygon"
+    mask: str | None = None
 
 
 class _LabelMe(_Entry):
@@ -132,7 +134,7 @@ def _labelme(path: Path, given: _LabelMe) -> Iterator[_Shape]:
             radius = np.hypot(*(points[-1] - points[0]))
             points = points[0] + radius * np.column_stack([np.cos(turns), np.sin(turns)])
         (x1, y1), (x2, y2) = points.min(axis=0), points.max(axis=0)
-        outline = None if kind in ("rectangle", "mask") else [points.ravel().tolist()]
+        outline = shape.mask if kind in ("rectangle", "mask") else [points.ravel().tolist()]
         yield _Shape(path.stem, x1, y1, x2, y2, given.width, given.height, shape.label, outline)
 
 
