@@ -17,7 +17,12 @@ from gaze_platform.models.base import Prediction
 from gaze_platform.notebook.attention import Attention, read_models
 from gaze_platform.notebook.fixations import as_session, read_fixations
 from gaze_platform.notebook.pictures import GivenPictures, Images
-from gaze_platform.notebook.stimulus_tables import checked_questions, checked_regions
+from gaze_platform.notebook.stimulus_tables import (
+    Areas,
+    checked_areas,
+    checked_questions,
+    checked_regions,
+)
 from gaze_platform.notebook.validation import checked_frame, is_plain
 from gaze_platform.quality.verdicts import validate_plainly
 from gaze_platform.schemas.dataframes import as_table
@@ -56,6 +61,7 @@ def evaluate(
     groups: Sequence[str] = (),
     as_given: Sequence[str] = (),
     images: Images | None = None,
+    areas: Areas | None = None,
 ) -> dict[str, pd.DataFrame]:
     """Score models' attention against people's gaze. Nothing is written, and no input is changed.
 
@@ -91,6 +97,10 @@ def evaluate(
     images
         The pictures, so that models are also compared with an edge detector: a folder, or a dict
         from image ids to files, PIL images or arrays.
+    areas
+        Labelled parts of the pictures, to see what a model misses: a DataFrame of ``image_id`` or
+        ``question_id``, ``label``, and ``x1`` to ``y2``, a ``polygon`` or a ``mask``; a dict of
+        masks by id and label; or a path. The default is the ``regions`` that have a ``label``.
 
     Returns
     -------
@@ -137,6 +147,7 @@ def evaluate(
         "raw_sessions": Parts({_SESSION: raw}, "session"),
         "image_regions": Tables.of(regions_output(by_image, {}, [], pictures.picture)),
         "images": pictures,
+        "areas": None if areas is None else checked_areas(areas),
         "region_features": None,
         "validate": validate_plainly,
         "model_files": {name: _GivenModel(each) for name, each in given.items()},

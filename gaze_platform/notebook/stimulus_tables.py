@@ -1,19 +1,26 @@
-"""Questions and regions from DataFrames."""
+"""Questions, regions and areas from DataFrames."""
 
+import os
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
-from gaze_platform.notebook.validation import checked_frame
+from gaze_platform.notebook.validation import checked_frame, flat_frame
 from gaze_platform.schemas.dataframes import among
-from gaze_platform.schemas.input_tables import CORNERS, QUESTIONS, REGIONS
+from gaze_platform.schemas.input_tables import AREAS, CORNERS, QUESTIONS, REGIONS
 from gaze_platform.schemas.schema import Schema
 from gaze_platform.settings.stimuli import Grid
 from gaze_platform.stimuli import regions as boxes
+from gaze_platform.stimuli.areas import read_areas, with_outlines
+from gaze_platform.stimuli.masks import as_text
 from gaze_platform.stimuli.regions import Regions
 
+Areas: TypeAlias = pd.DataFrame | Mapping[Any, Mapping[Any, Any]] | str | os.PathLike[str]
 _SIZE = ["image_width", "image_height"]
 # There are no pictures to take sizes from, and no use for a question's wording.
 _BOXES = [
@@ -21,9 +28,8 @@ _BOXES = [
     for c in REGIONS.columns
     if c.name in ("image_id", *CORNERS, *_SIZE)
 ]
-_REGIONS = replace(
-    REGIONS, columns=(*_BOXES, *(c for c in REGIONS.columns if c.name in ("region", "question_id")))
-)
+_FURTHER = (c for c in REGIONS.columns if c.name in ("region", "question_id", "label"))
+_REGIONS = replace(REGIONS, columns=(*_BOXES, *_FURTHER))
 _IMAGES = Schema("images", "One image", tuple(c for c in _BOXES if c.name not in CORNERS))
 _QUESTIONS = replace(QUESTIONS, columns=tuple(c for c in QUESTIONS.columns if c.name != "question"))
 
@@ -58,6 +64,28 @@ def checked_regions(regions: pd.DataFrame, image_ids: pd.Series) -> dict[str, Re
             f"{list_first(table.rows_of, 3)}. Add the boxes, or write the ids alike."
         )
     return {key: table.regions(key, f"regions, image {key}") for key in image_ids.unique()}
+
+
+def checked_areas(areas: Areas) -> pd.DataFrame:
+    """As ``read_areas`` gives them."""
+    if isinstance(areas, str | os.PathLike):
+        return read_areas(Path(areas).expanduser())
+    if isinstance(areas, Mapping) and all(isinstance(own, Mapping) for own in areas.values()):
+        masks = [(str(k), str(label), _mask(m)) for k in areas for label, m in areas[k].items()]
+        return pd.DataFrame(masks, columns=["name", "label", "outline"])
+    rows, as_cells = flat_frame(areas, "areas"), {"polygon": _polygon, "mask": _mask}
+    cells = {n: rows[n].map(make, "ignore") for n, make in as_cells.items() if n in rows}
+    return with_outlines(checked_frame(rows.assign(**cells), AREAS, "areas"), "areas")
+
+
+def _polygon(corners: Any) -> str:
+    return " ".join(map(str, np.ravel(np.array(corners, object))))
+
+
+def _mask(given: Any) -> str:
+    if not isinstance(given, str) and np.ndim(given) != 2:
+        raise GazeError(f"areas has a mask of shape {np.shape(given)}. Give it as [rows, columns].")
+    return given if isinstance(given, str) else as_text(np.asarray(given) > 0)
 
 
 def checked_questions(questions: pd.DataFrame | None, fixations: pd.DataFrame) -> pd.DataFrame:

@@ -73,7 +73,7 @@ def test_it_gives_the_tables_of_a_run(tables, tmp_path):
     assert "=1+1" in set(written["question_scores"].answer)
     assert set(written["agreement"].subject) == set(NAMES.values())
     for name, table in tables.items():
-        assert len(table) or name in of_networks, name
+        assert len(table) or name in of_networks or name.startswith(("area_", "group_")), name
         pair = [
             t.drop(columns=["session", "trial"], errors="ignore") for t in (table, written[name])
         ]
