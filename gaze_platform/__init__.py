@@ -10,6 +10,7 @@ from gaze_platform.errors import GazeError
 
 __all__ = [
     "GazeError",
+    "Scorer",
     "evaluate",
     "expectation_check",
     "grid_regions",
@@ -21,7 +22,15 @@ __all__ = [
 
 if TYPE_CHECKING:
     from expectations.lab import expectation_check
-    from gaze_platform.notebook import evaluate, grid_regions, look, plot, read_maps, read_results
+    from gaze_platform.notebook import (
+        Scorer,
+        evaluate,
+        grid_regions,
+        look,
+        plot,
+        read_maps,
+        read_results,
+    )
 else:
     # These names need pandas or Dagster. They are imported on first use, so that the gaze command
     # starts quickly.

@@ -48,9 +48,11 @@ def scored(scored_once, tmp_path):
 
 @pytest.fixture(autouse=True, scope="session")
 def own_configuration(tmp_path_factory):
-    """No test reads or writes what the user has trusted."""
+    """No test reads or writes what the user has trusted or downloaded, or downloads data."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GAZE_CONFIG_DIR", str(tmp_path_factory.mktemp("configuration")))
+        patch.setenv("GAZE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("GAZE_DATA_URL", "nowhere:")
         yield
 
 

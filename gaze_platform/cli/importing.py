@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import click
 
+from gaze_platform.bench.sets import SETS
 from gaze_platform.cli.terminal import study_argument, track
 from gaze_platform.errors import GazeError, counted, list_first
 from gaze_platform.recordings.names import pseudonym
@@ -120,9 +121,33 @@ def _subject(context: click.Context, _: click.Parameter, given: str | None) -> s
         raise click.BadParameter(str(error)) from None
 
 
+def _copies(context: click.Context, _: click.Parameter, given: tuple[str, ...]) -> dict[str, Path]:
+    copies = {}
+    for pair in given:
+        name, _equals, folder = pair.partition("=")
+        if name not in SETS or name in copies or not folder:
+            raise click.BadParameter(
+                f"{pair!r} should be NAME=FOLDER, with each name once. Names: {', '.join(SETS)}."
+            )
+        copies[name] = Path(folder).expanduser()
+        if not copies[name].is_dir():
+            raise click.BadParameter(f"{folder} is no folder.")
+    return copies
+
+
+data_option = click.option(
+    "--data",
+    "copies",
+    multiple=True,
+    metavar="NAME=FOLDER",
+    callback=_copies,
+    help="A copy of a frozen set's repository, in place of the download. Repeat it for each set.",
+)
+
+
 @click.command("import")
 @study_argument
-@click.argument("files", nargs=-1, required=True, type=_FILE_OR_FOLDER)
+@click.argument("given", nargs=-1, required=True, metavar="FILES...")
 @click.option(
     "--stimuli",
     type=_FILE,
@@ -152,14 +177,16 @@ def _subject(context: click.Context, _: click.Parameter, given: str | None) -> s
     is_flag=True,
     help="Import afresh what was imported before. The old files are kept in replaced/.",
 )
+@data_option
 @_reading_options
-def import_(study: Path, files: tuple[Path, ...], **flags: Any) -> None:
+def import_(study: Path, given: tuple[str, ...], copies: dict[str, Path], **flags: Any) -> None:
     """Turn trackers' exports or public data sets into sessions.
 
     Reads Tobii Pro Lab, Tobii Studio, Tobii SDK dumps, PyGaze, PsychoPy's Tobii logs, E-Prime,
     Gazepoint, EyeLink ASC, SMI, jsPsych, BIDS, and any table whose columns you name. Makes a whole
     study of the folder of TASKVIS, OSIE, Winograd or a pysaliency data set, of COCO-Search18, or of
-    a table of subject, image_id or question_id, x, y and duration_ms.
+    a table of subject, image_id or question_id, x, y and duration_ms. The name of a frozen set
+    (osie-100, taskvis or winograd) downloads it.
 
     It asks for what a file does not say, names each recording that it leaves out, and never
     overwrites one.
@@ -173,6 +200,17 @@ def import_(study: Path, files: tuple[Path, ...], **flags: Any) -> None:
 
     if flags["trials"] and (flags["stimuli"] or flags["between"]):
         raise click.UsageError("--trials gives the trials, so leave out --stimuli and --between.")
+    files = []
+    for text in given:
+        is_path = Path(text).exists() and Path(text).resolve() != study
+        if (frozen := SETS.get(text)) and (copies.get(text) or not is_path):
+            click.echo(frozen.notice)
+            files.append(frozen.fetch(copies.pop(text, None), track))
+            flags["first"] = flags["first"] or frozen.first
+        else:
+            files.append(_FILE_OR_FOLDER(text, ctx=click.get_current_context()))
+    if copies:
+        raise click.UsageError(f"--data gives a copy of {list_first(copies)}, which is not named.")
     hints = Hints(**{field.name: flags.pop(field.name) for field in fields(Hints)})
     outcome = import_files(study, files, Request(hints, **flags), track)
     new = sum(session.new for session in outcome.sessions)

@@ -41,7 +41,7 @@ def show_results(store: OutputStore) -> list[str]:
     facts = [store.facts(name) for name in with_upstream(STEPS) if STEPS[name].per == "study"]
     blocks = [block for f in facts for block in f.get("terminal", []) if counts["sessions"]]
     for number, block in enumerate(filter(None, blocks)):
-        _show(out, block, "" if number else "bold")
+        show_block(out, block, "" if number else "bold")
     warnings, faults = (
         list(dict.fromkeys(m for f in facts for m in f.get(kind, [])))
         for kind in ("warnings", "faults")
@@ -55,7 +55,7 @@ def show_results(store: OutputStore) -> list[str]:
     return faults
 
 
-def _show(out: Console, block: Any, style: str) -> None:
+def show_block(out: Console, block: Any, style: str = "") -> None:
     """A paragraph, or a table's ``title`` and its ``rows``, of which the first has the headings."""
     if isinstance(block, str):
         out.print(f"\n{printable(block)}", style=style)

@@ -75,7 +75,9 @@ def read_osie(folder: Path) -> Scanpaths:
 def read_taskvis(folder: Path) -> Scanpaths:
     """Questions on charts. A fixation lasts until the next, or until the chart is taken away."""
     charts = _taskvis_table(folder / "images.txt", "imageID", "filename").filename
-    pictures = {chart: folder / "images" / Path(name).name for chart, name in charts.items()}
+    # The published folder "images" lacks one of the listed charts.
+    there = {p.name: p for name in ("images_all", "images") for p in (folder / name).glob("*")}
+    pictures = {c: there[Path(name).name] for c, name in charts.items() if Path(name).name in there}
     asked = _taskvis_table(folder / "tasks.txt", "imageID", "task", "question")
     asked = asked[asked.index.isin(charts.index)]
     questions = asked.assign(question_id=asked.index + "-" + asked.task, image_id=asked.index)
