@@ -11,7 +11,8 @@ import numpy as np
 from gaze_platform.demo.scenes import COLOURS, KINDS, Scene, Thing
 
 _PER_TYPE = 3
-_SLIPS = 0.06
+#: The share of the human answers that are given at random.
+_GUESSES = 0.06
 _CHOICES = {"yes/no": ("yes", "no"), "number": ("0", "1", "2", "3", "4"), "other": COLOURS}
 
 _Draft = tuple[str, str, list[Thing]]  # the words, the true answer and the objects to look at
@@ -33,7 +34,9 @@ def ask(scene: Scene, rng: np.random.Generator) -> list[Question]:
     questions: list[Question] = []
     for answer_type, drafts in (("yes/no", _whether), ("number", _count), ("other", _colour)):
         for text, truth, targets in islice(drafts(scene, rng), _PER_TYPE):
-            given = np.where(rng.random(10) < _SLIPS, rng.choice(_CHOICES[answer_type], 10), truth)
+            given = np.where(
+                rng.random(10) < _GUESSES, rng.choice(_CHOICES[answer_type], 10), truth
+            )
             number = f"{scene.image_id}{len(questions):03}"
             answers = tuple(given.tolist())
             questions.append(Question(number, scene, text, answer_type, answers, tuple(targets)))

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from gaze_platform.engine.cluster import Cluster
 from gaze_platform.engine.code import package_version
@@ -17,7 +16,7 @@ from gaze_platform.engine.step import analysis_results
 from gaze_platform.engine.study import open_study
 from gaze_platform.errors import GazeError, counted, list_first, printable
 from gaze_platform.export import archive
-from gaze_platform.io.text import read_json
+from gaze_platform.io.text import read_json, validated
 from gaze_platform.networks.gpu import Gpu
 from gaze_platform.progress import Track
 from gaze_platform.settings import load_settings
@@ -64,13 +63,9 @@ def verify(path: Path, validate: object, track: Track, say: Callable[[str], obje
 def _manifest(folder: Path) -> archive.Manifest:
     if not (folder / archive.MANIFEST).exists():
         raise GazeError(f'it has no {archive.MANIFEST}. Name a file of "gaze export --bundle".')
-    try:
-        return archive.Manifest.model_validate(read_json(folder / archive.MANIFEST))
-    except ValidationError as error:
-        raise GazeError(
-            f"{archive.MANIFEST} is damaged, or of a newer format. Upgrade Gaze Platform, or fetch "
-            "the bundle again."
-        ) from error
+    advice = "Fetch the bundle again; or if it is of a newer format, upgrade Gaze Platform."
+    content = read_json(folder / archive.MANIFEST)
+    return validated(archive.Manifest, content, archive.MANIFEST, advice)
 
 
 def _changes(manifest: archive.Manifest, folder: Path, passed_over: list[str]) -> Iterator[str]:

@@ -62,12 +62,12 @@ def measure(
     # A mouse really stands still, so it never counts as frozen.
     is_mouse = session.info.source == "mouse"
     frozen = np.repeat(still * interval_ms > max_frozen_ms + SLACK_MS, still) & (not is_mouse)
-    judged = time_s[seen] <= until_s[trial[seen] - 1]
-    seen_ms = total(seen[judged])
+    in_view = time_s[seen] <= until_s[trial[seen] - 1]
+    seen_ms = total(seen[in_view])
     per_trial = {
         "judged_ms": judged_ms,
         "lost_ms": np.maximum(judged_ms - seen_ms, 0),
-        "frozen_ms": total(seen[judged & frozen]),
+        "frozen_ms": total(seen[in_view & frozen]),
     }
     if not judged_ms.sum() or not interval_ms:
         return per_trial, {"signal_lost": 1.0}

@@ -13,7 +13,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.stimuli.images import open_image
 
 _SIDE, _CELLS = 128, 32
-#: This many pictures are enough to judge the alignment.
+#: This many pictures are enough to check the alignment.
 _ENOUGH = 40
 
 
