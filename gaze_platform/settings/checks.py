@@ -14,9 +14,11 @@ class Checks(Section):
 
     #: Models, subjects, sessions, "gaze" or "regions" that are scored even if they seem misaligned.
     as_given: list[str] = Field(default=[])
+    #: A trial that has more than this share of its time lost or frozen is unusable.
     max_trial_loss: float = Field(default=0.5, ge=0, le=1)
+    #: A calibration is unusable if its error is over this many times the limit of accuracy.
     unusable_accuracy_factor: float = Field(default=2, ge=1)
-    min_kept_samples: int = Field(default=20, ge=0)
+    min_kept_samples: int = Field(default=20, ge=0)  #: For the check ``kept_samples``.
     max_thin_trials: float = Field(default=0.2, ge=0, le=1)
     max_signal_lost: float = Field(default=0.3, ge=0, le=1)
     min_on_image: float = Field(default=0.5, ge=0, le=1)
@@ -31,7 +33,7 @@ class Checks(Section):
     min_kappa: float = Field(default=0.3, ge=-1, le=1)
     min_pair_agreement: float = Field(default=0.1, ge=0, le=1)
     min_pair_kappa: float = Field(default=0.2, ge=-1, le=1)
-    min_subjects: int = Field(default=3, ge=1)
+    min_subjects: int = Field(default=3, ge=1)  #: For the check ``enough_subjects``.
     max_short_questions: float = Field(default=0.1, ge=0, le=1)
     max_empty_questions: float = Field(default=0.1, ge=0, le=1)
     min_coverage: float = Field(default=1.0, ge=0, le=1)

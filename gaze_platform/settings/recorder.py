@@ -25,27 +25,32 @@ _CONSENT = (
 class Recorder(Section):
     """The protocol of a sitting. Without ``instructions``, the protocol's own are shown."""
 
-    layout: Layout = "together"
+    layout: Layout = "together"  #: The order in which picture, question and answer are shown.
+    #: Seconds for which a picture stays. Without it, a key ends the picture.
     view_s: float | None = Field(default=None, ge=0.1, le=600)
-    picture_size: str = "fit"
-    dot: bool = True
-    choices: list[_Text] = Field(default=[])
-    choices_column: _Text | None = None
-    choice_keys: _Text = "123456789"
-    practice: list[_Text] = Field(default=[])
+    picture_size: str = "fit"  #: "fit", "original", or the longer side as "800px" or "20deg".
+    dot: bool = True  #: Whether a fixation dot comes before each picture.
+    choices: list[_Text] = Field(default=[])  #: Answers to choose by a key, in place of typing.
+    choices_column: _Text | None = None  #: The questions' column with choices, as red|green.
+    choice_keys: _Text = "123456789"  #: The key of each choice, in their order.
+    practice: list[_Text] = Field(default=[])  #: Ids of questions to ask first, and not score.
+    #: A subject who gets a smaller share of the practice right is shown no scored picture.
     min_practice_score: float = Field(default=0, ge=0, le=1)
-    one_question_per_picture: bool = False
-    session_questions: int = Field(default=50, ge=1)
-    seed: int = 0
+    one_question_per_picture: bool = False  #: Whether a subject sees each picture only once.
+    session_questions: int = Field(default=50, ge=1)  #: Questions before a rest.
+    seed: int = 0  #: Changes every subject's order.
+    #: The text that your ethics board approved. A long one is split into pages at blank lines.
     consent: str = Field(default=_CONSENT, min_length=1)
-    instructions: str | None = Field(default=None, min_length=1)
+    instructions: str | None = Field(default=None, min_length=1)  #: What subjects are told to do.
+    #: The recorder's own words, by the keys of prompts.toml.
     prompts: Annotated[dict[str, str], AfterValidator(checked_prompts)] = Field(default={})
-    font: StudyPath | None = None
-    calibrate: bool = True
+    font: StudyPath | None = None  #: A .ttf or .otf file, if Roboto and DejaVu Sans lack letters.
+    calibrate: bool = True  #: If false, the calibration of the maker's program is only validated.
+    #: Seconds for each dot of a calibration. The eyes get the first half to settle.
     target_s: float = Field(default=2.0, ge=0.2, le=10)
-    monitor: int = Field(default=1, ge=1, le=64)
-    tobii_address: str | None = None
-    tobii_licenses: list[StudyPath] = Field(default=[])
+    monitor: int = Field(default=1, ge=1, le=64)  #: The tracker's; 1 is the main one.
+    tobii_address: str | None = None  #: A tracker on the network is used only if named here.
+    tobii_licenses: list[StudyPath] = Field(default=[])  #: Licence files, as a 4C needs.
 
     def say(self, key: str, **values: object) -> str:
         """A prompt in the study's words, with its placeholders filled."""

@@ -39,9 +39,11 @@ def _grid_or_path(value: object, info: ValidationInfo) -> Grid | Path:
 class Stimuli(Section):
     """What people and models are shown."""
 
+    #: A CSV, JSON or JSON Lines file. Leave it out for free viewing.
     questions: StudyPath | None = None
-    annotations: StudyPath | None = None
-    images: StudyPath | None = None
+    annotations: StudyPath | None = None  #: VQA v2's human answers and answer types.
+    images: StudyPath | None = None  #: The pictures' folder. Optional if the regions give sizes.
+    #: A file or folder of boxes or features, or a grid. Without it or a detector, "grid:8x6".
     regions: Annotated[Grid | Path, PlainValidator(_grid_or_path)] | None = None
     #: Labelled parts of the pictures, for what a model misses. The default is labelled regions.
     areas: StudyPath | None = None
