@@ -8,7 +8,7 @@ import pandas as pd
 
 from gaze_platform.analyses.areas.shares import Covers
 from gaze_platform.analyses.bits.comparisons import Fits, model_bits
-from gaze_platform.metrics.lattice import as_trial_maps, third_shares, weight_cells
+from gaze_platform.metrics.lattice import as_trial_maps, part_shares, weight_cells
 from gaze_platform.stimuli.areas import area_masks
 from gaze_platform.stimuli.regions import Regions
 
@@ -46,7 +46,7 @@ def named(seed: int, images: int, subjects: int) -> dict[str, set[str]]:
     kept = pd.DataFrame(np.concatenate(points), columns=["x_rel", "y_rel"])
     kept = kept.assign(trial=np.arange(len(trials)).repeat(_FIXATIONS) + 1, duration_ms=250.0)
     rows = pd.DataFrame(trials, columns=["image_id", "question_id", "subject"])
-    gaze = as_trial_maps(rows, third_shares(kept, len(rows)))
+    gaze = as_trial_maps(rows, part_shares(kept, len(rows), ()))
     table = pd.DataFrame(shapes, columns=["image_id", "label", "x1", "y1", "x2", "y2"])
     regions = dict.fromkeys(maps["whole"], own)
     masks = area_masks(table, {key: key for key in regions}, regions, 256)[0]

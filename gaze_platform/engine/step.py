@@ -114,7 +114,8 @@ class Step:
     def settings(self, settings: "Settings", part: str) -> dict[str, object]:
         """Its keyword arguments but for the resources: a table of ``study.toml``, or one key."""
         named: dict[str, object] = {"settings": settings, "part": part}
-        named = dict(settings.checks) | dict(settings.method) | dict(settings) | named
+        for table in (settings, settings.method, settings.checks, settings.groups):
+            named = dict(table) | named
         return {name: named[name] for name in self.keywords if name not in RESOURCES}
 
 

@@ -120,6 +120,8 @@ def _personal_data(contents: Contents, pictures: bool) -> Iterator[str]:
         yield "The subjects' answers, as they gave them."
     if further := [name for name in columns if name not in TRIALS.names]:
         yield f"These further columns of the trials: {listed(further, limit=99)}."
+    if further := [name for name in contents.results["subjects"] if name != "subject"]:
+        yield f"These columns of subjects.csv, which make groups: {listed(further, limit=99)}."
     if pictures:
         yield "The pictures, without their metadata. They may show people, or belong to others."
 

@@ -38,7 +38,7 @@ from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.regions import to_rows
 
 #: The further columns of a trials file that scoring reads, beside those in ``[groups]``.
-_READ = ("accuracy_deg", "accuracy_px", "typing_s", "answered_s")
+_READ = ("accuracy_deg", "accuracy_px", "typing_s", "answered_s", "shown_s")
 #: A path up to its root, or its last drive, empty or hidden folder, or step upwards.
 _PATH_START = re.compile(r"^(.*/)?([^/]*:[^/]*|\.[^/]*|)/")
 _AS_GIVEN = (
@@ -136,6 +136,7 @@ class Contents:
         if len(chosen := selection[among(selection.question_id, asked.question_id)]):
             write_csv(folder / "selection.csv", chosen, inputs.SELECTION)
         stimuli = {"questions": "questions.csv", "regions": "regions.csv"}
+        stimuli |= {"areas": "areas.csv"} if self.results.settings.stimuli.areas else {}
         annotations = [
             {"question_id": row.question_id, "answer_type": row.answer_type}
             | {"answers": [{"answer": answer} for answer in row.answers]}

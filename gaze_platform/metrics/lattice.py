@@ -1,8 +1,9 @@
 """Gaze, maps and weights on one lattice of 32 × 32 cells of relative position."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from gaze_platform.stimuli.regions import Regions
 
 SIDE = 32
 CELLS = SIDE**2
-THIRDS = ("early", "middle", "late")
 #: The blur's standard deviation, as a share of the image's longer side.
 BLUR = 0.03
 Numbers = NDArray[np.intp]
@@ -27,23 +27,29 @@ Cells = NDArray[np.float64]
 Sparse = Any
 
 
-def third_shares(kept: pd.DataFrame, trials: int) -> Sparse:
-    """A row per trial of a session, with the cells of each third of its kept time side by side.
+def part_shares(
+    kept: pd.DataFrame, trials: int, ends: Iterable[float], spans: np.ndarray | None = None
+) -> Sparse:
+    """A row per trial of a session: its shares of the cells, and then those in each time window.
 
-    A third's shares sum to 1. A fixation that spans two thirds is divided between them.
+    ``spans`` has the start and the end of each sample, on the axis of the windows' ``ends``. The
+    default counts thirds of a trial's kept time. A sample in two windows is divided between them.
     """
-    kept = kept[kept.duration_ms > 0]
     row, column = ((kept[name].to_numpy() * SIDE).astype(np.int32) for name in ("y_rel", "x_rel"))
     trial, cell = kept.trial.to_numpy(np.int32) - 1, row * SIDE + column
     runs = np.flatnonzero(np.diff(cell, prepend=-1) | np.diff(trial, prepend=-1))
-    trial, cell, time = trial[runs], cell[runs], np.add.reduceat(kept.duration_ms.to_numpy(), runs)
-    totals = np.bincount(trial, time, trials)
-    ends = time.cumsum() - (totals.cumsum() - totals)[trial]
-    edges = np.stack([ends - time, ends]) / totals[trial] * len(THIRDS)
-    before, after = np.clip(edges[:, :, None] - np.arange(len(THIRDS)), 0, 1)
-    run, third = np.nonzero(after - before > 1e-12)
-    places = trial[run], (third * CELLS + cell[run]).astype(np.int32)
-    return sparse.csr_array(((after - before)[run, third], places), (trials, len(THIRDS) * CELLS))
+    time = kept.duration_ms.to_numpy(float)
+    if spans is None:
+        totals = np.bincount(trial, time, trials)
+        until = time.cumsum() - (totals.cumsum() - totals)[trial]
+        spans = np.stack([until - time, until]) / totals[trial].clip(1e-12) * 3
+    parts, rate = [], time / (spans[1] - spans[0]).clip(1e-12)
+    for window in (None, *pairwise((-np.inf, *ends))):
+        sums = np.add.reduceat(np.ptp(spans.clip(*window), 0) * rate if window else time, runs)
+        own, sums = runs[sums > 1e-6], sums[sums > 1e-6]
+        shares = sums / np.bincount(trial[own], sums)[trial[own]]
+        parts.append(sparse.csr_array((shares, (trial[own], cell[own])), (trials, CELLS)))
+    return sparse.hstack(parts, "csr")
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class TrialMaps:
 
     #: image_id, question_id, subject, and the columns that make groups. The index is their number.
     rows: pd.DataFrame
-    #: A row per trial: its shares of the cells in each *part* of its time, side by side.
+    #: A row per trial: its shares of the cells in all of its time, and then in each time window.
     parts: Sparse
 
     def __len__(self) -> int:
@@ -65,8 +71,7 @@ class TrialMaps:
     @cached_property
     def whole(self) -> Sparse:
         """A row per trial: its shares of the cells over all of its time."""
-        count = self.parts.shape[1] // CELLS
-        return self.parts @ sparse.vstack([sparse.eye_array(CELLS)] * count, "csr") / count
+        return self.parts[:, :CELLS]
 
     def by_question(self) -> dict[str, Cells]:
         """The mean of each question's trials."""

@@ -7,36 +7,59 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from gaze_platform.errors import GazeError
 from gaze_platform.metrics import blind
-from gaze_platform.metrics.lattice import (
-    CELLS,
-    THIRDS,
-    Sparse,
-    TrialMaps,
-    as_trial_maps,
-    third_shares,
-)
+from gaze_platform.metrics.lattice import CELLS, Sparse, TrialMaps, as_trial_maps, part_shares
 from gaze_platform.metrics.region_index import RegionIndex
 from gaze_platform.models.base import Prediction
+from gaze_platform.recordings.sessions import numbers_in
+from gaze_platform.settings.method import Time, time_windows
 from gaze_platform.stimuli.regions import from_rows
 
+Tables = Mapping[str, pd.DataFrame]
 
-def gaze_matrices(trials: pd.DataFrame, kept: Callable[[str], pd.DataFrame]) -> pd.DataFrame:
-    """The ``MATRICES`` of the used ``trials``. ``kept`` gives a session's kept samples."""
-    thirds = [sparse.csr_array((0, len(THIRDS) * CELLS))]
+
+def gaze_matrices(
+    trials: pd.DataFrame, filtered: Mapping[str, Tables], time: Time | None
+) -> pd.DataFrame:
+    """The ``MATRICES`` of the used ``trials``, from each session's ``filtered_gaze``."""
+    ends = time_windows(time).values() if time else ()
+    shares = [sparse.csr_array((0, (1 + len(ends)) * CELLS))]
     times = [sparse.csr_array((0, blind.CELLS**2), dtype=np.int64)]
     for key, own in trials.groupby("session", sort=False):
         if len(used := np.flatnonzero(own.used)):
-            thirds.append(third_shares(samples := kept(str(key)), len(own))[used])
-            times.append(blind.cell_times(samples, len(own))[used])
-    matrices = {"shares": thirds, "cell_times": times}
+            kept, spans = filtered[str(key)]["kept"], None
+            if isinstance(time, list):
+                spans = since_onset_s(kept, own) + np.outer([0, 1], kept.duration_ms / 1000)
+            elif time == "fixations" and len(kept):
+                spans = np.add(_fixation_numbers(kept, filtered[str(key)], str(key)), [[-1], [0]])
+            shares.append(part_shares(kept, len(own), ends, spans)[used])
+            times.append(blind.cell_times(kept, len(own))[used])
+    matrices = {"shares": shares, "cell_times": times}
     return pd.DataFrame({n: [packed(sparse.vstack(own, "csr"))] for n, own in matrices.items()})
+
+
+def since_onset_s(kept: pd.DataFrame, trials: pd.DataFrame) -> np.ndarray:
+    """For each of a session's samples, the time since its picture appeared."""
+    onset_s = numbers_in(trials, "shown_s").fillna(trials.start_s).to_numpy()
+    return (kept.time_s.to_numpy() - onset_s[kept.trial - 1]).round(6)
+
+
+def _fixation_numbers(kept: pd.DataFrame, filtered: Tables, session: str) -> np.ndarray:
+    """For each sample, which of its trial's fixations on the picture it is in, from 1."""
+    if "fixations" not in filtered:
+        raise GazeError(
+            f'[groups] has time = "fixations", but the filter finds none in session {session}. Set '
+            'filter = "ivt" under [method], or give the time in seconds, such as [0.5, 1, 2].'
+        )
+    fixation = pd.Series(filtered["fixations"].start_s.searchsorted(kept.time_s, "right"))
+    return fixation.groupby(kept.trial.to_numpy()).rank("dense").to_numpy()
 
 
 class StudyGaze:
     """The tables of ``trial_maps``, read back."""
 
-    def __init__(self, tables: Mapping[str, pd.DataFrame]) -> None:
+    def __init__(self, tables: Tables) -> None:
         self._tables = tables
         #: The used rows of ``trials.csv``, the known questions with a trial, and regions by image.
         self.used, self.questions = tables["used"], tables["questions"]
@@ -45,7 +68,6 @@ class StudyGaze:
 
     @cached_property
     def trials(self) -> TrialMaps:
-        """With each third of a trial's time as a part."""
         return self.on_lattice(self.used, self._tables["matrices"].shares[0])
 
     @cached_property

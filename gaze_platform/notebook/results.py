@@ -61,7 +61,7 @@ def _changed_inputs(results: Path) -> Iterator[str]:
     if not (listed and all((results.parent / n).exists() for n in ("study.toml", "recordings"))):
         return
     study = Study(results.parent)
-    now = [study.root / name for name in ("exclusions.csv", "selection.csv")]
+    now = [study.root / name for name in ("exclusions.csv", "selection.csv", "subjects.csv")]
     now += [path for files in study.sessions.values() for path in files.paths]
     names = {study.plain(p, redacted=True): p for p in now if p.is_file()}
     yield from (name for name, p in names.items() if not {name, study.plain(p)} & listed.keys())

@@ -11,6 +11,8 @@ from gaze_platform.settings.method import Screen
 
 #: Sources that are not a person's gaze. Every report says so where they appear.
 NOT_GAZE = ("simulated", "mouse")
+#: The source and the subject of published maps. Their rows are weighted points, not fixations.
+POOLED = "pooled"
 
 
 class Calibration(BaseModel):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from gaze_platform.recordings.info import NOT_GAZE
+from gaze_platform.recordings.info import NOT_GAZE, POOLED
 
 _TITLES = {"simulated": "simulated gaze", "mouse": "mouse movements"}
 
@@ -17,11 +17,13 @@ class Sources:
     warning: str = ""
     #: The name of the verdict's row ``people``.
     person: str = "another person"
+    #: Whether they are maps of many people's gaze, with no single people and no time.
+    pooled: bool = False
 
     @property
     def gaze(self) -> str:
         """What is explained."""
-        return self.title.lower() or "gaze"
+        return self.title.lower() or ("pooled gaze" if self.pooled else "gaze")
 
     @property
     def others(self) -> str:
@@ -33,7 +35,7 @@ def sources_of(sessions: pd.DataFrame) -> Sources:
     """The words for these rows of ``sessions.csv``."""
     counts = {name: n for name in NOT_GAZE if (n := int((sessions.source == name).sum()))}
     if not counts:
-        return Sources()
+        return Sources(pooled=bool(len(sessions) and (sessions.source == POOLED).all()))
     title = " and ".join(_TITLES[name] for name in counts)
     total, warning = sum(counts.values()), "No session here is a person’s gaze."
     if total < len(sessions):

@@ -47,7 +47,7 @@ MATRICES = Schema(
     "matrices",
     "The whole study, as packed matrices with a row for each used trial",
     (
-        Column("shares", "array", "Each third of its kept time, as shares of 32 × 32 cells"),
+        Column("shares", "array", "Its shares of 32 × 32 cells, in all and in each time window"),
         Column("cell_times", "array", "Its microseconds in each of 64 × 64 cells"),
     ),
 )

@@ -1,7 +1,10 @@
 """``[method]``, ``[screen]`` and ``[groups]``: the scientific choices."""
 
 import re
-from typing import Literal
+from contextlib import suppress
+from itertools import pairwise
+from math import inf
+from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -86,10 +89,43 @@ class Method(Section):
 BUILT_IN = ("all", "answer_type", "answers", "time")
 
 
-class Groups(Section):
-    """``by`` names columns of the questions or of the trials."""
+Time = Literal["thirds", "fixations"] | list[float]
+_MOST_EDGES = 12
 
+
+def time_windows(time: Time) -> dict[str, float]:
+    """Each window's end: in thirds of a trial's gaze, in fixations, or in seconds."""
+    if time == "thirds":
+        return {"early": 1, "middle": 2, "late": inf}
+    if time == "fixations":
+        return {"1": 1, "2": 2, "3": 3, "4 to 6": 6, "7 and later": inf}
+    edges = sorted({0.0, *time})
+    return {f"{a:g} to {b:g} s": b for a, b in pairwise(edges)} | {
+        f"{edges[-1]:g} s and later": inf
+    }
+
+
+class Groups(Section):
+    """How the bits are split."""
+
+    #: Columns of the questions, the trials or subjects.csv.
     by: list[str] = Field(default=[])
+    #: Thirds of a trial's gaze, its fixations, or seconds from its picture's onset.
+    time: Time = "thirds"
+
+    @field_validator("time", mode="wrap")
+    @classmethod
+    def _known_windows(cls, given: object, handler: Any) -> Time:
+        with suppress(ValueError):
+            time = handler(given)
+            if isinstance(time, str) or (
+                any(time) and len(time) <= _MOST_EDGES and all(0 <= s < 100 for s in time)
+            ):
+                return time
+        raise ValueError(
+            f'should be "thirds", "fixations", or up to {_MOST_EDGES} times in seconds, each under '
+            "100, such as [0.5, 1, 2]"
+        )
 
     @field_validator("by", mode="before")
     @classmethod

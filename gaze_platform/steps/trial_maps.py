@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from gaze_platform.engine.step import step
 from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.schemas.session_tables import MATRICES, VARIANT_DWELL
-from gaze_platform.settings.method import Idt, Ivt, Method, Quantize, Screen
+from gaze_platform.settings.method import Idt, Ivt, Method, Quantize, Screen, Time, time_windows
 from gaze_platform.steps.quantizing import OWN_STIMULI, regions_of_trials
 from gaze_platform.steps.reading import as_session
 
@@ -17,14 +17,19 @@ _KEPT = "filtered_gaze.x_rel filtered_gaze.y_rel filtered_gaze.duration_ms sessi
 
 
 @step(stored=(MATRICES,), lineage=dict.fromkeys(MATRICES.names, _KEPT))
-def trial_maps(filtered_gaze: Parts, session_quality: Tables, image_regions: Tables) -> Output:
+def trial_maps(
+    filtered_gaze: Parts, session_quality: Tables, image_regions: Tables, *, time: Time
+) -> Output:
     """The used trials' gaze on a lattice, with their questions and regions."""
     from gaze_platform.metrics.study_gaze import gaze_matrices
+    from gaze_platform.recordings.info import POOLED
 
-    trials = session_quality["trials"]
-    tables = {"matrices": gaze_matrices(trials, lambda key: filtered_gaze.parts[key]["kept"])}
+    trials, sessions = session_quality["trials"], session_quality["sessions"]
+    timed = not trials.session[trials.used].isin(sessions.session[sessions.source == POOLED]).any()
+    tables = {"matrices": gaze_matrices(trials, filtered_gaze.parts, time if timed else None)}
     tables |= {"questions": session_quality["questions"], "regions": image_regions["regions"]}
-    return Output(tables | {"used": trials[trials.used].reset_index(drop=True)})
+    tables["used"] = trials[trials.used].reset_index(drop=True)
+    return Output(tables, {"windows": list(time_windows(time)) if timed else []})
 
 
 def as_study_gaze(trial_maps: Tables) -> "StudyGaze":

@@ -18,7 +18,7 @@ from gaze_platform.metrics.lattice import (
     TrialMaps,
     as_trial_maps,
     map_cells,
-    third_shares,
+    part_shares,
     weight_cells,
 )
 from gaze_platform.metrics.region_index import grid_of
@@ -82,7 +82,7 @@ def plain_comparisons(views, layer_of, baselines):
 
 def assert_same_comparisons(found, expected):
     for comparison, bits in expected.items():
-        np.testing.assert_allclose(found[comparison].loc[bits.index].mean(axis=1), bits, atol=3e-4)
+        np.testing.assert_allclose(found[comparison].loc[bits.index, 0], bits, atol=3e-4)
 
 
 def test_a_models_comparisons_equal_plain_loops(study):
@@ -127,7 +127,7 @@ def test_the_stored_maps_and_fits_give_the_held_out_probabilities(study):
     np.testing.assert_allclose(cells.sum(axis=1), 1)
     score = bits["position"] + reference_bits(views, {})["position"]["uniform"]
     np.testing.assert_allclose(
-        np.vecdot(views.whole.toarray(), np.log2(cells * 1024)), score.mean(axis=1), atol=1e-5
+        np.vecdot(views.whole.toarray(), np.log2(cells * 1024)), score[0], atol=1e-5
     )
 
 
@@ -197,7 +197,9 @@ def test_a_long_fixation_is_divided_between_thirds():
     )
     expected = np.zeros((3, 3, 1024))
     expected[0, :, 32], expected[0, 2, 48], expected[2, :, 63] = (1, 1, 0.25), 0.75, 1
-    np.testing.assert_allclose(third_shares(kept, 3).toarray().reshape(3, 3, -1), expected)
+    found = part_shares(kept, 3, (1, 2, 3)).toarray().reshape(3, 4, -1)
+    np.testing.assert_allclose(found[:, 1:], expected)
+    np.testing.assert_allclose(found[:, 0], expected.mean(axis=1))
 
 
 def crossed(images, subjects):

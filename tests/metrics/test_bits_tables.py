@@ -41,7 +41,7 @@ def planted():
 
     def comparison(mean, rows=ROWS.index):
         thirds = [drawn(rng, VIEWS) + mean + step for step in (-1, 0, 1)]
-        return pd.DataFrame(np.transpose(thirds)).loc[rows]
+        return pd.DataFrame(np.transpose([np.mean(thirds, axis=0), *thirds])).loc[rows]
 
     some = ROWS.index[VIEWS.image < 11]
     correct = pd.Series([True, False] * 5 + [None], map(str, range(11)), "boolean")
@@ -67,7 +67,9 @@ def planted():
         "position": {"uniform": comparison(1)},
         "people": {"position": comparison(4), "regions": comparison(0)},
     }
-    tables = bits_tables(VIEWS, references, iter(models), ["skill", "alone", "own"])
+    tables = bits_tables(
+        VIEWS, references, iter(models), ["skill", "alone", "own"], ["early", "middle", "late"]
+    )
     return {model.name: model.bits for model in models} | references, tables
 
 
@@ -75,10 +77,10 @@ def test_a_groups_row_averages_the_same_bits_over_its_trials(planted):
     bits, tables = planted
     rows = tables["bits"].query("model == 'boxes' and beyond == 'position'")
     rows, thirds = rows.set_index(["group", "value"]), bits["boxes"]["position"]
-    trials = ROWS.assign(bits=thirds.mean(axis=1))
+    trials = ROWS.assign(bits=thirds[0])
     for key, expected in {
         ("all", "all"): trials,
-        ("time", "late"): ROWS.assign(bits=thirds[2]),
+        ("time", "late"): ROWS.assign(bits=thirds[3]),
         ("answer_type", "number"): trials[VIEWS.image < 6],
         ("answers", "wrong"): trials[trials.question_id.isin(list("13579"))],
         ("skill", "expert"): trials[VIEWS.subject % 2 == 0],
@@ -109,7 +111,7 @@ def test_all_models_meet_in_the_comparison_that_is_fair_to_all(planted):
         ["boxes", "twin", "regions", 12, "twin"],
         ["maps", "twin", "regions", 11, ""],
     ]
-    apart = (bits["maps"]["regions"] - bits["twin"]["regions"]).mean(axis=1)
+    apart = (bits["maps"]["regions"] - bits["twin"]["regions"])[0]
     mean, _, high = plain_interval(ROWS.assign(bits=apart).dropna())
     assert rows.difference.iloc[2] == pytest.approx(mean)
     assert 1.1 < (rows.difference_high.iloc[2] - mean) / (high - mean) < 1.4

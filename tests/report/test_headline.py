@@ -26,7 +26,7 @@ def tables(models, people=PEOPLE, subjects=3, source="tobii", question="Why?", c
 
     def planted(bits, margin, fall=0):
         errors = stats.zscore(next(waves), ddof=1) * margin * 40**0.5 / stats.t.isf(0.025, 39)
-        return pd.DataFrame(errors[views.image, None] + bits + [fall / 2, 0, -fall / 2])
+        return pd.DataFrame(errors[views.image, None] + bits + [0, fall / 2, 0, -fall / 2])
 
     def each(given):
         return {beyond: planted(*figures) for beyond, figures in given.items()}
@@ -35,7 +35,10 @@ def tables(models, people=PEOPLE, subjects=3, source="tobii", question="Why?", c
         Explained(name, "model", each(own), "regions" if name[0] == "w" else "position")
         for name, own in models.items()
     ]
-    found = bits_tables(views, {"people": each(people)} if people else {}, scored, [])
+    found = bits_tables(
+        views, {"people": each(people)} if people else {}, scored, [], ["early", "middle", "late"]
+    )
+    found["group_differences"] = pd.DataFrame(columns=["group"])
     sessions = pd.DataFrame({"session": ["s"], "status": "ok", "source": source})
     asked, ok = pd.DataFrame({"question": [question]}), [True] * len(models)
     used = views.rows.assign(session="s")

@@ -9,8 +9,8 @@ from scipy import ndimage, optimize, special, stats
 from gaze_platform.metrics.lattice import (
     TrialMaps,
     as_trial_maps,
+    part_shares,
     region_cells,
-    third_shares,
     weight_cells,
 )
 from gaze_platform.stimuli.regions import Regions
@@ -60,7 +60,7 @@ def simulate(seed, images, subjects, questions=2, alike=False):
     rows = pd.DataFrame(
         trials, columns=["image_id", "question_id", "subject", "team", "answer_type"]
     )
-    views = as_trial_maps(rows, third_shares(kept, len(rows)))
+    views = as_trial_maps(rows, part_shares(kept, len(rows), (1, 2, 3)))
     return Simulated(views, layers, {"regions": region_cells(regions)})
 
 

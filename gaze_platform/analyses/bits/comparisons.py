@@ -23,8 +23,8 @@ COMPARISONS: dict[str, tuple[Terms, Terms]] = {
     "edges": (("edges", MODEL), ("edges",)),
     "other-questions": ((MODEL,), (WRONG,)),
 }
-#: By comparison: a row per trial by its number, and a column per part of its time. A comparison
-#: that has fewer than five images is absent.
+#: By comparison: a row per trial by its number, with a column for all of its time and one for each
+#: time window, which is NaN if it has no gaze there. A comparison needs five images.
 TrialBits = dict[str, pd.DataFrame]
 #: The maps ``regions`` and ``edges``, where the study has them, each by image id.
 Baselines = Mapping[str, Mapping[str, Cells]]
@@ -240,13 +240,14 @@ class Fitter:
         for fold, rows in _batches(trials) if fits else ():
             units, gaze = np.unique(mean[rows].indices).astype(np.intp), trials.parts[rows].tocoo()
             weights, (part, cell) = mean[rows][:, units], np.divmod(gaze.col, CELLS)
+            seen = np.bincount(place := gaze.row * parts + part, minlength=len(rows) * parts)
             known = {name: self._design(name)(units) for name in set().union(*fits)}
             for terms, coefficients in fits.items():
                 own = [known[name] for name in terms]
                 gains = weights @ log2_gain(own, coefficients[fold], len(units))
                 each = gaze.data * gains[gaze.row, cell]
-                sums = np.bincount(gaze.row * parts + part, each, len(rows) * parts)
-                scores[terms][rows] = sums.reshape(-1, parts)
+                sums = np.bincount(place, each, len(seen))
+                scores[terms][rows] = np.where(seen, sums, np.nan).reshape(-1, parts)
         return {terms: pd.DataFrame(own, trials.rows.index) for terms, own in scores.items()}
 
 

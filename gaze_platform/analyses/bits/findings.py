@@ -93,6 +93,19 @@ class _Words:
                 "enough": self._enough(row, models[1:2]),
             }.items():
                 yield from ((topic, row.model, sentence) for sentence in sentences)
+        for group, rows in self.tables["group_differences"].groupby("group", sort=False):
+            yield "groups", "", self._groups(str(group), rows)
+
+    def _groups(self, group: str, rows: pd.DataFrame) -> str:
+        who = f"By {group}, the groups{f' in {self.sources.gaze}' if self.sources.title else ''}"
+        shown = rows[rows.shown].sort_values("bits", ascending=False).itertuples()
+        leads = [f"{figure(r.bits)} bits for {r.value} against {r.other_value}" for r in shown]
+        if not leads:
+            return f"{who} are not shown to look at different places."
+        return (
+            f"{who} look at different places: a subject’s own group predicts them better than "
+            f"another of the same size, by {listed(leads, limit=6)}."
+        )
 
     def _row(self, model: str, beyond: str) -> Any:
         rows = whole_study(self.tables["bits"])
@@ -109,7 +122,8 @@ class _Words:
         return model + (part if model in self.cropped else "")
 
     def _explains(self, row: Any) -> str:
-        gaze = self.sources.gaze if row.subjects > 1 else f"one subject’s {self.sources.gaze}"
+        alone = row.subjects == 1 and not self.sources.pooled
+        gaze = f"one subject’s {self.sources.gaze}" if alone else self.sources.gaze
         floor = f"where {'subjects' if self.sources.title else 'people'} look on any picture"
         floor = "what the boxes’ places explain" if row.beyond == "regions" else floor
         interval = f"95% interval {figure(row.bits_low)} to {figure(row.bits_high)}"
@@ -182,11 +196,14 @@ class _Words:
 
     def _time(self, model: str) -> Iterator[str]:
         rows = self.tables["bits_differences"]
-        rows = rows.query("group == 'time' and value == 'early' and other_value == 'late'")
-        for row in rows[rows.model == model].itertuples():
+        rows = rows[(rows.group == "time") & (rows.model == model)]
+        for row in rows.drop_duplicates("value", keep="last").head(1).itertuples():
+            form = "gaze at {}" if row.value.endswith(" s") else "fixation {}"
+            form = "{} gaze" if row.value.isalpha() else form
+            sides = f"{form.format(row.value)} less {form.format(row.other_value)}"
             name = self.sources.others if model == "people" else model
             ends = f"({signed(row.difference_low)} to {signed(row.difference_high)})"
-            own = f"For {name}, early gaze less late gaze is {signed(row.difference)} bits {ends}"
+            own = f"For {name}, {sides} is {signed(row.difference)} bits {ends}"
             than = "more than" if row.excess_low > 0 else "not shown to differ from"
             than = "less than" if row.excess_high < 0 else than
             theirs = f"the {signed(row.difference - row.excess)} of {self.sources.others}"
@@ -241,6 +258,7 @@ def terminal(tables: Mapping[str, pd.DataFrame]) -> list[Any]:
         *dict.fromkeys([*said["verdict"], *said.get("model", [])[:_MOST_SENTENCES]]),
         {"title": title, "rows": [["beyond", *map(BEYOND.get, columns)], *lines]},
         " ".join([*said.get("difference", []), *said.get("enough", [])]),
+        *said.get("groups", []),
     ]
 
 

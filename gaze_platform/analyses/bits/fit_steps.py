@@ -15,8 +15,6 @@ from gaze_platform.steps.regions import regions_by_image
 from gaze_platform.steps.scores import UNLESS_WITHHELD
 from gaze_platform.steps.trial_maps import as_study_gaze
 
-_FROM = "trial_maps.shares mcan_attention.weight other_attention.weight"
-
 
 @source()
 def bundled_edges(store: OutputStore, _: str) -> Input:
@@ -58,7 +56,7 @@ def reference_bits(trial_maps: Tables, baseline_maps: Tables) -> Output:
     per="model",
     tables=(schemas.TRIAL_BITS, schemas.MAPS, schemas.FITS),
     key=UNLESS_WITHHELD,
-    lineage=dict.fromkeys(("early", "middle", "late"), _FROM),
+    lineage={"bits": "trial_maps.shares mcan_attention.weight other_attention.weight"},
 )
 def model_bits(
     attention: Tables,

@@ -1,6 +1,7 @@
 """The plots of explained gaze. Each function gives None where the study has nothing to plot."""
 
 from functools import partial
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,6 @@ from matplotlib.axes import Axes
 
 from gaze_platform.analyses.bits.findings import BEYOND, whole_study
 from gaze_platform.errors import counted, printable
-from gaze_platform.metrics.lattice import THIRDS
 from gaze_platform.report import drawing
 from gaze_platform.report.drawing import COLOURS, INK, MUTED, SERIES, Look, Plot, of_the_best
 from gaze_platform.report.results import Results
@@ -45,6 +45,12 @@ def groups(results: Results) -> dict[str, str]:
     """What each group with two values or more is called, except for ``time``."""
     values = results["bits"].groupby("group", sort=False).value.nunique()
     return {name: _GROUPS.get(name, name) for name in values.index[values > 1] if name != "time"}
+
+
+def time_unit(results: Results) -> str:
+    """What the windows of ``time`` count."""
+    words = {"thirds": "third of a trial’s gaze", "fixations": "fixation on the picture"}
+    return words.get(str(results.settings.groups.time), "time from the picture’s onset")
 
 
 def bits_plot(results: Results) -> Plot | None:
@@ -119,28 +125,29 @@ def groups_plot(results: Results) -> Plot | None:
 
 
 def time_plot(results: Results) -> Plot | None:
-    """The bits in each third of a trial's time."""
+    """The bits in each window of a trial's time."""
     rows, names = _compared(results, ["time"], len(SERIES))
     if rows.empty:
         return None
-    series = iter(SERIES)
+    series, windows = iter(SERIES), rows.value.unique().tolist()
     looks = {name: PEOPLE if name == "people" else next(series) for name in names}
     labels = told_apart([printable(results.explainer(name)) for name in names], 40)
 
     def panel(axes: Axes) -> None:
         for number, (name, look) in enumerate(looks.items()):
             own = rows[rows.model == name]
-            xs = own.value.map(THIRDS.index) + (number - (len(looks) - 1) / 2) * 0.05
+            xs = own.value.map(windows.index) + (number - (len(looks) - 1) / 2) * 0.05
             axes.vlines(xs, own.bits_low, own.bits_high, look["color"], linewidth=1.1)
             axes.plot(xs, own.bits, **look)
         axes.axhline(0, color=INK, linewidth=0.9)
-        axes.set_xticks(range(len(THIRDS)), THIRDS)
-        axes.set(xlim=(-0.35, 2.35), xlabel="third of a trial’s gaze")
+        ticks = [fill(name, 60 // len(windows) - 2, break_long_words=False) for name in windows]
+        axes.set_xticks(range(len(windows)), ticks)
+        axes.set(xlim=(-0.35, len(windows) - 0.65), xlabel=time_unit(results))
         axes.set(ylabel=f"bits beyond {BEYOND[rows.beyond.iloc[0]]}")
 
     return Plot(
         [("Early and late gaze", panel)],
-        f"Explained {results.sources.gaze} in each third of a trial, with 95% intervals."
+        f"Explained {results.sources.gaze} by {time_unit(results)}, with 95% intervals."
         + of_the_best(results.standing, len(SERIES)),
         dict(zip(labels, looks.values(), strict=True)),
     )

@@ -72,6 +72,21 @@ BITS_DIFFERENCES = Schema(
         ),
     ),
 )
+GROUP_DIFFERENCES = Schema(
+    "group_differences",
+    "Whether two groups of people look at different places",
+    (
+        Column("group", "text", "A column in [groups] that has one value for each subject"),
+        Column("value", "text", "One group's value"),
+        Column("other_value", "text", "The other's, or the rest"),
+        Column("same", "text", "question; or image, if the groups had different questions"),
+        IMAGES,
+        Column("subjects", "integer", "Of both groups"),
+        Column("bits", "number", "How much better a person's own group predicts them"),
+        Column("p_value", "number", "The share of random splits of the subjects that do as well"),
+        Column("shown", "boolean", "Whether it is 0.05 or less, allowing for the number of pairs"),
+    ),
+)
 PLANNING = Schema(
     "planning",
     "What a study like this one, of one size, could show of a model or of a gap between two",
@@ -107,7 +122,9 @@ FINDINGS = Schema(
     "findings",
     "One sentence on the bits. The first is the study's verdict",
     (
-        Column("topic", "text", "verdict, model, difference (of the best two), time or enough"),
+        Column(
+            "topic", "text", "verdict, model, difference (of the best two), time, groups or enough"
+        ),
         Column("model", "text", "What it is about; empty for the verdict"),
         Column("sentence", "text", "In words that claim only what is shown"),
     ),
@@ -121,8 +138,8 @@ _MAP = Column("map", "array", "A value for each of 32 × 32 cells")
 BASELINE_MAPS = Schema("baselines", "An image's regions or edges", (_NAME, IMAGE_ID, _MAP))
 MAPS = Schema("maps", "A model's attention for one question", (_NAME, QUESTION_ID, _MAP))
 _ROW = Column("row", "integer", "The trial's number in the study's TrialMaps")
-_THIRDS = (Column(name, "number", "Bits in that third") for name in ("early", "middle", "late"))
-TRIAL_BITS = Schema("trial_bits", "One trial in one comparison", (_NAME, BEYOND, _ROW, *_THIRDS))
+_PARTS = Column("bits", "array", "In all of its time, and then in each time window")
+TRIAL_BITS = Schema("trial_bits", "One trial in one comparison", (_NAME, BEYOND, _ROW, _PARTS))
 _TERMS = Column("terms", "array", "The predictors that it has beside position")
 FITS = Schema("fits", "One fit", (_TERMS, Column("coefficients", "array", "Of each fold")))
 _TRIALS = Column("trials", "array", "The rows of trials.csv that are used")

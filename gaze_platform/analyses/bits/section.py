@@ -10,12 +10,15 @@ import pandas as pd
 from gaze_platform.analyses.bits import plots
 from gaze_platform.analyses.bits.estimates import FEW_IMAGES, MIN_BITS
 from gaze_platform.analyses.bits.findings import BEYOND, others, share
-from gaze_platform.analyses.bits.plots import explained, groups, shared
+from gaze_platform.analyses.bits.plots import explained, groups, shared, time_unit
 from gaze_platform.analyses.bits.schemas import BUNDLED_EDGES
+from gaze_platform.io.files import as_csv
+from gaze_platform.recordings.importing.staging import with_further
 from gaze_platform.report.latex import Table, by_kind, cells, interval
 from gaze_platform.report.references import cite
 from gaze_platform.report.results import Results
 from gaze_platform.report.wording import NOTHING, listed
+from gaze_platform.schemas.input_tables import SUBJECTS
 
 PLACE = 1
 PLOTS = {
@@ -98,18 +101,23 @@ def methods(results: Results) -> Iterator[tuple[str, str]]:
         ).any(),
         "Claims about several models hold jointly (max-t).": len(results.standing) > 1,
         "The same held-out gains were averaged "
-        f"{listed([*by, 'in thirds of each trial’s gaze'], limit=99)}. Intervals of differences "
+        f"{listed([*by, 'by ' + time_unit(results)], limit=99)}. Intervals of differences "
         "hold jointly (max-t).": (rows.group == "time").any(),
+        "Two groups of subjects were compared by how much better, in bits, a subject’s gaze was "
+        "predicted by their own group’s blurred gaze than by as many of the other, against 1,999 "
+        "random splits (Bonferroni).": len(results["group_differences"]) > 0,
     }
     return (("Explained gaze", text) for text, applies in sentences.items() if applies and made)
 
 
 def bundled(results: Results) -> Iterator[tuple[str, str]]:
-    """The edges, which a bundle's rerun cannot find in its own pictures."""
+    """The edges, which a bundle's rerun cannot find in its own pictures; the subjects' groups."""
     rows = results["baselines"][results["baselines"].model == "edges"]
     rows = rows[rows.image_id.isin(results.questions.image_id)]
     if edges := {row.image_id: row.map.tolist() for row in rows.itertuples()}:
         yield BUNDLED_EDGES, json.dumps(edges)
+    if len((rows := results["subjects"]).columns) > 1:
+        yield "subjects.csv", as_csv(rows, with_further(SUBJECTS, rows))
 
 
 def latex_tables(results: Results) -> Iterator[Table]:
@@ -163,7 +171,7 @@ def _by_group(results: Results) -> Iterator[Table]:
     """For each group, as many tables as it takes to give each value a column."""
     beyond, bits, names = shared(results), results["bits"], set[str]()
     order = pd.DataFrame({"model": ["people", *results.standing.model]})
-    for group, by in ({"time": "third of a trial’s gaze"} | groups(results)).items():
+    for group, by in ({"time": time_unit(results)} | groups(results)).items():
         rows = order.merge(bits[(bits.group == group) & (bits.beyond == beyond)])
         name = "by-" + re.sub(r"[^a-z0-9]+", "-", group.lower()).strip("-")[:40]
         name += f"-{len(names)}" if name in names or name == "by-" else ""

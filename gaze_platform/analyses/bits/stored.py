@@ -9,7 +9,7 @@ import pandas as pd
 from gaze_platform.analyses.bits.comparisons import Baselines, Fits, TrialBits
 from gaze_platform.analyses.bits.fit import FOLDS
 from gaze_platform.analyses.bits.schemas import FITS, MAPS, TRIAL_BITS
-from gaze_platform.metrics.lattice import THIRDS, Cells
+from gaze_platform.metrics.lattice import Cells
 from gaze_platform.schemas.dataframes import as_table, stacked
 
 Tables = Mapping[str, pd.DataFrame]
@@ -17,7 +17,9 @@ Tables = Mapping[str, pd.DataFrame]
 
 def bits_table(named: Mapping[str, TrialBits]) -> pd.DataFrame:
     rows = (
-        bits.set_axis(THIRDS, axis=1).assign(model=name, beyond=beyond, row=bits.index)
+        pd.DataFrame(
+            {"model": name, "beyond": beyond, "row": bits.index, "bits": [*np.array(bits)]}
+        )
         for name, own in named.items()
         for beyond, bits in own.items()
     )
@@ -35,7 +37,7 @@ def model_tables(name: str, bits: TrialBits, maps: Mapping[str, Cells], fits: Fi
 def read_bits(tables: Tables) -> dict[str, TrialBits]:
     named: dict[Any, Any] = {}
     for (name, beyond), rows in tables["trial_bits"].groupby(["model", "beyond"], sort=False):
-        named.setdefault(name, {})[beyond] = rows[list(THIRDS)].set_axis(rows.row.to_numpy())
+        named.setdefault(name, {})[beyond] = pd.DataFrame(np.stack(rows.bits), rows.row.to_numpy())
     return named
 
 

@@ -23,6 +23,7 @@ from gaze_platform.analyses.bits.groups import (
     Groups,
     Part,
     answer_groups,
+    pairs,
     study_groups,
 )
 from gaze_platform.analyses.bits.planning import Planner, planner
@@ -33,8 +34,6 @@ from gaze_platform.schemas.dataframes import as_table, stacked
 Row = dict[str, Any]
 #: By model and comparison, each trial's bits.
 Compared = dict[str, dict[str, pd.Series]]
-#: Of a group with more values than this, each is compared with the rest and not with each other.
-_MOST_PAIRED = 6
 #: Two sides that differ by less than this are equal, but for the rounding of the fits.
 _SLACK = 1e-4
 
@@ -55,12 +54,13 @@ def bits_tables(
     references: dict[str, TrialBits],
     models: Iterable[Explained],
     by: Sequence[str],
+    windows: Sequence[str] = (),
 ) -> dict[str, pd.DataFrame]:
     """The tables by name. ``references`` are the baselines' and people's bits.
 
     ``models`` are taken one at a time. ``by`` are the trials' columns that make further groups.
     """
-    people, groups = references.get("people", {}), study_groups(trials, by)
+    people, groups = references.get("people", {}), study_groups(trials, by, windows)
     rows: dict[str, list[Row]] = defaultdict(list)
     questions: list[Any] = []
     compared: Compared = {}
@@ -193,9 +193,9 @@ def _between_values(
     beyond = own.deciding or "position"
     bits, theirs = own.bits[beyond], people.get(beyond) if own.kind == "model" else None
     for group, parts in groups.items():
-        pairs, alpha = _differences(trials, bits, parts)
+        apart, alpha = _differences(trials, bits, parts)
         excess, level = ({}, 0) if theirs is None else _differences(trials, bits - theirs, parts)
-        for (value, other), found in pairs.items():
+        for (value, other), found in apart.items():
             row = _difference_row(found, alpha, value, other)
             if more := excess.get((value, other)):
                 ends = more.bits - more.margin(level), more.bits + more.margin(level)
@@ -208,20 +208,13 @@ def _differences(
     trials: TrialMaps, bits: pd.DataFrame, parts: list[Part]
 ) -> tuple[dict[tuple[str, str], Estimate], float]:
     """By pair of values; and the level at which their intervals hold together."""
-    pairs, several = {}, trials.subject.max() > 0
-    for sides in _pairs(parts):
-        first, second = (estimate(trials, side.bits(bits).dropna()) for side in sides)
+    found, several = {}, trials.subject.max() > 0
+    for sides in pairs(parts):
+        first, second = (estimate(trials, side.bits(bits)) for side in sides)
         # One person against others shows nothing about the group that they stand for.
         if first and second and min(first.subjects, second.subjects) > several:
-            pairs[sides[0].value, sides[1].value] = difference(first, second)
-    return pairs, joint_alpha(pairs.values())
-
-
-def _pairs(parts: list[Part]) -> Iterable[tuple[Part, Part]]:
-    if len(parts) <= _MOST_PAIRED:
-        return combinations(parts, 2)
-    every = np.concatenate([part.trials for part in parts if part.trials is not None])
-    return ((p, Part("the rest", np.setdiff1d(every, np.asarray(p.trials)))) for p in parts)
+            found[sides[0].value, sides[1].value] = difference(first, second)
+    return found, joint_alpha(found.values())
 
 
 def _between_models(
