@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -171,6 +172,8 @@ data_option = click.option(
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A data set's pictures. Those that it uses are copied into the study.",
 )
+@click.option("--pooled", is_flag=True, help="The folder has maps of many people's gaze.")
+@click.option("--questions", type=_FILE, help="With --pooled: the maps' questions.")
 @click.option("--first", type=click.IntRange(1), metavar="N", help="Only the first N pictures.")
 @click.option(
     "--replace",
@@ -193,6 +196,7 @@ def import_(study: Path, given: tuple[str, ...], copies: dict[str, Path], **flag
     """
     import pandas as pd
 
+    from gaze_platform.metrics.pooled_maps import read_pooled
     from gaze_platform.recordings.formats.export import Hints
     from gaze_platform.recordings.importing import import_files
     from gaze_platform.recordings.importing.exports import Request
@@ -211,12 +215,18 @@ def import_(study: Path, given: tuple[str, ...], copies: dict[str, Path], **flag
             files.append(_FILE_OR_FOLDER(text, ctx=click.get_current_context()))
     if copies:
         raise click.UsageError(f"--data gives a copy of {list_first(copies)}, which is not named.")
+    pooled, questions = flags.pop("pooled"), flags.pop("questions")
+    if (questions and not pooled) or (pooled and not all(map(Path.is_dir, files))):
+        raise click.UsageError("--questions needs --pooled, and that takes a folder of maps.")
+    if pooled:
+        flags["reader"] = partial(read_pooled, questions=questions, first=flags["first"])
     hints = Hints(**{field.name: flags.pop(field.name) for field in fields(Hints)})
     outcome = import_files(study, files, Request(hints, **flags), track)
+    trials = pd.concat(session.trials for session in outcome.sessions)
     new = sum(session.new for session in outcome.sessions)
     there = f"; {old:,} there already" if (old := len(outcome.sessions) - new) else ""
     click.echo(f"Imported {counted(new, 'session')} into {study / 'recordings'}{there}")
-    for session in outcome.sessions[:_LISTED]:
+    for session in outcome.sessions[: 0 if pooled else _LISTED]:
         rows = counted(session.samples, session.kind.removesuffix("s"))
         counts = f"{counted(len(session.trials), 'trial')}, {rows}, {in_words(session.trials)}"
         origin = f" (from {session.origin})" if len(files) > 1 else ""
@@ -225,9 +235,9 @@ def import_(study: Path, given: tuple[str, ...], copies: dict[str, Path], **flag
         click.echo(f"  and {len(outcome.sessions) - _LISTED:,} more")
     for note in outcome.notes:
         click.echo(note)
-    trials = pd.concat(session.trials for session in outcome.sessions)
-    click.echo(
-        f"Check these against the experiment: {counted(len(trials), 'trial')}, {in_words(trials)}."
-    )
+    checked = f"{counted(len(trials), 'trial')}, {in_words(trials)}"
+    if pooled:
+        checked = f"{counted(len(trials), 'pooled map')}, each stretched over its whole picture"
+    click.echo(f"Check these against the experiment: {checked}.")
     start = "" if (study / "study.toml").exists() else "gaze init, and then "
     click.echo(f"Next: {start}gaze run")

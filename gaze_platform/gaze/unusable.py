@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gaze_platform.recordings.info import NOT_GAZE, Calibration, unusable_calibration
+from gaze_platform.recordings.info import NOT_GAZE, POOLED, Calibration, unusable_calibration
 from gaze_platform.recordings.sessions import numbers_in
 from gaze_platform.settings.checks import Checks
 
@@ -42,6 +42,9 @@ def unusable_trials(
     tryouts = {key: info["source"] for key, info in infos.items() if info["source"] in NOT_GAZE}
     if (~trials.session[reason == ""].isin(list(tryouts))).any():
         leave_out("tryout: the study has people's gaze, and this is ", trials.session.map(tryouts))
+    pooled = trials.session.isin([key for key, info in infos.items() if info["source"] == POOLED])
+    if (~pooled[reason == ""]).any():
+        leave_out("pooled: ", pooled.map({True: "the study has single people's gaze too"}))
     leave_out("no regions: ", fault)
     for name, errors in zip(_ERRORS, calibration_errors(trials, infos), strict=True):
         figures = {e: Calibration.model_validate({name: e}) for e in errors.dropna().unique()}

@@ -45,7 +45,7 @@ class MapsModel:
             cells = None
             for path in self._settings.files_of(question_id, image_id):
                 place = f"{path}, the map for question {question_id},"
-                cells = np.array(as_map(_read(path), place), dtype=float)
+                cells = np.array(as_map(read_map(path), place), dtype=float)
                 if self._settings.frame != "stretch":
                     image = self._stimuli.regions(image_id)
                     cells = to_image_frame(cells, self._settings.frame, image.width, image.height)
@@ -88,7 +88,7 @@ def check_map_ids(
                 )
 
     def read(key: str) -> np.ndarray:
-        return _read(settings.files_of(key, key)[0])
+        return read_map(settings.files_of(key, key)[0])
 
     if settings.by is None:
         has_map = cache(lambda key: bool(settings.files_of(key, key)))
@@ -143,7 +143,8 @@ def as_map(cells: np.ndarray, place: str) -> np.ndarray:
     return cells
 
 
-def _read(path: Path) -> np.ndarray:
+def read_map(path: Path) -> np.ndarray:
+    """The array in a file with one of ``MAP_ENDINGS``."""
     ending = path.suffix.lower()
     if ending in PICTURES:
         return _read_picture(path)

@@ -136,7 +136,8 @@ class Scanpaths:
     """A public data set: fixations on images, with no clock.
 
     ``trials`` has ``subject`` and ``question_id``; it may have ``answer`` and columns of its own,
-    as text. ``fixations`` has ``trial`` (a row of ``trials``), ``x``, ``y`` and ``duration_ms``.
+    as text. ``fixations`` has ``trial`` (a row of ``trials``), ``x``, ``y`` and ``duration_ms``,
+    and may have ``onset_ms``, the time since the picture appeared.
     ``questions`` has ``question_id``, and may have the other columns of a questions table.
     Positions are on the image, or else on a screen of ``screen_px`` pixels.
     """
@@ -151,6 +152,8 @@ class Scanpaths:
     #: By image id: each picture's file, or a function that gives it as PNG.
     pictures: Mapping[str, Path | Callable[[], bytes]] = field(default_factory=dict)
     citation: str = ""
+    #: Its labelled areas, as a table of ``AREAS``.
+    areas: pd.DataFrame = field(default_factory=pd.DataFrame)
     #: Further columns by which the results should be split, for ``[groups]``.
     groups: tuple[str, ...] = ()
     position_unit: str = "px"

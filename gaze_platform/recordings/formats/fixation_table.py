@@ -34,6 +34,8 @@ _NEEDED = {"subject": "subject", "x": "x", "y": "y", "duration": "duration_ms"}
 _NUMBERS = ("x", "y", "duration")
 #: The median of any real set of fixations is well within these.
 _TYPICAL_MS = (10, 10_000)
+#: If trials typically start later than this, their onsets are on a clock that runs on.
+_LATEST_START_MS = 5000
 #: Fewer fixations than this say too little about their frame.
 _ENOUGH = 20
 
@@ -80,13 +82,13 @@ def read_fixation_table(
     table = parse_rows(path, content, header, columns_at(header.names, places))
     if table.rows.empty:
         raise GazeError(f"{path} has a header but no fixations. Fetch it again.")
-    return scanpaths_of(table, {role: header.names[places[role]] for role in _NUMBERS}, hints)
+    return scanpaths_of(table, {role: header.names[at] for role, at in places.items()}, hints)
 
 
 def scanpaths_of(table: Table, names: Mapping[str, str], hints: Hints) -> Scanpaths:
     """A trial is a subject's rows for one question, and for one ``trial`` if there is that.
 
-    ``table`` has the columns of ``columns_at``, and ``names`` says which are x, y and duration.
+    ``table`` has the columns of ``columns_at``, and ``names`` has each role's header.
     """
     path, rows = table.path, table.rows.rename(columns={names[role]: role for role in _NUMBERS})
     if "question_id" not in rows:
@@ -105,9 +107,14 @@ def scanpaths_of(table: Table, names: Mapping[str, str], hints: Hints) -> Scanpa
         **{name: each[name].first().fillna("") for name in further if name not in varying}
     )
     x, y = eyes.seen(rows.x.to_numpy(float), rows.y.to_numpy(float))
-    duration_ms = _duration_ms(path, rows.duration, names["duration"], hints)
-    fixations = pd.DataFrame({"trial": trial, "x": x, "y": y, "duration_ms": duration_ms})
-    fixations = _each_once(path, fixations.assign(order=_order(rows)))
+    fixations = pd.DataFrame({"trial": trial, "x": x, "y": y, "order": _order(rows)})
+    if key(names.get("order", "")) == "onsetms":
+        first = fixations.order.groupby(trial).transform("min")
+        fixations["onset_ms"] = fixations.order - first * (first.median() > _LATEST_START_MS)
+    # Rows that follow each other without a pause may be as short as a tracker's samples.
+    apart_ms = fixations.onset_ms.diff().abs().median() if "onset_ms" in fixations else np.inf
+    duration_ms = _duration_ms(path, rows.duration, names["duration"], hints, apart_ms / 2)
+    fixations = _each_once(path, fixations.assign(duration_ms=duration_ms))
     left_out = f"left out the columns that differ within a trial: {list_first(varying)}."
     return Scanpaths(
         path,
@@ -119,6 +126,17 @@ def scanpaths_of(table: Table, names: Mapping[str, str], hints: Hints) -> Scanpa
         cut_rows=table.cut_rows,
         notes=(left_out,) if varying else (),
     )
+
+
+def ends_ms(fixations: pd.DataFrame, gap_ms: float) -> pd.Series:
+    """When each fixation and a gap after it end, counted from the picture's onset.
+
+    It starts at its ``onset_ms``, or else straight after the one before.
+    """
+    taken_ms, trial = fixations.duration_ms + gap_ms, fixations.trial.to_numpy()
+    in_a_row = taken_ms.groupby(trial).cumsum()
+    later = fixations.get("onset_ms", 0) + taken_ms - in_a_row
+    return in_a_row + later.fillna(0).clip(0).groupby(trial).cummax()
 
 
 def _order(rows: pd.DataFrame) -> np.ndarray:
@@ -165,7 +183,9 @@ def _position_unit(path: Path, fixations: pd.DataFrame, names: Mapping[str, str]
     return "fraction"
 
 
-def _duration_ms(path: Path, duration: pd.Series, name: str, hints: Hints) -> pd.Series:
+def _duration_ms(
+    path: Path, duration: pd.Series, name: str, hints: Hints, enough_ms: float
+) -> pd.Series:
     advice = "Give it in milliseconds as duration_ms, or give gaze import its --time-unit."
     unit = hints.time_unit or clock.unit_named(name)
     if unit is None:
@@ -173,7 +193,10 @@ def _duration_ms(path: Path, duration: pd.Series, name: str, hints: Hints) -> pd
     duration_ms = duration * (1000 / clock.PER_SECOND[unit])
     wrong = ~duration_ms.between(0, 3_600_000)
     _refuse(wrong, path, f"{name} is negative, or over an hour. Correct or delete the row.")
-    if len(duration) and not _TYPICAL_MS[0] <= duration_ms.median() <= _TYPICAL_MS[1]:
+    if (
+        len(duration)
+        and not min(_TYPICAL_MS[0], enough_ms) <= duration_ms.median() <= _TYPICAL_MS[1]
+    ):
         raise GazeError(
             f"{path}: with {name!r} read as {unit}, fixations typically last "
             f"{duration_ms.median():g} ms. {advice}"

@@ -1,7 +1,8 @@
 """OSIE, TASKVIS and COCO-Search18, as their authors publish them."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -18,6 +19,8 @@ from gaze_platform.recordings.formats.clock import Floats
 from gaze_platform.recordings.formats.export import Scanpaths
 from gaze_platform.schemas.input_tables import QUESTIONS
 from gaze_platform.schemas.schema import Column, Schema
+from gaze_platform.stimuli.areas import read_areas
+from gaze_platform.stimuli.masks import as_text, read_mask
 
 #: The files by which their folders are known.
 OSIE_SIGN, TASKVIS_SIGN = "eye/fixations.mat", "tasktypes.txt"
@@ -33,6 +36,7 @@ TASKVIS_CITATION = (
 #: TASKVIS has only onsets. A longer wait for the next one is lost signal.
 _LONGEST_MS = 1000
 _FIXATION = re.compile(r"([0-9]+)\t[0-9]*\t(-?[0-9]+|)\t(-?[0-9]+|)")
+_CORNER = re.compile(r"^([0-9]+), *([a-c])_(.+?) *, *(.+?)\s*$", re.M)
 _END = re.compile(r"Duration\t([0-9]+)\s*")
 _SEARCH_SCREEN_PX = (1680, 1050)
 COCO_SEARCH18_CITATION = (
@@ -69,7 +73,15 @@ def read_osie(folder: Path) -> Scanpaths:
         name="osie",
         pictures=pictures,
         citation=OSIE_CITATION,
+        areas=_osie_areas(folder / "areas"),
     )
+
+
+def _osie_areas(folder: Path) -> pd.DataFrame:
+    if not folder.is_dir():
+        return pd.DataFrame()
+    rows = read_areas(folder).rename(columns={"name": "image_id"})
+    return rows.assign(mask=rows.outline.map(read_mask).map(as_text))
 
 
 def read_taskvis(folder: Path) -> Scanpaths:
@@ -103,14 +115,30 @@ def read_taskvis(folder: Path) -> Scanpaths:
         folder,
         "taskvis",
         pd.DataFrame(trials, columns=["subject", "question_id", "subject_correct"]),
-        pd.DataFrame(fixations, columns=["trial", "x", "y", "duration_ms"]),
+        pd.DataFrame(fixations, columns=["trial", "x", "y", "duration_ms", "onset_ms"]),
         questions,
         name="taskvis",
         pictures=pictures,
         citation=TASKVIS_CITATION,
+        areas=pd.DataFrame(_taskvis_areas(folder / "labels", pictures)),
         groups=("task", "subject_correct"),
         notes=tuple(f"left out {what}: {count:,}." for what, count in left_out.items() if count),
     )
+
+
+def _taskvis_areas(folder: Path, pictures: dict[str, Path]) -> Iterator[dict[str, str]]:
+    """The polygons that one must look at to answer each question, labelled by their kind."""
+    for chart, picture in pictures.items():
+        path, polygons = folder / picture.stem, defaultdict(list)
+        for *which, corner in _CORNER.findall(read_text(path) if path.is_file() else ""):
+            polygons[tuple(which)].append(corner)
+        for (_, task, kind), corners in polygons.items():
+            label = kind.removesuffix(" (2)").replace("vaue", "value")
+            yield {
+                "question_id": f"{chart}-{task.upper()}",
+                "label": label,
+                "polygon": " ".join(corners),
+            }
 
 
 def _taskvis_table(path: Path, *names: str) -> pd.DataFrame:
@@ -123,7 +151,7 @@ def _taskvis_table(path: Path, *names: str) -> pd.DataFrame:
 
 
 def _taskvis_fixations(path: Path) -> tuple[Floats, int]:
-    """Each one's x, y and duration, and how many more start too late."""
+    """Each one's x, y, duration and onset, and how many more start too late."""
     lines = read_text(path).rstrip().split("\n")
     found = [*map(_FIXATION.fullmatch, lines[1:-1]), _END.fullmatch(lines[-1])]
     *rows, end = [match.groups() for match in found if match] or [()]
@@ -136,7 +164,7 @@ def _taskvis_fixations(path: Path) -> tuple[Floats, int]:
     until_ms = np.minimum(np.append(onset_ms[1:], np.inf), end_ms := float(end[0]))[: len(x)]
     shown = onset_ms < end_ms
     duration_ms = np.minimum(until_ms - onset_ms, _LONGEST_MS)
-    return np.column_stack([x, y, duration_ms])[shown], int((~shown).sum())
+    return np.column_stack([x, y, duration_ms, onset_ms])[shown], int((~shown).sum())
 
 
 class _Search(BaseModel):

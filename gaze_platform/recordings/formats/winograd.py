@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from pydantic import BaseModel, FiniteFloat
 
@@ -12,6 +13,7 @@ from gaze_platform.io.image_files import ImageFiles
 from gaze_platform.io.text import read_json, read_json_lines, validated
 from gaze_platform.recordings.formats.export import Picture, Scanpaths, Size
 from gaze_platform.settings.method import Screen
+from gaze_platform.stimuli.images import image_size
 
 #: The file by which its folder is known.
 SIGN = "JSONS/WinogradImagesJson.jsonl"
@@ -52,6 +54,7 @@ _TARGETS = {
 }
 #: Each block's folder, with its set of photos and its name in the list of boxes.
 _BLOCKS = {"BL": (1, "Baseline"), "OM": (2, "ObjectManipulation")}
+_AREA = ("x1", "y1", "x2", "y2", "image_width", "image_height")
 _SIDES = ("left", "right")
 
 
@@ -85,6 +88,7 @@ class _Sitting(BaseModel):
 def read(folder: Path) -> Scanpaths:
     """People are numbered, because their folders are named by their initials."""
     questions = pd.DataFrame(_questions(folder / SIGN))
+    boxes = dict(zip(questions.image_id, questions.pop("boxes"), strict=True))
     known = set(questions.question_id)
     files = sorted(folder.glob("SubjectData/*/*/*/data.json"), key=lambda path: path.parts)
     people = list(dict.fromkeys(path.parts[-4] for path in files))
@@ -101,17 +105,22 @@ def read(folder: Path) -> Scanpaths:
             if question_id not in known:
                 unknown += 1
                 continue
-            fixations += [(len(trials), x, y, (b - a) * 1000) for x, y, a, b in trial.AllFixations]
+            fixations += [
+                (len(trials), x, y, (end - start) * 1000, (start - trial.AllFixations[0][2]) * 1000)
+                for x, y, start, end in trial.AllFixations
+            ]
             trials.append((f"p{people.index(person) + 1:03}", question_id, answers.get(number, "")))
     photos = ImageFiles(folder / "WinogradImages")
+    pictures = {key: photo for key in boxes if (photo := photos.find(key))}
     return Scanpaths(
         folder,
         "winograd",
         pd.DataFrame(trials, columns=["subject", "question_id", "answer"]),
-        pd.DataFrame(fixations, columns=["trial", "x", "y", "duration_ms"]),
+        pd.DataFrame(fixations, columns=["trial", "x", "y", "duration_ms", "onset_ms"]),
         questions,
         name="winograd",
-        pictures={key: photo for key in questions.image_id if (photo := photos.find(key))},
+        pictures=pictures,
+        areas=pd.DataFrame(_areas(boxes, pictures), columns=["image_id", "label", *_AREA]),
         citation=_CITATION,
         groups=("task",),
         screen_px=_SCREEN_PX,
@@ -131,16 +140,27 @@ def _place(size: Size, screen: Size) -> Picture:
     return Picture(max(0, screen[0] // 2 - width // 2), 124, width, 577)
 
 
-def _questions(path: Path) -> Iterator[dict[str, str]]:
+def _areas(boxes: dict[str, Any], pictures: dict[str, Path]) -> Iterator[tuple[object, ...]]:
+    """The labelled boxes, moved from the screen onto the photos as they were shown."""
+    for image_id, photo in pictures.items():
+        left, top, *size = _place(image_size(photo), _SCREEN_PX)
+        for label, (x, y, width, height) in boxes[image_id]:
+            corners = np.array([x, y, x + width, y + height]) - [left, top] * 2
+            yield image_id, label, *corners.clip(0, size * 2), *size
+
+
+def _questions(path: Path) -> Iterator[dict[str, object]]:
     """Each task on each photo. The answer to the search is the side of its target's box."""
     for pair in validated(list[_Pair], read_json_lines(path), path, "Fetch it again."):
         for photo_set, name in _BLOCKS.values():
             try:
                 number = int(pair.Baseline.rpartition("\\")[2].partition("_")[0])
-                boxes = pair.Results[name].ObjectCategories
-                (box,) = (box for box, labels in boxes.items() if "TargetObject" in labels)
-                left, _, width, _ = map(float, box.split())
-                target, side = _TARGETS[number], _SIDES[left + width / 2 > _SCREEN_PX[0] / 2]
+                listed = pair.Results[name].ObjectCategories
+                boxes = [
+                    (n, np.array(b.split(), float).reshape(4)) for b in listed for n in listed[b]
+                ]
+                ((left, _, width, _),) = (box for label, box in boxes if label == "TargetObject")
+                target, side = _TARGETS[number], _SIDES[int(left + width / 2 > _SCREEN_PX[0] / 2)]
             except (KeyError, ValueError) as error:
                 raise GazeError(
                     f"{path}: {pair.Baseline} is none of the published pairs, with one "
@@ -154,4 +174,5 @@ def _questions(path: Path) -> Iterator[dict[str, str]]:
                     "answer_type": "other",
                     "answer": side if task == "search" else "",
                     "task": task,
+                    "boxes": boxes,
                 }

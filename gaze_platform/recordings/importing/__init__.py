@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -56,7 +57,7 @@ def _import(root: Path, paths: Sequence[Path], request: Request, track: Track) -
         for path in track(paths, "Files", len(paths)):
             content = None
             with left_out_if_bad(faults):
-                content = read_gaze_file(path, request.hints)
+                content = (request.reader or partial(read_gaze_file, hints=request.hints))(path)
             if content is None:
                 continue
             _check_flags(content, request)

@@ -12,10 +12,15 @@ from gaze_platform.io.image_files import ImageFiles, image_id_of
 from gaze_platform.io.notes import note
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.formats.export import Scanpaths, Size
-from gaze_platform.recordings.formats.fixation_table import check_frame
+from gaze_platform.recordings.formats.fixation_table import check_frame, ends_ms
 from gaze_platform.recordings.importing.exports import Request
 from gaze_platform.recordings.importing.staging import NewSession, Stage
-from gaze_platform.recordings.importing.study_files import Pictures, add_questions, write_settings
+from gaze_platform.recordings.importing.study_files import (
+    Pictures,
+    add_areas,
+    add_questions,
+    write_settings,
+)
 from gaze_platform.recordings.importing.trials import PICTURE, SCREEN
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.stimuli import DEFAULT_GRID, Stimuli
@@ -59,6 +64,7 @@ class DataSets:
         if stimuli.free_viewing or self._known or stimuli.annotations:
             self._free_viewing = stimuli.free_viewing
         self._added: list[pd.DataFrame] = []
+        self._areas: list[pd.DataFrame] = []
         self._citations: list[str] = []
         self._groups: list[str] = []
 
@@ -81,6 +87,9 @@ class DataSets:
             note(f"{scanpaths.path}: read x and y as 0 to 1 over each picture.")
         self._citations.append(scanpaths.citation)
         self._groups += scanpaths.groups
+        ids = scanpaths.areas.filter(["question_id", "image_id"])
+        used = [*places.index, *places.index.map(self._known)]
+        self._areas.append(scanpaths.areas[ids.isin(used).any(axis=1)])
         rows_of = fixations.groupby(trials.subject[fixations.trial].to_numpy()).indices
         stem = scanpaths.path.name.removesuffix(".gz").rpartition(".")[0] or scanpaths.path.name
         name = scanpaths.name or (stem if scanpaths.trials.subject.nunique() > 1 else "")
@@ -190,7 +199,8 @@ class DataSets:
             note(f"Copied {counted(count, 'picture')} to {self._stimuli.images}.")
         if self._added and self._stimuli.questions:
             add_questions(self._root, self._stimuli.questions, pd.concat(self._added))
-        write_settings(self._root, bool(self._free_viewing), self._citations, self._groups)
+        areas = add_areas(self._root, self._stimuli.areas, pd.concat(self._areas))
+        write_settings(self._root, bool(self._free_viewing), self._citations, self._groups, areas)
 
 
 def _stimuli(root: Path) -> Stimuli:
@@ -225,12 +235,12 @@ def _on_screen(
 
 
 def _on_a_clock(trials: pd.DataFrame, fixations: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """One subject's trials, each from a whole second on, with their fixations end to end."""
-    taken_ms = (fixations.duration_ms + _GAP_MS).groupby(fixations.trial.to_numpy())
-    length_s = taken_ms.sum().reindex(trials.index, fill_value=0) / 1000
+    """One subject's trials, each from a whole second on, with their fixations."""
+    until_ms = ends_ms(fixations, _GAP_MS)
+    length_s = until_ms.groupby(fixations.trial).max().reindex(trials.index, fill_value=0) / 1000
     slot_s = np.floor(length_s) + 1
     start_s = slot_s.cumsum() - slot_s
-    end_s = start_s[fixations.trial].to_numpy() + (taken_ms.cumsum() - _GAP_MS) / 1000
+    end_s = start_s[fixations.trial].to_numpy() + (until_ms - _GAP_MS) / 1000
     timed = fixations.assign(start_s=end_s - fixations.duration_ms / 1000, end_s=end_s)
     clock = {"start_s": 9, "end_s": 9}
     timed = timed.round(clock).assign(start_s=lambda table: table.start_s.abs())

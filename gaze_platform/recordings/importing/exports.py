@@ -1,6 +1,6 @@
 """From trackers' recordings to sessions, asking for what the files do not say."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,14 @@ from gaze_platform.io.image_files import ImageFiles
 from gaze_platform.io.notes import note
 from gaze_platform.recordings.formats.bids import run_name
 from gaze_platform.recordings.formats.clock import Floats
-from gaze_platform.recordings.formats.export import Export, Hints, Recording, Size, in_force
+from gaze_platform.recordings.formats.export import (
+    Export,
+    Hints,
+    Recording,
+    Scanpaths,
+    Size,
+    in_force,
+)
 from gaze_platform.recordings.importing.staging import NewSession
 from gaze_platform.recordings.importing.trials import StimulusTable, TrialsFile, placed, screen_of
 from gaze_platform.recordings.info import Calibration, unusable_calibration
@@ -49,6 +56,8 @@ class Request:
     images: Path | None = None
     first: int | None = None
     replace: bool = False
+    #: Reads each of the paths, in place of recognising its format.
+    reader: Callable[[Path], Scanpaths] | None = None
 
 
 class Exports:

@@ -3,6 +3,7 @@
 import filecmp
 import shutil
 from collections.abc import Callable, Sequence
+from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -11,18 +12,18 @@ import tomlkit
 from tomlkit.items import Table
 
 from gaze_platform.errors import GazeError, counted
-from gaze_platform.io.files import replacing, write_csv, write_text
+from gaze_platform.io.files import as_csv, replacing, write_csv, write_text
 from gaze_platform.io.image_files import ImageFiles, split_id
 from gaze_platform.io.notes import note
 from gaze_platform.io.tables import read_table
 from gaze_platform.io.text import read_text
 from gaze_platform.recordings.importing.staging import Stage, with_further
-from gaze_platform.schemas.input_tables import QUESTIONS
+from gaze_platform.schemas.input_tables import AREAS, QUESTIONS
 from gaze_platform.settings import template
 
 
 def write_settings(
-    root: Path, free_viewing: bool, citations: Sequence[str], groups: Sequence[str]
+    root: Path, free_viewing: bool, citations: Sequence[str], groups: Sequence[str], areas: str = ""
 ) -> None:
     """Start ``study.toml``, or change only what the data need."""
     path = root / "study.toml"
@@ -39,6 +40,9 @@ def write_settings(
     if new := [text for text in dict.fromkeys(citations) if text not in cited]:
         settings["stimuli"] = _with_key(stimuli, "citation", " ".join([cited, *new]).strip())
         changed.append("the citation")
+    if areas:
+        settings["stimuli"] = _with_key(settings["stimuli"], "areas", areas)
+        changed.append("the areas")
     if groups and "groups" not in settings:
         settings["groups"] = {"by": list(dict.fromkeys(groups))}
         changed.append(f"groups by {' and '.join(dict.fromkeys(groups))}")
@@ -73,6 +77,19 @@ def add_questions(root: Path, path: Path, added: pd.DataFrame) -> None:
     write_csv(path, rows.drop_duplicates("question_id"), with_further(QUESTIONS, rows))
     advice = "" if ours else " Name it as stimuli.questions in study.toml, or copy its rows."
     note(f"Added {counted(len(added), 'question')} to {path}.{advice}")
+
+
+def add_areas(root: Path, named: Path | None, rows: pd.DataFrame) -> str:
+    """Write the areas, never over other ones. Gives the file's name if the settings need it."""
+    if rows.empty:
+        return ""
+    text, paths = as_csv(rows, AREAS), (root / f"areas{n or ''}.csv" for n in count())
+    path = next(p for p in paths if not p.exists() or p.read_bytes() == text.encode())
+    write_text(path, text)
+    note(f"Wrote {counted(len(rows), 'labelled area')} to {path}.")
+    if named and named.resolve() != path.resolve():
+        note(f"To use them in place of {named}, name that file as stimuli.areas in study.toml.")
+    return "" if named else path.name
 
 
 def _has_our_header(path: Path) -> bool:
