@@ -16,6 +16,7 @@ __all__ = [
     "grid_regions",
     "look",
     "plot",
+    "read_fixations",
     "read_maps",
     "read_results",
 ]
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
         grid_regions,
         look,
         plot,
+        read_fixations,
         read_maps,
         read_results,
     )

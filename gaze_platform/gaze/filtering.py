@@ -20,6 +20,7 @@ from gaze_platform.gaze.trials import (
     trial_rows,
     with_trial_numbers,
 )
+from gaze_platform.recordings.info import POOLED
 from gaze_platform.recordings.sessions import Session
 from gaze_platform.settings.method import Method, Screen
 
@@ -87,18 +88,19 @@ class Filtered:
 
     @cached_property
     def fixations(self) -> pd.DataFrame:
-        """From ``ivt`` or ``idt``: ``trial``, ``start_s``, ``end_s``, ``x_rel`` and ``y_rel``.
+        """Given or found: ``trial``, ``start_s``, ``end_s``, ``x_rel`` and ``y_rel``.
 
         A fixation's place is the mean of its samples that are not lost.
         """
-        first, last = self._found
+        (first, last), given = self._found, self._session.of_fixations
         time_s, places = self._session.samples["time_s"].to_numpy(), self._places
+        lasting_s = self._session.samples["duration_ms"].to_numpy() / 1000
         sizes, lost = last + 1 - first, np.flatnonzero(places.lost)
         seen = sizes - (lost.searchsorted(last) - lost.searchsorted(first))
         columns = {
             "trial": self._rows.first.searchsorted(first, "right"),
             "start_s": time_s[first],
-            "end_s": time_s[last],
+            "end_s": (time_s[last] + lasting_s[last]).round(9) if given else time_s[last],
             "x_rel": _sums(places.x_rel, first, sizes) / seen,
             "y_rel": _sums(places.y_rel, first, sizes) / seen,
         }
@@ -121,10 +123,13 @@ def filter_session(session: Session, method: Method, screen: Screen | None) -> F
     rows = trial_rows(samples, trials)
     places = _on_picture(session, rows, method.drift)
     found, kept = Spans(*np.empty((2, 0), np.intp)), places.on_image.copy()
-    if not session.of_fixations and method.fixation_filter is not None:
+    if session.of_fixations:
+        given = np.flatnonzero(covered(*rows, len(kept)) & ~places.lost)
+        found = found if session.info.source == POOLED else Spans(given, given)
+    elif method.fixation_filter is not None:
         found = find_fixations(samples, trials, rows, _known(session.info.screen or screen), method)
         kept &= covered(found.first, found.last + 1, len(kept))
-    elif not session.of_fixations and method.filter == "mean-step":
+    elif method.filter == "mean-step":
         shown, step_px = _steps(samples, rows, places.on_image)
         if not np.isnan(step_px).all():
             mean_px = session.info.mean_step_px.get(method.drift, np.nanmean(step_px))

@@ -15,7 +15,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.io.tables.header import key
 from gaze_platform.models.base import Prediction
 from gaze_platform.notebook.attention import Attention, read_models
-from gaze_platform.notebook.fixations import as_session, read_fixations
+from gaze_platform.notebook.fixations import as_session, checked_fixations
 from gaze_platform.notebook.pictures import GivenPictures, Images
 from gaze_platform.notebook.stimulus_tables import (
     Areas,
@@ -32,7 +32,8 @@ from gaze_platform.schemas.schema import Column, Schema
 from gaze_platform.settings import Settings
 from gaze_platform.settings.base import Section
 from gaze_platform.settings.checks import Checks
-from gaze_platform.settings.method import Groups, Method
+from gaze_platform.settings.hub import PythonSettings
+from gaze_platform.settings.method import Groups, Method, Time
 from gaze_platform.settings.models import By, Frame
 from gaze_platform.steps import STEPS
 from gaze_platform.steps.checks import all_checks
@@ -44,7 +45,7 @@ _STEPS = ["session_quality", "ground_truth", "alignment", "metric_tables"]
 _STEPS += [name for name in analysis_results() if STEPS[name].results]
 #: These tables are about files and devices, which ``evaluate`` does not have.
 _LEFT_OUT = ("sessions", "step_distances", "fixations", "models")
-_SESSION = "fixations"
+_SESSION, _SHORTEST_FIXATION_MS = "fixations", 40
 S = TypeVar("S", bound=Section)
 
 
@@ -59,6 +60,7 @@ def evaluate(
     by: By | None = None,
     frame: Frame | Mapping[str, Frame] | None = None,
     groups: Sequence[str] = (),
+    time: Time = "thirds",
     as_given: Sequence[str] = (),
     images: Images | None = None,
     areas: Areas | None = None,
@@ -69,8 +71,8 @@ def evaluate(
     ----------
     fixations
         ``subject``, ``question_id``, ``image_id``, ``x_px``, ``y_px`` and ``duration_ms``, in
-        pixels of the original image from its top left. Optional: the subject's ``answer``, and a
-        ``trial`` number where a subject saw a question more than once.
+        pixels of the original image from its top left. Optional: the subject's ``answer``, the
+        ``onset_ms`` since the picture appeared, and a ``trial`` number for a repeated question.
     regions
         ``image_id``, ``x1``, ``y1``, ``x2``, ``y2``, ``image_width`` and ``image_height``. A
         region's number is its place among its image's rows, from 0. See also ``grid_regions``.
@@ -91,6 +93,8 @@ def evaluate(
         saw its images. It is needed where square maps meet images that are not square.
     groups
         Further columns of ``questions`` or ``fixations`` by which to split the bits.
+    time
+        The windows of the time course: ``"thirds"``, ``"fixations"``, or a list of seconds.
     as_given
         The models and subjects, or ``"gaze"`` or ``"regions"``, to score as they are given although
         another reading, such as flipped, fits clearly better.
@@ -116,8 +120,11 @@ def evaluate(
     GazeError
         For input that cannot be scored. The message names the row, counted from 1, and the cure.
     """
-    chosen, split = _checked(Method, method, "method"), _checked(Groups, {"by": groups}, "groups")
-    rows = read_fixations(fixations)
+    chosen = _checked(Method, method, "method")
+    split = _checked(Groups, {"by": groups, "time": time}, "groups")
+    rows = checked_fixations(fixations)
+    if time == "fixations" and rows.duration_ms.median() < _SHORTEST_FIXATION_MS:
+        raise GazeError("fixations holds a tracker's samples, so give the time in seconds.")
     asked = _with_own_columns(checked_questions(questions, rows), questions)
     by_image = checked_regions(regions, asked.image_id)
     by_question = dict(
@@ -191,7 +198,7 @@ class _GivenModel:
     """Stands in for ``ModelFiles``."""
 
     by_question: Mapping[str, Prediction]
-    settings = None
+    settings = PythonSettings.model_construct(kind="python")
 
     def prepare(self, *_: object) -> dict[str, Any]:
         return {"device": "", "notes": []}

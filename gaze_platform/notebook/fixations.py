@@ -14,17 +14,18 @@ from gaze_platform.io.tables.header import Header
 from gaze_platform.notebook.validation import checked_frame, flat_frame, is_plain
 from gaze_platform.recordings.formats import fixation_table
 from gaze_platform.recordings.formats.export import Hints
-from gaze_platform.recordings.formats.fixation_table import check_frame
+from gaze_platform.recordings.formats.fixation_table import check_frame, ends_ms
 from gaze_platform.recordings.info import SessionInfo
 from gaze_platform.recordings.sessions import Session
 from gaze_platform.schemas.schema import Schema
 from gaze_platform.stimuli.regions import Regions
 
 _NAME = Path("fixations")
-_OF_FIXATIONS = ["x", "y", "duration_ms", "in_pixels"]
+_GAP_MS = 1e-3
+_OF_FIXATIONS = ["x", "y", "duration_ms", "onset_ms", "in_pixels"]
 
 
-def read_fixations(fixations: pd.DataFrame) -> pd.DataFrame:
+def checked_fixations(fixations: pd.DataFrame) -> pd.DataFrame:
     """A row per fixation, as ``gaze import`` reads it, with the columns of its trial.
 
     They are in order of subject and trial, with ``trial`` counted from 1 over all.
@@ -73,9 +74,10 @@ def as_session(rows: pd.DataFrame, regions: Mapping[str, Regions]) -> Session:
 
     ``regions`` is by question id.
     """
-    # A made-up clock with a tick for each fixation, slow enough that none outlasts its trial.
-    tick_s = np.ceil(rows.duration_ms.to_numpy().max(initial=0) / 1000) + 1
-    time_s = np.arange(len(rows)) * tick_s
+    # A made-up clock, with a slot for each trial that none outlasts.
+    until_s = ends_ms(rows, _GAP_MS) / 1000
+    slot_s = np.ceil(until_s.to_numpy().max(initial=0)) + 1
+    time_s = ((rows.trial - 1) * slot_s + until_s - (rows.duration_ms + _GAP_MS) / 1000).round(7)
     first = np.flatnonzero(~rows.trial.duplicated())
     trials = rows.iloc[first].drop(columns=[*_OF_FIXATIONS, "image_id"], errors="ignore")
     trials = trials.reset_index(drop=True)
@@ -89,8 +91,8 @@ def as_session(rows: pd.DataFrame, regions: Mapping[str, Regions]) -> Session:
     across, down = rows.x / width[rows.trial - 1], rows.y / height[rows.trial - 1]
     check_frame(_NAME, across[known], down[known], rows.question_id[known])
     trials = trials.assign(
-        start_s=first * tick_s,
-        end_s=np.append(first, len(rows))[1:] * tick_s,
+        start_s=(trials.trial - 1) * slot_s,
+        end_s=trials.trial * slot_s,
         image_left_px=0.0,
         image_top_px=0.0,
         image_width_px=width,

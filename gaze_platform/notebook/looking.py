@@ -1,4 +1,4 @@
-"""A scored study's maps as arrays, and its figures on matplotlib's axes."""
+"""A scored study's gaze as a table, its maps as arrays, and its figures on matplotlib's axes."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from gaze_platform.errors import GazeError
+from gaze_platform.metrics.study_gaze import since_onset_s
 from gaze_platform.progress import silent
 from gaze_platform.steps.report import current_results
 
@@ -20,6 +22,28 @@ if TYPE_CHECKING:
 Names = str | int | Iterable[str | int] | None
 _SIZES = (8, 16, 32, 64, 128, 256)
 _HEAT_MAPS = "heat-maps"
+
+
+def read_fixations(study: str | os.PathLike[str]) -> pd.DataFrame:
+    """The used gaze of a study that has run, in its pictures' pixels, as ``evaluate`` takes it.
+
+    A row is a fixation, or a kept sample of a session that came as samples. With ``image_width``
+    and ``image_height``, the table also serves ``grid_regions``.
+    """
+    with current_results(Path(study).expanduser()) as (_, results):
+        if results.sources.pooled or results.used.empty:
+            lacking = "only pooled maps: see read_maps" if len(results.used) else "no used trial"
+            raise GazeError(f"{study} has no fixations, since it has {lacking}.")
+        each, own = [], ["subject", "question_id", "trial", "answer", *results.settings.groups.by]
+        for key, trials in results["trials"].groupby("session", sort=False):
+            kept = results.kept(str(key))
+            kept = kept.assign(onset_ms=since_onset_s(kept, trials) * 1000)
+            each.append(trials[trials.used].filter(dict.fromkeys(own)).merge(kept, on="trial"))
+        sizes = [(key, image.width, image.height) for key, image in results.regions.items()]
+        images = pd.DataFrame(sizes, columns=["image_id", "image_width", "image_height"])
+        rows = pd.concat(each).merge(results.questions[["question_id", "image_id"]]).merge(images)
+    rows = rows.assign(x_px=rows.x_rel * rows.image_width, y_px=rows.y_rel * rows.image_height)
+    return rows.drop(columns=["trial", "time_s", "x_rel", "y_rel"]).round({"x_px": 6, "y_px": 6})
 
 
 def read_maps(

@@ -75,7 +75,8 @@ def fixation_table(
     if not found:
         return as_table([], FIXATIONS)
     rows = stacked((table.assign(session=key) for key, table in found.items()), FIXATIONS)
-    rows = rows.merge(trials[["session", "trial", "subject", "question_id"]], how="left")
+    trials = trials[~trials.reason.str.startswith("excluded")]  # they may have withdrawn
+    rows = rows.merge(trials[["session", "trial", "subject", "question_id"]])
     for axis, side in (("x", "width"), ("y", "height")):
         sizes = {key: getattr(own, side) if own else np.nan for key, own in regions.items()}
         rows[f"{axis}_px"] = (

@@ -100,12 +100,12 @@ STEP_DISTANCES = Schema(
 )
 FIXATIONS = Schema(
     "fixations",
-    "One fixation that ivt or idt found, on the picture or beside it",
+    "One fixation that was given, or that ivt or idt found, on the picture or beside it",
     (
         _SESSION,
         _TRIAL,
-        Column("start_s", "number", "Its first sample"),
-        Column("end_s", "number", "Its last sample"),
+        Column("start_s", "number", "Its start, or its first sample"),
+        Column("end_s", "number", "Its end, or its last sample"),
         Column("x_px", "number", "Mean position in the original image; empty if that is unknown"),
         Column("y_px", "number", "The same, from the top"),
         SUBJECT,

@@ -101,7 +101,7 @@ def test_a_fixations_file_is_not_filtered_and_needs_no_screen(tmp_path, kind):
     rows = [(0, 0.01, 5, 5), (0.1, 0.3, 6, 6), (0.4, 0.5, 1900, 1000), (0.6, 0.7, 2000, 5)]
     result = filter_session(read(tmp_path, rows, [trial(0, 1)]), Method(filter=kind), None)
     assert fates(result) == [[0, 1, 0, 3]]
-    assert result.fixations.empty
+    assert result.fixations[["start_s", "end_s"]].to_numpy().tolist() == [[*r[:2]] for r in rows]
 
 
 def untidy_session(seed):

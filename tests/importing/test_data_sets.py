@@ -11,7 +11,7 @@ from PIL import Image
 from gaze_platform.cli import main
 from gaze_platform.errors import GazeError
 from gaze_platform.gaze.filtering import filter_session
-from gaze_platform.notebook.fixations import as_session, read_fixations
+from gaze_platform.notebook.fixations import as_session, checked_fixations
 from gaze_platform.recordings.formats.fixation_table import check_frame
 from gaze_platform.recordings.importing.study_files import write_settings
 from gaze_platform.settings import load_settings
@@ -203,7 +203,7 @@ def test_an_import_and_a_notebook_read_a_table_alike(study, rows):
         [[1, 0.25, 0.1, 300]],
         [[1, 0.25, 0.75, 250]],
     ]
-    fixations = read_fixations(pd.read_csv(study.parent / "data.csv"))
+    fixations = checked_fixations(pd.read_csv(study.parent / "data.csv"))
     sizes = {"42": (400, 300), "43": (200, 600)}
     pairs = zip(fixations.question_id, fixations.image_id, strict=True)
     regions = {question: grid_cells(*sizes[image], Grid(1, 1)) for question, image in pairs}
@@ -214,7 +214,10 @@ def test_an_import_and_a_notebook_read_a_table_alike(study, rows):
 def test_a_column_of_onsets_or_numbers_orders_a_trials_fixations(study, name):
     rows = f"subject,image_id,x,y,duration_ms,{name}\np,43,9,9,300,10\np,43,9,9,200,9\n"
     assert load(study, rows)[1]["p/import1"].samples.duration_ms.tolist() == [200, 300]
-    assert read_fixations(pd.read_csv(study.parent / "data.csv")).duration_ms.tolist() == [200, 300]
+    assert checked_fixations(pd.read_csv(study.parent / "data.csv")).duration_ms.tolist() == [
+        200,
+        300,
+    ]
 
 
 def test_a_question_on_another_picture_than_the_studys_is_refused(study):
