@@ -1,12 +1,13 @@
 """Fixtures for every test."""
 
 import importlib.util
+import os
 import shutil
 import signal
 
 import pytest
 
-from tests.support import DATA
+from tests.support import DATA, REAL_DATA, markers
 
 # A shell's background job starts with SIGINT ignored. Dagster copies that to SIGTERM, and then no
 # process that a test starts could be terminated.
@@ -56,6 +57,18 @@ def own_configuration(tmp_path_factory):
         yield
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """In CI, a test of real data may not skip where the data is."""
+    report = yield
+    if report.skipped and "real_data" in markers and os.environ.get("CI") and REAL_DATA.is_dir():
+        report.outcome, report.longrepr = "failed", f"{item.name}: {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
+    markers.clear()
+    markers.update(marker.name for marker in item.iter_markers())
     if item.get_closest_marker("torch") and not importlib.util.find_spec("torch"):
         pytest.skip("needs PyTorch")

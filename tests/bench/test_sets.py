@@ -74,7 +74,8 @@ def test_a_slip_is_named(repository, arguments, message):
     assert done.exit_code == 2 and message in done.output
 
 
+@pytest.mark.real_data
 def test_the_pinned_hashes_are_those_of_the_published_photos():
-    photos = shared("data", "osie")
+    photos = shared("osie")
     hashes = sets.SETS["osie-100"].hashes
     assert len(hashes) == 101 and sets._unlike(photos, hashes) == ["eye/fixations.mat"]

@@ -18,19 +18,22 @@ def test_kappa_is_cohens():
     assert kappa(one, other) == pytest.approx(cohen_kappa_score(one, other))
 
 
+@pytest.mark.real_data
 def test_lund2013_at_its_own_rate_and_at_90_hz():
-    recordings = list(lund2013(shared("data", "lund2013").parent))
+    recordings = list(lund2013(shared("lund2013").parent))
     assert len(recordings) == 10
     assert mean_kappa(recordings, ivt) >= 0.78
     assert mean_kappa([each.thinned(90) for each in recordings], ivt) >= 0.78
 
 
+@pytest.mark.real_data
 def test_the_adults_of_hooge2018():
-    recordings = list(hooge2018(shared("data", "hooge2018").parent, "adult"))
+    recordings = list(hooge2018(shared("hooge2018").parent, "adult"))
     assert len(recordings) == 7
     assert mean_kappa(recordings, ivt) >= 0.6
 
 
+@pytest.mark.real_data
 def test_tobiis_stock_filter():
-    recordings = pro_lab(shared("data", "tracker-exports").parent, "I-VT-normal")
+    recordings = pro_lab(shared("tracker-exports").parent, "I-VT-normal")
     assert mean_kappa(recordings, ivt) >= 0.8

@@ -1,5 +1,7 @@
 """From pictures, boxes and questions to a trained MCAN, through a backbone."""
 
+from importlib import import_module
+
 import pandas as pd
 import pytest
 from PIL import Image
@@ -49,6 +51,14 @@ def root(tmp_path):
 
 
 def test_training_selecting_and_running_read_each_picture_once(root, monkeypatch):
+    # A module that is first imported during the patch would keep it for later tests.
+    for name in (
+        "stimuli.contrast",
+        "report.heat_figure",
+        "report.pictures",
+        "analyses.bits.predictors",
+    ):
+        import_module(f"gaze_platform.{name}")
     read, open_image = [], images.open_image
 
     def noted(path, *reduced):

@@ -142,8 +142,9 @@ def test_a_photo_and_gaze_are_enough_and_a_bad_model_costs_only_itself(images):
     assert sorted(scores.model) == ["mine", "tiny"]
 
 
+@pytest.mark.real_data
 def test_dinov2_explains_free_viewing_as_plain_transformers_calls_found(tmp_path):
-    assert gaze_here("import", tmp_path, shared("data", "osie")).exit_code == 0
+    assert gaze_here("import", tmp_path, shared("osie")).exit_code == 0
     with (tmp_path / "study.toml").open("a", encoding="utf-8") as settings:
         settings.write('[models.dino]\nkind = "hub"\nname = "facebook/dinov2-small"\n')
         settings.write('attention = "raw"\nscan = true\n')

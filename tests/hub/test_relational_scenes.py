@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from gaze_platform.recordings.files import find_sessions
 from gaze_platform.recordings.sessions import read_session
@@ -13,8 +14,9 @@ from gaze_platform.stimuli.questions import read_questions
 from tests.support import REPOSITORY, shared
 
 
+@pytest.mark.real_data
 def test_its_sessions_put_gaze_where_the_authors_did(tmp_path):
-    data = shared("data", "relational-scenes")
+    data = shared("relational-scenes")
     script = REPOSITORY / "examples" / "relational_scenes.py"
     subprocess.run([sys.executable, script, data, tmp_path, "--subjects", "2"], check=True)
     sessions, _ = find_sessions(tmp_path)

@@ -148,8 +148,9 @@ def test_fixations_off_the_picture_are_counted(study):
     assert outcome.notes[0].endswith("off the picture, so not scored: 1 fixation.")
 
 
+@pytest.mark.real_data
 def test_real_coco_search18_scanpaths_end_on_their_target(tmp_path):
-    folder = shared("data", "coco-search18")
+    folder = shared("coco-search18")
     outcome, sessions = imported(tmp_path, *folder.glob("*.json"), images=folder / "images")
     assert "left out 4,007 trials of 401 questions" in outcome.notes[1]
     last = np.median([kept(session)[-1][1:3] for session in sessions.values()], axis=0)

@@ -160,12 +160,13 @@ def test_what_is_wrong_with_a_folder_is_named(tmp_path):
             read_gaze_file(path, Hints())
 
 
+@pytest.mark.real_data
 @pytest.mark.parametrize(
     ("name", "counts"),
     [("taskvis", (72, 24, 47, 83766 + 499 - 2)), ("osie", (100, 100, 15, 13785))],
 )
 def test_the_real_data_sets_are_read_whole(name, counts):
-    found = read_gaze_file(shared("data", name), Hints())
+    found = read_gaze_file(shared(name), Hints())
     subjects = found.trials.subject.nunique()
     assert (len(found.questions), len(found.pictures), subjects, len(found.fixations)) == counts
 
@@ -175,12 +176,13 @@ def test_salicon_is_known_to_be_a_mouse_and_its_crowd_is_numbered_by_picture(tmp
     assert (found.format, found.trials.subject.tolist()) == ("mouse", ["s00", "s00", "s01"])
 
 
+@pytest.mark.real_data
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "questions", "fixations"), [("taskvis", 72, 83766 + 499 - 2), ("osie", 100, 13785)]
 )
 def test_the_real_data_sets_are_scored_wherever_the_study_is(tmp_path, name, questions, fixations):
-    folder = shutil.copytree(shared("data", name), tmp_path / "data", copy_function=shutil.copyfile)
+    folder = shutil.copytree(shared(name), tmp_path / "data", copy_function=shutil.copyfile)
     imported(tmp_path / "study", folder)
     folder.rename(tmp_path / "gone")
     moved = (tmp_path / "study").rename(tmp_path / "moved")

@@ -236,10 +236,11 @@ REAL = {
 }
 
 
+@pytest.mark.real_data
 @pytest.mark.parametrize("pattern", REAL)
 def test_real_exports(pattern):
     rate_hz, facts = REAL[pattern]
-    paths = list(shared("data", "tracker-exports").glob(pattern))
+    paths = list(shared("tracker-exports").glob(pattern))
     assert paths
     for path in paths:
         summary = summarise(read_gaze_file(path, Hints()))
@@ -249,8 +250,9 @@ def test_real_exports(pattern):
             assert summary[name] == (pytest.approx(fact, rel=0.03) if roughly else fact)
 
 
+@pytest.mark.real_data
 def test_pro_labs_own_positions_on_the_picture_are_reproduced(tmp_path):
-    (path,) = shared("data", "tracker-exports", "tobii-pro-lab").glob("*right*")
+    (path,) = shared("tracker-exports", "tobii-pro-lab").glob("*right*")
     sessions = imported(tmp_path / "s", path, stimuli="stimulus,question_id\nchimsky.png,q\n")[1]
     (session,) = sessions.values()
     trial = session.trials.iloc[0]

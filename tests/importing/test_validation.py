@@ -111,6 +111,7 @@ def test_bids(tmp_path, given):
     assert session.info.calibration.accuracy_deg == 0.4
 
 
+@pytest.mark.real_data
 @pytest.mark.parametrize(
     ("pattern", "expected"),
     [
@@ -123,7 +124,7 @@ def test_bids(tmp_path, given):
     ],
 )
 def test_real_exports(pattern, expected):
-    (path,) = shared("data", "tracker-exports").glob(pattern)
+    (path,) = shared("tracker-exports").glob(pattern)
     assert read_gaze_file(path, Hints()).recordings[0].validations[-1].figures == pytest.approx(
         expected
     )

@@ -63,9 +63,10 @@ def test_a_damaged_block_is_named(folder, tmp_path):
         imported(tmp_path / "study", folder)
 
 
+@pytest.mark.real_data
 @pytest.mark.slow
 def test_the_real_gaze_gives_the_known_bits(tmp_path):
-    _, sessions = imported(tmp_path / "s", shared("data", "winograd"))
+    _, sessions = imported(tmp_path / "s", shared("winograd"))
     trials = pd.concat(session.trials for session in sessions.values())
     assert (len(sessions), len(trials)) == (200, 201 * 18)
     truth = pd.read_csv(tmp_path / "s" / "questions.csv").set_index("question_id").answer.dropna()

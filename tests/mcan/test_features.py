@@ -168,8 +168,9 @@ def test_both_golden_layouts_agree(tmp_path):
         np.testing.assert_equal(folder.boxes(image_id), table.boxes(image_id))
 
 
+@pytest.mark.real_data
 def test_the_real_release_reads_as_its_authors_read_it(tmp_path):
-    with zipfile.ZipFile(shared("data", "bottom-up-features", "trainval_36.zip")) as archive:
+    with zipfile.ZipFile(shared("bottom-up-features", "trainval_36.zip")) as archive:
         archive.extractall(tmp_path)
     path = tmp_path / "trainval_36" / "trainval_resnet101_faster_rcnn_genome_36.tsv"
     files, limit = open_features(path, tmp_path), csv.field_size_limit(1 << 24)

@@ -116,14 +116,16 @@ def test_bad_word_vectors(tmp_path, content, message):
         read_glove(tmp_path / "glove.txt", ["the"])
 
 
+@pytest.mark.real_data
 def test_the_real_answer_list():
-    answers = read_answers(shared("data", "vqa-v2", "answer_dict.json"))
+    answers = read_answers(shared("vqa-v2", "answer_dict.json"))
     assert (len(answers), answers[9], answers[125]) == (3129, "no", "")
     assert answers[:4] == ["net", "pitcher", "orange", "yes"]
 
 
+@pytest.mark.real_data
 def test_real_questions_begin_the_official_vocabulary():
-    folder = shared("data", "vqa-v2", "official-layout")
+    folder = shared("vqa-v2", "official-layout")
     questions = read_questions(
         folder / VOCABULARY_FILES[0], folder / "v2_mscoco_train2014_annotations.json"
     )
@@ -131,8 +133,9 @@ def test_real_questions_begin_the_official_vocabulary():
     assert questions.answers.map(len).tolist() == [10] * 5
 
 
+@pytest.mark.real_data
 def test_real_answers_are_mostly_in_the_real_list():
-    folder = shared("data", "vqa-v2", "train2014-subset")
+    folder = shared("vqa-v2", "train2014-subset")
     questions = read_questions(
         folder / "vqa_questions_valid.gzip", folder / "vqa_annotatons_valid.gzip"
     )

@@ -18,7 +18,7 @@ from tests.support.small_study import gaze_here, run_steps, tables_so_far
 
 
 def write_scenes(root, subjects):
-    data, script = shared("data", "relational-scenes"), REPOSITORY / "examples/relational_scenes.py"
+    data, script = shared("relational-scenes"), REPOSITORY / "examples/relational_scenes.py"
     subprocess.run([sys.executable, script, data, root, "--subjects", str(subjects)], check=True)
     return data
 
@@ -34,6 +34,7 @@ def assert_bits(root, expected):
     return found
 
 
+@pytest.mark.real_data
 def test_the_bits_of_relational_scenes(tmp_path):
     write_scenes(tmp_path, 18)
     assert_bits(
@@ -53,9 +54,10 @@ def test_the_bits_of_relational_scenes(tmp_path):
     )
 
 
+@pytest.mark.real_data
 @pytest.mark.slow
 def test_the_bits_of_people_who_view_freely(tmp_path):
-    assert gaze_here("import", tmp_path / "s", shared("data", "osie")).exit_code == 0
+    assert gaze_here("import", tmp_path / "s", shared("osie")).exit_code == 0
     expected = {
         ("edges", "position"): [0.592, 0.467, 0.718],
         ("people", "position"): [2.308, 2.105, 2.512],
@@ -65,10 +67,11 @@ def test_the_bits_of_people_who_view_freely(tmp_path):
     assert width_ratios(tmp_path / "s", 2) == pytest.approx([1, 1], abs=0.3)
 
 
+@pytest.mark.real_data
 @pytest.mark.slow
 def test_the_bits_of_people_who_knew_the_question(tmp_path):
     """The model ``answer`` is the polygons that one must look at, and ``any`` all three."""
-    data, root = shared("data", "taskvis"), tmp_path / "s"
+    data, root = shared("taskvis"), tmp_path / "s"
     assert gaze_here("import", root, data).exit_code == 0
     with (root / "study.toml").open("a", encoding="utf-8") as file:
         for name in ("answer", "any"):
@@ -104,10 +107,11 @@ def test_the_bits_of_people_who_knew_the_question(tmp_path):
     assert width_ratios(root, 2) == pytest.approx([1, 1], abs=0.3)
 
 
+@pytest.mark.real_data
 @pytest.mark.slow
 def test_the_bits_of_four_tasks_on_photos(tmp_path):
     """The model is the box of the target in the search, and those of the persons otherwise."""
-    data, root = shared("data", "winograd"), tmp_path / "s"
+    data, root = shared("winograd"), tmp_path / "s"
     assert gaze_here("import", root, data).exit_code == 0
     (root / "target").mkdir()
     with (root / "study.toml").open("a", encoding="utf-8") as file:
@@ -145,6 +149,7 @@ def test_the_bits_of_four_tasks_on_photos(tmp_path):
     )
 
 
+@pytest.mark.real_data
 @pytest.mark.slow
 def test_a_central_blob_gains_nothing_and_other_peoples_gaze_gains_much(tmp_path):
     data = write_scenes(tmp_path, 9)

@@ -196,7 +196,7 @@ def test_what_is_merely_bad_is_not_withheld():
 @pytest.fixture(scope="module")
 def real(tmp_path_factory):
     """Six people on photos. The table has the dwell of twelve others on each box."""
-    root, data = tmp_path_factory.mktemp("real") / "study", shared("data", "relational-scenes")
+    root, data = tmp_path_factory.mktemp("real") / "study", shared("relational-scenes")
     subprocess.run(
         [sys.executable, REPOSITORY / "examples/relational_scenes.py", data, root], check=True
     )
@@ -224,6 +224,7 @@ def real(tmp_path_factory):
     return root
 
 
+@pytest.mark.real_data
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ANYWHERE)
 def test_a_misalignment_is_named_in_real_gaze(real, tmp_path, name):

@@ -10,10 +10,11 @@ from tests.support.small_study import read_result, run_steps
 
 
 def convert(monkeypatch, script, data, study):
-    monkeypatch.setattr(sys, "argv", [script, str(shared("data", data)), str(study)])
+    monkeypatch.setattr(sys, "argv", [script, str(shared(data)), str(study)])
     runpy.run_path(str(REPOSITORY / "examples" / script), run_name="__main__")
 
 
+@pytest.mark.real_data
 @pytest.mark.slow
 def test_the_default_checks_catch_the_one_odd_subject_of_relational_scenes(monkeypatch, tmp_path):
     convert(monkeypatch, "relational_scenes.py", "relational-scenes", tmp_path)
@@ -24,6 +25,7 @@ def test_the_default_checks_catch_the_one_odd_subject_of_relational_scenes(monke
     assert failed.observed.tolist() == pytest.approx([0.15], abs=0.005)
 
 
+@pytest.mark.real_data
 def test_lund_is_read_at_its_measured_rates_with_its_lost_samples(monkeypatch, tmp_path):
     convert(monkeypatch, "lund2013.py", "lund2013", tmp_path)
     run = run_steps(tmp_path, "metric_tables", "gaze_checks")

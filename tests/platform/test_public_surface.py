@@ -13,6 +13,7 @@ import pandas as pd
 
 import gaze_platform
 from gaze_platform.cli import main
+from gaze_platform.definitions import definitions
 from gaze_platform.engine.code import modules_like
 from gaze_platform.quality.suites import SUITES
 from gaze_platform.settings import Settings
@@ -74,8 +75,15 @@ def results():
         yield from (f"check {check.name}" for suite in suites for check in suite.checks)
 
 
+def assets():
+    """Those on which the manual lets a lab build its own."""
+    listed = (DATA / "public-surface.txt").read_text(encoding="utf-8").splitlines()
+    keys = definitions().resolve_asset_graph().get_all_asset_keys()
+    return {f"asset {key.to_user_string()}" for key in keys}.intersection(listed)
+
+
 def surface():
-    return {*commands(), *functions(), *settings(), *results()}
+    return {*assets(), *commands(), *functions(), *settings(), *results()}
 
 
 def test_all_that_was_released_is_still_there():

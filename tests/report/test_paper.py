@@ -130,7 +130,7 @@ def test_what_cannot_be_exported_is_refused_with_the_cure(free, small, tmp_path)
 
 def imported(name, folder, subjects):
     """A study of a real data set, with only its first subjects, which is quicker."""
-    assert gaze_here("import", folder / name, shared("data", name)).exit_code == 0
+    assert gaze_here("import", folder / name, shared(name)).exit_code == 0
     for subject in sorted((folder / name).glob("recordings/[!.]*"))[subjects:]:
         shutil.rmtree(subject)
     return folder / name
@@ -151,6 +151,7 @@ def compiled(study, folder):
     return text
 
 
+@pytest.mark.real_data
 @pytest.mark.slow
 @pytest.mark.torch
 def test_osie_with_two_networks_makes_a_paper(tmp_path):
@@ -170,6 +171,7 @@ def test_osie_with_two_networks_makes_a_paper(tmp_path):
     assert "each layer explains" in text and "CPIG" not in text
 
 
+@pytest.mark.real_data
 @pytest.mark.slow
 def test_taskvis_makes_a_paper(tmp_path):
     study, group = imported("taskvis", tmp_path, subjects=12), r"a_b 5% & \input{x}"

@@ -10,13 +10,18 @@ import pytest
 
 REPOSITORY = Path(__file__).parents[2]
 DATA = REPOSITORY / "tests" / "data"
+#: Real gaze and other data that may not be copied into the repository, in a folder for each set.
+REAL_DATA = Path(os.environ.get("GAZE_TEST_DATA") or REPOSITORY.parent / "shared" / "data")
+#: The names of the running test's markers.
+markers = set()
 
 
 def shared(*parts):
-    """A path under the real data beside the checkout; skips the test where that is absent."""
-    path = REPOSITORY.parent.joinpath("shared", *parts)
+    """A path in the folder of real data. Skips the test where that is absent."""
+    assert "real_data" in markers, "Give this test the marker real_data."
+    path = REAL_DATA.joinpath(*parts)
     if not path.exists():
-        pytest.skip(f"needs ../shared/{'/'.join(parts)}")
+        pytest.skip(f"needs {path}; GAZE_TEST_DATA names the folder of real data")
     return path
 
 
