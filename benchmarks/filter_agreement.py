@@ -1,6 +1,17 @@
 """How far the filters agree with people's and trackers' labels: fixation against all else.
 
 python -m benchmarks.filter_agreement DATA
+
+It needs pymovements 0.28. DATA holds these, from repositories on GitHub:
+
+lund2013/img/, lund2013/fix_by_Zemblys2018/
+    richardandersson/EyeMovementDetectorEvaluation; we used 10 of its 14 image recordings. Photo
+    viewing on an SMI Hi-Speed, at 500 or 200 Hz. The slower rows keep the sample nearest each tick.
+hooge2018/ETdata/, hooge2018/coderSettings/
+    dcnieho/humanFixationClassification; we used 47 of its 70 trials. Tobii TX300, at 300 Hz.
+tracker-exports/tobii-pro-lab/I-VT-*.tsv
+    cemGr/Tobii-I-VT-Filter-Reconstruction at 44d0782; the first 5,000 rows of each. Their labels
+    are those of Tobii's own filter.
 """
 
 import argparse
@@ -68,12 +79,14 @@ def between_coders(recordings: list[Recording]) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="the folder that docs/filters.md describes")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("data", type=Path, help="the folder of the labelled recordings")
     data = parser.parse_args().data
     sets = data_sets(data)
     if lacking := [name for name, recordings in sets.items() if not recordings]:
-        parser.error(f"{data} lacks {'; '.join(lacking)}. docs/filters.md says what it must hold.")
+        parser.error(f"{data} lacks {'; '.join(lacking)}. --help says what it must hold.")
 
     scores: dict[str, Callable[[list[Recording]], float]] = {
         name: partial(mean_kappa, label=partial(in_fixation, method=method))

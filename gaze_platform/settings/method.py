@@ -14,23 +14,26 @@ from gaze_platform.settings.base import Section
 class FixationFilter(Section):
     """What both filters share: smoothing, bridging gaps, merging, and the shortest fixation."""
 
-    adapt_to_noise: bool = True
-    max_gap_ms: float = Field(default=75, ge=0)
+    adapt_to_noise: bool = True  #: Whether noisy gaze is smoothed as much as it needs.
+    max_gap_ms: float = Field(default=75, ge=0)  #: The longest loss within a fixation.
+    #: Two fixations merge if they are this near in time, and within ``merge_within_deg``.
     merge_within_ms: float = Field(default=75, ge=0)
-    merge_within_deg: float = Field(default=0.5, ge=0)
-    min_duration_ms: float = Field(default=60, ge=0, le=10_000)
+    merge_within_deg: float = Field(default=0.5, ge=0)  #: 0 turns merging off.
+    min_duration_ms: float = Field(default=60, ge=0, le=10_000)  #: The shortest fixation.
 
 
 class Ivt(FixationFilter):
     """The velocity-threshold filter."""
 
-    velocity_deg_per_s: float = Field(default=20, gt=0)
+    velocity_deg_per_s: float = Field(default=20, gt=0)  #: A fixation is slower than this.
+    #: The least time over which speed is measured.
     window_ms: float = Field(default=20, ge=0, le=1000)
 
 
 class Idt(FixationFilter):
     """The dispersion-threshold filter."""
 
+    #: The largest range in x plus range in y of a fixation.
     dispersion_deg: float = Field(default=1, gt=0)
 
 
@@ -40,9 +43,9 @@ Quantize = Literal["smallest", "all"]
 class Screen(Section):
     """The display's size and the eyes' distance from it; needed for anything in degrees."""
 
-    width_cm: float
-    height_cm: float
-    distance_cm: float
+    width_cm: float  #: Of the lit area.
+    height_cm: float  #: Of the lit area.
+    distance_cm: float  #: From the eyes to the screen's centre.
 
     @field_validator("*")
     @classmethod
@@ -56,12 +59,13 @@ class Screen(Section):
 class Method(Section):
     """How gaze becomes a ground truth, and attention a set of regions."""
 
-    filter: Literal["mean-step", "ivt", "idt", "none"] = "mean-step"
-    drift: Literal["none", "dots"] = "dots"
-    min_gaze_ms: float = Field(default=200, ge=0)
-    quantize: Quantize = "smallest"
-    min_dwell_ms: float = Field(default=60, ge=0)
-    attended: str = "above-uniform"
+    filter: Literal["mean-step", "ivt", "idt", "none"] = "mean-step"  #: What removes saccades.
+    drift: Literal["none", "dots"] = "dots"  #: Whether the recorder's dots correct drift.
+    min_gaze_ms: float = Field(default=200, ge=0)  #: A trial with less kept gaze is not used.
+    quantize: Quantize = "smallest"  #: Which of the boxes that hold a sample get its time.
+    min_dwell_ms: float = Field(default=60, ge=0)  #: From this long, a region was looked at.
+    attended: str = "above-uniform"  #: A model's regions: "above-uniform", "top:5" or "mass:0.8".
+    #: The votes that put a region in the ground truth. The default is over half of the subjects.
     min_votes: int | None = Field(default=None, ge=1, strict=True)
     ivt: Ivt = Ivt()
     idt: Idt = Idt()
