@@ -8,6 +8,7 @@ NAMES = (
     "pixel_scores",
     "whole_run",
     "crowds",
+    "cores",
     "open_ui",
     "leaderboard",
     "bits_speed",

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from statistics import median
+from urllib.request import urlopen
 
 import psutil
 
@@ -24,14 +25,15 @@ _IDLE_S, _PATIENCE_S = 60, 300
 
 
 @contextmanager
-def serving(source: Path, root: Path) -> Iterator[psutil.Process]:
+def serving(source: Path, root: Path) -> Iterator[tuple[psutil.Process, str]]:
+    """The UI's process, and the address of its quality page."""
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
     with gaze(source, "ui", root, "--port", port, stdout=subprocess.PIPE, encoding="utf-8") as ui:
         try:
             assert any("http://" in line for line in ui.stdout)
-            yield ui
+            yield ui, f"http://127.0.0.1:{port}/results/quality.html"
         finally:
             ui.terminate()
 
@@ -48,24 +50,27 @@ def cpu_s(ui: psutil.Process) -> float:
 def idle(studies: dict[Path, Path]) -> list[float]:
     """The CPU seconds of each in the same minute. ``studies`` are by the source that runs them."""
     with ExitStack() as stack:
-        uis = [stack.enter_context(serving(*pair)) for pair in studies.items()]
+        uis = [stack.enter_context(serving(*pair))[0] for pair in studies.items()]
         time.sleep(_REST_S)
         before = list(map(cpu_s, uis))
         time.sleep(_IDLE_S)
         return [cpu_s(ui) - start for ui, start in zip(uis, before, strict=True)]
 
 
-def drop(root: Path, files: list[Path]) -> list[float]:
-    """Copy a session in, and time how long each page takes to be written again."""
+def drop(root: Path, page: str, files: list[Path]) -> list[float]:
+    """Copy a session in, and time until the served quality page lists it, and until the report."""
 
     def stamps() -> dict[str, int]:
-        return {name: (root / "results" / name).stat().st_mtime_ns for name in _WATCHED}
+        with urlopen(page) as served:
+            listed = f"p3/{files[0].name.partition('.')[0]}" in served.read().decode()
+        written = (root / "results" / "report.html").stat().st_mtime_ns
+        return dict(zip(_WATCHED, (listed, written), strict=True))
 
     before, waited, began = stamps(), {}, time.perf_counter()
     for path in files:
         shutil.copy(path, root / "recordings" / "p3")
     while len(waited) < len(_WATCHED):
-        time.sleep(0.05)
+        time.sleep(0.1)
         if (elapsed := time.perf_counter() - began) > _PATIENCE_S:
             raise SystemExit(f"No results after {_PATIENCE_S} s; see {root / '.dagster/ui.log'}")
         waited = {name: elapsed for name, now in stamps().items() if now != before[name]} | waited
@@ -75,10 +80,10 @@ def drop(root: Path, files: list[Path]) -> list[float]:
 def drops(source: Path, root: Path, aside: Path) -> list[float]:
     """The median seconds to each page, over the last three sessions of the thesis's study."""
     found = []
-    with serving(source, root):
+    with serving(source, root) as (_, page):
         for number, name in enumerate(_DROPPED):
             time.sleep(_REST_S + 1.7 * number)  # each meets the sensor at another moment
-            found.append(drop(root, list(aside.glob(f"{name}.*"))))
+            found.append(drop(root, page, list(aside.glob(f"{name}.*"))))
             print(f"  {root.name}, {name}:", *(f"{s:.1f} s" for s in found[-1]), flush=True)
     return [median(column) for column in zip(*found, strict=True)]
 

@@ -1,9 +1,8 @@
 """Where a run's work is done."""
 
-import os
-import sys
-
 import dagster as dg
+import loky
+import psutil
 from pydantic import Field, ValidationError
 
 from gaze_platform.engine.cluster import Cluster
@@ -13,8 +12,10 @@ from gaze_platform.networks.gpu import Gpu
 from gaze_platform.settings.compute import Compute
 
 _MANY_BYTES, _MANY_PARTS = 2_000_000, 12
-#: Each takes a few hundred megabytes, and much of a run cannot be spread.
-_MOST_PROCESSES = 3
+#: What a worker may grow to with thousands of questions.
+_BYTES_PER_PROCESS = 800_000_000
+#: Starting a worker takes as long as this many sessions do.
+_SESSIONS_PER_PROCESS = 8
 
 
 class GpuResource(dg.ConfigurableResource):
@@ -47,11 +48,13 @@ class ClusterResource(dg.ConfigurableResource):
 
 
 def _processes(study: Study) -> int:
-    """How many worker processes to start. A small study is done before they would be ready."""
+    """As many workers as have a core, memory and work. A small study is done before they start."""
     paths = [path for files in study.sessions.values() for path in files.paths]
     size = sum(seen[0] for seen in study.digest.stamps_of(paths).values() if seen)
-    if size < _MANY_BYTES and len(study.sessions) + len(study.settings.models) < _MANY_PARTS:
+    sessions, models = len(study.sessions), len(study.settings.models)
+    if size < _MANY_BYTES and sessions + models < _MANY_PARTS:
         return 0
-    # Linux can limit a process to some of the cores, as a batch system does.
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min(cores - 1, _MOST_PROCESSES)
+    busy = max(sessions // _SESSIONS_PER_PROCESS, models + 1)  # one more for the baselines
+    fitting = psutil.virtual_memory().available // _BYTES_PER_PROCESS
+    # loky counts only the cores that a batch system or a container allows. The run itself has one.
+    return max(min(loky.cpu_count() - 1, fitting - 1, busy), 0)

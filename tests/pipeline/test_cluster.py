@@ -3,6 +3,7 @@
 import shutil
 import socket
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -88,6 +89,31 @@ def test_worker_processes_give_the_same_bytes(leaderboard, monkeypatch):
     assert len(sent) > 3
     run_steps(leaderboard)
     assert contents(spread / "results") == contents(leaderboard / "results")
+
+
+@pytest.mark.parametrize(
+    ("cores", "free_gb", "sessions", "models", "expected"),
+    [
+        (16, 64, 180, 20, 15),
+        (16, 4, 180, 20, 4),
+        (16, 0.5, 180, 20, 0),
+        (64, 64, 18, 2, 3),
+        (1, 64, 180, 20, 0),
+        (16, 64, 3, 1, 0),
+    ],
+)
+def test_workers_follow_the_cores_the_memory_and_the_work(
+    monkeypatch, cores, free_gb, sessions, models, expected
+):
+    monkeypatch.setattr(compute.loky, "cpu_count", lambda: cores)
+    memory = SimpleNamespace(available=int(free_gb * 1e9))
+    monkeypatch.setattr(compute.psutil, "virtual_memory", lambda: memory)
+    study = SimpleNamespace(
+        sessions=dict.fromkeys(range(sessions), SimpleNamespace(paths=[])),
+        settings=SimpleNamespace(models=range(models)),
+        digest=SimpleNamespace(stamps_of=dict),
+    )
+    assert compute._processes(study) == expected
 
 
 def test_results_are_equal_when_a_worker_is_killed(small, workers, tmp_path):
