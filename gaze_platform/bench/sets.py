@@ -140,7 +140,7 @@ _SETS = (
         "a0d7ecff52fa10707f46b062b7769a7d1fabad42",
         "",
         "MIT licence.",
-        "Murlidaran and Eckstein, Nature Communications, doi:10.1038/s41467-025-67673-w",
+        "Murlidaran and Eckstein (2025), Nature Communications, doi:10.1038/s41467-025-67673-w",
     ),
 )
 SETS = {own.name: own for own in _SETS}

@@ -1,17 +1,23 @@
 """``gaze export`` and ``gaze verify``."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import click
 
-from gaze_platform.cli.terminal import study_argument, track
+from gaze_platform.cli.terminal import track
 from gaze_platform.errors import GazeError, counted, printable
 
 
 @click.command()
-@study_argument
+@click.argument(
+    "studies",
+    nargs=-1,
+    required=True,
+    metavar="STUDY...",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+)
 @click.option(
     "--paper",
     type=click.Path(file_okay=False, path_type=Path),
@@ -40,7 +46,7 @@ from gaze_platform.errors import GazeError, counted, printable
 @click.option("--no-pictures", is_flag=True, help="Leave the pictures out of the bundle.")
 @click.option("--replace", is_flag=True, help="Also overwrite your own files, or another study's.")
 def export(
-    study: Path,
+    studies: tuple[Path, ...],
     paper: Path | None,
     bundle: Path | None,
     questions: tuple[str, ...],
@@ -48,7 +54,13 @@ def export(
     no_pictures: bool,
     replace: bool,
 ) -> None:
-    """Write a paper's files, or a reviewer's bundle."""
+    """Write a paper's files, or a reviewer's bundle.
+
+    A paper of several studies also gets one table and one figure across them.
+    """
+    study, *others = roots = list(dict.fromkeys(studies))
+    if others and (bundle or questions or models):
+        raise click.UsageError("--bundle, --question and --model are for one study at a time.")
     if not paper and not bundle:
         raise click.UsageError("Give --paper DIR, --bundle FILE.zip, or both.")
     if (questions or models) and not paper:
@@ -62,20 +74,23 @@ def export(
         raise GazeError(
             f"{bundle} exists, and is no bundle of this study. Name another file, or add --replace."
         )
-    with current_results(study) as (store, results):
+    with ExitStack() as stack:
+        # Two exports take the studies' locks in one order, so neither waits for ever.
+        opened = {root: stack.enter_context(current_results(root)) for root in sorted(roots)}
         if paper:
-            from gaze_platform.export.paper import paper_files, write_paper
+            from gaze_platform.export.paper import paper_files, study_names, write_paper
 
-            files = paper_files(results, questions or None, models or None, track)
-            write_paper(paper, files, study, replace)
+            named = dict(zip(study_names(roots), (opened[r][1] for r in roots), strict=True))
+            files = paper_files(named, questions or None, models or None, track)
+            write_paper(paper, files, roots, replace)
             click.echo(
                 f"Wrote {counted(len(files), 'file')} to {paper}. example.tex uses them all."
             )
         if bundle:
-            with _checks() as validate:
+            with checks() as validate:
                 from gaze_platform.export.bundle import write_bundle
 
-                notice = write_bundle(store, results, bundle, not no_pictures, validate, track)
+                notice = write_bundle(*opened[study], bundle, not no_pictures, validate, track)
             click.echo(
                 f"{notice}Wrote {bundle} ({bundle.stat().st_size / 1e6:,.1f} MB). Its rerun gives "
                 "the study's numbers. Check that you may share what it holds."
@@ -90,7 +105,7 @@ def verify(bundle: Path) -> None:
     It is unpacked to a fresh folder, which is deleted afterwards, and none of it is run as code.
     Exits with 1 if a file was changed or a number differs, and with 2 if it cannot be rerun.
     """
-    with _checks() as validate:
+    with checks() as validate:
         from gaze_platform.export import verify as verifying
 
         sound = verifying.verify(bundle, validate, track, click.echo)
@@ -99,7 +114,7 @@ def verify(bundle: Path) -> None:
 
 
 @contextmanager
-def _checks() -> Iterator[object]:
+def checks() -> Iterator[object]:
     """The function that runs the checks. Great Expectations loads in the background meanwhile."""
     from gaze_platform.packages import HERE, imports_from
 

@@ -179,6 +179,7 @@ class Contents:
             held_out=facts.get("held_out"),
         )
         table = {"kind": "saved", "path": path, "description": description(self.results, name)}
+        table |= {"label": model.settings.label} if model.settings.label else {}
         return table | {"witness": model.settings.is_reference(), "scan": scan}
 
     def _settings(self, stimuli: dict[str, str], models: dict[str, Any]) -> str:

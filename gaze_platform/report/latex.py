@@ -84,8 +84,8 @@ def _float(kind: str, wide: bool, body: Iterable[str]) -> str:
     return "\n".join([f"\\begin{{{name}}}[tbp]", r"\centering", *body, f"\\end{{{name}}}\n"])
 
 
-def _caption(text: str, label: str) -> str:
-    return f"{command('caption', text)}\n\\label{{{label}}}"
+def _caption(text: str, kind: str, labels: Iterable[str]) -> str:
+    return "\n".join([command("caption", text), *(f"\\label{{{kind}:{own}}}" for own in labels)])
 
 
 def interval(row: Any, column: str, bold: bool = False) -> Raw:
@@ -108,15 +108,15 @@ def by_kind(rows: pd.DataFrame, line: Callable[[pd.DataFrame], list[str]]) -> li
     return [[line(own) for _, own in each.groupby("model", sort=False)] for _, each in kinds]
 
 
-def table(given: Table) -> str:
-    label, caption, headings, blocks = given
+def table(given: Table, labels: Iterable[str]) -> str:
+    _, caption, headings, blocks = given
 
     def line(cells: Iterable[str]) -> str:
         return " & ".join(map(escaped, cells)) + r" \\"
 
     rows = [text for block in blocks if block for text in (r"\midrule", *map(line, block))]
     body = [
-        _caption(caption, f"tab:{label}"),
+        _caption(caption, "tab", labels),
         r"\smallskip\small",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         f"\\begin{{tabular}}{{l{'r' * (len(headings) - 1)}}}",
@@ -129,12 +129,12 @@ def table(given: Table) -> str:
     return _float("table", len(headings) > 3, body)
 
 
-def figure(label: str, caption: str, path: str, wide: bool) -> str:
+def figure(labels: Iterable[str], caption: str, path: str, wide: bool) -> str:
     """A float. The figure keeps the size at which it was drawn, unless there is less room."""
     inches = 6.9 if wide else 3.3
     width = f"\\ifdim\\linewidth<{inches}in\\linewidth\\else{inches}in\\fi"
     options = f"width={width},height=0.8\\textheight,keepaspectratio"
-    body = [f"\\includegraphics[{options}]{{{path}}}", _caption(caption, f"fig:{label}")]
+    body = [f"\\includegraphics[{options}]{{{path}}}", _caption(caption, "fig", labels)]
     return _float("figure", wide, body)
 
 

@@ -60,6 +60,10 @@ class Settings(Section):
                 raise ValueError(f'cannot hold a model named "{name}" (taken: {taken}); rename it')
             if getattr(models[name], "scan", False) and name + BEST_HEADS in models:
                 raise ValueError(f'has "{name}{BEST_HEADS}", which the scan adds; rename it')
+        shown = [*RESERVED_NAMES, *(model.label or name for name, model in models.items())]
+        for name, model in models.items():
+            if model.label and (shown.count(model.label) > 1 or model.label in {*models} - {name}):
+                raise ValueError(f'has the label "{model.label}", which is taken; change it')
         return models
 
     @model_validator(mode="before")
@@ -78,6 +82,11 @@ class Settings(Section):
             table = "[detector]" if self.detector else "[features]"
             raise ValueError(f"{table} needs stimuli.images, the folder of the pictures")
         return self
+
+    def labels(self) -> dict[str, str]:
+        """By name, for the models that have one and for their best heads."""
+        given = [(name, model.label) for name, model in self.models.items() if model.label]
+        return {name + BEST_HEADS: label + BEST_HEADS for name, label in given} | dict(given)
 
     def pretrained(self) -> list[Pretrained]:
         """Every network that comes from Hugging Face, or from a folder in its format."""
@@ -102,6 +111,11 @@ def load_settings(root: Path) -> Settings:
             f"{path}: this study has format {version}, and this Gaze Platform reads up to "
             f"format {FORMAT}. Upgrade Gaze Platform to open it."
         )
+    return checked_settings(content, root, path)
+
+
+def checked_settings(content: dict[str, Any], root: Path, path: Path | str) -> Settings:
+    """The settings that were read from ``path``, whose own paths start at ``root``."""
     context = {"root": root.absolute(), "pins": read_pins(root)}
     try:
         return Settings.model_validate(content, context=context)

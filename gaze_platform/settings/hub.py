@@ -124,7 +124,7 @@ class HubSettings(Pretrained, ModelSettings):
 
     def shares_a_pass_with(self, other: ModelSettings) -> bool:
         """Whether the two differ only in how the attention is read."""
-        reading = {key: getattr(other, key, None) for key in _OF_THE_MAP}
+        reading = {key: getattr(other, key, None) for key in (*_OF_THE_MAP, "label")}
         return isinstance(other, HubSettings) and dict(self) | reading == dict(other)
 
     @field_validator("scan")
@@ -153,7 +153,7 @@ class PythonSettings(ModelSettings):
     precisions = ("bf16",)
     can_be_probed = True
     reads: ClassVar[set[str]] = {"regions", "picture"}
-    incidental: ClassVar[set[str]] = {"name", "revision"}
+    incidental: ClassVar[set[str]] = {"label", "name", "revision"}
 
     kind: Literal["python"]
     path: StudyPath

@@ -52,7 +52,7 @@ class McanSettings(ModelSettings):
     """An MCAN checkpoint, and how ``gaze train`` makes it."""
 
     implementation = "gaze_platform.models.mcan.model:McanModel"
-    incidental: ClassVar[set[str]] = {"train"}
+    incidental: ClassVar[set[str]] = {"label", "train"}
     network = True
     version = 1
     libraries = ("torch",)

@@ -7,6 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+from pydantic import Field
+
 from gaze_platform.errors import GazeError
 from gaze_platform.io.image_files import PICTURES, ImageFiles
 from gaze_platform.settings.base import Network, StudyPath
@@ -56,7 +58,11 @@ class ModelSettings(Network):
     uses_features: ClassVar[bool] = False
     can_be_probed: ClassVar[bool] = False
 
+    incidental: ClassVar[set[str]] = {"label"}
+
     kind: str
+    #: What pages, sentences and papers call it. The result tables keep its name.
+    label: str | None = Field(default=None, pattern=r"\S")
 
     @abstractmethod
     def describe(self, ran: Mapping[str, Any], cite: Cite) -> str:

@@ -85,13 +85,14 @@ def report(
     question_bank: Tables, shown_questions: Tables, *given: Any, settings: Settings, progress: Track
 ) -> Output:
     """`report.html`, one offline file for a co-author, and its figures."""
+    from gaze_platform.report.labels import labelled
     from gaze_platform.report.preview import preview_section
     from gaze_platform.report.report import report_files
 
     results, recorded = _results(settings, *given), shown_questions.facts["recorded"]
     asked = (shown_questions if shown_questions.facts["questions"] else question_bank)["questions"]
     preview = preview_section(asked, recorded, results.regions, results.picture, settings, progress)
-    return Output(files=report_files(results, progress, preview))
+    return Output(files=report_files(labelled(results), progress, preview))
 
 
 @contextmanager

@@ -5,13 +5,15 @@ import random
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import tomlkit
 
-from gaze_platform import GazeError
-from gaze_platform.export.paper import paper_files, write_paper
+from gaze_platform import GazeError, read_results
+from gaze_platform.export.paper import paper_files, study_names, write_paper
 from gaze_platform.progress import silent
 from gaze_platform.report.latex import escaped
 from tests.support import program, shared
@@ -70,14 +72,18 @@ def test_the_tables_have_the_results_numbers(free, paper):
 
 
 def test_a_paper_has_what_its_study_has(awkward, paper):
-    files = paper_files(awkward.results, None, None, silent)
+    files = paper_files({"awkward": awkward.results}, None, None, silent)
     others = {name[7:-4]: text.decode() for name, text in files.items() if "tables/" in name}
     assert {"cpig", "by-answers", "by-answer-type"} <= others.keys()
     assert all(r"\caption{Simulated gaze." in text for text in others.values())
     text = "".join(path.read_text("utf-8") for path in paper.rglob("*.tex"))
     assert not re.search("(?i)question|cpig|simulated", text)
-    keys = re.findall(r"^@\w+\{(\w+),", (paper / "references.bib").read_text("utf-8"), re.M)
-    assert set(keys) == set(re.findall(r"\\citep\{(\w+)\}", text)) >= {"gazedata", "bylinskii2019"}
+    keys = re.findall(r"^@\w+\{([\w-]+),", (paper / "references.bib").read_text("utf-8"), re.M)
+    assert (
+        set(keys)
+        == set(re.findall(r"\\citep\{([\w-]+)\}", text))
+        >= {"free-viewing-data", "bylinskii2019"}
+    )
 
 
 def test_figures_are_vectors_at_a_journals_widths(paper):
@@ -103,17 +109,20 @@ def test_any_text_leaves_only_our_own_commands():
 def test_an_export_loses_nothing_of_the_users_and_leaves_no_old_table(tmp_path):
     (tmp_path / "main.tex").write_bytes(b"mine")
     write_paper(
-        tmp_path, {"methods.tex": b"1", "tables/a.tex": b"1", "tables/b.tex": b"1"}, tmp_path, False
+        tmp_path,
+        {"methods.tex": b"1", "tables/a.tex": b"1", "tables/b.tex": b"1"},
+        [tmp_path],
+        False,
     )
-    write_paper(tmp_path, {"methods.tex": b"2", "tables/a.tex": b"2"}, tmp_path, False)
+    write_paper(tmp_path, {"methods.tex": b"2", "tables/a.tex": b"2"}, [tmp_path], False)
     assert not (tmp_path / "tables/b.tex").exists()
     (tmp_path / "methods.tex").write_bytes(b"edited")
     (tmp_path / "references.bib").write_bytes(b"mine")
     before, files = contents(tmp_path), {"methods.tex": b"3", "references.bib": b"3"}
     with pytest.raises(GazeError, match=r"methods.tex, .*references.bib would be lost"):
-        write_paper(tmp_path, files, tmp_path, False)
+        write_paper(tmp_path, files, [tmp_path], False)
     assert contents(tmp_path) == before
-    write_paper(tmp_path, files, tmp_path, True)
+    write_paper(tmp_path, files, [tmp_path], True)
     assert contents(tmp_path).items() >= (files | {"main.tex": b"mine"}).items()
 
 
@@ -128,6 +137,61 @@ def test_what_cannot_be_exported_is_refused_with_the_cure(free, small, tmp_path)
     assert not (tmp_path / "paper").exists()
 
 
+@pytest.fixture(scope="module")
+def relabelled(free, tmp_path_factory):
+    """The same study in a folder of the same name, with a label for each model."""
+    root = shutil.copytree(free.root, tmp_path_factory.mktemp("other") / free.root.name)
+    settings = tomlkit.parse((root / "study.toml").read_text("utf-8"))
+    settings["models"][PAPER_MODEL]["label"], settings["models"]["flat"]["label"] = "Ours", "Even"
+    (root / "study.toml").write_text(tomlkit.dumps(settings), encoding="utf-8")
+    assert not {"attention", "model_bits"} & {step for step, _ in run_steps(root).built}
+    return root
+
+
+def test_a_label_is_shown_and_the_tables_keep_the_name(relabelled, paper, tmp_path):
+    arguments = "--paper", tmp_path, "--model", "flat", "--bundle", tmp_path / "b.zip"
+    done = gaze_here("export", relabelled, *arguments)
+    assert done.exit_code == 0, done.output
+    table, before = ((own / "tables/bits.tex").read_text("utf-8") for own in (tmp_path, paper))
+    assert cells(table, "Ours") == cells(before, AS_LATEX)
+    shown = [*tmp_path.rglob("*.tex"), relabelled / "results/report.html"]
+    assert not [path for path in shown if re.search(r"my\\?_net", path.read_text("utf-8"))]
+    findings = read_results(relabelled)["findings"].query("topic == 'model'").iloc[0]
+    assert findings.model == PAPER_MODEL and findings.sentence.startswith("Ours explains")
+
+
+def test_several_studies_get_one_table_and_share_no_label(free, relabelled, paper, tmp_path):
+    assert gaze_here("export", free.root, relabelled, "--paper", tmp_path).exit_code == 0
+    table = (tmp_path / "tables/studies.tex").read_text("utf-8")
+    own = cells((paper / "tables/bits.tex").read_text("utf-8"), AS_LATEX)[:3]
+    assert cells(table, "Ours") == cells(table, AS_LATEX) == own
+    assert len(cells(table, "other people")) == 6
+    text = "".join(path.read_text("utf-8") for path in tmp_path.rglob("*.tex"))
+    labels, drawn = re.findall(r"\\label\{(.*)\}", text), re.findall(r"\{(figures/.*pdf)\}", text)
+    assert len(set(labels)) == len(labels) == text.count(" Data: ") > 10
+    assert len(set(drawn)) == len(drawn) and all((tmp_path / path).exists() for path in drawn)
+    done = gaze_here("export", free.root, "--paper", tmp_path)
+    assert done.exit_code == 2 and "would be lost" in done.output
+
+
+def test_two_exports_never_show_each_others_plots(awkward, paper):
+    other = paper_files({"awkward": awkward.results}, None, None, silent)
+    text = (paper / "figures/bits.tex").read_text("utf-8")
+    assert r"\label{fig:bits}" in text and r"\label{fig:free-viewing-bits}" in text
+    (path,) = re.findall(r"\{(figures/.*pdf)\}", text)
+    assert (paper / path).exists() and path not in other and "figures/bits.pdf" in other
+
+
+def test_studies_are_told_apart_by_their_folders():
+    assert study_names([Path("/a/視"), Path("/a/覚")]) == ["視", "覚"]
+    assert study_names([Path("/a/x_1"), Path("/b/X-1")]) == ["a/x_1", "b/X-1"]
+
+
+@pytest.mark.slow
+def test_a_paper_of_two_studies_compiles(free, relabelled, tmp_path):
+    assert "Each panel has its own scale" in compiled(free.root, tmp_path, relabelled)
+
+
 def imported(name, folder, subjects):
     """A study of a real data set, with only its first subjects, which is quicker."""
     assert gaze_here("import", folder / name, shared(name)).exit_code == 0
@@ -136,14 +200,14 @@ def imported(name, folder, subjects):
     return folder / name
 
 
-def compiled(study, folder):
+def compiled(study, folder, *others):
     """The text of the PDF that LaTeX makes of the export."""
-    assert gaze_here("export", study, "--paper", folder).exit_code == 0
+    assert gaze_here("export", study, *others, "--paper", folder).exit_code == 0
     (folder / "x.tex").write_text("INCLUDED", encoding="utf-8")
     latex = ("pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape")
     for command in (latex, ("bibtex",), latex, latex):
         log = run(*command, "example", cwd=folder)
-    assert "undefined" not in log and "Float too large" not in log
+    assert "undefined" not in log and "multiply" not in log and "Float too large" not in log
     text = " ".join(
         run("pdftotext", "-raw", "example.pdf", "-", cwd=folder).replace("-\n", "").split()
     )

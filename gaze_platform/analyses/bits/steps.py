@@ -4,7 +4,8 @@ from pathlib import Path
 
 from gaze_platform.analyses.bits import schemas
 from gaze_platform.analyses.bits.schemas import BITS, FINDINGS, MAPS, TRIAL_BITS
-from gaze_platform.engine.step import STEPS, step
+from gaze_platform.engine.outputs import OutputStore
+from gaze_platform.engine.step import STEPS, Input, source, step
 from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.schemas.input_tables import SUBJECTS
 from gaze_platform.settings.method import Groups
@@ -16,6 +17,12 @@ _DIFFERENCES = schemas.BITS_DIFFERENCES, schemas.GROUP_DIFFERENCES
 def _derived() -> list[str]:
     """Other analyses' steps that derive a further model from each of the study's."""
     return [name for name, s in STEPS.items() if TRIAL_BITS in s.tables and s.analysis != "bits"]
+
+
+@source()
+def model_labels(store: OutputStore, _: str) -> Input:
+    """What the sentences call the models."""
+    return Input(labels := store.study.settings.labels(), key=labels)
 
 
 @step(
@@ -32,6 +39,7 @@ def bits(
     attention: Parts,
     model_bits: Parts,
     subjects: Path | None,
+    model_labels: dict[str, str] | None,
     *derived: Parts,
     groups: Groups,
 ) -> Output:
@@ -43,6 +51,7 @@ def bits(
     from gaze_platform.analyses.bits.tables import Explained, bits_tables
     from gaze_platform.io.tables.header import key as column_key
     from gaze_platform.models.answers import marked
+    from gaze_platform.report.labels import Labelled
     from gaze_platform.report.results import by_standing
     from gaze_platform.schemas.dataframes import as_table, stacked
 
@@ -64,12 +73,15 @@ def bits(
     tables = bits_tables(trials, read_bits(reference_bits), each_model, by, windows)
     tables["group_differences"] = as_table(between_people(trials, by), schemas.GROUP_DIFFERENCES)
     ok = [not own.fault for own in model_bits.parts.values()]
-    cropped = [name for name, (_, own) in models.items() if own.facts["cropped"]]
+    labels = model_labels or {}
+    cropped = [labels.get(name, name) for name, (_, own) in models.items() if own.facts["cropped"]]
     sessions = session_quality["sessions"]
-    tables["findings"] = findings(tables, sessions, trials.rows, questions, ok, cropped)
+    shown = Labelled(tables, labels)
+    said = findings(shown, sessions, trials.rows, questions, ok, cropped)
+    tables["findings"] = said.replace({"model": {label: name for name, label in labels.items()}})
     # For the report, which draws a derived model from its maps, and for a bundle.
     tables["subjects"] = people[[c for c in people if column_key(c) in {"subject", *wanted}]]
     tables["baselines"] = baseline_maps["baselines"]
     tables["maps"] = stacked((own["maps"] for n, (key, own) in models.items() if n != key), MAPS)
     facts = {f"bits of {row.model}": row.bits for row in by_standing(tables["bits"]).itertuples()}
-    return Output(tables, facts | {"terminal": terminal(tables)})
+    return Output(tables, facts | {"terminal": terminal(shown)})
