@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from gaze_platform.errors import list_first
+from gaze_platform.errors import counted
 from gaze_platform.gaze.drift import has_dots
 from gaze_platform.gaze.filtering import filter_session
 from gaze_platform.gaze.quantize import quantize
@@ -163,10 +163,10 @@ class VariantGaze:
         """The rows of the trials that are used, and their ``dwell_ms`` and ``cells``."""
         given = {key: own[STUDY] for key, own in self.sessions.items()}
         given |= {key: self.sessions[key].get(variant, given[key]) for key in self._counting}
-        if lacking := [key for key, own in given.items() if own is None]:
+        if lacking := sum(own is None for own in given.values()):
             raise CannotRun(
                 "this filter works in degrees, and there is no screen for "
-                f"{list_first(lacking, 3)}: add a [screen] table to study.toml"
+                f"{counted(lacking, 'session')}: add a [screen] table to study.toml"
             )
         found, trials = [own for own in given.values() if own], self.trials
         if variant.choice in REFILTERED:

@@ -23,6 +23,23 @@ FAULTS = {
     "subject_agreement": "Its subject looked where most did on only {:.0%} of their questions.",
     "subject_kappa": "Its subject agrees little with the majority: kappa is {:.2f}.",
 }
+#: What a check has found when it fails, for a reader who does not know its name.
+FOUND = {
+    **dict.fromkeys(("kept_samples", "on_image"), "little gaze on the picture"),
+    **dict.fromkeys(("signal_lost", "frozen_position"), "lost or frozen signal"),
+    **{name: "a poor calibration" for name in FAULTS if name.startswith("calibration")},
+    **dict.fromkeys(("subject_agreement", "subject_kappa"), "a subject who is unlike the majority"),
+    **dict.fromkeys(("pair_agreement", "pair_kappa"), "subjects who differ from each other"),
+    "steady_rate": "samples at uneven intervals",
+    "enough_subjects": "too few subjects on some pictures",
+    "empty_ground_truth": "pictures on which the subjects agree on no region",
+    "model_weights": "a model that cannot be scored",
+    "flat_attention": "flat attention",
+    "model_coverage": "gaps in a model’s attention",
+    "follows_question": "attention that ignores the question",
+    "attention_sinks": "attention that rests on a few patches",
+    "alignment": "an input that fits better when it is read another way",
+}
 CURES = {
     "session_readable": "Fix the file as the message says.",
     "kept_samples": "Ask the subject to look at the picture before they answer.",

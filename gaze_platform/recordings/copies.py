@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,7 @@ def _with_same_samples(
     sampled: Mapping[str, list[float]], read: Callable[[str], Session]
 ) -> Iterator[list[str]]:
     keys = sorted(filter(sampled.get, sampled), key=lambda key: len(sampled[key]))
-    table = np.asfortranarray(pd.DataFrame([sampled[key] for key in keys]))
+    table = np.array(list(zip_longest(*(sampled[key] for key in keys), fillvalue=np.nan))).T
     free = np.ones(len(keys), bool)
     for at in filter(free.__getitem__, range(len(keys))):
         free[at], own = False, sampled[keys[at]]  # the shortest of those that are left

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gaze_platform.errors import counted
+from gaze_platform.quality.cures import FOUND
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.methods import left_out, selection
 from gaze_platform.report.results import Results
@@ -30,14 +31,14 @@ def _sources(results: Results) -> Iterator[Caveat]:
     sessions = results["sessions"]
     aside = sessions[sessions.source.isin(NOT_GAZE) & ~sessions.index.isin(results.sessions.index)]
     if len(aside):
-        names = listed(f"{row.session} ({row.source})" for row in aside.itertuples())
-        yield "Unused sessions that are not gaze", f"No score rests on {names}."
+        text = f"No score rests on {counted(len(aside), 'session')} from the source "
+        yield "Unused sessions that are not gaze", f"{text}{listed(aside.source.unique(), 'or')}."
 
 
 def _left_out(results: Results) -> Iterator[Caveat]:
     sessions, trials = results["sessions"], results["trials"]
-    if len(rejected := sessions.session[sessions.status == "rejected"]):
-        yield "Rejected sessions", f"Nothing here includes {listed(rejected)}."
+    if rejected := int((sessions.status == "rejected").sum()):
+        yield "Rejected sessions", f"The files of {counted(rejected, 'session')} cannot be scored."
     for model in results["models"].itertuples():
         if model.status != "ok":
             # The message may quote the model's own error, with its paths and options.
@@ -63,9 +64,9 @@ def _checks(results: Results) -> Iterator[Caveat]:
     told = failed.check.isin(
         ["follows_question", "attention_sinks", "session_readable", "model_weights"]
     )
-    if len(names := failed.check[~told].unique()):
+    if len(names := failed.check[~told].replace(FOUND).unique()):
         text = (
-            f"The study fails {listed(names, limit=20)}. Only a measurement that is unusable is "
+            f"The checks find {listed(names, limit=20)}. Only a measurement that is unusable is "
             "left out; a lesser fault stays in, and so does a subject who merely disagrees."
         )
         yield "Failed quality checks", text

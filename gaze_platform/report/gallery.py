@@ -230,7 +230,7 @@ def _scanpaths(
     for row in sorted(trials.itertuples(), key=lambda row: order[row.subject]):
         yield {
             "subject": row.subject,
-            "session": _text(row.session),
+            "session": results.called[row.session].rpartition(" ")[2],
             "trial": row.trial,
             "source": source[row.session] if source[row.session] in NOT_GAZE else "",
             "question": place[row.question_id],

@@ -129,10 +129,9 @@ def _saccades(method: Method) -> str:
 
 
 def _alignment(results: Results) -> str:
-    rows = results["alignment"]
-    if rows.empty:
+    if results["alignment"].empty:
         return ""
-    kept = listed(rows.target[(rows.slip != "") & rows.scored], limit=99)
+    kept = listed((row["target"] for row in results.misaligned if row["scored"]), limit=99)
     return (
         "Inputs were also read in other ways, such as flipped or mirrored, and were not scored if "
         "another reading fitted clearly better"

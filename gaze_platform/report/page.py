@@ -82,4 +82,16 @@ def section(own: ModuleType, **values: object) -> tuple[str, str]:
     """An analysis's ``section.html``: its variable ``top``, for the first screen, and the rest."""
     template = _environment().get_template(f"{own.__name__.split('.')[-2]}/section.html")
     filled = template.make_module(values | {"own": own})
-    return str(getattr(filled, "top", "")), str(filled)
+    return _filled_parts(str(getattr(filled, "top", ""))), _filled_parts(str(filled))
+
+
+def _filled_parts(html: str) -> str:
+    """Without the folds and sections whose every table and plot has marked itself as empty."""
+
+    def kept(part: re.Match[str]) -> str:
+        is_empty = "<!--empty-->" in part[0] and not re.search("<(table|figure)", part[0])
+        return "<!--empty-->" if is_empty else part[0]
+
+    for tag in ("details", "section"):
+        html = re.sub(rf"<{tag}\b.*?</{tag}>", kept, html, flags=re.DOTALL)
+    return html

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gaze_platform.errors import counted
 from gaze_platform.quality import outcomes
-from gaze_platform.quality.cures import CURES, FAULTS, exclusion
+from gaze_platform.quality.cures import CURES, FAULTS, FOUND, exclusion
 from gaze_platform.quality.suites import NO_QUESTION
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.info import NOT_GAZE
@@ -104,6 +104,7 @@ def quality_page(quality: Quality) -> bytes:
         faults=[text for text in quality.faults if not text.endswith(told)],
         warnings=[text for text in quality.warnings if not text.endswith(told)],
         cures=CURES,
+        found=FOUND,
         headline=_headline(sessions),
         tally=Counter(session["outcome"] for session in sessions),
         sessions=sessions,

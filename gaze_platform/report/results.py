@@ -21,11 +21,27 @@ if TYPE_CHECKING:
     from gaze_platform.report.drawing import Plot
 
 
+#: The other choices of method in words, by ``choice`` or by ``choice = value``.
+_VARIANTS = {
+    "study": "as in the study",
+    "quantize = smallest": "gaze counts for the smallest box only",
+    "quantize = all": "gaze counts for every box that holds it",
+    "min_dwell_ms": "a region needs {} ms of gaze",
+    "filter = mean-step": "saccades found by the size of steps",
+    "filter = ivt": "saccades found by the gaze’s speed",
+    "filter = idt": "saccades found by the gaze’s spread",
+    "filter = none": "saccades left in",
+    "drift = dots": "the tracker’s drift subtracted",
+    "drift = none": "the tracker’s drift left in",
+    "regions": "a {} as the regions",
+    "maps": "{} maps",
+    "trials": "no wrongly answered trials",
+}
+
+
 def _variant(choice: str, value: str) -> str:
-    """A variant's label: where possible, the setting that would give it."""
-    words = {"study": "as in the study", "maps": f"{value} maps"}
-    words["trials"] = "no wrongly answered trials"
-    return words.get(choice, f"{choice} = {value}")
+    words = _VARIANTS.get(setting := f"{choice} = {value}") or _VARIANTS.get(choice, setting)
+    return words.format(value.replace("grid:", "grid of ").replace("x", " × "))
 
 
 def by_standing(bits: pd.DataFrame) -> pd.DataFrame:
@@ -108,6 +124,24 @@ class Results:
         """The sessions that the numbers rest on, or all that are ok if none has a used trial."""
         ok = self["sessions"][self["sessions"].status == "ok"]
         return ok[among(ok.session, self.used.session)] if len(self.used) else ok
+
+    @cached_property
+    def called(self) -> dict[str, str]:
+        """What each session is called. Its key may hold a person's name, so a report has none."""
+        rows = self["sessions"].set_index("session").subject
+        rows = self["trials"].groupby("session").subject.first().reindex(rows.index).fillna(rows)
+        numbers = rows.groupby(rows).cumcount() + 1
+        return {k: f"{who or 'unknown subject'} no. {numbers[k]}" for k, who in rows.items()}
+
+    @cached_property
+    def misaligned(self) -> list[dict[str, Any]]:
+        """The rows of ``alignment.csv`` that name another reading, with sessions as ``called``."""
+        rows = self["alignment"].query("slip != ''").to_dict("records")
+        for row in (row for row in rows if row["about"] == "session"):
+            key, said = row["target"], row["message"].partition(" If it is meant")[0]
+            name = self.called[key]
+            row |= {"target": name, "message": said.replace(f"session {key}", f"session {name}")}
+        return rows
 
     @cached_property
     def used_signals(self) -> pd.DataFrame:

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
@@ -25,6 +26,16 @@ from tests.support.small_study import read_result
 
 PIXEL = """(canvas, [x, y]) =>
     [...canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data]"""
+#: For each element with text, its colour and the one behind it.
+COLOURS = """() => {
+    const rgb = (colour) => colour.match(/[\\d.]+/g).map(Number);
+    const behind = (e) => {
+        const own = rgb(getComputedStyle(e).backgroundColor);
+        return own.length > 3 ? behind(e.parentElement) : own;
+    };
+    return [...document.body.querySelectorAll(":is(h1, p, a, th, td, mark, small, .pill, .tag)")]
+        .map((e) => [rgb(getComputedStyle(e).color), behind(e)]);
+}"""
 
 
 @pytest.fixture
@@ -104,7 +115,99 @@ def test_the_gallery_filters_sorts_and_pages(report, awkward):
     gallery.locator("[name=order]").select_option("low-iou")
     gallery.locator("[name=view]").select_option("regions")
     assert shown(report) == (["q6", "q15", "q0"], "1–3 of 8")
-    assert re.findall(r"IoU (\d\S+)", gallery.inner_text()) == ["0.00", "0.00", "0.33"]
+    assert gallery.locator(".rank").all_text_contents() == [
+        f"{n}. fixed: IoU {iou}" for n, iou in enumerate(["0.00", "0.00", "0.33"], 1)
+    ]
+
+
+def test_the_gallery_orders_questions_by_the_figure_on_their_cards(report, awkward):
+    bits = read_result(awkward.root, "question_bits")
+    bits = bits.query("model == @ODD_MODEL and beyond == 'regions'").set_index("question_id").bits
+    correct = bits.drop([f"q{n}" for n in range(0, 24, 4)]).sort_values()
+    for name, value in {"model": "", "answers": "correct", "order": "low"}.items():
+        report.select_option(f"#gallery [name={name}]", value)
+    assert f"The order is that of {ODD_MODEL}." in report.inner_text("#whose")
+    found, ranks = [], []
+    for _ in range(6):
+        found += shown(report)[0]
+        ranks += report.locator("#gallery .rank").all_text_contents()
+        report.locator("#gallery [name=forward]").click(force=True)
+    assert sorted(found) == sorted(correct.index)
+    assert bits[found].tolist() == pytest.approx(correct.tolist(), abs=1e-4)
+    for n, (rank, value) in enumerate(zip(ranks, bits[found], strict=True), 1):
+        figure = rank.removeprefix(f"{n}. {ODD_MODEL}: ").removesuffix(" bits beyond the boxes")
+        assert float(figure) == pytest.approx(value, abs=0.0051)
+
+    card = report.locator("#gallery article").last
+    assert card.locator("dt").all_text_contents() == [ODD_MODEL, "fixed", "Reference", "Subjects"]
+    card.get_by_role("link", name=f"Question {found[-1]}").click()
+    assert shown(report) == (found[-1:], "1–1 of 1")
+
+
+def test_a_search_finds_an_id_whole_and_words_anywhere(report):
+    for typed, expected in {
+        "q1": ["q1"],  # and not q10 to q19
+        " Question  Q21": ["q21"],
+        "picture i1": ["q2", "q3"],
+        "question i1": [],
+        "23? THING": ["q23"],
+    }.items():
+        report.fill("#gallery [name=search]", typed)
+        assert shown(report)[0] == expected, typed
+
+
+def saved(page, name):
+    link = page.locator(f'a[download="{name}"]')
+    link.evaluate("link => link.closest('details')?.setAttribute('open', '')")
+    with page.expect_download() as download:
+        link.click()
+    return download.value.path()
+
+
+def test_every_table_and_figure_can_be_saved_under_its_own_name(report, awkward):
+    names = report.locator("a[download]").evaluate_all("all => all.map(a => a.download)")
+    assert len(set(names)) == len(names) == report.locator("table, figure img").count()
+    assert [name for name in names if "verdict" in name and "svg" in name] == ["verdict-bits.svg"]
+    figure = saved(report, "verdict-bits.svg").read_bytes()
+    assert figure == awkward.path("figures/bits.svg").read_bytes()
+
+    table = pd.read_csv(saved(report, "verdict-bits.csv")).set_index(["Name", "Beyond"])
+    bits = read_result(awkward.root, "bits").query("group == 'all' and beyond == 'position'")
+    for model in (ODD_MODEL, "fixed"):
+        row, own = table.loc[model, "position"], bits.set_index("model").loc[model]
+        assert row[["Bits", "95% interval, low", "95% interval, high"]].tolist() == pytest.approx(
+            [own.bits, own.bits_low, own.bits_high], abs=0.005
+        )
+        assert row.Finding == ("shown" if own.shown else "not shown")
+    share = bits.set_index("model").loc[ODD_MODEL, ["share_of_people", "share_low", "share_high"]]
+    found = table.loc[ODD_MODEL, "position"][["Share", "Share, low", "Share, high"]]
+    assert found.tolist() == [f"{value:.0%}" for value in share]
+    assert set(table.Source) == {"Simulated gaze"}
+
+    name = "tables-agreement-among-subjects.csv"
+    assert ODD_SUBJECT in pd.read_csv(saved(report, name)).Subject.tolist()
+    cell = "Object.assign(document.createElement('td'), {textContent: '=1+1'})"
+    assert report.evaluate(f"fields({cell}, 'Subject')") == [["Subject", "'=1+1"]]
+
+
+def test_the_first_screen_has_the_verdict_and_its_figure_and_no_setting_is_named(report):
+    assert "95% interval" in report.inner_text("h1")
+    expect(report.locator("#figure-bits img")).to_be_in_viewport(ratio=1)
+    words = report.text_content("main")
+    assert not re.findall(r"\b(?:quantize|ivt|idt|min_dwell_ms|signal_lost)\b", words)
+    assert "Without one subject" in report.locator("dfn").all_text_contents()
+
+
+@pytest.mark.parametrize("name", ["report.html", "quality.html"])
+def test_text_can_be_read_in_a_dark_theme_and_paper_stays_light(browser, awkward, name):
+    with visit(browser, awkward.path(name), color_scheme="dark") as tab:
+        pairs = np.array(tab.page.evaluate(COLOURS))
+        assert pairs[:, 1].max() < 100
+        linear = ((pairs / 255 + 0.055) / 1.055) ** 2.4
+        text, ground = (linear @ [0.2126, 0.7152, 0.0722] + 0.05).T
+        assert (text / ground).min() >= 4.5  # WCAG's least contrast
+        tab.page.emulate_media(media="print")
+        assert np.array(tab.page.evaluate(COLOURS))[:, 1].min() > 150
 
 
 def test_each_state_has_an_address_that_survives_back(report):
@@ -117,18 +220,18 @@ def test_each_state_has_an_address_that_survives_back(report):
         lambda: report.locator("#gallery [name=search]").press_sequentially("thing 1"),
         lambda: report.click("#gallery [name=forward]"),
         lambda: report.click("nav >> text=Methods"),
-        lambda: report.click("#gallery article >> text=Picture i6"),
+        lambda: report.click("#gallery article >> text=Picture i7"),
     ):
         act()
         states.append(visited())
     assert len({url for url, _, _ in states}) == len(states)
     assert states[4][1:] == states[3][1:]  # going to a section changes no filter
-    assert states[5][1:] == ((["q12", "q13"], "1–1 of 1"), "")
+    assert states[5][1:] == ((["q14", "q15"], "1–1 of 1"), "")
 
     report.click("#gallery article >> text=Scanpaths")
     expect(report.locator("#scanpaths h2")).to_be_in_viewport()
     asked = report.locator("#scanpaths .card a").all_text_contents()
-    assert asked == ["What is thing 12?"] * 3 + ["What is thing 13?"] * 3
+    assert asked == ["What is thing 14?"] * 3 + ["What is thing 15?"] * 3
     for state in reversed(states):
         report.go_back()
         assert visited() == state
@@ -157,7 +260,7 @@ def test_panels_and_scanpaths_are_drawn_where_the_subjects_looked(report):
     report.fill("#gallery [name=search]", "thing 7 q7")
     assert panels("gallery") == [set(), {0, 5}, {0, 1}]
     report.select_option("#gallery [name=view]", "regions")
-    assert panels("gallery") == [{0, 1}, {0, 5}, {0, 5}]
+    assert panels("gallery") == [set(), {0, 1}, {0, 5}, {0, 5}]
     report.fill("#scanpaths [name=words]", "q7")
     report.locator("#scanpaths [name=subject]").select_option(label=ODD_SUBJECT)
     assert panels("scanpaths") == [{0, 5}]
@@ -179,7 +282,7 @@ def test_free_viewing_opens_on_the_best_models_own_maps_and_saves_a_card(browser
         words = page.inner_text("main").replace("Question Answering", "")  # a cited title
         assert not re.findall(r"(?i).*(?:question|answer|CPIG).*", words)
         assert page.inner_text(".eyebrow") == "free <viewing> newest recording 2026-03-03"
-        assert "Doe & Roe, 50% of a_b." in page.inner_text("header")
+        assert "Doe & Roe, 50% of a_b." in page.inner_text(".stats + .note")
 
         assert page.input_value("[name=model]") == PAPER_MODEL
         bits = read_result(free.root, "question_bits")
@@ -194,15 +297,15 @@ def test_free_viewing_opens_on_the_best_models_own_maps_and_saves_a_card(browser
         x, y = spot(1)
         places = [(x, y), (1 - x, y), (x, 1 - y), (y, x)]
         panels = page.locator("#gallery canvas").all()
-        assert [marked(panel, places) for panel in panels] == [{0}, {0}, set()]
+        assert [marked(panel, places) for panel in panels] == [set(), {0}, {0}, set()]
 
         with page.expect_download() as saved:
             page.click("text=Save as PNG")
         picture = np.asarray(Image.open(saved.value.path()).convert("RGB"))
         assert saved.value.suggested_filename == "p1.png"
         assert (
-            picture[88 + int(y * 540), 20 + int(x * 720)].tolist()
-            == (panels[0].evaluate(PIXEL, [x, y])[:3])
+            picture[88 + int(y * 540), 760 + int(x * 720)].tolist()
+            == (panels[1].evaluate(PIXEL, [x, y])[:3])
         )
         assert tab.errors == []
 
@@ -241,6 +344,9 @@ def test_on_a_phone_no_heading_is_covered_and_subjects_can_be_told_apart(browser
             page.click(f"nav a[href='#{section}']")
             bar, heading = (page.locator(s).bounding_box() for s in (".top", f"#{section} h2"))
             assert bar["y"] + bar["height"] <= heading["y"] < 200
+        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        heights = page.locator("thead").evaluate_all("all => all.map(e => e.offsetHeight)")
+        assert max(heights) < 90  # three lines
         page.goto(free.path("quality.html").as_uri())
         labels = page.locator(".strip > span:first-child", has_text="participant-2026")
         assert labels.evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)") == [0, 0]

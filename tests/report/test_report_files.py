@@ -1,5 +1,6 @@
 """The files that the two steps leave in ``results/``."""
 
+import base64
 import re
 import shutil
 import subprocess
@@ -14,6 +15,7 @@ from gaze_platform.analyses.bits.section import PLOTS as BITS_PLOTS
 from gaze_platform.analyses.gain.section import PLOTS
 from gaze_platform.report.drawing import NARROW, drawn
 from gaze_platform.steps import STEPS
+from tests.support import misalignments
 from tests.support.page_study import (
     ODD_MODEL,
     run_pages,
@@ -22,6 +24,7 @@ from tests.support.page_study import (
     write_session,
     write_stimuli,
 )
+from tests.support.small_study import read_result
 
 FILES = {"report.html", "quality.html"}
 FILES |= {f"figures/{name}.svg" for name in (*BITS_PLOTS, *PLOTS)}
@@ -100,6 +103,29 @@ def test_a_study_reads_well_from_its_first_day(tmp_path):
     )
     for name in ("report.html", "quality.html", "figures/verdict.svg"):
         assert b"simulated" not in (tmp_path / "results" / name).read_bytes().lower()
+
+
+@pytest.mark.slow
+def test_the_report_holds_no_key_of_a_session(tmp_path):
+    root = misalignments.write_scene_study(tmp_path / "study", scenes=12)
+    misalignments.sort_ids("simulated2-1")(root)
+    folder = (root / "recordings").rename(root / "surname")
+    for path in list(folder.glob("simulated1-1.*")):
+        shutil.copy(path, path.with_name(f"copied-{path.name}"))
+    for ending in ("gaze", "trials"):
+        (folder / f"rejected.{ending}.csv").write_text("nothing\n", encoding="utf-8")
+    (root / "recordings").mkdir()
+    folder.rename(root / "recordings/surname")
+    run_pages(root)
+
+    kinds = read_result(root, "trials").reason.dropna().str.partition(":")[0]
+    assert set(kinds) == {"copy", "misaligned"}
+    assert b"surname" in (root / "results/quality.html").read_bytes()
+    page = (root / "results/report.html").read_text(encoding="utf-8")
+    assert "The gaze of session simulated2 no. " in page and "The files of 1 session" in page
+    embedded = re.findall(r"data:image/svg\+xml;base64,([\w+/=]+)", page)
+    assert embedded and not any(b"surname" in base64.b64decode(svg) for svg in embedded)
+    assert "surname" not in page
 
 
 def test_the_quality_step_does_not_import_matplotlib():

@@ -1,5 +1,6 @@
 """What the report claims, given the tables and the settings."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -50,6 +51,14 @@ def test_the_report_has_one_verdict(awkward):
     assert 'data-table="verdict"' in page and "than blind" not in page
 
 
+def test_a_section_or_a_fold_with_nothing_in_it_is_absent(real):
+    empty = {name: real[name].iloc[:0] for name in ("gaze_counts", "mean_scores", "precision")}
+    before, after = (report_files(r, silent)["report.html"] for r in (real, changed(real, **empty)))
+    for part in (b"<summary>By subject", b'id="scores"', b"<h3>Precision"):
+        assert part in before and part not in after
+    assert not re.search(rb"<tbody>\s*</tbody>", after)
+
+
 def test_a_choice_that_changes_a_claim_on_the_bits_is_named(real):
     sweep = real["bits_sensitivity"].assign(shown=True)
     assert not any(reversals(changed(real, bits_sensitivity=sweep)))
@@ -59,7 +68,7 @@ def test_a_choice_that_changes_a_claim_on_the_bits_is_named(real):
     found = dict(caveats(changed(real, bits_sensitivity=sweep)))[
         "The verdict depends on the method"
     ]
-    assert found == "With “regions = grid:4x3”, fixed is not shown to explain gaze."
+    assert found == "With “a grid of 4 × 3 as the regions”, fixed is not shown to explain gaze."
 
 
 def test_the_methods_state_the_settings(awkward):

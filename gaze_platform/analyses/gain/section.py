@@ -125,7 +125,7 @@ def methods(results: Results) -> Iterator[tuple[str, str]]:
 
 def caveats(results: Results) -> Iterator[tuple[str, str]]:
     if len(results["verdict"]) and results.settings.method.quantize == "all":
-        text = 'With quantize = "all", large boxes collect gaze that was meant for things in them.'
+        text = "So large boxes collect gaze that was meant for the things in them."
         yield "Every box under the gaze counts", text
     if (chance := overall(results).chance.max()) >= _HIGH_CHANCE:
         text = f"Random regions reach an overlap of {figure(chance)}, so a hit shows little."

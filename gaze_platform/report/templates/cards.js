@@ -12,24 +12,18 @@ function regionsNote(set) {
   return counted(count, "region") + (labels && link + labels);
 }
 
-function answers(question, output) {
+function answers(question) {
   const said = (text) => text && element("b", "", text);
   const tally = (pairs) => pairs.flatMap(([text, n]) => [said(text), n && element("small", "", n)]);
   const entry = (who, ...parts) =>
     parts[0] && element("div", "", element("dt", "", who), element("dd", "", ...parts));
-  const mark = output?.correct ? ["pill good", "correct"] : ["pill bad", "wrong"];
-  return element(
-    "dl",
-    "answers",
-    output && entry(
-      "Model",
-      said(output.answer),
-      output.correct !== null && element("span", ...mark),
-      output.confidence !== null && element("small", "", `confidence ${output.confidence}`),
-    ),
-    entry("Reference", ...tally(question.answers)),
-    entry("Subjects", ...tally(question.typed)),
-  );
+  const ofModels = data.models.map(({ name, outputs }) => {
+    const { answer, correct, confidence } = outputs[question.number];
+    const mark = correct !== null && element("span", ...(correct ? ["pill good", "correct"] : ["pill bad", "wrong"]));
+    return entry(name, said(answer), mark, confidence !== null && element("small", "", `confidence ${confidence}`));
+  });
+  const ofPeople = [entry("Reference", ...tally(question.answers)), entry("Subjects", ...tally(question.typed))];
+  return element("dl", "answers", ...ofModels, ...ofPeople);
 }
 
 /** A link to a section, with these changes to the state. */
@@ -78,14 +72,14 @@ function regionPanels(question, models) {
 
 function questionBlock(question, models, view, alone) {
   const panels = (view === "regions" ? regionPanels : heatPanels)(question, models);
-  if (alone && panels.length < 3) panels.unshift(plainPanel(question));
-  const output = models.length === 1 ? models[0].outputs[question.number] : null;
+  if (alone) panels.unshift(plainPanel(question));
+  const own = link(`Question ${question.id}`, "gallery", { ...ONE_PICTURE, question: question.id });
   const asked = data.item === "question" && element(
     "div",
     "asked",
-    element("p", "note", joined(`Question ${question.id}`, question.type)),
+    element("p", "note", own, question.type && ` · ${question.type}`),
     element("h3", "", question.text),
-    answers(question, output),
+    answers(question),
   );
   const block = element("div", "block", asked, element("div", "panels", ...panels));
   block.dataset.question = question.id;
@@ -93,26 +87,27 @@ function questionBlock(question, models, view, alone) {
 }
 
 /** One picture with these of its questions: side by side, if each has only two panels. */
-function pictureCard(questions, models, view) {
+function pictureCard(questions, models, view, rank) {
   const picture = data.images[questions[0].image].id;
   const beside = questions.length > 1 && models.length < 2 && view !== "regions";
   const own = { ...ONE_PICTURE, picture };
+  const here = questions.length > 1 ? own : { ...own, question: questions[0].id };
   const save = Object.assign(element("button", "", "Save as PNG"), { type: "button" });
   const actions = element(
     "span",
     "actions",
     view === "regions"
-      ? link("Heat maps", "gallery", { ...own, view: "" })
-      : link("Regions", "gallery", { ...own, view: "regions" }),
+      ? link("Heat maps", "gallery", { ...here, view: "" })
+      : link("Regions", "gallery", { ...here, view: "regions" }),
     data.scanpaths.length > 0 && link("Scanpaths", "scanpaths", { ...ALL_SCANPATHS, of: picture }),
     save,
   );
   const blocks = questions.map((question) => questionBlock(question, models, view, !beside));
-  if (beside && blocks.length % 3) blocks.unshift(element("div", "plain", plainPanel(questions[0])));
+  if (beside) blocks.unshift(element("div", "plain", plainPanel(questions[0])));
   const card = element(
     "article",
-    `card${models.length > 2 ? " many" : ""}`,
-    element("div", "title", link(`Picture ${picture}`, "gallery", own), actions),
+    `card${(beside ? blocks : blocks[0].lastChild.children).length % 4 ? "" : " many"}`,
+    element("div", "title", link(`Picture ${picture}`, "gallery", own), rank && element("b", "rank", rank), actions),
     element("div", beside ? "blocks beside" : "blocks", ...blocks),
   );
   save.addEventListener("click", () => saveCard(card, picture));
@@ -124,7 +119,7 @@ function scanpathCard(trial) {
   const picture = data.images[question.image].id;
   const canvas = panel(question.image, "Scanpath", (scene) => paintPath(scene, trial.points));
   const fates = `${trial.kept} of ${counted(trial.samples, trial.unit)} kept, ${trial.offImage} off image`;
-  const asked = link(question.text || `Picture ${picture}`, "gallery", { ...ONE_PICTURE, picture });
+  const asked = link(question.text || `Picture ${picture}`, "gallery", { ...ONE_PICTURE, question: question.id });
   return element(
     "figure",
     "card",
@@ -133,7 +128,7 @@ function scanpathCard(trial) {
       "figcaption",
       "",
       element("b", "", trial.subject),
-      ` · ${trial.session}, trial ${trial.trial} `,
+      ` · session ${trial.session}, trial ${trial.trial} `,
       trial.source && element("span", "tag fake", trial.source),
       element("span", "line", asked),
       element("span", "line", fates),

@@ -2,10 +2,10 @@
 
 const DEFAULTS = {
   model: data.models[0]?.name ?? "",
-  ...{ view: "", type: "", answers: "", order: "", search: "", picture: "", page: "1" },
+  ...{ view: "", type: "", answers: "", order: "", search: "", picture: "", question: "", page: "1" },
   ...{ subject: "", words: "", of: "", paths: "1" },
 };
-const ONE_PICTURE = { type: "", answers: "", search: "", page: "1" };
+const ONE_PICTURE = { type: "", answers: "", search: "", picture: "", question: "", page: "1" };
 const ALL_SCANPATHS = { subject: "", words: "", paths: "1" };
 let state = DEFAULTS;
 
@@ -17,26 +17,37 @@ function address(section, changes) {
 
 data.questions.forEach((question, number) => Object.assign(question, { number }));
 
-function matches(question, text, picture) {
-  const image = data.images[question.image].id;
-  const known = `${question.id} ${image} ${question.text}`.toLowerCase();
-  const words = text.toLowerCase().split(/\s+/);
-  return (!picture || picture === image) && words.every((word) => known.includes(word));
+/** The questions with this id, or on the picture with this id; else those with all these words. */
+function search(text, picture) {
+  const [, kind, id] = text.trim().toLowerCase().match(/^(?:(question|picture|image)\s+)?(.*)$/s);
+  const both = (q) => [q.id, data.images[q.image].id];
+  const ids = (q) => (kind ? [both(q)[kind === "question" ? 0 : 1]] : both(q));
+  const all = data.questions.filter((q) => !picture || picture === data.images[q.image].id);
+  const named = all.filter((q) => id && ids(q).some((own) => own.toLowerCase() === id));
+  // A number is not looked for within longer ids.
+  const has = (q, word) => `${q.text} ${/\D/.test(word) ? ids(q) : ""}`.toLowerCase().includes(word);
+  return named.length ? named : all.filter((q) => id.split(/\s+/).every((word) => has(q, word)));
 }
 
 /** Each gives a function per card, so that only those of one page are drawn. */
 function findPictures() {
   const models = data.models.filter(({ name }) => !state.model || name === state.model);
   const output = (question) => models[0]?.outputs[question.number];
-  const found = data.questions
-    .filter((question) => matches(question, state.search, state.picture))
+  const found = search(state.search, state.picture)
+    .filter((question) => !state.question || question.id === state.question)
     .filter((question) => !state.type || question.type === state.type)
     .filter((question) => !state.answers || output(question)?.correct === (state.answers === "correct"));
+  const whose = models[0]?.name ?? (data.notice || "people");
+  const judged = state.answers && data.models.length > 1 && `The ${state.answers} answers are those of ${whose}.`;
+  const ordered = state.order && `The order is that of ${whose}.`;
+  document.getElementById("whose").textContent = [ordered, judged].filter(Boolean).join(" ");
   if (state.order) {
     const [end, score = "bits"] = state.order.split("-");
-    const value = (question) => (models.length ? output(question)[score] : question.bits.position);
+    const value = (q) => (models.length ? output(q)[score] : q.bits.position);
     const place = (q) => (value(q) === null ? Number.MAX_VALUE : value(q) * (end === "high" ? -1 : 1));
-    found.sort((a, b) => place(a) - place(b));
+    const figure = (q) => (score === "iou" ? `IoU ${value(q).toFixed(2)}` : bitsNote(value(q), models[0]?.beyond));
+    const rank = (q, n) => `${n + 1}. ${whose}: ${value(q) === null ? "no score" : figure(q)}`;
+    return found.sort((a, b) => place(a) - place(b)).map((q, n) => () => pictureCard([q], models, state.view, rank(q, n)));
   }
   const pictures = new Map();
   for (const question of found) pictures.set(question.image, [...(pictures.get(question.image) ?? []), question]);
@@ -44,28 +55,29 @@ function findPictures() {
 }
 
 function findScanpaths() {
+  const asked = new Set(search(state.words, state.of));
   const found = data.scanpaths
-    .filter((trial) => matches(data.questions[trial.question], state.words, state.of))
+    .filter((trial) => asked.has(data.questions[trial.question]))
     .filter((trial) => !state.subject || trial.subject === state.subject);
   if (!state.subject) found.sort((a, b) => a.question - b.question);
   return found.map((trial) => () => scanpathCard(trial));
 }
 
 /** What the form says, in words: for paper, which has no form. */
-function filtersOf(form, picture) {
+function filtersOf(form, only) {
   const chosen = [...form.querySelectorAll("label:not([hidden])")].map((label) => {
     const control = label.lastElementChild;
     const value = control.selectedOptions?.[0].text ?? control.value;
     return value && `${label.firstChild.textContent}: ${value}`;
   });
-  return joined(...chosen, picture && `Only picture ${picture}`, `Cards ${form.querySelector("output").value}`);
+  return joined(...chosen, only && `Only ${only}`, `Cards ${form.querySelector("output").value}`);
 }
 
 /**
- * Runs a section's form. Gives its controls, and the function that draws it. `page` and `picture`
- * are the section's keys in the state.
+ * Runs a section's form. Gives its controls, and the function that draws it. `page` and `only`
+ * are the section's keys in the state: those that links set, and no control shows.
  */
-function browse(id, { perPage, find, page, picture, options }) {
+function browse(id, { perPage, find, page, only, options }) {
   const section = document.getElementById(id);
   const form = section.querySelector("form");
   for (const [name, texts] of Object.entries(options)) {
@@ -87,7 +99,7 @@ function browse(id, { perPage, find, page, picture, options }) {
   form.addEventListener("submit", (event) => event.preventDefault());
   form.back.addEventListener("click", () => go({ [page]: `${current - 1}` }));
   form.forward.addEventListener("click", () => go({ [page]: `${current + 1}` }));
-  form.every.addEventListener("click", () => go({ [picture]: "", [page]: "1" }));
+  form.every.addEventListener("click", () => go({ ...Object.fromEntries(only.map((key) => [key, ""])), [page]: "1" }));
   return {
     controls,
     draw() {
@@ -100,9 +112,10 @@ function browse(id, { perPage, find, page, picture, options }) {
       form.querySelector("output").value = last ? `${first + 1}–${last} of ${found.length}` : "0 of 0";
       form.back.disabled = current === 1;
       form.forward.disabled = current === pages;
-      form.every.hidden = !state[picture];
+      const one = only.map((key) => state[key]).find(Boolean);
+      form.every.hidden = !one;
       section.dataset.view = state.view;
-      section.querySelector(".filters").textContent = filtersOf(form, state[picture]);
+      section.querySelector(".filters").textContent = filtersOf(form, one);
       if (!last) cards.push(element("p", "card note", "Nothing matches."));
       section.querySelector(".items").replaceChildren(...cards);
     },
@@ -114,8 +127,8 @@ const models = data.models.map((model) => model.name);
 const types = distinct(data.questions.map((question) => question.type)).sort();
 const subjects = distinct(data.scanpaths.map((trial) => trial.subject));
 const sections = [
-  ["gallery", { perPage: 3, find: findPictures, page: "page", picture: "picture", options: { model: models, type: types } }],
-  ["scanpaths", { perPage: 6, find: findScanpaths, page: "paths", picture: "of", options: { subject: subjects } }],
+  ["gallery", { perPage: 3, find: findPictures, page: "page", only: ["question", "picture"], options: { model: models, type: types } }],
+  ["scanpaths", { perPage: 6, find: findScanpaths, page: "paths", only: ["of"], options: { subject: subjects } }],
 ].filter(([id]) => document.getElementById(id)).map(([id, settings]) => browse(id, settings));
 
 const form = document.querySelector("#gallery form");
@@ -128,9 +141,17 @@ document.querySelector(".scale div").append(...data.scale.ticks.map((tick) => el
 
 const anchors = [...document.querySelectorAll('a[href^="#"]')].map((a) => [a, a.hash.slice(1)]);
 
+/** Goes to the part that the address names, as a browser does when it has no query. */
+function jump() {
+  const target = document.getElementById(location.hash.slice(1).split("?")[0]);
+  if (!target) return;
+  target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+  target.scrollIntoView();
+}
+
 function show() {
-  const [target, query] = location.hash.slice(1).split("?");
-  const given = new URLSearchParams(query);
+  const given = new URLSearchParams(location.hash.split("?")[1]);
   state = Object.fromEntries(Object.entries(DEFAULTS).map(([key, value]) => [key, given.get(key) ?? value]));
   for (const { controls, draw } of sections) {
     for (const control of controls) {
@@ -143,10 +164,18 @@ function show() {
   for (const [anchor, id] of anchors) anchor.href = address(id);
   // At an address that was seen before, the browser goes back to where the reader was.
   if (!history.state?.seen) {
-    document.getElementById(target)?.scrollIntoView();
+    jump();
     history.replaceState({ seen: true }, "");
   }
 }
 
+// A browser neither jumps to an address with a query, nor tells of a link to the present one.
+addEventListener("click", (event) => {
+  const anchor = event.target.closest('a[href^="#"]');
+  if (!anchor || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history[anchor.href === location.href ? "replaceState" : "pushState"](null, "", anchor.href);
+  show();
+});
 addEventListener("popstate", show);
 show();

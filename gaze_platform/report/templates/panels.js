@@ -1,5 +1,4 @@
-// Draws on canvases. This file, cards.js and gallery.js are one script in the page.
-"use strict";
+// Draws on canvases. This file, page.js, cards.js and gallery.js are one script in the page.
 
 const read = (id) => JSON.parse(document.getElementById(id).textContent);
 const data = read("data");
@@ -13,13 +12,6 @@ const BLANK = "#f3f1ec";
 const VEIL = `rgb(${data.scale.veil[0].join(" ")} / ${data.scale.veil[1]})`;
 // It changes steadily in lightness, so it reads without colour too.
 const TIME = [[253, 231, 37], [94, 201, 98], [33, 145, 140], [59, 82, 139], [68, 1, 84]];
-
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children.filter(Boolean));
-  return made;
-}
 
 function along(ramp, share) {
   const place = Math.min(share, 0.9999) * (ramp.length - 1);
