@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from gaze_platform.gaze.trials import SLACK_MS
+from gaze_platform.recordings.info import POOLED
 from gaze_platform.schemas.dataframes import among
 from gaze_platform.settings.method import Method
 
@@ -76,5 +77,7 @@ def why_no_truth(ground: GroundTruth, question_ids: pd.Series) -> pd.Series:
         "empty ground truth: no region has enough votes"
     )
     reason[subjects < MIN_SUBJECTS] = "no ground truth: only one subject has a used trial"
+    if set(ground.viewers.subject) == {POOLED}:
+        reason[:] = "no ground truth: pooled gaze has no single subjects to vote"
     reason[subjects == 0] = "no ground truth: no subject has a used trial"
     return reason

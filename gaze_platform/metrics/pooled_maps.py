@@ -9,7 +9,7 @@ import pandas as pd
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.image_files import ImageFiles
-from gaze_platform.metrics.lattice import CELLS, SIDE, map_cells
+from gaze_platform.metrics.lattice import CELLS, SIDE
 from gaze_platform.models.maps import as_map, read_map
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.formats.export import Scanpaths
@@ -45,8 +45,7 @@ def read_pooled(folder: Path, questions: Path | None, first: int | None) -> Scan
     wanted, shares = sorted(set(asked.image_id), key=natural_order)[:first], {}
     for trial, key in asked.question_id[asked.image_id.isin(wanted)].items():
         paths = filter(None, map(files.find, names[key]))
-        maps = [map_cells(as_map(read_map(path), str(path))) for path in paths]
-        shares[trial] = np.mean([cells / (cells.sum() or 1) for cells in maps], axis=0)
+        shares[trial] = np.mean([_shares(as_map(read_map(p), str(p))) for p in paths], axis=0)
     y, x = np.tile(np.divmod(np.arange(CELLS), SIDE), len(shares))
     points = {"trial": np.repeat(list(shares), CELLS), "x": (x + 0.5) / SIDE, "y": (y + 0.5) / SIDE}
     rows = pd.DataFrame(points).assign(duration_ms=np.ravel([*shares.values()]) * _TOTAL_MS)
@@ -61,6 +60,14 @@ def read_pooled(folder: Path, questions: Path | None, first: int | None) -> Scan
         position_unit="fraction",
         notes=(left_out,) if unused else (),
     )
+
+
+def _shares(pixels: np.ndarray) -> np.ndarray:
+    """Each cell's share of a map. Every pixel counts, since a map may mark single fixations."""
+    edges = (np.linspace(0, size, SIDE + 1) - np.arange(size)[:, None] for size in pixels.shape)
+    down, across = (np.diff(own.clip(0, 1)) for own in edges)
+    cells = (down.T @ (pixels / (pixels.max() or 1)) @ across).ravel()
+    return cells / (cells.sum() or 1)
 
 
 def _by_question(names: list[str], question_of: dict[str, str]) -> dict[str, list[str]]:

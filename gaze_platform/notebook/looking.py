@@ -41,7 +41,13 @@ def read_fixations(study: str | os.PathLike[str]) -> pd.DataFrame:
             each.append(trials[trials.used].filter(dict.fromkeys(own)).merge(kept, on="trial"))
         sizes = [(key, image.width, image.height) for key, image in results.regions.items()]
         images = pd.DataFrame(sizes, columns=["image_id", "image_width", "image_height"])
-        rows = pd.concat(each).merge(results.questions[["question_id", "image_id"]]).merge(images)
+        rows = pd.concat(each)
+        for key, more in (("subject", results["subjects"]), ("question_id", results.questions)):
+            lacking = [
+                name for name in ("image_id", *results.settings.groups.by) if name not in rows
+            ]
+            rows = rows.merge(more.filter([key, *lacking]), how="left")
+    rows = rows.merge(images)
     rows = rows.assign(x_px=rows.x_rel * rows.image_width, y_px=rows.y_rel * rows.image_height)
     return rows.drop(columns=["trial", "time_s", "x_rel", "y_rel"]).round({"x_px": 6, "y_px": 6})
 

@@ -9,6 +9,7 @@ from gaze_platform.errors import list_first
 from gaze_platform.networks.model_files import ModelFiles
 from gaze_platform.quality.suites import NO_QUESTION
 from gaze_platform.settings.checks import Checks
+from gaze_platform.steps.trial_maps import is_pooled
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,7 +69,7 @@ def agreement_checks(
     """The subjects against the vote and each other, and the questions that have too few."""
     from gaze_platform.quality import figures
 
-    ids = session_quality["questions"].question_id
+    ids = session_quality["questions"].question_id.iloc[: 0 if is_pooled(session_quality) else None]
     return _output(validate("agreement", *figures.of_agreement(ground_truth, ids, checks)))
 
 

@@ -22,14 +22,20 @@ def trial_maps(
 ) -> Output:
     """The used trials' gaze on a lattice, with their questions and regions."""
     from gaze_platform.metrics.study_gaze import gaze_matrices
+
+    trials, pooled = session_quality["trials"], is_pooled(session_quality)
+    tables = {"matrices": gaze_matrices(trials, filtered_gaze.parts, None if pooled else time)}
+    tables |= {"questions": session_quality["questions"], "regions": image_regions["regions"]}
+    tables["used"] = trials[trials.used].reset_index(drop=True)
+    return Output(tables, {"pooled": pooled, "windows": [] if pooled else [*time_windows(time)]})
+
+
+def is_pooled(session_quality: Tables) -> bool:
+    """Whether the used gaze is pooled maps, which are never used beside single people's."""
     from gaze_platform.recordings.info import POOLED
 
     trials, sessions = session_quality["trials"], session_quality["sessions"]
-    timed = not trials.session[trials.used].isin(sessions.session[sessions.source == POOLED]).any()
-    tables = {"matrices": gaze_matrices(trials, filtered_gaze.parts, time if timed else None)}
-    tables |= {"questions": session_quality["questions"], "regions": image_regions["regions"]}
-    tables["used"] = trials[trials.used].reset_index(drop=True)
-    return Output(tables, {"windows": list(time_windows(time)) if timed else []})
+    return bool(trials.session[trials.used].isin(sessions.session[sessions.source == POOLED]).any())
 
 
 def as_study_gaze(trial_maps: Tables) -> "StudyGaze":

@@ -98,9 +98,10 @@ def test_people_with_habits_of_their_own_seldom_differ_if_split_at_random():
 
 
 @pytest.mark.slow
+@pytest.mark.real_data
 def test_describers_and_searchers_differ_and_random_halves_do_not(tmp_path):
     root = tmp_path / "s"
-    assert gaze_here("import", root, shared("data", "winograd"), "--first", 12).exit_code == 0
+    assert gaze_here("import", root, shared("winograd"), "--first", 12).exit_code == 0
     halves = {"subject": [f"P{n:03}" for n in range(1, 201)], "half": list("ab") * 100}
     np.random.default_rng(0).shuffle(halves["half"])
     pd.DataFrame(halves).to_csv(root / "subjects.csv", index=False)

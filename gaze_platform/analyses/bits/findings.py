@@ -265,4 +265,5 @@ def terminal(tables: Mapping[str, pd.DataFrame]) -> list[Any]:
 def _size(plan: Any) -> str:
     if pd.isna(plan.images):
         return "a study of no feasible size"
-    return f"{counted(int(plan.images), 'image')} × {counted(int(plan.subjects), 'subject')}"
+    subjects = f" × {counted(int(plan.subjects), 'subject')}" if plan.subjects > 1 else ""
+    return counted(int(plan.images), "image") + subjects

@@ -176,5 +176,5 @@ def sample_size_plot(results: Results) -> Plot | None:
         [("The smallest effect that would show", panel)],
         "The smallest effect that a study would show four times in five, for a model that has "
         "it. Lower is better.",
-        key,
+        {} if results.sources.pooled else key,
     )

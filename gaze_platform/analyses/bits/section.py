@@ -82,6 +82,7 @@ def caveats(results: Results) -> Iterator[tuple[str, str]]:
 def methods(results: Results) -> Iterator[tuple[str, str]]:
     rows = results["bits"]
     made, by = set(rows.beyond), [f"by {name}" for name in groups(results).values()]
+    over = "images" if results.sources.pooled else "both images and subjects"
     sentences = {
         f"Explained gaze, a form of information gain {cite('kummerer2015')}, is the gain in log₂ "
         "likelihood of held-out gaze (five folds of images, on a lattice of 32 × 32) when six "
@@ -94,7 +95,7 @@ def methods(results: Results) -> Iterator[tuple[str, str]]:
         "the picture’s other questions.": "other-questions" in made,
         f"For reference, each trial was also explained by the other subjects’ gaze on its "
         f"{results.item}; shares of that have Fieller’s intervals.": "people" in set(rows.model),
-        "The 95% interval is Student’s t on the variance over both images and subjects, and an "
+        f"The 95% interval is Student’s t on the variance over {over}, and an "
         f"effect counts as shown if the interval lies above {MIN_BITS:g} bits.": True,
         f"Intervals on fewer than {FEW_IMAGES} images were widened.": (
             rows.images < FEW_IMAGES

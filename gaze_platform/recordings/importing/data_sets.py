@@ -22,6 +22,7 @@ from gaze_platform.recordings.importing.study_files import (
     write_settings,
 )
 from gaze_platform.recordings.importing.trials import PICTURE, SCREEN
+from gaze_platform.recordings.info import POOLED
 from gaze_platform.settings import load_settings
 from gaze_platform.settings.stimuli import DEFAULT_GRID, Stimuli
 from gaze_platform.stimuli.features import index_folder
@@ -83,7 +84,7 @@ class DataSets:
         for what, count in unscored.items():
             if count:
                 note(f"{scanpaths.path}: {what}, so not scored: {counted(count, 'fixation')}.")
-        if scanpaths.position_unit == "fraction":
+        if scanpaths.position_unit == "fraction" and scanpaths.format != POOLED:
             note(f"{scanpaths.path}: read x and y as 0 to 1 over each picture.")
         self._citations.append(scanpaths.citation)
         self._groups += scanpaths.groups
