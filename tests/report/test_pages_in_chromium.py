@@ -1,7 +1,6 @@
 """Both pages, opened and used as a co-author would."""
 
 import re
-import subprocess
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.support import program
 from tests.support.browser import visit
 from tests.support.page_study import (
     BOXES,
@@ -142,6 +140,15 @@ def test_the_gallery_orders_questions_by_the_figure_on_their_cards(report, awkwa
     assert card.locator("dt").all_text_contents() == [ODD_MODEL, "fixed", "Reference", "Subjects"]
     card.get_by_role("link", name=f"Question {found[-1]}").click()
     assert shown(report) == (found[-1:], "1–1 of 1")
+
+
+def test_answers_are_chosen_by_a_model_that_has_some(report):
+    report.evaluate("data.models[0].outputs.forEach((output) => (output.correct = null))")
+    report.select_option("#gallery [name=answers]", "correct")
+    assert report.text_content("#whose") == f"{ODD_MODEL} gives no answers."
+    report.select_option("#gallery [name=model]", "")
+    assert report.text_content("#whose") == "The correct answers are those of fixed."
+    assert shown(report)[1] == "1–3 of 12"
 
 
 def test_a_search_finds_an_id_whole_and_words_anywhere(report):
@@ -317,25 +324,6 @@ def test_a_report_that_is_mailed_alone_has_no_dead_link(report):
     assert all(report.locator(target).count() == 1 for target in targets)
 
 
-@pytest.mark.parametrize("paper", ["A4", pytest.param("Letter", marks=pytest.mark.slow)])
-def test_print_has_the_wide_layout_whole_cards_every_table_and_the_filters(report, paper):
-    report.select_option("#gallery [name=answers]", "wrong")
-    expect(report.locator("#gallery canvas[data-drawn]")).to_have_count(9)
-    command = [program("pdftotext"), "-layout", "-", "-"]
-    printed = subprocess.run(
-        command, input=report.pdf(format=paper), capture_output=True, check=True
-    )
-    pages = printed.stdout.decode().split("\f")
-    text = "\n".join(pages)
-    assert "Model’s answer: wrong" in text and "Cards 1–3 of 6" in text
-    assert re.search(r"Does it know this picture\? +Does it add to the boxes\?", text)
-    assert re.search(r"fixed +12 +12 +1.00", text)  # a row of a folded table
-    for page in pages:
-        cards = re.findall(r"Picture i\d+", page)
-        assert len(re.findall(r"The picture +Simulated gaze", page)) == len(cards)
-    assert text.count("Picture i") == 3
-
-
 def test_on_a_phone_no_heading_is_covered_and_subjects_can_be_told_apart(browser, awkward, free):
     with visit(browser, awkward.path("report.html"), width=400) as tab:
         page = tab.page
@@ -350,6 +338,8 @@ def test_on_a_phone_no_heading_is_covered_and_subjects_can_be_told_apart(browser
         page.goto(free.path("quality.html").as_uri())
         labels = page.locator(".strip > span:first-child", has_text="participant-2026")
         assert labels.evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)") == [0, 0]
+        first, last = (e.bounding_box() for e in page.locator(".dates span:visible").all()[:2])
+        assert first["x"] + first["width"] + 10 < last["x"]
 
 
 def test_the_tables_show_the_planted_scores(report):

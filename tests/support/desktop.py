@@ -21,7 +21,7 @@ def until(condition, what, limit_s=180, pause_s=0.03):
 
 
 @contextmanager
-def _process(command, **options):
+def running(command, **options):
     with subprocess.Popen(command, **options) as process:
         try:
             yield process
@@ -39,12 +39,12 @@ def desktop(width=1280, height=720, window_manager=True):
     server = [program("Xvfb"), "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
     with ExitStack() as stack:
         xvfb = stack.enter_context(
-            _process([*server, "-screen", "0", f"{width}x{height}x24"], **quiet)
+            running([*server, "-screen", "0", f"{width}x{height}x24"], **quiet)
         )
         display = f":{xvfb.stdout.readline().strip()}"
         if window_manager:
             command = [program("openbox"), "--startup", "echo ready"]
-            openbox = stack.enter_context(_process(command, env=_on(display), **quiet))
+            openbox = stack.enter_context(running(command, env=_on(display), **quiet))
             next(line for line in openbox.stdout if line.strip() == "ready")
         yield display
 
@@ -122,5 +122,5 @@ def recorder(display, *arguments, stderr=subprocess.STDOUT, **variables):
     """Start ``gaze record`` on a display, with more variables in its environment."""
     command = [sys.executable, "-m", "gaze_platform", "record", *map(str, arguments)]
     options = {"stdout": subprocess.PIPE, "stderr": stderr, "errors": "replace"}
-    with _process(command, env={**_on(display), **variables}, cwd=REPOSITORY, **options) as process:
+    with running(command, env={**_on(display), **variables}, cwd=REPOSITORY, **options) as process:
         yield Recorder(process, display)

@@ -106,10 +106,12 @@ function pictureCard(questions, models, view, rank) {
   if (beside) blocks.unshift(element("div", "plain", plainPanel(questions[0])));
   const card = element(
     "article",
-    `card${(beside ? blocks : blocks[0].lastChild.children).length % 4 ? "" : " many"}`,
+    "card",
     element("div", "title", link(`Picture ${picture}`, "gallery", own), rank && element("b", "rank", rank), actions),
     element("div", beside ? "blocks beside" : "blocks", ...blocks),
   );
+  const count = (beside ? blocks : blocks[0].lastChild.children).length;
+  card.style.setProperty("--across", [5, 4].find((across) => count % across === 0) ?? 3);
   save.addEventListener("click", () => saveCard(card, picture));
   return card;
 }

@@ -29,23 +29,28 @@ function search(text, picture) {
   return named.length ? named : all.filter((q) => id.split(/\s+/).every((word) => has(q, word)));
 }
 
+const hasAnswers = (model) => model.outputs.some(({ correct }) => correct !== null);
+
 /** Each gives a function per card, so that only those of one page are drawn. */
 function findPictures() {
   const models = data.models.filter(({ name }) => !state.model || name === state.model);
-  const output = (question) => models[0]?.outputs[question.number];
+  // The best of the models shown decides the order. If answers are chosen, it must have some.
+  const lead = (state.answers && models.find(hasAnswers)) || models[0];
+  const output = (question) => lead?.outputs[question.number];
   const found = search(state.search, state.picture)
     .filter((question) => !state.question || question.id === state.question)
     .filter((question) => !state.type || question.type === state.type)
     .filter((question) => !state.answers || output(question)?.correct === (state.answers === "correct"));
-  const whose = models[0]?.name ?? (data.notice || "people");
-  const judged = state.answers && data.models.length > 1 && `The ${state.answers} answers are those of ${whose}.`;
+  const whose = lead?.name ?? (data.notice || "people");
+  const said = lead && hasAnswers(lead) ? `The ${state.answers} answers are those of ${whose}.` : `${whose} gives no answers.`;
+  const judged = state.answers && data.models.length > 1 && said;
   const ordered = state.order && `The order is that of ${whose}.`;
   document.getElementById("whose").textContent = [ordered, judged].filter(Boolean).join(" ");
   if (state.order) {
     const [end, score = "bits"] = state.order.split("-");
     const value = (q) => (models.length ? output(q)[score] : q.bits.position);
     const place = (q) => (value(q) === null ? Number.MAX_VALUE : value(q) * (end === "high" ? -1 : 1));
-    const figure = (q) => (score === "iou" ? `IoU ${value(q).toFixed(2)}` : bitsNote(value(q), models[0]?.beyond));
+    const figure = (q) => (score === "iou" ? `IoU ${value(q).toFixed(2)}` : bitsNote(value(q), lead?.beyond));
     const rank = (q, n) => `${n + 1}. ${whose}: ${value(q) === null ? "no score" : figure(q)}`;
     return found.sort((a, b) => place(a) - place(b)).map((q, n) => () => pictureCard([q], models, state.view, rank(q, n)));
   }

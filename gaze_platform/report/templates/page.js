@@ -18,8 +18,7 @@ function nameOf(part, taken) {
   const title = own ? (section?.dataset.link ?? section?.id) : section?.querySelector("h2")?.textContent;
   const text = `${title ?? "verdict"} ${own || (section ? "" : "bits")}`.toLowerCase();
   const words = text.replace(/’s|\bthe\b|in numbers/g, "").match(/[\p{L}\p{N}]+/gu);
-  const unrepeated = words.filter((word, n) => word.length < 4 || words.indexOf(word) === n);
-  let name = unrepeated.slice(0, 14).join("-");
+  let name = words.slice(0, 14).join("-");
   if (taken.has(name)) name += `-${part.dataset.table?.replace(/\W|_/g, "-") ?? taken.size}`;
   taken.add(name);
   return name;
@@ -62,7 +61,8 @@ const SAVED = { csv: "main table", svg: 'figure img[src^="data:image/svg"]' };
 for (const [format, parts] of Object.entries(SAVED)) {
   const taken = new Set();
   for (const part of document.querySelectorAll(parts)) {
-    const save = element("a", "save", `Save as ${format.toUpperCase()}`);
+    const rows = part.querySelector("tr[hidden]") ? ` ${(part.rows.length - 1).toLocaleString("en")} rows` : "";
+    const save = element("a", "save", `Save${rows} as ${format.toUpperCase()}`);
     Object.assign(save, { download: `${nameOf(part, taken)}.${format}`, href: part.src ?? asCsv(part) });
     if (format === "csv") (part.closest(".sheet") ?? part).after(save);
     else part.closest("figure").append(save);

@@ -49,7 +49,8 @@ function panel(number, label, paint) {
   canvas.setAttribute("role", "img");
   canvas.setAttribute("aria-label", label);
   canvas.drawn = loaded(pictures[number]).then(async (picture) => {
-    const pen = canvas.getContext("2d");
+    // The option keeps the canvas off the graphics card, from which WebKit prints it black.
+    const pen = canvas.getContext("2d", { willReadFrequently: true });
     const boxes = boxesOf(image, canvas);
     const whole = [0, 0, canvas.width, canvas.height];
     pen.imageSmoothingQuality = "high";
