@@ -39,7 +39,7 @@ else:
 class Settings(Section):
     """All of ``study.toml``, with paths made absolute."""
 
-    format: Literal[1] = 1
+    format: Literal[1] = 1  #: The version of the study's layout.
     stimuli: Stimuli
     detector: Detector | None = None
     features: Features | None = None

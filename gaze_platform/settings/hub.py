@@ -53,7 +53,8 @@ class Pretrained(Network):
 
     libraries = ("pillow", "torch", "transformers")
 
-    name: Name
+    name: Name  #: On Hugging Face, or a folder. The study's folder of that name wins.
+    #: A branch, tag or commit. The first run pins it in revisions.toml.
     revision: str | None = Field(default=None, min_length=1, validate_default=True)
 
     @field_validator("revision")
@@ -94,12 +95,13 @@ class HubSettings(Pretrained, ModelSettings):
     attention: Literal[tuple(METHODS)] = "value-weighted"  # type: ignore[valid-type]
     #: Whose attention is read. The default is "last", and "question" for BLIP.
     tokens: Literal["last", "question", "answer"] | None = None
-    max_answer_tokens: StrictInt = Field(default=20, ge=1)
+    max_answer_tokens: StrictInt = Field(default=20, ge=1)  #: Where an answer is cut off.
     #: A larger picture is reduced to this, if the network takes pictures at their own resolution.
     max_pixels: StrictInt = Field(default=1_000_000, ge=1024)
+    #: The layers to average, from 0; [-1] is the last. The default is all.
     layers: list[StrictInt] | None = Field(default=None, min_length=1)
-    scan: bool = False
-    prompt: str | None = None
+    scan: bool = False  #: Whether each layer and head is scored too.
+    prompt: str | None = None  #: The text that the model gets, with {question} in it.
     #: Tiles along each side, for SmolVLM and Idefics3. The default is 2, and their tokens allow up
     #: to 6.
     tiles: StrictInt | None = Field(default=None, ge=1, le=6)
@@ -156,14 +158,13 @@ class PythonSettings(ModelSettings):
     incidental: ClassVar[set[str]] = {"label", "name", "revision"}
 
     kind: Literal["python"]
-    path: StudyPath
-    depends_on: list[StudyPath] = Field(default=[])
-    frame: Frame | None = None
-    options: dict[str, Any] = Field(default={})
-    scan: bool = False
-    #: What the methods text calls the network, and its version.
-    name: str | None = Field(default=None, min_length=1)
-    revision: str | None = Field(default=None, min_length=1)
+    path: StudyPath  #: The file. It may import modules that lie beside it.
+    depends_on: list[StudyPath] = Field(default=[])  #: Further files whose change reruns it.
+    frame: Frame | None = None  #: What a map covers. Square maps of other shapes need it.
+    options: dict[str, Any] = Field(default={})  #: Keywords: ``Model(device, **options)``.
+    scan: bool = False  #: Whether each layer and head of its ``maps`` is scored too.
+    name: str | None = Field(default=None, min_length=1)  #: What the methods call the network.
+    revision: str | None = Field(default=None, min_length=1)  #: The network's version.
 
     def describe(self, ran: Mapping[str, Any], cite: Cite) -> str:
         origin = self.name + cite(self.name) if self.name else f"our own code in {self.path.name}"
@@ -182,9 +183,9 @@ class Detector(Pretrained):
 
     version = 1
 
-    name: Name = "facebook/detr-resnet-50"
-    max_boxes: int = Field(default=20, ge=1)
-    min_score: float = Field(default=0, ge=0, le=1)
+    name: Name = "facebook/detr-resnet-50"  #: A name or a folder. Only DETR is tested.
+    max_boxes: int = Field(default=20, ge=1)  #: The most boxes to keep for a picture.
+    min_score: float = Field(default=0, ge=0, le=1)  #: The lowest score to keep.
     #: A box's shorter side, as a share of the picture's longer one. The default is 1.5° on a
     #: picture that is 25° wide.
     min_side: float = Field(default=0.06, ge=0, le=1)
@@ -195,7 +196,7 @@ class Features(Pretrained):
 
     version = 1
 
-    name: Name = "facebook/dinov2-small"
+    name: Name = "facebook/dinov2-small"  #: A DINOv2, ViT or ResNet, or a folder that holds one.
     #: The longer side of a picture as the backbone gets it, in pixels.
     size: int = Field(default=448, ge=32, le=2048)
 

@@ -27,19 +27,20 @@ StudyPaths = Annotated[
 class Training(Section):
     """The data and the recipe. The defaults are those published for MCAN-small."""
 
-    questions: StudyPaths = Field(min_length=1)
-    annotations: StudyPaths = ()
-    images: StudyPath | None = None
-    regions: StudyPath | None = None
-    glove: StudyPath | None = None
-    layers: int = Field(default=6, ge=1, le=64)
-    width: int = Field(default=512, ge=2, le=8192)
-    batch_size: int = Field(default=64, ge=1)
-    learning_rate: float = Field(default=1e-4, gt=0)
-    epochs: int = Field(default=13, ge=1)
-    dropout: float = Field(default=0.1, ge=0, lt=1)
+    questions: StudyPaths = Field(min_length=1)  #: A file like stimuli.questions, or a list.
+    annotations: StudyPaths = ()  #: One for each file of questions, unless those hold answers.
+    images: StudyPath | None = None  #: For [features]. The default is the study's.
+    regions: StudyPath | None = None  #: Features, or boxes for [features]. By default the study's.
+    glove: StudyPath | None = None  #: Word vectors as text, which start the embedding.
+    layers: int = Field(default=6, ge=1, le=64)  #: Of the encoder, and of the decoder.
+    width: int = Field(default=512, ge=2, le=8192)  #: A multiple of heads; 1024 in MCAN-large.
+    batch_size: int = Field(default=64, ge=1)  #: Questions in one step.
+    learning_rate: float = Field(default=1e-4, gt=0)  #: After warm-up; 5e-5 in MCAN-large.
+    epochs: int = Field(default=13, ge=1)  #: Passes over the questions.
+    dropout: float = Field(default=0.1, ge=0, lt=1)  #: The share of units that are dropped.
+    #: Without ``answers``, it learns each answer that is the commonest for this many questions.
     min_answer_count: int = Field(default=9, ge=1)
-    seed: int = Field(default=0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)  #: Of the first weights and the order.
 
     @model_validator(mode="after")
     def _in_pairs(self) -> "Training":
@@ -61,9 +62,11 @@ class McanSettings(ModelSettings):
     uses_features = True
 
     kind: Literal["mcan"]
-    checkpoint: StudyPath
+    checkpoint: StudyPath  #: From mcan-vqa, openvqa or ``gaze train``. No code is loaded.
+    #: For other code's checkpoints: the folder of VQA's question files, or JSON of word: number.
     vocabulary: StudyPath | None = None
-    answers: StudyPath | None = None
+    answers: StudyPath | None = None  #: answer_dict.json, or JSON of answer: number.
+    #: Needed for other code's checkpoints, unless they have the published widths. The default is 8.
     heads: int | None = Field(default=None, ge=1)
     train: Training | None = None
 

@@ -96,7 +96,7 @@ class TableSettings(ModelSettings):
     before_run = "gaze_platform.models.table:check_table"
 
     kind: Literal["table"]
-    path: StudyPath
+    path: StudyPath  #: A CSV or Parquet file, or a pickle of attention.
 
     def describe(self, ran: Mapping[str, Any], cite: Cite) -> str:
         return f"precomputed {what_was_given(ran)}"
@@ -112,10 +112,10 @@ class MapsSettings(ModelSettings):
     before_run = "gaze_platform.models.maps:check_map_ids"
 
     kind: Literal["maps"]
-    path: StudyPath
-    by: By | None = None
-    frame: Frame | None = None
-    predictions: StudyPath | None = None
+    path: StudyPath  #: The folder.
+    by: By | None = None  #: The id that names the files, where it could be either.
+    frame: Frame | None = None  #: What a map covers. Square maps of other shapes need it.
+    predictions: StudyPath | None = None  #: A table of the model's answers.
 
     def describe(self, ran: Mapping[str, Any], cite: Cite) -> str:
         return f"precomputed {what_was_given(ran, frame=self.frame)}"
@@ -143,12 +143,12 @@ class SavedSettings(ModelSettings):
     implementation = "gaze_platform.models.saved:SavedModel"
 
     kind: Literal["saved"]
-    path: StudyPath
+    path: StudyPath  #: Its outputs in the bundle.
     #: What the methods text says was scored.
     description: str = "saved outputs"
     #: Whether Gaze Platform ran the network itself, so that its outputs cannot be misaligned.
     witness: bool = False
-    scan: bool = False
+    scan: bool = False  #: Whether it has each head's map.
 
     def describe(self, ran: Mapping[str, Any], cite: Cite) -> str:
         return self.description
