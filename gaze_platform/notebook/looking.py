@@ -32,8 +32,8 @@ def read_fixations(study: str | os.PathLike[str]) -> pd.DataFrame:
     """
     with current_results(Path(study).expanduser()) as (_, results):
         if results.sources.pooled or results.used.empty:
-            lacking = "only pooled maps: see read_maps" if len(results.used) else "no used trial"
-            raise GazeError(f"{study} has no fixations, since it has {lacking}.")
+            why = "only pooled maps: see read_maps" if len(results.used) else "no used trial"
+            raise GazeError(f"{study} has no fixations, since it has {why}.")
         each, own = [], ["subject", "question_id", "trial", "answer", *results.settings.groups.by]
         for key, trials in results["trials"].groupby("session", sort=False):
             kept = results.kept(str(key))

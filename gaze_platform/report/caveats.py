@@ -28,6 +28,13 @@ def _sources(results: Results) -> Iterator[Caveat]:
     if results.sources.title:
         text = f"{results.sources.warning} These results do not show where people look."
         yield results.sources.title, text
+    if results.sources.pooled:
+        text = (
+            "They have no single people, fixations or time. So there is no share of what other "
+            "people explain, ground truth, score on pixels, time course or scanpath, and the "
+            "intervals allow for other pictures but not for other people."
+        )
+        yield "The gaze is pooled maps", text
     sessions = results["sessions"]
     aside = sessions[sessions.source.isin(NOT_GAZE) & ~sessions.index.isin(results.sessions.index)]
     if len(aside):
@@ -75,6 +82,11 @@ def _checks(results: Results) -> Iterator[Caveat]:
 def _sample(results: Results) -> Iterator[Caveat]:
     if results.used.empty:
         return
+    if (images := results.images) < FEW_IMAGES:
+        text = "The intervals are wide, and the held-out fits learn little from so few."
+        yield f"Only {counted(images, 'image')}", text
+    if results.sources.pooled:
+        return
     if (subjects := results.used.subject.nunique()) == 1:
         yield "Only 1 subject", "Every figure holds for this subject alone."
     elif subjects < FEW_SUBJECTS:
@@ -84,9 +96,6 @@ def _sample(results: Results) -> Iterator[Caveat]:
             "share of their bits."
         )
         yield f"Only {counted(subjects, 'subject')}", text
-    if (images := results.images) < FEW_IMAGES:
-        text = "The intervals are wide, and the held-out fits learn little from so few."
-        yield f"Only {counted(images, 'image')}", text
     signals = results.used_signals
     simulated = results.sessions.session[results.sessions.source.isin(NOT_GAZE)]
     unknown = signals.accuracy_deg.isna() & signals.accuracy_px.isna()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gaze_platform.metrics.ranking import attended
 from gaze_platform.progress import Track
 from gaze_platform.recordings.files import natural_order
-from gaze_platform.recordings.info import NOT_GAZE
+from gaze_platform.recordings.info import NOT_GAZE, POOLED
 from gaze_platform.report import heat
 from gaze_platform.report.heat import Traces, trace
 from gaze_platform.report.page import as_base64, as_json
@@ -59,7 +59,8 @@ def _gallery(results: Results, drawable: pd.DataFrame, most: int, track: Track) 
     # Whoever is excluded may have withdrawn, so none of their gaze is drawn.
     drawn = results["trials"][~results["trials"].reason.str.startswith(("excluded", "copy"))]
     trials = drawn[among(drawn.question_id, questions.question_id)]
-    trials = trials.assign(traced=trials.index.isin(_chosen_trials(trials)))
+    pooled = among(trials.session, results["sessions"].query(f"source == {POOLED!r}").session)
+    trials = trials.assign(traced=trials.index.isin(_chosen_trials(trials)) & ~pooled)
     traces, images = trace(trials, results.kept, track), questions.image_id.unique().tolist()
     overlays: dict[str, int] = {}
 
@@ -74,6 +75,8 @@ def _gallery(results: Results, drawable: pd.DataFrame, most: int, track: Track) 
         "scale": {"ticks": heat.TICKS, "heat": store(heat.scale()), "veil": heat.VEIL},
         "images": [_image(key, results.regions[key]) for key in images],
         "questions": list(_questions(results, questions, images, traces, store)),
+        "areas": list(_areas(results, questions)),
+        "areasGiven": bool(results.settings.stimuli.areas),
         "models": [
             {
                 "name": name,
@@ -132,6 +135,15 @@ def _image(key: str, regions: Regions) -> dict[str, Any]:
     return {"id": key, "shape": round(regions.width / regions.height, 4) or 1e-4, "boxes": boxes}
 
 
+def _areas(results: Results, questions: pd.DataFrame) -> Iterator[dict[str, str]]:
+    """Labelled masks, of a whole picture or else of one question."""
+    for rows in results.brought("outlines"):
+        own = among(rows.question_id, ["", *questions.question_id])
+        for row in rows[own & among(rows.image_id, questions.image_id)].itertuples():
+            ids = {"image": row.image_id, "question": _text(row.question_id)}
+            yield ids | {"label": _text(row.label, 32), "mask": row.mask}
+
+
 def _marked(regions: Regions, numbers: np.ndarray, values: np.ndarray) -> dict[str, Any]:
     """A set of regions: a byte each, 0 outside the set and 255 for its highest value."""
     levels = np.zeros(len(regions), np.uint8)
@@ -176,7 +188,7 @@ def _questions(
             "image": images.index(row.image_id),
             "answers": _tally(row.answers),
             "typed": _tally(typed[views.get(key, [])]),
-            "subjects": len(views.get(key, [])),
+            "subjects": None if results.sources.pooled else len(views.get(key, [])),
             "heat": store(gaze.get(key)),
             "bits": {beyond: own.get(key) for beyond, own in bits.items()},
             "truth": _marked(regions, *truth[key]) if key in truth else None,

@@ -30,14 +30,16 @@ def methods(results: Results) -> dict[str, str]:
     """The paragraphs of a paper's methods, by heading. There are none while no trial is used."""
     if results.used.empty:
         return {}
-    data = (_data, selection, _calibration, _drift, _filter, _alignment, _trials)
+    data = [_data, selection, _calibration, _drift, _filter, _alignment, _trials]
+    if pooled := results.sources.pooled:
+        data = [_data, selection, _alignment]
     software = (
         f"All was computed with Gaze Platform {version('gaze-platform')} {cite('gazeplatform')}."
     )
     said: dict[str, list[str]] = {
         "Data": [say(results) for say in data],
         "Models": [_models(results)],
-        "Regions": [_regions(results), _vote(results)],
+        "Regions": [_regions(results), "" if pooled else _vote(results)],
     }
     for title, text in (*results.brought("methods"), ("Software", software)):
         said.setdefault(title, []).append(text)
@@ -61,6 +63,11 @@ def _data(results: Results) -> str:
         task = f"who viewed {counted(images, 'picture')} freely"
     origins = [f"{d.name} ({d.label})" for d in data_sets(results.settings.stimuli.citation)]
     cited = f" The gaze is from {listed(origins)}." if origins else ""
+    if sources.pooled:
+        return (
+            f"We analysed {counted(questions, 'map')} of pooled gaze on {counted(images, 'image')}"
+            f", each stretched over its image and summed in 32 × 32 cells.{cited}"
+        )
     return (
         f"We analysed {sources.title.lower() or 'the gaze'} of "
         f"{counted(used.subject.nunique(), 'subject')} {task} "

@@ -80,6 +80,9 @@ def test_what_needs_single_people_or_time_is_absent_with_the_reason(pooled):
     assert all(read_result(pooled, name).empty for name in ("fixations", "map_scores", "verdict"))
     assert read_result(pooled, "unscored").reason.str.contains("pooled gaze").all()
     assert "enough_subjects" not in set(read_result(pooled, "checks").check)
+    page = (pooled / "results" / "report.html").read_text("utf-8")
+    assert "They have no single people" in page and "We analysed 12 maps of pooled gaze" in page
+    assert "1 subject" not in page and 'id="scanpaths"' not in page
     with pytest.raises(gp.GazeError, match="only pooled maps"):
         gp.read_fixations(pooled)
 

@@ -13,6 +13,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.recordings.formats import read_gaze_file
 from gaze_platform.recordings.formats.export import Hints
 from gaze_platform.settings import load_settings
+from gaze_platform.stimuli.areas import read_areas
 from gaze_platform.stimuli.images import image_size
 from gaze_platform.stimuli.questions import study_questions
 from tests.support import DATA, shared
@@ -85,6 +86,17 @@ def test_taskvis(taskvis, tmp_path):
         pd.read_csv(path).subject_correct[0] for path in sorted(moved.glob("*/*/*.trials.csv"))
     ]
     assert marks == ["wrong", "right"]
+
+
+def test_taskvis_brings_each_questions_polygons(taskvis, tmp_path):
+    (taskvis / "labels").mkdir()
+    (chart,) = (path.stem for path in taskvis.rglob("*.png"))
+    corners = "".join(f"1, b_vaue legend , {x}, {y}\n" for x, y in ((0, 0), (90, 0), (90, 50)))
+    (taskvis / "labels" / chart).write_text(corners, "utf-8")
+    imported(root := tmp_path / "study", taskvis)
+    (area,) = read_areas(load_settings(root).stimuli.areas).itertuples()
+    assert (area.question_id, area.label) == ("3-B", "value legend")
+    assert area.outline == [["0", "0", "90", "0", "90", "50"]]
 
 
 def test_a_taskvis_file_that_was_cut_short(taskvis):

@@ -50,6 +50,11 @@ def test_people_are_numbered_and_their_gaze_lands_on_the_full_size_photo(folder,
     asked = pd.read_csv(root / "questions.csv").query("task == 'search'")
     assert asked.answer.tolist() == ["left", "right"]
     assert asked.question.str.startswith("Is the speaker on the left or the right").all()
+    boxes = pd.read_csv(load_settings(root).stimuli.areas).query("label == 'TargetObject'")
+    assert boxes[["x1", "y1", "image_width"]].to_numpy().tolist() == [
+        [292, 176, 865],
+        [392, 176, 865],
+    ]
     assert "practice blocks: 1" in outcome.notes[0] and "not published: 2" in outcome.notes[1]
     assert "model-labelled" in load_settings(root).stimuli.citation
     texts = (path for path in root.rglob("*") if path.suffix in (".csv", ".json", ".toml"))

@@ -53,8 +53,8 @@ def _plot(results: Results) -> Plot | None:
     return Plot(
         [(name, partial(panel, name)) for name in names[:_MOST_PANELS]],
         f"The {gaze} on each label, and what a model gives reason to expect. The line is the 95% "
-        "interval of their difference, and the number is that difference, in bold where it is "
-        f"shown over all labels jointly.{of_the_best(names, _MOST_PANELS)}"
+        "interval of their difference, and the number is that difference, in bold where the "
+        f"model is shown to miss the label.{of_the_best(names, _MOST_PANELS)}"
         + (cut if len(every) > len(labels) else ""),
         dict(zip(key, _LOOKS.values(), strict=True)),
         list(labels.items()),
@@ -66,8 +66,11 @@ PLACE, PLOTS = 1.5, {"areas": _plot}
 
 
 def outlines(results: Results) -> Iterator[pd.DataFrame]:
-    """For the gallery."""
-    yield results["area_masks"]
+    """For the gallery: the labels that are missed most, and then the most frequent."""
+    rows, shares = results["area_masks"], results["area_shares"]
+    missed = shares.sort_values("missed", ascending=False).label
+    labels = pd.unique(pd.Series([*missed, *rows.label.value_counts().index], dtype=object))
+    yield rows[among(rows.label, labels[:_MOST_LABELS])]
 
 
 def methods(results: Results) -> Iterator[tuple[str, str]]:
@@ -92,7 +95,7 @@ def latex_tables(results: Results) -> Iterator[Table]:
         lines = list(map(_line, rows[rows.model == name].itertuples()))
         caption = (
             f"What {name} misses: each label’s share of the gaze less the share that is expected, "
-            "with 95% intervals. In bold, it is shown over all labels jointly."
+            "with 95% intervals. In bold, it is shown to miss the label, allowing for their number."
         )
         headings = ["", "Images", "Area", "Gaze", "Attention", "Expected", "Missed"]
         yield Table(f"areas:{number + 1}" if number else "areas", caption, headings, [lines])

@@ -61,7 +61,12 @@ def area_masks(areas: Any, question_bank: Tables, image_regions: Tables) -> Outp
 
 @step(tables=(AREA_SHARES, AREA_FINDINGS), stored=(MASKS,))
 def area_shares(
-    area_masks: Tables, trial_maps: Tables, model_bits: Parts, bits: Tables, session_quality: Tables
+    area_masks: Tables,
+    trial_maps: Tables,
+    model_bits: Parts,
+    bits: Tables,
+    session_quality: Tables,
+    model_labels: dict[str, str] | None,
 ) -> Output:
     """The gaze on each label, and how much of it each model gives no reason to expect."""
     from gaze_platform.analyses.areas.shares import Covers, sentence
@@ -79,7 +84,8 @@ def area_shares(
     ]
     shares, sessions = as_table(rows, AREA_SHARES), session_quality["sessions"]
     words = sources_of(sessions[among(sessions.session, gaze.used.session)])
-    said = {name: sentence(own, words.gaze) for name, own in shares.groupby("model")}
+    called = shares.assign(model=shares.model.replace(model_labels or {})).groupby(shares.model)
+    said = {name: sentence(own, words.gaze) for name, own in called}
     tables = {"area_shares": shares, "area_findings": as_table(list(said.items()), AREA_FINDINGS)}
     best = [said[name] for name in by_standing(bits["bits"]).model if name in said]
     return Output(tables | {"area_masks": masks}, {"terminal": best[:_MOST_SENTENCES]})

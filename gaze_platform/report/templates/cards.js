@@ -39,18 +39,30 @@ function bitsNote(bits, beyond) {
 
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
 const drawnAs = (image, title, note, paint) => captioned(panel(image, title, paint), title, note);
-const plainPanel = ({ image }) => Object.assign(drawnAs(image, "The picture", "", () => {}), { className: "plain" });
+
+function plainPanel(question) {
+  const areas = areasOf(question).filter((area) => !area.question && (state.area || data.areasGiven));
+  const paint = (scene) => paintAreas(scene, areas);
+  return Object.assign(drawnAs(question.image, "The picture", "", paint), { className: "plain" });
+}
+
+/** A heat map under the chosen areas. If none are chosen, the gaze has its question's own. */
+function heatPanel(question, title, note, heat, ofGaze) {
+  const areas = areasOf(question).filter((area) => state.area || (ofGaze && area.question));
+  return drawnAs(question.image, title, note, (scene) => paintHeat(scene, heat).then(() => paintAreas(scene, areas)));
+}
 
 function gazePanel(question, beyond) {
-  const note = joined(counted(question.subjects, "subject"), beyond && bitsNote(question.bits[beyond]));
-  return drawnAs(question.image, data.notice || "People", note, (scene) => paintHeat(scene, question.heat));
+  const who = question.subjects === null ? "pooled" : counted(question.subjects, "subject");
+  const note = joined(who, beyond && bitsNote(question.bits[beyond]));
+  return heatPanel(question, data.notice || "People", note, question.heat, true);
 }
 
 function heatPanels(question, models) {
   const own = models.map(({ name, beyond, outputs }) => {
     const { heat, bits } = outputs[question.number];
     const note = heat === null ? "no attention" : bitsNote(bits, beyond);
-    return drawnAs(question.image, name, note, (scene) => paintHeat(scene, heat));
+    return heatPanel(question, name, note, heat);
   });
   return [gazePanel(question, models[0]?.beyond ?? "position"), ...own];
 }

@@ -2,10 +2,10 @@
 
 const DEFAULTS = {
   model: data.models[0]?.name ?? "",
-  ...{ view: "", type: "", answers: "", order: "", search: "", picture: "", question: "", page: "1" },
+  ...{ view: "", area: "", type: "", answers: "", order: "", search: "", picture: "", question: "", page: "1" },
   ...{ subject: "", words: "", of: "", paths: "1" },
 };
-const ONE_PICTURE = { type: "", answers: "", search: "", picture: "", question: "", page: "1" };
+const ONE_PICTURE = { area: "", type: "", answers: "", search: "", picture: "", question: "", page: "1" };
 const ALL_SCANPATHS = { subject: "", words: "", paths: "1" };
 let state = DEFAULTS;
 
@@ -39,6 +39,7 @@ function findPictures() {
   const output = (question) => lead?.outputs[question.number];
   const found = search(state.search, state.picture)
     .filter((question) => !state.question || question.id === state.question)
+    .filter((question) => !state.area || areasOf(question).length)
     .filter((question) => !state.type || question.type === state.type)
     .filter((question) => !state.answers || output(question)?.correct === (state.answers === "correct"));
   const whose = lead?.name ?? (data.notice || "people");
@@ -130,15 +131,16 @@ function browse(id, { perPage, find, page, only, options }) {
 const distinct = (values) => [...new Set(values)].filter(Boolean);
 const models = data.models.map((model) => model.name);
 const types = distinct(data.questions.map((question) => question.type)).sort();
+const labels = distinct(data.areas.map((area) => area.label)).sort();
 const subjects = distinct(data.scanpaths.map((trial) => trial.subject));
 const sections = [
-  ["gallery", { perPage: 3, find: findPictures, page: "page", only: ["question", "picture"], options: { model: models, type: types } }],
+  ["gallery", { perPage: 3, find: findPictures, page: "page", only: ["question", "picture"], options: { model: models, area: labels, type: types } }],
   ["scanpaths", { perPage: 6, find: findScanpaths, page: "paths", only: ["of"], options: { subject: subjects } }],
 ].filter(([id]) => document.getElementById(id)).map(([id, settings]) => browse(id, settings));
 
 const form = document.querySelector("#gallery form");
 const marked = data.models.some(({ outputs }) => outputs.some(({ correct }) => correct !== null));
-for (const [name, useful] of Object.entries({ model: models.length > 1, type: types.length, answers: marked })) {
+for (const [name, useful] of Object.entries({ model: models.length > 1, area: labels.length, type: types.length, answers: marked })) {
   form[name].parentElement.hidden = !useful;
 }
 document.querySelector(".scale i").style.backgroundImage = `url(${data.heat[data.scale.heat]})`;
