@@ -21,6 +21,7 @@ from gaze_platform.io.notes import collected_notes
 _COMMANDS = {
     "demo": "preparing:demo",
     "look": "look:look",
+    "bench": "bench:bench",
     "init": "preparing:init",
     "run": "run:run",
     "ui": "ui:ui",

@@ -1,5 +1,8 @@
 """``Scorer``: the bits of ``evaluate``, for a training loop."""
 
+import re
+import runpy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ from PIL import Image
 from scipy.io import loadmat
 
 import gaze_platform as gp
+from tests.support import REPOSITORY, frozen
 from tests.support.frozen import NAME, PHOTOS
 from tests.support.small_study import gaze_here
 
@@ -86,3 +90,13 @@ def test_what_it_cannot_score_is_refused(scorer, repository):
             scorer(given)
     with pytest.raises(gp.GazeError, match="name one: osie-100"):
         gp.Scorer("osie", data=repository)
+
+
+@pytest.mark.torch
+def test_the_example_learns_the_spots_of_photos_that_it_never_saw(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(frozen, "PHOTOS", 25)
+    data = frozen.write_repository(tmp_path / "more") / "data"
+    assert gaze_here("import", tmp_path / "study", data).exit_code == 0
+    example = runpy.run_path(str(REPOSITORY / "examples/train_on_gaze.py"))
+    example["main"](tmp_path / "study", epochs=5)
+    assert float(re.search(r"position +(\S+)", capsys.readouterr().out)[1]) > 1
