@@ -134,7 +134,7 @@ def settings():
 
 def commands():
     yield "# Commands"
-    top = click.Context(main, info_name="gaze", terminal_width=100, max_content_width=100)
+    top = click.Context(main, info_name="gaze", terminal_width=100, **main.context_settings)
     for name in main.list_commands(top):
         command = main.get_command(top, name)
         yield f"## `gaze {name}`"
