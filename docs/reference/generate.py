@@ -17,7 +17,7 @@ import gaze_platform
 from gaze_platform.analyses.thesis.schemas import THESIS_TABLES
 from gaze_platform.cli import main
 from gaze_platform.models.mcan.training import TRAINING
-from gaze_platform.quality.cures import CURES
+from gaze_platform.quality.advice import ADVICE
 from gaze_platform.quality.suites import SUITES
 from gaze_platform.recordings.importing.trials import STIMULI
 from gaze_platform.schemas import input_tables
@@ -179,7 +179,7 @@ def checks():
             suite.about,
             check.description,
             check.expected(Checks()) if check.setting else "",
-            CURES[check.name],
+            ADVICE[check.name],
         )
         for suite, check in CHECKS
     ]

@@ -94,10 +94,10 @@ def _messages(result: dg.ExecuteInProcessResult) -> list[str]:
         if failure := getattr(event.event_specific_data, "user_failure_data", None):
             messages.append(failure.description)
         else:
-            cure = "If the disk and the memory have room, please report this"
-            cure = cure if event.step_key in (None, *_OURS) else "Mend the lab's definitions"
+            advice = "If the disk and the memory have room, please report this"
+            advice = advice if event.step_key in (None, *_OURS) else "Mend the lab's definitions"
             messages.append(
-                f"{event.step_key or 'The run'} failed: {error.message.strip()}. {cure}; gaze ui "
+                f"{event.step_key or 'The run'} failed: {error.message.strip()}. {advice}; gaze ui "
                 "shows the details under Runs."
             )
     return list(dict.fromkeys(messages)) or ["The run failed. See Runs in gaze ui."]

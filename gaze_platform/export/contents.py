@@ -33,7 +33,7 @@ from gaze_platform.report.methods import description
 from gaze_platform.report.results import Results
 from gaze_platform.schemas import input_tables as inputs
 from gaze_platform.schemas.dataframes import among
-from gaze_platform.steps.reading import as_session
+from gaze_platform.steps.each_session import as_session
 from gaze_platform.stimuli.images import open_image
 from gaze_platform.stimuli.regions import to_rows
 

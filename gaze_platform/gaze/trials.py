@@ -95,9 +95,9 @@ def trial_edges(samples: pd.DataFrame, count: int) -> NDArray[np.intp]:
 def choose_trials(trials: pd.DataFrame, min_gaze_ms: float) -> pd.DataFrame:
     """Add ``used`` and ``reason`` to a study's trials, which are in order of session and time.
 
-    Their column ``barred`` comes from ``unusable_trials``.
+    Their column ``unusable_because`` comes from ``unusable_trials``.
     """
-    reason = trials.barred.astype(object)
+    reason = trials.unusable_because.astype(object)
     short = (reason == "") & (trials.kept_ms < min_gaze_ms - SLACK_MS)
     reason[short] = [
         f"too little gaze: {int(ms)} ms kept, {min_gaze_ms:g} needed"

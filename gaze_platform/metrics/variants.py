@@ -152,7 +152,7 @@ class VariantGaze:
     @cached_property
     def _counting(self) -> list[str]:
         """The sessions that some filter could use. An excluded one decides nothing."""
-        return self.trials.session[self.trials.barred == ""].unique().tolist()
+        return self.trials.session[self.trials.unusable_because == ""].unique().tolist()
 
     def can_differ(self, variant: Variant) -> bool:
         """No filter changes fixations, and no correction changes a session without dots."""

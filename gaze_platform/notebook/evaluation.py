@@ -37,7 +37,7 @@ from gaze_platform.settings.method import Groups, Method, Time
 from gaze_platform.settings.models import By, Frame
 from gaze_platform.steps import STEPS
 from gaze_platform.steps.checks import all_checks
-from gaze_platform.steps.reading import session_output
+from gaze_platform.steps.each_session import session_output
 from gaze_platform.steps.regions import regions_output
 
 _CHECKS = ("gaze_checks", "agreement_checks", "model_checks")
@@ -118,7 +118,7 @@ def evaluate(
     Raises
     ------
     GazeError
-        For input that cannot be scored. The message names the row, counted from 1, and the cure.
+        For input that cannot be scored. The message names the row, counted from 1, and what to do.
     """
     chosen = _checked(Method, method, "method")
     split = _checked(Groups, {"by": groups, "time": time}, "groups")
@@ -218,16 +218,16 @@ def _checked(section: type[S], given: Mapping[str, Any] | None, name: str) -> S:
 
 def _notice_losses(session_quality: Tables) -> None:
     """Warn or stop if gaze cannot be used, which is how wrong units or ids show."""
-    cure = "Give durations in milliseconds, and positions in pixels of the original image."
-    trials, slips = session_quality["trials"], " ".join(session_quality.facts["faults"])
+    advice = "Give durations in milliseconds, and positions in pixels of the original image."
+    trials, misalignments = session_quality["trials"], " ".join(session_quality.facts["faults"])
     unused = trials[~trials.used]
     if len(unused):
         first = unused.iloc[0]
         example = f"Subject {first.subject}, question {first.question_id}: {first.reason}."
         if len(unused) == len(trials):
-            raise GazeError(f"fixations: no trial can be used. {example} {slips or cure}")
+            raise GazeError(f"fixations: no trial can be used. {example} {misalignments or advice}")
         count = f"{len(unused)} of {len(trials)} trials are not used"
         warnings.warn(f'{count}; the table "trials" lists them. {example}', stacklevel=3)
     if trials.off_image.sum() > trials.samples.sum() / 3:
         count = f"{trials.off_image.sum()} of {trials.samples.sum()} fixations"
-        warnings.warn(f"{count} are off their image. {cure}", stacklevel=3)
+        warnings.warn(f"{count} are off their image. {advice}", stacklevel=3)

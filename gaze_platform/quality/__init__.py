@@ -1,1 +1,1 @@
-"""Data quality: the tables of sessions and trials, the checks, and the search for slips."""
+"""Data quality: the tables of sessions and trials, the checks, and the search for misalignments."""

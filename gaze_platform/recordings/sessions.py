@@ -21,7 +21,7 @@ from gaze_platform.schemas.input_tables import FIXATIONS, GAZE, TRIALS
 _LOST_MARKERS = (0, -1, -32768, 1e8)
 #: Durations are rounded to half microseconds: a median may lie midway between two whole ones.
 _TICKS_PER_S = 2e6
-_ADDED = ("barred", "kept_ms", "judged_ms", "lost_ms", "frozen_ms")
+_ADDED = ("unusable_because", "kept_ms", "judged_ms", "lost_ms", "frozen_ms")
 #: Columns that scoring adds to the trials. A file's own column of such a name is ``own_<name>``.
 _OURS = {key(name) for name in (*result_tables.TRIALS.names, *_ADDED) if name not in TRIALS.names}
 

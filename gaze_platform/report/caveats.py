@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gaze_platform.errors import counted
-from gaze_platform.quality.cures import FOUND
+from gaze_platform.quality.advice import FOUND
 from gaze_platform.recordings.info import NOT_GAZE
 from gaze_platform.report.methods import left_out, selection
 from gaze_platform.report.results import Results

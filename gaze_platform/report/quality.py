@@ -9,7 +9,7 @@ import pandas as pd
 
 from gaze_platform.errors import counted
 from gaze_platform.quality import outcomes
-from gaze_platform.quality.cures import CURES, FAULTS, FOUND, exclusion
+from gaze_platform.quality.advice import ADVICE, FAULTS, FOUND, exclusion
 from gaze_platform.quality.suites import NO_QUESTION
 from gaze_platform.recordings.files import natural_order
 from gaze_platform.recordings.info import NOT_GAZE
@@ -89,7 +89,7 @@ def quality_page(quality: Quality) -> bytes:
     ok = quality.sessions[quality.sessions.status == "ok"]
     voting = ok[ok.session.isin(trials.session[trials.used].unique())]
     shown = trials[~trials.reason.str.startswith(("excluded", "copy"))]
-    slipped = quality.alignment[quality.alignment.slip != ""]
+    found = quality.alignment[quality.alignment.slip != ""]
     # What is said of a session stands beside its outcome, and nowhere else.
     told = (*filter(None, quality.alignment.message), *filter(None, quality.sessions.message))
     return render(
@@ -98,12 +98,12 @@ def quality_page(quality: Quality) -> bytes:
         sources=sources_of(voting if len(voting) else ok),
         trends=trends(quality.signals, quality.fits, quality.limits),
         drift=drift_plots(shown, quality.corrects_drift),
-        slipped=slipped[slipped.scored | ~slipped.about.isin(["session", "subject"])].to_dict(
+        misaligned=found[found.scored | ~found.about.isin(["session", "subject"])].to_dict(
             "records"
         ),
         faults=[text for text in quality.faults if not text.endswith(told)],
         warnings=[text for text in quality.warnings if not text.endswith(told)],
-        cures=CURES,
+        advice=ADVICE,
         found=FOUND,
         headline=_headline(sessions),
         tally=Counter(session["outcome"] for session in sessions),
@@ -162,9 +162,9 @@ def _outcome(key: str, signal: dict[str, Any], failed: dict[str, Any], said: str
     if outcome in (outcomes.REPLACED, outcomes.LEFT_OUT):
         return {"outcome": outcome, "reasons": reasons}
     reasons.append(said)
-    cures = {CURES[name]: name for name in failed}  # each once, after the last check that has it
+    advice = {ADVICE[name]: name for name in failed}  # each once, after the last check that has it
     reasons += [
-        f"{FAULTS[name].format(row.observed)} {CURES[name] if name in cures.values() else ''}"
+        f"{FAULTS[name].format(row.observed)} {ADVICE[name] if name in advice.values() else ''}"
         for name, row in failed.items()
         if (name, outcome) != ("kept_samples", outcomes.AGAIN)  # which its reason covers
     ]

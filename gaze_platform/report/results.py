@@ -52,7 +52,7 @@ def by_standing(bits: pd.DataFrame) -> pd.DataFrame:
 
 def shareable(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """``trials`` and ``sessions``, without what a report must not hold."""
-    sessions, trials = tables["sessions"], tables["trials"].drop(columns="barred")
+    sessions, trials = tables["sessions"], tables["trials"].drop(columns="unusable_because")
     # Why a person's trials are excluded is for the lab alone.
     reason = trials.reason.mask(trials.reason.str.startswith("excluded"), "excluded")
     # The report is not rebuilt when a waiting session appears, so it must not mention any.

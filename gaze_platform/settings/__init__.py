@@ -1,4 +1,4 @@
-"""``study.toml``: its tables, and reading it with errors that name the key and the cure."""
+"""``study.toml``: its tables, and reading it with errors that name the key and give advice."""
 
 import difflib
 import re

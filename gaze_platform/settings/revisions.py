@@ -22,14 +22,14 @@ def read_pins(root: Path) -> Pins:
         return {}
     import tomlkit
 
-    cure = "Restore it, or delete it to pin the models anew."
+    advice = "Restore it, or delete it to pin the models anew."
     try:
         pins = tomlkit.parse(read_text(path)).unwrap()
     except tomlkit.exceptions.TOMLKitError as error:
-        raise GazeError(f"{path}: {error}. {cure}") from error
+        raise GazeError(f"{path}: {error}. {advice}") from error
     for name, commits in pins.items():
         if not isinstance(commits, dict) or not all(map(is_commit, commits.values())):
-            raise GazeError(f"{path}: {name} has no commit of 40 digits and letters. {cure}")
+            raise GazeError(f"{path}: {name} has no commit of 40 digits and letters. {advice}")
     return pins
 
 

@@ -54,5 +54,5 @@ def alignment(
     rows = rows.drop_duplicates(["about", "target"], keep="last")
     return Output(
         {"alignment": rows.sort_values("scored", kind="stable", ignore_index=True)},
-        {"withheld": withheld, "slips": int((rows.slip != "").sum())},
+        {"withheld": withheld, "misalignments": int((rows.slip != "").sum())},
     )

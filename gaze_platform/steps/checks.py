@@ -84,7 +84,7 @@ def model_checks(
     checks: Checks,
     validate: Validate,
 ) -> Output:
-    """Each model's weights, its coverage, and whether it follows the question; and all slips."""
+    """Each model's weights and coverage, whether it follows the question, and misalignments."""
     from gaze_platform.quality import figures
 
     ids = session_quality["questions"].question_id

@@ -1,5 +1,6 @@
-"""The page that an experimenter reads while the subject is still there."""
+"""The page that an experimenter reads while the subject is still there, and the Data Docs."""
 
+import json
 from typing import TYPE_CHECKING, Any
 
 from gaze_platform.engine.step import step
@@ -31,8 +32,8 @@ def quality_draft(
 
     of_gaze = shown_questions, image_regions, session_quality, ground_truth, gaze_checks
     rows = all_checks(gaze_checks, agreement_checks)
-    slips = as_table(session_quality.facts["alignment"], ALIGNMENT)
-    return Output(files={_PAGE: _page(*of_gaze, rows, slips, None, checks, drift)})
+    misalignments = as_table(session_quality.facts["alignment"], ALIGNMENT)
+    return Output(files={_PAGE: _page(*of_gaze, rows, misalignments, None, checks, drift)})
 
 
 @step(tables=(CHECKS,), files=(_PAGE,))
@@ -68,6 +69,24 @@ def quality_report(
     return Output({"checks": rows}, facts, {_PAGE: page})
 
 
+@step(files=("data_docs",))
+def data_docs(
+    quality_report: Tables,  # which fetches the latest results of the lab's checks
+    gaze_checks: Tables,
+    agreement_checks: Tables,
+    model_checks: Tables,
+    lab_checks: list[dict[str, Any]],
+) -> Output:
+    """`data_docs/`: Great Expectations' suites and validation results, as JSON and as pages."""
+    from gaze_platform.report.data_docs import data_docs_files
+
+    groups = (gaze_checks, agreement_checks, model_checks)
+    records = [text for group in groups for text in group["validations"].validation]
+    records += [row["validation"] for row in lab_checks if row["validation"]]
+    site = data_docs_files([json.loads(text) for text in records])
+    return Output(files={f"data_docs/{name}": content for name, content in site.items()})
+
+
 def _page(
     shown_questions: Tables,
     image_regions: Tables,
@@ -75,7 +94,7 @@ def _page(
     ground_truth: Tables,
     gaze_checks: Tables,
     rows: "pd.DataFrame",
-    slips: "pd.DataFrame",
+    misalignments: "pd.DataFrame",
     metric_tables: Tables | None,
     checks: Checks,
     drift: str,
@@ -88,7 +107,7 @@ def _page(
         trials=session_quality["trials"],
         agreement=ground_truth["agreement"],
         checks=rows,
-        alignment=slips,
+        alignment=misalignments,
         signals=gaze_checks["sessions"],
         fits=session_quality.facts["agreement"],
         selected=shown_questions.facts["selected"],

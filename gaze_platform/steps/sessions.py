@@ -6,7 +6,7 @@ from gaze_platform.engine.step import step
 from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.schemas import result_tables as tables
 from gaze_platform.settings.checks import Checks
-from gaze_platform.steps.reading import as_session
+from gaze_platform.steps.each_session import as_session
 from gaze_platform.steps.regions import regions_by_image
 
 
@@ -59,7 +59,7 @@ def session_quality(
     excluded = read_exclusions(exclusions).match(trials, sessions, copies)
     image_of, faulty = shown_questions.facts["images"], image_regions.facts["faulty_images"]
     infos = {key: read[key]["info"] for key in ok}
-    barred = unusable.unusable_trials(
+    reasons = unusable.unusable_trials(
         trials,
         infos,
         excluded.reasons,
@@ -73,15 +73,15 @@ def session_quality(
         ),
     )
     asked, regions = shown_questions["questions"], regions_by_image(image_regions)
-    trials = choose_trials(trials.assign(barred=barred), min_gaze_ms)
-    # A redo is judged too, since it takes the place of a session that has slipped.
+    trials = choose_trials(trials.assign(unusable_because=reasons), min_gaze_ms)
+    # A redo is checked too, since it takes the place of a session that is misaligned.
     fit = trials[trials.used | (trials.reason == REPEAT)]
     points = ((key, ok[key]["points"]) for key in fit.session.unique())
     gaze = Gaze.of(fit.assign(image_id=fit.question_id.map(image_of)), points)
     findings, ruled_out, agreement = check_gaze(gaze, regions, image_regions["contrast"], as_given)
-    if (slipped := unusable_reasons(findings, trials[barred == ""])).notna().any():
-        barred.update(slipped)
-        trials = choose_trials(trials.assign(barred=barred), min_gaze_ms)
+    if (misaligned := unusable_reasons(findings, trials[reasons == ""])).notna().any():
+        reasons.update(misaligned)
+        trials = choose_trials(trials.assign(unusable_because=reasons), min_gaze_ms)
     by_question = {question: regions.get(image) for question, image in image_of.items()}
     steps = [{"session": key, **row} for key in ok for row in read[key]["steps"]]
     fixations = {key: session["fixations"] for key, session in ok.items() if "fixations" in session}

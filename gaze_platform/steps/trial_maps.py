@@ -6,8 +6,7 @@ from gaze_platform.engine.step import step
 from gaze_platform.engine.tables import Output, Parts, Tables
 from gaze_platform.schemas.session_tables import MATRICES, VARIANT_DWELL
 from gaze_platform.settings.method import Idt, Ivt, Method, Quantize, Screen, Time, time_windows
-from gaze_platform.steps.quantizing import OWN_STIMULI, regions_of_trials
-from gaze_platform.steps.reading import as_session
+from gaze_platform.steps.each_session import OWN_STIMULI, as_session, regions_of_trials
 
 if TYPE_CHECKING:
     from gaze_platform.metrics.study_gaze import StudyGaze

@@ -192,7 +192,7 @@ def test_a_picture_of_instructions_and_a_last_trial_without_one_shift_nothing(ca
     assert spans(case(LATE, instructions, (LOAD_B, ""))) == [["qa", 10.2, 10.992]]
 
 
-def test_a_late_imgload_with_no_onset_is_refused_and_messages_cure_it(case):
+def test_a_late_imgload_with_no_onset_is_refused_and_messages_mend_it(case):
     with pytest.raises(GazeError, match=r"'a.png'.*0\.092 s before the end.*--between"):
         case(LATE, ("SYNCTIME", "go"))
     session = case(LATE, ("SYNCTIME", "go"), between=("go", "TRIAL_RESULT"))

@@ -159,7 +159,7 @@ def test_an_archive_is_to_be_unpacked(tmp_path):
         ({"answers": GOLDEN / "token_vocab.json"}, "has 46 answers, but .* scores 21"),
     ],
 )
-def test_wrong_settings_name_the_cure(tmp_path, changes, message):
+def test_wrong_settings_name_the_advice(tmp_path, changes, message):
     with pytest.raises(GazeError, match=message):
         golden_model(tmp_path, **changes)
 

@@ -212,7 +212,7 @@ def test_screen_coordinates_are_refused():
         ({"method": {"quantize": "some"}}, "method.quantize.*'smallest' or 'all'"),
     ],
 )
-def test_bad_input_is_refused_with_its_cure(changes, message):
+def test_bad_input_is_refused_with_its_advice(changes, message):
     with pytest.raises(GazeError, match=message):
         evaluate(STUDY, **changes)
 

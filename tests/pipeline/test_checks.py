@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from expectations.validation import validate
-from gaze_platform.quality.cures import CURES
-from gaze_platform.quality.cures import FAULTS as SENTENCES
+from gaze_platform.quality.advice import ADVICE
+from gaze_platform.quality.advice import FAULTS as SENTENCES
 from gaze_platform.quality.suites import SUITES
 from gaze_platform.settings.checks import Checks
 from tests.support.small_study import LOOKS, QUESTIONS, contents
@@ -143,7 +143,7 @@ def test_a_figure_that_must_be_there_fails_when_empty():
 
 
 def test_the_page_says_what_to_do_and_its_line_excludes_the_session(small):
-    assert CURES.keys() == {*GROUP, "alignment", "attention_sinks"}
+    assert ADVICE.keys() == {*GROUP, "alignment", "attention_sinks"}
     own = [
         c
         for suites in SUITES.values()
@@ -155,7 +155,7 @@ def test_the_page_says_what_to_do_and_its_line_excludes_the_session(small):
     small.record("d, & co/1", change=lambda g: g[g.index % 4 != 1])
     small.run("quality_report")
     page = (small.root / "results" / "quality.html").read_text(encoding="utf-8")
-    assert CURES["steady_rate"] in html.unescape(page)
+    assert ADVICE["steady_rate"] in html.unescape(page)
     (line,) = set(re.findall(r'<code class="exclusion">([^<]*)</code>', page))
     text = f"session,question_id,reason\n{html.unescape(line)}\n"
     (small.root / "exclusions.csv").write_text(text, encoding="utf-8")

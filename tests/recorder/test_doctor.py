@@ -47,16 +47,16 @@ def test_torchs_longest_path_must_stay_under_260(monkeypatch, length, is_too_lon
 
 
 @pytest.mark.parametrize(
-    ("has_driver", "cuda", "cure"),
+    ("has_driver", "cuda", "advice"),
     [(False, "13.0", "No NVIDIA driver"), (True, None, "without CUDA"), (True, "13.0", "Update")],
 )
-def test_why_there_is_no_gpu(monkeypatch, has_driver, cuda, cure):
+def test_why_there_is_no_gpu(monkeypatch, has_driver, cuda, advice):
     torch = SimpleNamespace(__version__="2.13.0", version=SimpleNamespace(cuda=cuda))
     monkeypatch.setitem(sys.modules, "torch", torch)
     monkeypatch.setattr(diagnosis, "choose_device", lambda setting: "cpu")
     monkeypatch.setattr(diagnosis.shutil, "which", lambda name: has_driver)
     found = finding("Use a GPU")
-    assert not found.can and cure in found.detail
+    assert not found.can and advice in found.detail
 
 
 def test_each_model_of_a_study_is_judged_and_none_of_its_code_runs(tmp_path, monkeypatch):

@@ -263,7 +263,7 @@ def test_an_excluded_session_without_a_screen_stops_no_other_filter():
     """Else a bundle, which lacks that session, would have more rows than its study."""
     ivt, one = Variant("filter", "ivt"), sparse.csr_array(np.ones((1, 1)))
     tally = SimpleNamespace(kept_ms=np.array([500.0]), dwell_ms=one, cells=one)
-    trials = pd.DataFrame({"session": ["in", "out"], "barred": ["", "excluded: why"]})
+    trials = pd.DataFrame({"session": ["in", "out"], "unusable_because": ["", "excluded: why"]})
     sessions = {"in": {STUDY: tally, ivt: tally}, "out": {STUDY: tally, ivt: None}}
     varied = VariantGaze(trials.assign(subject="s", question_id="q"), None, sessions, 200)
     assert varied.under(ivt)[0].tolist() == [0]

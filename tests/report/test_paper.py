@@ -126,7 +126,7 @@ def test_an_export_loses_nothing_of_the_users_and_leaves_no_old_table(tmp_path):
     assert contents(tmp_path).items() >= (files | {"main.tex": b"mine"}).items()
 
 
-def test_what_cannot_be_exported_is_refused_with_the_cure(free, small, tmp_path):
+def test_what_cannot_be_exported_is_refused_with_the_advice(free, small, tmp_path):
     for study, more, message in (
         (free.root, ["--question", "p9"], "No used trial is of the picture p9. Name some"),
         (free.root, ["--model", "nobody"], "no maps of a model nobody"),

@@ -81,5 +81,5 @@ def chosen_trials(trials, known, min_gaze_ms, excluded=None, faults=None):
     trials = trials.assign(**{name: value for name, value in whole.items() if name not in trials})
     infos = {key: SessionInfo().model_dump() for key in trials.session}
     questions = dict.fromkeys(known, "") | (faults or {})
-    barred = unusable_trials(trials, infos, excluded or {}, {}, questions, Checks())
-    return choose_trials(trials.assign(barred=barred), min_gaze_ms)
+    reasons = unusable_trials(trials, infos, excluded or {}, {}, questions, Checks())
+    return choose_trials(trials.assign(unusable_because=reasons), min_gaze_ms)

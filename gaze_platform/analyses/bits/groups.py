@@ -19,7 +19,7 @@ from gaze_platform.metrics.study_gaze import StudyGaze
 from gaze_platform.recordings.names import subject_key
 from gaze_platform.schemas.input_tables import QUESTIONS, SUBJECTS
 
-_NO_GROUPS = [*QUESTIONS.names, "session", "subject", "reason", "barred"]
+_NO_GROUPS = [*QUESTIONS.names, "session", "subject", "reason", "unusable_because"]
 _FEW_VALUES = 12
 #: Of a group with more values than this, each is compared with the rest and not with each other.
 _MOST_PAIRED = 6

@@ -40,7 +40,7 @@ FOUND = {
     "attention_sinks": "attention that rests on a few patches",
     "alignment": "an input that fits better when it is read another way",
 }
-CURES = {
+ADVICE = {
     "session_readable": "Fix the file as the message says.",
     "kept_samples": "Ask the subject to look at the picture before they answer.",
     "signal_lost": "Check for glasses, sunlight, and a head outside the tracker's range.",
