@@ -55,9 +55,9 @@ def _preview(table: "pd.DataFrame", schema: Schema) -> dg.MetadataValue:
     return dg.MetadataValue.table([dg.TableRecord(r) for r in records], _table_schema(schema))
 
 
-def numbers(facts: Mapping[str, Any]) -> dict[str, Any]:
-    """The facts that are figures, which the UI plots over time."""
-    return {name: v for name, v in facts.items() if type(v) in (int, float) and math.isfinite(v)}
+def numbers(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    """The metadata that is a figure, which the UI plots over time."""
+    return {name: v for name, v in metadata.items() if type(v) in (int, float) and math.isfinite(v)}
 
 
 def data_version(store: OutputStore, step: Step, parts: list[str]) -> str:
@@ -69,26 +69,28 @@ def data_version(store: OutputStore, step: Step, parts: list[str]) -> str:
 def described(runner: Runner, step: Step, parts: list[str]) -> dict[str, Any]:
     """The figures, messages and files of an asset that has no partitions."""
     manifests = {part: runner.store.manifest(step.name, part) for part in parts}
-    built = {part: m.facts for part, m in manifests.items() if (step.name, part) in runner.built}
-    metadata: dict[str, Any] = {"reused": not built}
+    built = {part: m.metadata for part, m in manifests.items() if (step.name, part) in runner.built}
+    shown: dict[str, Any] = {"reused": not built}
     if step.tables:
-        metadata["dagster/row_count"] = sum(
+        shown["dagster/row_count"] = sum(
             m.rows.get(step.tables[0].name, 0) for m in manifests.values()
         )
     if step.per == "model":
-        metadata["models"] = {name: m.facts.get("fault", "ok") for name, m in manifests.items()}
+        shown["models"] = {name: m.metadata.get("fault", "ok") for name, m in manifests.items()}
     if "gpu" in step.keywords and step.per == "model":
-        devices = {m.facts.get("device", "") for m in manifests.values()} - {""}
-        metadata["device"] = ", ".join(sorted(devices)) or "none"
-        metadata["questions computed"] = sum(facts.get("computed", 0) for facts in built.values())
+        devices = {m.metadata.get("device", "") for m in manifests.values()} - {""}
+        shown["device"] = ", ".join(sorted(devices)) or "none"
+        shown["questions computed"] = sum(
+            metadata.get("computed", 0) for metadata in built.values()
+        )
     if step.per != "study":
-        return metadata
+        return shown
     manifest, tables = manifests[""], runner.store.tables(step.name)
-    for kind in filter(manifest.facts.get, ("faults", "warnings")):
-        metadata[kind] = dg.MetadataValue.text("\n".join(manifest.facts[kind][:_PREVIEW_ROWS]))
+    for kind in filter(manifest.metadata.get, ("faults", "warnings")):
+        shown[kind] = dg.MetadataValue.text("\n".join(manifest.metadata[kind][:_PREVIEW_ROWS]))
     for schema in step.tables[:3]:
-        metadata[f"{schema.name}.csv"] = _preview(tables[schema.name], schema)
+        shown[f"{schema.name}.csv"] = _preview(tables[schema.name], schema)
     for name in step.files:  # gaze ui serves results/ on its own port
         for path in filter(manifest.results.__contains__, (name, f"{name}/index.html")):
-            metadata[path] = dg.MetadataValue.url(f"/results/{path}")
-    return numbers(manifest.facts) | metadata
+            shown[path] = dg.MetadataValue.url(f"/results/{path}")
+    return numbers(manifest.metadata) | shown

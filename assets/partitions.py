@@ -28,28 +28,28 @@ def report(context: dg.AssetExecutionContext, runner: Runner, step: Step, keys: 
         if key not in store.study.sessions:
             faults[key] = store.study.waiting.get(key, "Its files are gone.")
             continue
-        manifest, read = store.manifest(step.name, key), store.facts("raw_sessions", key)
-        metadata: dict[str, Any] = {
-            "status": manifest.facts.get("fault", "ok"),
+        manifest, read = store.manifest(step.name, key), store.metadata("raw_sessions", key)
+        shown: dict[str, Any] = {
+            "status": manifest.metadata.get("fault", "ok"),
             "dagster/row_count": manifest.rows.get(step.tables[0].name, 0),
-            **numbers(manifest.facts),
+            **numbers(manifest.metadata),
             **{name: read.get(name, "") for name in ("subject", "source")},
             "reused": (step.name, key) not in runner.built,
         }
         if not step.upstream:
-            metadata["sha256"] = dict(store.study.digests(*store.study.sessions[key].paths))
+            shown["sha256"] = dict(store.study.digests(*store.study.sessions[key].paths))
         own = tags | {DATA_VERSION: store.version(step.name, key)}
         context.instance.report_runless_asset_event(
-            dg.AssetMaterialization(step.name, None, metadata, key, own)
+            dg.AssetMaterialization(step.name, None, shown, key, own)
         )
-        if fault := manifest.facts.get("fault"):
+        if fault := manifest.metadata.get("fault"):
             faults[key] = fault
     _fail(context, step.name, faults)
 
 
 def report_rejections(context: dg.AssetExecutionContext, runner: Runner) -> None:
     """Follow the verdict of the whole study, by which one session can contradict another."""
-    rejected, instance = runner.store.facts("session_quality")["rejected"], context.instance
+    rejected, instance = runner.store.metadata("session_quality")["rejected"], context.instance
     keys = [
         key
         for key in instance.get_dynamic_partitions("sessions")

@@ -49,7 +49,7 @@ class TablesIOManager(dg.ConfigurableIOManager):
             parts = {
                 k: v
                 for k, v in parts.items()
-                if v.facts.get("is_mcan") == (name == "mcan_attention")
+                if v.metadata.get("is_mcan") == (name == "mcan_attention")
             }
         shared = (own.name for own in STEPS.values() if own.asset == step.name and own.results)
         latest = (latest_entries(self.study.root / "derived" / other).get("") for other in shared)

@@ -79,6 +79,6 @@ def score(
         cluster = Cluster(study.root, compute.scheduler)
         with closing(Runner(store, Gpu(compute), cluster, track, validate)) as runner:
             runner.build_with_upstream(*wanted)
-        whole = (store.facts(name) for name in wanted if STEPS[name].per == "study")
-        faults = dict.fromkeys(fault for facts in whole for fault in facts.get("faults", []))
+        whole = (store.metadata(name) for name in wanted if STEPS[name].per == "study")
+        faults = dict.fromkeys(fault for metadata in whole for fault in metadata.get("faults", []))
         return scores_of(store), list(faults)

@@ -27,23 +27,23 @@ def show_results(store: OutputStore) -> list[str]:
             scored = row["scored"].lower() == "true"
             link = f"See {(results / 'quality.html').as_uri()}#check-alignment"
             out.print(f"{row['message']} {link}\n", style="yellow" if scored else "red")
-    counts = store.facts("session_quality")
+    counts = store.metadata("session_quality")
     out.print(
         f"Sessions: {counts['sessions']:,}. Subjects: {counts['subjects']:,}. Used trials: "
         f"{counts['used_trials']:,} of {counts['trials']:,}. Questions with a ground truth: "
-        f"{store.facts('ground_truth')['questions_with_ground_truth']:,}."
+        f"{store.metadata('ground_truth')['questions_with_ground_truth']:,}."
         if counts["sessions"]
         else "No session can be scored yet. Record one with gaze record, or use gaze import."
     )
     ran = [row for row in _read(results, "models") if row["device"]]
     for device in dict.fromkeys(row["device"] for row in ran):
         out.print(f"{', '.join(r['model'] for r in ran if r['device'] == device)} ran on {device}.")
-    facts = [store.facts(name) for name in with_upstream(STEPS) if STEPS[name].per == "study"]
-    blocks = [block for f in facts for block in f.get("terminal", []) if counts["sessions"]]
+    metadata = [store.metadata(name) for name in with_upstream(STEPS) if STEPS[name].per == "study"]
+    blocks = [block for f in metadata for block in f.get("terminal", []) if counts["sessions"]]
     for number, block in enumerate(filter(None, blocks)):
         show_block(out, block, "" if number else "bold")
     warnings, faults = (
-        list(dict.fromkeys(m for f in facts for m in f.get(kind, [])))
+        list(dict.fromkeys(m for f in metadata for m in f.get(kind, [])))
         for kind in ("warnings", "faults")
     )
     out.print()

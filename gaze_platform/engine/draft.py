@@ -49,4 +49,4 @@ class Draft(OutputStore):
     def _keep(self, entry: Entry, output: Output) -> None:
         self.made[entry], self._tables[entry] = output, Tables.of(output)
         unscored = self.study.unscored_files
-        self._manifests[entry] = Manifest(dict(output.facts), {}, {}, {}, unscored, "")
+        self._manifests[entry] = Manifest(dict(output.metadata), {}, {}, {}, unscored, "")

@@ -29,7 +29,7 @@ class Damaged(Transient):
 class Manifest:
     """Written last, so an entry without one is not there."""
 
-    facts: dict[str, Any]
+    metadata: dict[str, Any]
     #: The size in bytes of each table's file.
     sizes: dict[str, int]
     rows: dict[str, int]
@@ -84,7 +84,7 @@ class Entry:
                     write_page_checksum=True,
                 )
         manifest = Manifest(
-            facts=dict(output.facts),
+            metadata=dict(output.metadata),
             sizes={name: self.path(name).stat().st_size for name in output.tables},
             rows={name: len(table) for name, table in output.tables.items()},
             results=results or {},
@@ -94,7 +94,7 @@ class Entry:
         write_text(self._manifest_path, json.dumps(vars(manifest)))
 
     def tables(self, manifest: Manifest) -> Tables:
-        return Tables(manifest.rows, self.read, manifest.facts)
+        return Tables(manifest.rows, self.read, manifest.metadata)
 
     def read(self, table: str) -> "pd.DataFrame":
         import pyarrow as pa

@@ -84,8 +84,8 @@ class OutputStore:
             )
         return manifest
 
-    def facts(self, name: str, part: str = "") -> dict[str, Any]:
-        return self.manifest(name, part).facts
+    def metadata(self, name: str, part: str = "") -> dict[str, Any]:
+        return self.manifest(name, part).metadata
 
     def tables(self, name: str, part: str = "") -> Tables:
         """One part's output. With no part, that of a split step is all of its ``Parts``."""

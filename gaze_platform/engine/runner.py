@@ -244,7 +244,7 @@ def attempt(
             raise
         fault = fault_of(error, redact)
         transient = retry or is_transient(error)
-        return Output(facts={"fault": fault}, transient_error=fault if transient else "")
+        return Output(metadata={"fault": fault}, transient_error=fault if transient else "")
     finally:
         refuse_changes(stamps)
 

@@ -123,11 +123,11 @@ def call(function: Callable[..., Output], given: list[object], keywords: dict[st
     """Run a step, unless its session or model was rejected upstream. Its notes become warnings."""
     for upstream in given:
         if isinstance(upstream, Tables) and upstream.fault:
-            return Output(facts={"fault": upstream.fault})
+            return Output(metadata={"fault": upstream.fault})
     with collected_notes() as notes:
         output = function(*given, **keywords)
-    told = {"warnings": [*notes, *output.facts.get("warnings", [])]} if notes else {}
-    return replace(output, facts={**output.facts, **told})
+    told = {"warnings": [*notes, *output.metadata.get("warnings", [])]} if notes else {}
+    return replace(output, metadata={**output.metadata, **told})
 
 
 #: Both are filled as ``gaze_platform.steps`` is imported.

@@ -20,7 +20,7 @@ class Output:
     tables: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
     #: Plain data, readable without pandas. The user is shown ``faults`` and ``warnings``, and the
     #: UI plots the numbers. A ``fault`` says why this session or model has no tables.
-    facts: Mapping[str, Any] = field(default_factory=dict)
+    metadata: Mapping[str, Any] = field(default_factory=dict)
     #: Pages and figures, by their path under ``results/``.
     files: Mapping[str, str | bytes] = field(default_factory=dict)
     #: A failure that no input caused, such as a network that is down. The next run tries again.
@@ -28,19 +28,22 @@ class Output:
 
 
 class Tables(Mapping[str, "pd.DataFrame"]):
-    """One output's tables by name, each read when it is asked for, and its ``facts``."""
+    """One output's tables by name, each read when it is asked for, and its ``metadata``."""
 
     def __init__(
-        self, names: Iterable[str], read: Callable[[str], "pd.DataFrame"], facts: Mapping[str, Any]
+        self,
+        names: Iterable[str],
+        read: Callable[[str], "pd.DataFrame"],
+        metadata: Mapping[str, Any],
     ) -> None:
-        self._names, self._read, self.facts = list(names), read, facts
-        self.fault: str = facts.get("fault", "")
+        self._names, self._read, self.metadata = list(names), read, metadata
+        self.fault: str = metadata.get("fault", "")
         self._converted: dict[object, Any] = {}
 
     @staticmethod
     def of(output: Output) -> "Tables":
         """An output that is in memory."""
-        return Tables(output.tables, lambda name: output.tables[name].copy(False), output.facts)
+        return Tables(output.tables, lambda name: output.tables[name].copy(False), output.metadata)
 
     def __getitem__(self, name: str) -> "pd.DataFrame":
         if name not in self:

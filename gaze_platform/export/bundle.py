@@ -38,7 +38,7 @@ def write_bundle(
             'The study has no used trial, so there is nothing to share. See "gaze run".'
         )
     contents, own = Contents(store, results), read_tables(store.study.results)
-    infos = {key: store.facts("raw_sessions", key)["info"] for key in contents.sessions}
+    infos = {key: store.metadata("raw_sessions", key)["info"] for key in contents.sessions}
     if advice := named_after_files(infos):
         raise GazeError(f"No bundle is written. {advice}")
     with archive.temporary_folder(path) as folder:

@@ -61,7 +61,7 @@ class Contents:
         out = trials.reason.str.startswith(("excluded", "misaligned"))
         unused = out | trials.reason.str.startswith("unknown question")
         whole = unused.groupby(trials.session).all() & out.groupby(trials.session).any()
-        left_out = {*whole.index[whole], *self.store.facts("session_quality")["excluded"]}
+        left_out = {*whole.index[whole], *self.store.metadata("session_quality")["excluded"]}
         return [key for key in every.session[every.status == "ok"] if key not in left_out]
 
     @cached_property
@@ -113,7 +113,7 @@ class Contents:
         )
         schema = inputs.FIXATIONS if files.fixations else inputs.GAZE
         samples = read_table((files.gaze + files.fixations)[0], schema).rows
-        info = SessionInfo.model_validate(self.store.facts("raw_sessions", key)["info"])
+        info = SessionInfo.model_validate(self.store.metadata("raw_sessions", key)["info"])
         if len(numbers := self.excluded.trial[self.excluded.session == key]):
             session = as_session(self.store.tables("raw_sessions", key))
             trials, samples = _without_trials(trials, samples, session, numbers)
@@ -167,16 +167,16 @@ class Contents:
     def _write_model(self, folder: Path, number: int, name: str) -> dict[str, object]:
         """Write a model's outputs, and return its settings."""
         path = f"models/{number}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:40]}".rstrip("-")
-        model, facts = ModelFiles(self.store.study, name), self.results.model_facts[name]
+        model, metadata = ModelFiles(self.store.study, name), self.results.model_metadata[name]
         rows = self.questions[among(self.questions.image_id, self.images)]
         scan = getattr(model.settings, "scan", False)
         said_again = training_notes(self.store.tables("attention", name)["answers"])
         save_outputs(
             folder / path,
             model.predictions(rows, self.results.regions, heads=scan),
-            device=facts["device"],
-            notes=[note for note in facts["notes"] if note not in said_again],
-            held_out=facts.get("held_out"),
+            device=metadata["device"],
+            notes=[note for note in metadata["notes"] if note not in said_again],
+            held_out=metadata.get("held_out"),
         )
         table = {"kind": "saved", "path": path, "description": description(self.results, name)}
         table |= {"label": model.settings.label} if model.settings.label else {}

@@ -50,7 +50,7 @@ class _Index(BaseModel):
     questions: dict[str, _Output]
 
 
-def save_outputs(folder: Path, predictions: Iterable[Prediction], **facts: Any) -> None:
+def save_outputs(folder: Path, predictions: Iterable[Prediction], **metadata: Any) -> None:
     """Save the predictions without any rounding. Equal maps share a file."""
     folder.mkdir(parents=True)
 
@@ -70,7 +70,7 @@ def save_outputs(folder: Path, predictions: Iterable[Prediction], **facts: Any) 
         )
         for p in predictions
     }
-    index = _Index(questions=outputs, **facts)
+    index = _Index(questions=outputs, **metadata)
     (folder / INDEX).write_bytes(index.model_dump_json(exclude_defaults=True).encode())
 
 
@@ -92,7 +92,7 @@ class SavedModel:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "its content"
             raise GazeError(f"{path}, {place}: {fault['msg']}. Unpack the bundle again.") from error
-        self.facts = self._index.model_dump(mode="json", exclude={"questions"})
+        self.metadata = self._index.model_dump(mode="json", exclude={"questions"})
 
     def predictions(self, ids: Iterable[str], heads: bool) -> Iterator[Prediction]:
         for key in ids:

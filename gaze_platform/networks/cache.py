@@ -102,11 +102,11 @@ class Cache:
         )
         for entry in entries:
             if manifest := entry.manifest():
-                stored = manifest.facts.pop("keys")
+                stored = manifest.metadata.pop("keys")
                 found = {key: (entry, row) for row, key in enumerate(stored) if key in wanted}
                 if found or not stored:
                     self.places |= found
-                    self.about.append(manifest.facts)
+                    self.about.append(manifest.metadata)
                     self._tables[entry] = list(manifest.rows)
 
     def records(self, keys: Iterable[str], without: Container[str] = ()) -> Iterator[Record]:

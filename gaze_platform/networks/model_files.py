@@ -82,7 +82,7 @@ class ModelFiles:
         if isinstance(self.settings, SavedSettings):
             from gaze_platform.models.saved import SavedModel
 
-            return SavedModel(self.settings.path).facts | {"computed": 0}
+            return SavedModel(self.settings.path).metadata | {"computed": 0}
         if not self.settings.network:
             return {"device": "", "notes": [], "computed": 0}
         notes = []

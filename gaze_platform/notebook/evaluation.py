@@ -143,8 +143,8 @@ def evaluate(
     )
     pictures = GivenPictures.of(images, by_image)
     image_of = dict(zip(asked.question_id, asked.image_id, strict=True))
-    facts = {"images": image_of, "recorded": list(image_of), "selected": []}
-    shown = Tables.of(Output({"questions": asked}, facts))
+    metadata = {"images": image_of, "recorded": list(image_of), "selected": []}
+    shown = Tables.of(Output({"questions": asked}, metadata))
     raw = Tables.of(
         session_output(replace(session, trials=session.trials.assign(seen_before=False)))
     )
@@ -166,7 +166,10 @@ def evaluate(
     for note in found["alignment"]["alignment"].query("scored and slip != ''").message:
         warnings.warn(note, stacklevel=2)
     for name in with_upstream([*_STEPS, *_CHECKS], given_steps):
-        for note in (*found[name].facts.get("faults", []), *found[name].facts.get("warnings", [])):
+        for note in (
+            *found[name].metadata.get("faults", []),
+            *found[name].metadata.get("warnings", []),
+        ):
             warnings.warn(note, stacklevel=2)
     schemas = [(name, s) for name in _STEPS for s in STEPS[name].results if s.name not in _LEFT_OUT]
     tables = {schema.name: as_table(found[name][schema.name], schema) for name, schema in schemas}
@@ -219,7 +222,7 @@ def _checked(section: type[S], given: Mapping[str, Any] | None, name: str) -> S:
 def _notice_losses(session_quality: Tables) -> None:
     """Warn or stop if gaze cannot be used, which is how wrong units or ids show."""
     advice = "Give durations in milliseconds, and positions in pixels of the original image."
-    trials, misalignments = session_quality["trials"], " ".join(session_quality.facts["faults"])
+    trials, misalignments = session_quality["trials"], " ".join(session_quality.metadata["faults"])
     unused = trials[~trials.used]
     if len(unused):
         first = unused.iloc[0]

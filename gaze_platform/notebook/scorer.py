@@ -63,7 +63,7 @@ class Scorer:
             if study.settings.detector and not draft.is_built("image_regions"):
                 raise GazeError(f'{root} lacks the boxes of its detector. Use "gaze run" first.')
             draft.build("trial_maps")
-            for fault in draft.facts("session_quality")["faults"]:
+            for fault in draft.metadata("session_quality")["faults"]:
                 warnings.warn(fault, stacklevel=2)
             draft.build("baseline_maps")
             gaze = as_study_gaze(draft.tables("trial_maps"))

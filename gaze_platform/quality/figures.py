@@ -45,14 +45,14 @@ def of_files(faults: Mapping[str, str]) -> pd.DataFrame:
 
 
 def of_sessions(
-    trials: pd.DataFrame, facts: Mapping[str, Any], limits: Checks, min_gaze_ms: float
+    trials: pd.DataFrame, metadata: Mapping[str, Any], limits: Checks, min_gaze_ms: float
 ) -> pd.DataFrame:
     """The figures of each session that has trials.
 
-    It has its ``Outcome`` too. ``facts`` has, by session, the facts from reading and filtering it.
+    It has its ``Outcome`` too. ``metadata`` is from reading and filtering each session.
     """
     degrees, pixels = calibration_errors(
-        trials, {k: facts[k]["info"] for k in trials.session.unique()}
+        trials, {k: metadata[k]["info"] for k in trials.session.unique()}
     )
     kinds = [reason.partition(":")[0] for reason in trials.reason]
     trials = trials.assign(
@@ -62,7 +62,7 @@ def of_sessions(
         instead=used_instead(trials),
     )
     rows = [
-        _session(key, own, facts[key], limits, min_gaze_ms)
+        _session(key, own, metadata[key], limits, min_gaze_ms)
         for key, own in trials.groupby("session", sort=False)
     ]
     figures = [*SIGNAL, "on_image", "thin_trials", *_CALIBRATION]
@@ -71,25 +71,25 @@ def of_sessions(
 
 
 def _session(
-    key: str, trials: pd.DataFrame, facts: Any, limits: Checks, min_gaze_ms: float
+    key: str, trials: pd.DataFrame, metadata: Any, limits: Checks, min_gaze_ms: float
 ) -> dict[str, Any]:
     judged = ~np.isin(trials.kind.to_numpy(), SET_ASIDE)
     # A fixation counts as one sample, so a trial of fixations is judged by its duration alone.
-    least = 0 if facts["of_fixations"] else limits.min_kept_samples
+    least = 0 if metadata["of_fixations"] else limits.min_kept_samples
     kept, kept_ms = trials.kept.to_numpy(), trials.kept_ms.to_numpy()
     thin = (kept < least) | (kept_ms < min_gaze_ms - SLACK_MS)
     on_image = int(kept.sum() + trials.saccade.sum())
-    calibration = dict(facts["info"]["calibration"] or {})
+    calibration = dict(metadata["info"]["calibration"] or {})
     for name in ("accuracy_deg", "accuracy_px"):  # the worst, where trials have their own
         calibration[name] = trials[name].max()
     spare_unit = "_deg" if np.isnan(calibration["accuracy_deg"]) else "_px"
     return {
         "target": key,
         "subject": trials.subject.iloc[0],
-        "date": str(facts["info"].get("started_at") or "")[:16].replace("T", " "),
+        "date": str(metadata["info"].get("started_at") or "")[:16].replace("T", " "),
         **outcome_of(key, trials, limits.max_thin_trials)._asdict(),
         "on_image": on_image / max(on_image + int(trials.off_image.sum()), 1),
-        **{name: facts.get(name) for name in SIGNAL},
+        **{name: metadata.get(name) for name in SIGNAL},
         **_share("thin_trials", trials.trial.to_numpy()[thin & judged], judged.sum(), "trial"),
         **{n: calibration.get(n) for n in _CALIBRATION if not n.endswith(spare_unit)},
     }

@@ -15,40 +15,42 @@ from gaze_platform.schemas.dataframes import as_table, stacked
 from gaze_platform.schemas.result_tables import FIXATIONS, SESSIONS, TRIALS
 from gaze_platform.stimuli.regions import Regions
 
-Facts = Mapping[str, Any]
+Metadata = Mapping[str, Any]
 _COUNTS = ("duplicates", "rows", "cut_rows", "between_trials")
 
 
 def session_table(
-    read: Mapping[str, Facts],
+    read: Mapping[str, Metadata],
     faults: Mapping[str, str],
     copies: Mapping[str, str],
     unscored: Mapping[str, str],
 ) -> pd.DataFrame:
     """``sessions.csv``, with an extra column ``subject``.
 
-    ``read`` has the facts of each session that was read. ``unscored`` says why each waiting session
-    waits; a stray file is in it with an empty reason.
+    ``read`` has the metadata of each session that was read. ``unscored`` says why each waiting
+    session waits; a stray file is in it with an empty reason.
     """
     rows = [
         {"session": key, "status": "waiting", "message": why}
         for key, why in unscored.items()
         if why
     ]
-    for key, facts in read.items():
+    for key, metadata in read.items():
         row = {
             "session": key,
-            "source": facts.get("source", ""),
-            "subject": facts.get("subject", ""),
+            "source": metadata.get("source", ""),
+            "subject": metadata.get("subject", ""),
         }
         if key in faults:
             rows.append(row | {"status": "rejected", "message": faults[key]})
             continue
-        notes = [f"{facts['cut_rows']} cut-off last line dropped."] if facts["cut_rows"] else []
-        notes += [] if facts["questions"] else ["It has no trials."]
+        notes = (
+            [f"{metadata['cut_rows']} cut-off last line dropped."] if metadata["cut_rows"] else []
+        )
+        notes += [] if metadata["questions"] else ["It has no trials."]
         notes += [f"It is a copy of {copies[key]}, which counts once."] if key in copies else []
         rows.append(
-            row | {n: facts[n] for n in _COUNTS} | {"status": "ok", "message": " ".join(notes)}
+            row | {n: metadata[n] for n in _COUNTS} | {"status": "ok", "message": " ".join(notes)}
         )
     rows.sort(key=lambda row: natural_order(row["session"]))
     return as_table(rows, SESSIONS).assign(
@@ -85,8 +87,8 @@ def fixation_table(
     return rows[FIXATIONS.names]
 
 
-def counts(sessions: pd.DataFrame, trials: pd.DataFrame, read: list[Facts]) -> dict[str, float]:
-    """The whole study's counts and means. ``read`` has the facts of the sessions that are ok."""
+def counts(sessions: pd.DataFrame, trials: pd.DataFrame, read: list[Metadata]) -> dict[str, float]:
+    """The whole study's counts and means. ``read`` has the metadata of the sessions that are ok."""
     statuses = sessions.status.tolist()
     figures = pd.DataFrame(read, columns=["signal_lost", "accuracy_deg"]).astype(float)
     return {
@@ -101,7 +103,7 @@ def counts(sessions: pd.DataFrame, trials: pd.DataFrame, read: list[Facts]) -> d
 
 
 def warnings(
-    sessions: pd.DataFrame, trials: pd.DataFrame, unscored: Mapping[str, str], shown: Facts
+    sessions: pd.DataFrame, trials: pd.DataFrame, unscored: Mapping[str, str], shown: Metadata
 ) -> Iterator[str]:
     """A warning for each thing that is left out, or that is used although it is unusual."""
     ok, voting = sessions[sessions.status == "ok"], trials.session[trials.used].unique()

@@ -43,7 +43,9 @@ def labelled(results: Results) -> Results:
         settings=results.settings.model_copy(update={"models": models}),
         tables=Labelled(results.tables, labels),
         selection=Labelled({"": results.selection}, labels)[""],
-        model_facts={labels.get(name, name): own for name, own in results.model_facts.items()},
+        model_metadata={
+            labels.get(name, name): own for name, own in results.model_metadata.items()
+        },
         attention=lambda name: results.attention(names.get(name, name)),
         predictions=lambda name, asked: results.predictions(names.get(name, name), asked),
     )

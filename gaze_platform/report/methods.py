@@ -201,4 +201,4 @@ def description(results: Results, name: str) -> str:
     settings = results.settings
     features = settings.features.named(after_name) if settings.features else ""
     study = {"features": features, "precision": settings.compute.precision}
-    return settings.models[name].describe({**results.model_facts[name], **study}, after_name)
+    return settings.models[name].describe({**results.model_metadata[name], **study}, after_name)

@@ -82,8 +82,8 @@ class Results:
     selection: pd.DataFrame
     #: How many questions the study has, recorded or not.
     bank_size: int
-    #: By model that is ok: the facts of its ``attention``.
-    model_facts: Mapping[str, Mapping[str, Any]]
+    #: By model that is ok: the metadata of its ``attention``.
+    model_metadata: Mapping[str, Mapping[str, Any]]
     #: These give a session's kept samples, and an image's file.
     kept: Callable[[str], pd.DataFrame]
     picture: Callable[[str], Path | None]
@@ -212,7 +212,7 @@ class Results:
             yield from (
                 own[k].reshape(SIDE, SIDE) if k in own else None for k in questions.question_id
             )
-        elif self.model_facts[name]["gives_maps"]:
+        elif self.model_metadata[name]["gives_maps"]:
             yield from (prediction.map for prediction in self.predictions(name, questions))
 
     def question_bits(self, name: str, beyond: str) -> pd.Series:

@@ -101,9 +101,9 @@ def _hold_undetected(draft: Draft) -> bool:
     stimuli = StudyStimuli(draft.study)
     draft.build("shown_questions")
     if new := set(stimuli.undetected(region_images(draft))):
-        image_of = draft.facts("question_bank")["images"]
+        image_of = draft.metadata("question_bank")["images"]
         for key, session in draft.split("raw_sessions").ok.items():
-            if not new.isdisjoint(map(image_of.get, session.facts["questions"])):
+            if not new.isdisjoint(map(image_of.get, session.metadata["questions"])):
                 draft.study.hold(key, "The detector has yet to see its pictures.")
         draft.forget()
         draft.build("shown_questions")

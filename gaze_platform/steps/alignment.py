@@ -40,7 +40,7 @@ def alignment(
         (n, model_files[n].predictions(own, regions)) for n, own in samples.items() if len(own)
     )
     networks = [name for name in attention.ok if model_files[name].settings.is_reference()]
-    said = session_quality.facts
+    said = session_quality.metadata
     meant = [row["slip"] for row in said["alignment"] if row["about"] == "gaze"]
     found = check_models(gaze, regions, given, networks, said["ruled_out"], as_given, meant)
     stopping = [row for row in found if not row["scored"]]

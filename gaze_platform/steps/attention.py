@@ -46,18 +46,20 @@ def attention(
 
     asked, regions = shown_questions["questions"], regions_by_image(image_regions)
     asked = asked[among(asked.image_id, regions)]
-    recorded = asked[among(asked.question_id, shown_questions.facts["recorded"])]
+    recorded = asked[among(asked.question_id, shown_questions.metadata["recorded"])]
     settings = model_files.settings
     if settings.before_run:
-        pkgutil.resolve_name(settings.before_run)(settings, recorded, question_bank.facts["images"])
-    facts = model_files.prepare(asked, recorded, Machines(gpu, cluster, progress))
+        pkgutil.resolve_name(settings.before_run)(
+            settings, recorded, question_bank.metadata["images"]
+        )
+    metadata = model_files.prepare(asked, recorded, Machines(gpu, cluster, progress))
     answers, weights, shapes, peaks = [], {}, [], []
 
     def read() -> Iterator[Prediction]:
         """Maps are large, so each is read once and let go."""
         given = model_files.predictions(recorded, regions)
         for p in progress(given, f"Attention of {part}", len(recorded)):
-            own = regions[shown_questions.facts["images"][p.question_id]]
+            own = regions[shown_questions.metadata["images"][p.question_id]]
             weights[p.question_id] = region_weights(p, own, quantize)
             answers.append(replace(p, weights=None, map=None, peaks=None))
             if p.peaks is not None:
@@ -69,8 +71,8 @@ def attention(
     similarity = question_similarity(read(), recorded)
     check_shapes(shapes)
     tables = {"attention": weight_table(weights), "answers": answer_table(answers)}
-    facts["notes"] += training_notes(tables["answers"])
+    metadata["notes"] += training_notes(tables["answers"])
     return Output(
         tables | {"similarity": similarity, "sinks": peak_table(peaks)},
-        facts | {"gives_maps": bool(shapes), "is_mcan": settings.kind == "mcan"},
+        metadata | {"gives_maps": bool(shapes), "is_mcan": settings.kind == "mcan"},
     )

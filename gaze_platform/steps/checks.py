@@ -52,12 +52,13 @@ def gaze_checks(
     from gaze_platform.quality import figures
     from gaze_platform.quality.outcomes import LEFT_OUT, REPLACED
 
-    facts = {
-        key: {**raw_sessions.parts[key].facts, **s.facts} for key, s in filtered_gaze.parts.items()
+    metadata = {
+        key: {**raw_sessions.parts[key].metadata, **s.metadata}
+        for key, s in filtered_gaze.parts.items()
     }
-    excluded, faults = session_quality.facts["excluded"], session_quality.facts["rejected"]
-    sessions = figures.of_sessions(session_quality["trials"], facts, checks, min_gaze_ms)
-    files = figures.of_files({key: faults.get(key, "") for key in facts if key not in excluded})
+    excluded, faults = session_quality.metadata["excluded"], session_quality.metadata["rejected"]
+    sessions = figures.of_sessions(session_quality["trials"], metadata, checks, min_gaze_ms)
+    files = figures.of_files({key: faults.get(key, "") for key in metadata if key not in excluded})
     judged = {"files": files, "sessions": sessions[~sessions.outcome.isin([REPLACED, LEFT_OUT])]}
     return _output(validate("gaze", judged, checks), sessions=sessions)
 

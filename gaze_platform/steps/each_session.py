@@ -27,7 +27,7 @@ def raw_sessions(recordings: SessionFiles) -> Output:
 def session_output(session: "Session") -> Output:
     from gaze_platform.recordings.copies import sampled_positions
 
-    facts = {
+    metadata = {
         "questions": sorted(session.trials.question_id.unique()),
         "subject": next(iter(session.trials.subject), ""),
         "source": session.info.source,
@@ -38,15 +38,15 @@ def session_output(session: "Session") -> Output:
         "cut_rows": session.cut_rows,
         "sampled_positions": sampled_positions(session.samples),
     }
-    return Output({"trials": session.trials, "samples": session.samples}, facts)
+    return Output({"trials": session.trials, "samples": session.samples}, metadata)
 
 
 def as_session(raw: Tables) -> "Session":
     from gaze_platform.recordings.info import SessionInfo
     from gaze_platform.recordings.sessions import Session
 
-    info = SessionInfo.model_validate(raw.facts["info"])
-    return Session(raw["trials"], raw["samples"], raw.facts["of_fixations"], info)
+    info = SessionInfo.model_validate(raw.metadata["info"])
+    return Session(raw["trials"], raw["samples"], raw.metadata["of_fixations"], info)
 
 
 @step(per="session", tables=(KEPT,), rejects=True)
@@ -68,7 +68,7 @@ def filtered_gaze(
     result = filter_session(session, Method(filter=filter, drift=drift, ivt=ivt, idt=idt), screen)
     per_trial, figures = signal.measure(session, result.samples, max_frozen_ms)
     calibration = session.info.calibration
-    facts = {
+    metadata = {
         "between_trials": len(session.samples) - len(result.samples),
         "steps": [] if session.of_fixations else signal.step_distances(result),
         "accuracy_deg": calibration and calibration.accuracy_deg,
@@ -78,13 +78,13 @@ def filtered_gaze(
     tables["points"] = signal.pooled_points(result.kept)
     tables |= {} if session.of_fixations else {"steps": result.steps}
     return Output(
-        tables | ({"fixations": result.fixations} if len(result.fixations) else {}), facts
+        tables | ({"fixations": result.fixations} if len(result.fixations) else {}), metadata
     )
 
 
 def _own_images(store: "OutputStore", session: str) -> dict[str, str]:
-    image_of = store.facts("question_bank")["images"]
-    asked = store.facts("raw_sessions", session).get("questions", ())
+    image_of = store.metadata("question_bank")["images"]
+    asked = store.metadata("raw_sessions", session).get("questions", ())
     return {question: image_of[question] for question in asked if question in image_of}
 
 
@@ -102,9 +102,9 @@ def regions_of_trials(
     session: Tables, shown_questions: Tables, image_regions: Tables
 ) -> tuple[list["Regions | None"], str]:
     """Each trial's regions, if it has any; and the images that the next run will try again."""
-    image_of, regions = shown_questions.facts["images"], regions_by_image(image_regions)
+    image_of, regions = shown_questions.metadata["images"], regions_by_image(image_regions)
     images = [image_of.get(question) for question in session["trials"].question_id.tolist()]
-    retried = sorted(set(images).intersection(image_regions.facts["retried"]))
+    retried = sorted(set(images).intersection(image_regions.metadata["retried"]))
     return [regions.get(image) for image in images], ", ".join(retried)
 
 

@@ -30,8 +30,8 @@ def region_features(
         found = backbone.pool(images, Machines(gpu, cluster, progress))
     except GazeError as error:  # MCAN meets it again, and is rejected alone
         fault = fault_of(error, backbone.redact)
-        return Output(facts={"error": fault}, transient_error=fault)
-    return Output(facts={"images": len(found.keys.keys() - found.faults.keys())})
+        return Output(metadata={"error": fault}, transient_error=fault)
+    return Output(metadata={"images": len(found.keys.keys() - found.faults.keys())})
 
 
 def pool_for_training(root: Path, track: Track) -> Callable[[Stimuli, list[str]], PooledFeatures]:

@@ -32,7 +32,7 @@ def quality_draft(
 
     of_gaze = shown_questions, image_regions, session_quality, ground_truth, gaze_checks
     rows = all_checks(gaze_checks, agreement_checks)
-    misalignments = as_table(session_quality.facts["alignment"], ALIGNMENT)
+    misalignments = as_table(session_quality.metadata["alignment"], ALIGNMENT)
     return Output(files={_PAGE: _page(*of_gaze, rows, misalignments, None, checks, drift)})
 
 
@@ -65,8 +65,8 @@ def quality_report(
     page = _page(*of_gaze, rows, alignment["alignment"], metric_tables, checks, drift)
     failed = (f"{row['check']} ({row['target']})" for row in lab_checks if not row["passed"])
     warnings = [f"The lab's own check {name} fails." for name in failed]
-    facts = {"failed checks": int((~rows.passed).sum()), "warnings": warnings}
-    return Output({"checks": rows}, facts, {_PAGE: page})
+    metadata = {"failed checks": int((~rows.passed).sum()), "warnings": warnings}
+    return Output({"checks": rows}, metadata, {_PAGE: page})
 
 
 @step(files=("data_docs",))
@@ -101,7 +101,9 @@ def _page(
 ) -> bytes:
     from gaze_platform.report.quality import Quality, quality_page
 
-    said = [own.facts for own in (image_regions, session_quality, metric_tables) if own is not None]
+    said = [
+        own.metadata for own in (image_regions, session_quality, metric_tables) if own is not None
+    ]
     quality = Quality(
         sessions=session_quality["sessions"],
         trials=session_quality["trials"],
@@ -109,12 +111,12 @@ def _page(
         checks=rows,
         alignment=misalignments,
         signals=gaze_checks["sessions"],
-        fits=session_quality.facts["agreement"],
-        selected=shown_questions.facts["selected"],
+        fits=session_quality.metadata["agreement"],
+        selected=shown_questions.metadata["selected"],
         limits=checks,
         corrects_drift=drift == "dots",
-        faults=[text for facts in said for text in facts["faults"]],
-        warnings=[text for facts in said for text in facts.get("warnings", [])],
+        faults=[text for metadata in said for text in metadata["faults"]],
+        warnings=[text for metadata in said for text in metadata.get("warnings", [])],
         is_draft=metric_tables is None,
     )
     return quality_page(quality)

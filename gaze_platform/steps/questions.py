@@ -22,7 +22,9 @@ def question_bank(questions: Stimuli) -> Output:
 
 
 def _recorded(sessions: Parts) -> list[str]:
-    return sorted({key for session in sessions.ok.values() for key in session.facts["questions"]})
+    return sorted(
+        {key for session in sessions.ok.values() for key in session.metadata["questions"]}
+    )
 
 
 def _recorded_key(store: "OutputStore", _: str) -> list[str]:
@@ -43,5 +45,10 @@ def shown_questions(question_bank: Tables, selection: Path, raw_sessions: Parts)
     selected = sorted(set(chosen.question_id))
     rows = bank[among(bank.question_id, [*recorded, *selected])].reset_index(drop=True)
     images = dict(zip(rows.question_id.tolist(), rows.image_id.tolist(), strict=True))
-    facts = {"images": images, "recorded": recorded, "selected": selected, "questions": len(rows)}
-    return Output({"questions": rows, "selection": chosen}, facts)
+    metadata = {
+        "images": images,
+        "recorded": recorded,
+        "selected": selected,
+        "questions": len(rows),
+    }
+    return Output({"questions": rows, "selection": chosen}, metadata)

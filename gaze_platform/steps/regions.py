@@ -36,11 +36,11 @@ def image_regions(
 
     One image's fault stops no other.
     """
-    shown = sorted(set(shown_questions.facts["images"].values()))
-    image_ids = shown or first_images(question_bank.facts)
+    shown = sorted(set(shown_questions.metadata["images"].values()))
+    image_ids = shown or first_images(question_bank.metadata)
     files = regions.files(image_ids)
     files.open()
-    files.note_unused(set(question_bank.facts["images"].values()))
+    files.note_unused(set(question_bank.metadata["images"].values()))
     regions.detect(image_ids, Machines(gpu, cluster, progress))
     found, faults, retried = {}, {}, []
     for image_id in image_ids:
@@ -52,7 +52,7 @@ def image_regions(
     output = regions_output(found, faults, retried, files.picture)
     # While nobody is to see an image, its fault costs no number.
     told = {} if shown else {"faults": [], "warnings": list(faults.values())}
-    return replace(output, facts={**output.facts, **told})
+    return replace(output, metadata={**output.metadata, **told})
 
 
 def regions_output(
@@ -64,10 +64,10 @@ def regions_output(
     from gaze_platform.stimuli.contrast import contrast_table
     from gaze_platform.stimuli.regions import to_rows
 
-    facts = {"images": len(found), "faults": list(faults.values()), "faulty_images": faults}
+    metadata = {"images": len(found), "faults": list(faults.values()), "faulty_images": faults}
     return Output(
         {"regions": to_rows(found), "contrast": contrast_table(found, picture)},
-        facts | {"retried": retried},
+        metadata | {"retried": retried},
         transient_error=", ".join(retried),
     )
 

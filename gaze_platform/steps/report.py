@@ -63,11 +63,11 @@ def _results(
         regions=regions,
         signals=gaze_checks["sessions"],
         of_fixations=frozenset(
-            k for k, raw in raw_sessions.ok.items() if raw.facts["of_fixations"]
+            k for k, raw in raw_sessions.ok.items() if raw.metadata["of_fixations"]
         ),
         selection=shown_questions["selection"],
-        bank_size=question_bank.facts["questions"],
-        model_facts={name: own.facts for name, own in attention.ok.items()},
+        bank_size=question_bank.metadata["questions"],
+        model_metadata={name: own.metadata for name, own in attention.ok.items()},
         kept=lambda key: filtered_gaze.parts[key]["kept"],
         picture=images.files().picture,
         attention=lambda name: attention.parts[name]["attention"],
@@ -89,8 +89,10 @@ def report(
     from gaze_platform.report.preview import preview_section
     from gaze_platform.report.report import report_files
 
-    results, recorded = _results(settings, *given), shown_questions.facts["recorded"]
-    asked = (shown_questions if shown_questions.facts["questions"] else question_bank)["questions"]
+    results, recorded = _results(settings, *given), shown_questions.metadata["recorded"]
+    asked = (shown_questions if shown_questions.metadata["questions"] else question_bank)[
+        "questions"
+    ]
     preview = preview_section(asked, recorded, results.regions, results.picture, settings, progress)
     return Output(files=report_files(labelled(results), progress, preview))
 

@@ -11,7 +11,7 @@ from gaze_platform.steps.voting import as_ground_truth
 @step(
     per="model",
     tables=tuple(dict.fromkeys((tables.QUESTION_SCORES, *tables.SCORE_TABLES))),
-    key={"alignment": lambda store, model: store.facts("alignment")["withheld"].get(model)},
+    key={"alignment": lambda store, model: store.metadata("alignment")["withheld"].get(model)},
 )
 def model_scores(
     attention: Tables,
@@ -26,8 +26,8 @@ def model_scores(
     from gaze_platform.metrics.scores import answer_notes, score_model
     from gaze_platform.schemas.dataframes import among
 
-    if reason := alignment.facts["withheld"][part]:
-        return Output(facts={"fault": reason})
+    if reason := alignment.metadata["withheld"][part]:
+        return Output(metadata={"fault": reason})
     questions, ground = session_quality["questions"], ground_truth.converted(as_ground_truth)
     both = attention["attention"], attention["answers"]
     weights, answers = (own[among(own.question_id, questions.question_id)] for own in both)
@@ -37,7 +37,7 @@ def model_scores(
 
 #: For a model's step that takes ``model_scores`` only so that a withheld model is passed over.
 UNLESS_WITHHELD: dict[str, Any] = {
-    "model_scores": lambda store, model: store.facts("model_scores", model).get("fault")
+    "model_scores": lambda store, model: store.metadata("model_scores", model).get("fault")
 }
 _SHOWN_FIRST = (tables.PRECISION, tables.CPIG, tables.MODELS)
 
@@ -51,8 +51,11 @@ def metric_tables(model_scores: Parts, attention: Parts) -> Output:
     found = {schema.name: model_scores[schema.name] for schema in tables.SCORE_TABLES}
     rows, faults, warnings = [], [], []
     for name, model in model_scores.parts.items():
-        said = attention.parts[name].facts
-        notes, device = said.get("notes", []) + model.facts.get("notes", []), said.get("device", "")
+        said = attention.parts[name].metadata
+        notes, device = (
+            said.get("notes", []) + model.metadata.get("notes", []),
+            said.get("device", ""),
+        )
         rows.append(
             (name, "rejected" if model.fault else "ok", device, model.fault or " ".join(notes))
         )
@@ -61,6 +64,6 @@ def metric_tables(model_scores: Parts, attention: Parts) -> Output:
     overall = found["precision"].query(
         f"answers == answer_type == 'all' and iou_threshold == {THRESHOLDS[0]}"
     )
-    facts = {f"precision of {row.model}": row.precision for row in overall.itertuples()}
-    facts |= {"faults": faults, "warnings": warnings, "models": len(model_scores.ok)}
-    return Output(found | {"models": as_table(rows, tables.MODELS)}, facts)
+    metadata = {f"precision of {row.model}": row.precision for row in overall.itertuples()}
+    metadata |= {"faults": faults, "warnings": warnings, "models": len(model_scores.ok)}
+    return Output(found | {"models": as_table(rows, tables.MODELS)}, metadata)

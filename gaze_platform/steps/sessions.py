@@ -47,9 +47,10 @@ def session_quality(
     from gaze_platform.schemas.dataframes import among, as_table
 
     read = {
-        key: {**raw_sessions.parts[key].facts, **s.facts} for key, s in filtered_gaze.parts.items()
+        key: {**raw_sessions.parts[key].metadata, **s.metadata}
+        for key, s in filtered_gaze.parts.items()
     }
-    sampled = {key: raw.facts["sampled_positions"] for key, raw in raw_sessions.ok.items()}
+    sampled = {key: raw.metadata["sampled_positions"] for key, raw in raw_sessions.ok.items()}
     copies, contradictions = find_copies(sampled, lambda key: as_session(raw_sessions.parts[key]))
     faults = {key: s.fault for key, s in quantized_gaze.parts.items() if s.fault} | contradictions
     sessions = listing.session_table(read, faults, copies, unscored_files)
@@ -57,7 +58,7 @@ def session_quality(
 
     trials = listing.all_trials({key: session["trials"] for key, session in ok.items()}, copies)
     excluded = read_exclusions(exclusions).match(trials, sessions, copies)
-    image_of, faulty = shown_questions.facts["images"], image_regions.facts["faulty_images"]
+    image_of, faulty = shown_questions.metadata["images"], image_regions.metadata["faulty_images"]
     infos = {key: read[key]["info"] for key in ok}
     reasons = unusable.unusable_trials(
         trials,
@@ -115,7 +116,7 @@ def session_quality(
                 ),
                 *excluded.warnings,
                 *(row["message"] for row in findings if not row["slip"] and row["message"]),
-                *listing.warnings(sessions, trials, unscored_files, shown_questions.facts),
+                *listing.warnings(sessions, trials, unscored_files, shown_questions.metadata),
             ],
         },
     )

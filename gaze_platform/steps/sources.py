@@ -24,12 +24,12 @@ _PREVIEWED = 100
 
 def shown_images(store: OutputStore, _: str = "") -> list[str]:
     """The ids of the images that are recorded or selected."""
-    return sorted(set(store.facts("shown_questions")["images"].values()))
+    return sorted(set(store.metadata("shown_questions")["images"].values()))
 
 
 def region_images(store: OutputStore, _: str = "") -> list[str]:
     """Those ids, or until there are any, the first of the study's."""
-    return shown_images(store) or first_images(store.facts("question_bank"))
+    return shown_images(store) or first_images(store.metadata("question_bank"))
 
 
 def first_images(question_bank: Mapping[str, Any]) -> list[str]:
@@ -106,7 +106,7 @@ def backbone(store: OutputStore, _: str) -> Input:
 @source(per="model")
 def model_files(store: OutputStore, name: str) -> Input:
     """A model's checkpoint, table, maps or code."""
-    study, asked = store.study, store.facts("shown_questions")["images"]
+    study, asked = store.study, store.metadata("shown_questions")["images"]
     model = ModelFiles(study, name)
     settings = model.settings
     files = settings.files() + [path for pair in asked.items() for path in settings.files_of(*pair)]

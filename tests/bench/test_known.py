@@ -40,12 +40,13 @@ def test_it_has_the_known_answers_on_osie():
     assert means["facebook/dinov2-small:raw", "position"] == pytest.approx(1.038, abs=0.02)
 
 
+@pytest.mark.real_data
 @pytest.mark.download
 @pytest.mark.torch
 def test_a_known_model_gives_its_row_again(tmp_path):
     name = "facebook/dinov2-small"
     table = known.shipped("osie-100")
-    assert gaze_here("import", tmp_path, shared("data", "osie")).exit_code == 0
+    assert gaze_here("import", tmp_path, shared("osie")).exit_code == 0
     with (tmp_path / "study.toml").open("a", encoding="utf-8") as file:
         revision = table.about[name]["revision"]
         file.write(f'\n[models.dino]\nkind = "hub"\nname = "{name}"\nrevision = "{revision}"\n')

@@ -76,8 +76,8 @@ def test_training_selecting_and_running_read_each_picture_once(root, monkeypatch
     assert gaze_here("select", root, "--model", "mcan").exit_code == 0
     assert pd.read_csv(root / "selection.csv").stratum.tolist() == ["correct"] * 4
     store = run_steps(root, "attention").store
-    assert store.facts("attention", "mcan")["held_out"] == [1, 4]
-    assert store.facts("region_features") == {"images": 4}
+    assert store.metadata("attention", "mcan")["held_out"] == [1, 4]
+    assert store.metadata("region_features") == {"images": 4}
     assert sorted(read) == sorted(["stop", *map(str, range(16))])
 
     for features, given in (("size = 40", "at size 40"), ("size = 32", "that came with")):
@@ -86,7 +86,7 @@ def test_training_selecting_and_running_read_each_picture_once(root, monkeypatch
             save_image(root / "regions", 12, [[1.0] * 20])
             text = text.replace("features =", "# ").replace('"grid:2x1"', '"regions"')
         (root / "study.toml").write_text(text, encoding="utf-8")
-        fault = run_steps(root, "attention").store.facts("attention", "mcan")["fault"]
+        fault = run_steps(root, "attention").store.metadata("attention", "mcan")["fault"]
         assert "at size 32, but this study gives it" in fault
         assert given in fault
 

@@ -75,7 +75,7 @@ def is_current(study):
 
 def test_its_python_runs_only_once_trusted_and_the_rest_is_scored(study):
     store = study.run("attention").store
-    assert "mine.py is Python code" in store.facts("attention", "mine")["fault"]
+    assert "mine.py is Python code" in store.metadata("attention", "mine")["fault"]
     assert len(store.tables("attention", "planted")["attention"]) == 24
     refused = gaze_here("select", study.root, "--model", "mine")
     assert (refused.exit_code, '"gaze trust"' in refused.stderr) == (2, True)
@@ -85,7 +85,7 @@ def test_its_python_runs_only_once_trusted_and_the_rest_is_scored(study):
     assert not is_current(study)
     assert weights(study) == [1, 0, 0, 0]
     copy = SmallStudy(shutil.copytree(study.root, study.root.with_name("from a stranger")))
-    assert "trusted" in copy.run("attention").store.facts("attention", "mine")["fault"]
+    assert "trusted" in copy.run("attention").store.metadata("attention", "mine")["fault"]
 
 
 def test_each_file_that_it_reads_renews_its_outputs_and_no_other_does(study):
@@ -133,7 +133,7 @@ def test_weights_that_change_during_a_run_are_never_mixed(study, monkeypatch):
 @pytest.mark.parametrize("weights_file", ["epoch1.npy", "network.py", "mine.py"])
 def test_outputs_are_kept_while_their_weights_are_away(study, weights_file):
     def run():
-        return study.run("attention").store.facts("attention", "mine")
+        return study.run("attention").store.metadata("attention", "mine")
 
     gaze_here("trust", study.root)
     assert run()["computed"] == 6
@@ -145,7 +145,7 @@ def test_outputs_are_kept_while_their_weights_are_away(study, weights_file):
 
 def test_only_a_declared_version_renews_outputs_and_then_the_old_ones_go(study, monkeypatch):
     def computed():
-        return study.run("attention").store.facts("attention", "mine")["computed"]
+        return study.run("attention").store.metadata("attention", "mine")["computed"]
 
     gaze_here("trust", study.root)
     assert computed() == 6
@@ -170,7 +170,7 @@ def test_large_maps_on_their_side_are_refused(study):
         study.root / "mine.py", '{"weights": self.first', '{"map": np.ones(image.size)} or {"w": 0'
     )
     gaze_here("trust", study.root)
-    assert "on their side" in study.run("attention").store.facts("attention", "mine")["fault"]
+    assert "on their side" in study.run("attention").store.metadata("attention", "mine")["fault"]
 
 
 @pytest.mark.slow

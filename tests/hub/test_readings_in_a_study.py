@@ -94,7 +94,7 @@ def test_the_probe_finds_what_an_answer_needs_and_resumes(tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         run_probe(tmp_path, "true", stopped)
-    assert "on 4 questions" in study.run("probe").store.facts("probe")["warnings"][0]
+    assert "on 4 questions" in study.run("probe").store.metadata("probe")["warnings"][0]
     for name in models:
         run_probe(tmp_path, name, silent)
     study.run("probe")
@@ -109,7 +109,7 @@ def test_the_probe_finds_what_an_answer_needs_and_resumes(tmp_path):
     assert not rows.loc["blind", ["fall", "fall_low", "fall_high"]].to_numpy().any()
 
     record(tmp_path, 2)  # which changes where people look; a run must not probe again
-    warnings = study.run("probe").store.facts("probe")["warnings"]
+    warnings = study.run("probe").store.metadata("probe")["warnings"]
     assert (len(warnings), len(study.result("probe"))) == (3, 0)
     assert len(calls.read_text(encoding="utf-8")) == 3 * 6 * 4
 
@@ -229,8 +229,8 @@ def test_features_shared_readings_and_the_probe_are_the_same_on_a_cluster(tmp_pa
             )
             run_probe(root, "raw", silent)
             store = study.run("probe").store
-            assert store.facts("region_features") == {"images": 6}
-            assert store.facts("attention", "gradient")["computed"] == 0
+            assert store.metadata("region_features") == {"images": 6}
+            assert store.metadata("attention", "gradient")["computed"] == 0
             weights = store.split("attention")["attention"].weight
             found.append([*weights, *study.result("question_probe").fall_gaze])
     assert found[1] == pytest.approx(found[0], abs=1e-5)
@@ -249,8 +249,8 @@ def test_the_methods_say_how_each_network_ran_and_a_bad_picture_costs_only_itsel
     store = study.run("report").store
     for name in ("last", "said", "mine", "cam"):
         assert store.tables("attention", name)["attention"].question_id.nunique() == 5
-        assert "no attention for 1 question" in str(store.facts("attention", name)["notes"])
-    assert "5 of its 5 answers were cut off" in str(store.facts("attention", "said")["notes"])
+        assert "no attention for 1 question" in str(store.metadata("attention", name)["notes"])
+    assert "5 of its 5 answers were cut off" in str(store.metadata("attention", "said")["notes"])
     page = (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
     assert (
         "of the prompt’s last position in the local checkpoint tuned, on the picture stretched "

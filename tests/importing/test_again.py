@@ -32,8 +32,10 @@ def as_first_release(study, key, name):
     """Turn the one session into what the first release made of the same file."""
     for path in study.glob("recordings/*/import1.*"):
         path.rename(study / "recordings" / path.name.replace("import1", key))
-    facts = {"format": 1, "source": "tobii-pro-lab", "imported_from": name}
-    (study / "recordings" / f"{key}.session.json").write_text(json.dumps(facts), encoding="utf-8")
+    metadata = {"format": 1, "source": "tobii-pro-lab", "imported_from": name}
+    (study / "recordings" / f"{key}.session.json").write_text(
+        json.dumps(metadata), encoding="utf-8"
+    )
 
 
 @pytest.mark.parametrize("own", ["Anna", "p01"])

@@ -26,7 +26,7 @@ def write_scenes(root, subjects):
 def assert_bits(root, expected):
     """Each expected row is its bits, and maybe the ends of their interval."""
     store = run_steps(root, "bits").store
-    assert store.facts("alignment")["misalignments"] == 0
+    assert store.metadata("alignment")["misalignments"] == 0
     rows = store.tables("bits")["bits"].query("group == 'all'")
     found = rows.set_index(["model", "beyond"])[["bits", "bits_low", "bits_high"]]
     for key, figures in expected.items():

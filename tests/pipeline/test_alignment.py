@@ -94,7 +94,7 @@ def test_a_session_whose_ids_were_sorted_does_not_vote_and_has_its_own_agreement
     misalignments.sort_ids("simulated2-1")(study)
     assert named(study) == [["simulated2-1", "reordered"]]
     assert set(read_result(study, "trials").query("not used").session) == {"simulated2-1"}
-    fits = run_steps(study, "session_quality").store.facts("session_quality")["agreement"]
+    fits = run_steps(study, "session_quality").store.metadata("session_quality")["agreement"]
     assert fits.pop("simulated2-1") < min(fits.values()) / 3 and len(fits) == 5
 
 

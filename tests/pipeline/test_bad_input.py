@@ -115,7 +115,7 @@ def test_exclusions_apply_and_a_stray_file_is_reported(small):
     rows = [("a", "", "pilot", None), ("b", "q1", "sneezed", None), ("c", "", "", 6)]
     small.write("exclusions.csv", rows, "session question_id reason trial")
     (small.root / "recordings" / "export.tsv").touch()
-    warnings = " ".join(small.run("session_quality").store.facts("session_quality")["warnings"])
+    warnings = " ".join(small.run("session_quality").store.metadata("session_quality")["warnings"])
     unused = small.result("trials").query("not used")
     assert len(unused) == 8
     assert unused.query("session != 'a'").question_id.tolist() == ["q1", "q5"]
@@ -130,7 +130,7 @@ def test_an_image_without_regions_leaves_its_questions_unscored(small):
     path = small.root / "regions.csv"
     pd.read_csv(path).query("image_id != 'i2'").to_csv(path, index=False)
     run = small.run("verdict", "quality_report")
-    assert "image i2 has no regions" in run.store.facts("image_regions")["faults"][0]
+    assert "image i2 has no regions" in run.store.metadata("image_regions")["faults"][0]
     assert small.result("unscored").question_id.tolist() == ["q4", "q5"]
     assert small.result("trials").query("not used").reason.str.startswith("no regions").all()
     assert small.result("question_scores").question_id.tolist() == QUESTIONS[:4]
@@ -211,7 +211,7 @@ def test_provenance_has_the_hash_of_each_input(scored):
 def test_a_repeated_showing_is_used_and_marked(small):
     path = small.path("b", "trials")
     pd.read_csv(path).assign(seen_before=[False, True, *[False] * 4]).to_csv(path, index=False)
-    warnings = small.run("session_quality").store.facts("session_quality")["warnings"]
+    warnings = small.run("session_quality").store.metadata("session_quality")["warnings"]
     marked = small.result("trials").query("seen_before")
     assert marked[["session", "trial", "used"]].to_numpy().tolist() == [["b", 2, True]]
     assert "b trial 2" in warnings[0]
@@ -271,7 +271,7 @@ def test_regions_that_were_damaged_count_again_once_mended(example):
     whole = path.read_bytes()
     at = whole.index(b"bbox.npy") + 200
     path.write_bytes(whole[:at] + bytes([whole[at] ^ 255]) + whole[at + 1 :])
-    assert run_steps(example, "ground_truth").store.facts("image_regions")["faults"]
+    assert run_steps(example, "ground_truth").store.metadata("image_regions")["faults"]
     path.write_bytes(whole)
     run_steps(example, "ground_truth")
     assert contents(example / "results") == wanted

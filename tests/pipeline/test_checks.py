@@ -106,7 +106,7 @@ def test_good_data_passes_every_check_and_a_limit_changes_no_number(small):
     assert set(checks.check) == {name for name in GROUP if not name.startswith("calibration")}
     before = contents(small.root / "results")
     small.configure("[checks]\nmin_subjects = 4")
-    warnings = small.run("quality_report").store.facts("agreement_checks")["warnings"]
+    warnings = small.run("quality_report").store.metadata("agreement_checks")["warnings"]
     assert warnings == [f"Check enough_subjects fails for question {', '.join(QUESTIONS)}."]
     assert small.result("checks").query("not passed").check.tolist() == ["enough_subjects"]
     after = contents(small.root / "results")

@@ -37,7 +37,7 @@ def reasons(study, key):
 
 
 def warnings(study):
-    return " ".join(study.run("session_quality").store.facts("session_quality")["warnings"])
+    return " ".join(study.run("session_quality").store.metadata("session_quality")["warnings"])
 
 
 def with_redo(root):

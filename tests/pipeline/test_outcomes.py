@@ -97,7 +97,7 @@ def test_a_model_that_takes_no_question_raises_no_warning(small):
     maps = '[models.{}]\nkind = "maps"\npath = "maps"\n'
     small.configure(maps.format("plain") + maps.format("said") + 'by = "image"')
     assert "the questions or the models fails" in page(small, "quality_report")
-    assert small.run("model_checks").store.facts("model_checks")["warnings"] == []
+    assert small.run("model_checks").store.metadata("model_checks")["warnings"] == []
     assert "said" not in set(small.result("checks").query("check == 'follows_question'").target)
 
 

@@ -48,7 +48,7 @@ def regions_of(study, source):
         f'[stimuli]\nimages = "images"\nregions = "../{source}"\n', encoding="utf-8"
     )
     found = run_steps(study, "image_regions").store.tables("image_regions")
-    return found["regions"], found.facts
+    return found["regions"], found.metadata
 
 
 def boxes(regions, image_id="hall"):
@@ -250,7 +250,7 @@ def test_a_model_none_of_whose_ids_match_is_rejected_with_both_lists(case):
     found = attention_of(study)
     assert "It has: 11_saliency.jpg, 12_" in found["jpeg"] and "Looked for: 11, 12" in found["jpeg"]
     assert "none of the study's questions. It has 'x', and the study '11'" in found["none"]
-    told = run_steps(study, "metric_tables").store.facts("metric_tables")["warnings"]
+    told = run_steps(study, "metric_tables").store.metadata("metric_tables")["warnings"]
     assert told == ["some: left out 1 row for questions that the study lacks: 'x'."]
 
 
@@ -299,5 +299,5 @@ def test_a_run_tells_each_guessed_code_page(case):
         pd.read_csv(path).assign(remark="Größe").to_csv(path, index=False, encoding="cp1252")
     store = run_steps(study, "metric_tables").store
     for step in ("question_bank", "session_quality", "metric_tables"):
-        assert "windows-1252, which gives 'Größe'" in store.facts(step)["warnings"][0]
+        assert "windows-1252, which gives 'Größe'" in store.metadata(step)["warnings"][0]
     assert "which gives 'Größe'" in gaze_here("inspect", trials).output

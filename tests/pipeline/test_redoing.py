@@ -67,7 +67,7 @@ def test_the_sweep_filters_only_the_new_session(scored):
 @pytest.mark.torch
 def test_a_network_runs_once_per_question(example):
     def computed():
-        return run_steps(example, "metric_tables").store.facts("attention", "mcan")["computed"]
+        return run_steps(example, "metric_tables").store.metadata("attention", "mcan")["computed"]
 
     aside = shutil.move(example / "recordings", example / "aside")
     (example / "recordings").mkdir()

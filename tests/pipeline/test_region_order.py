@@ -19,7 +19,7 @@ from gaze_platform import GazeError, evaluate
 def test_regions_that_were_sorted_after_they_were_numbered(small, numbers, refused):
     boxes = pd.read_csv(small.root / "regions.csv").assign(region=numbers * 3)
     boxes.to_csv(small.root / "regions.csv", index=False)
-    faults = small.run("image_regions").store.facts("image_regions")["faults"]
+    faults = small.run("image_regions").store.metadata("image_regions")["faults"]
     assert ["not in the order of their column region" in f for f in faults] == [True] * 3 * refused
 
 

@@ -148,7 +148,7 @@ def test_a_session_that_is_named_after_a_persons_file_stops_the_export(small, tm
     info = {"format": 1, "source": "table", "imported_from": "Jane Doe.tsv"}
     small.record("d/Jane-Doe")
     (small.root / "recordings/d/Jane-Doe.session.json").write_text(json.dumps(info), "utf-8")
-    assert "may name a person" in small.run().store.facts("session_quality")["warnings"][0]
+    assert "may name a person" in small.run().store.metadata("session_quality")["warnings"][0]
     done = gaze_here("export", small.root, "--bundle", tmp_path / "a.zip")
     assert done.exit_code == 2 and '"d/import1.trials.csv"' in done.output
     for path in list((small.root / "recordings/d").iterdir()):
@@ -251,7 +251,7 @@ def test_saved_outputs_keep_every_digit(tmp_path):
     model = SavedModel(tmp_path / "m")
     found = model.predictions([p.question_id for p in given], heads=True)
     np.testing.assert_equal([vars(p) for p in found], [vars(p) for p in given])
-    assert model.facts == {"device": "cuda:0", "notes": [], "held_out": [0.5, 9]}
+    assert model.metadata == {"device": "cuda:0", "notes": [], "held_out": [0.5, 9]}
     (tmp_path / "m" / "outputs.json").write_text(
         '{"questions": {"q": {"map": "../a.npy"}}}', "utf-8"
     )

@@ -109,9 +109,12 @@ def test_the_methods_name_the_backbone_of_mcans_features(real):
 
 
 def with_network(results, name, settings, **described):
-    facts = {**results.model_facts, name: {**results.model_facts[name], "described": described}}
+    metadata = {
+        **results.model_metadata,
+        name: {**results.model_metadata[name], "described": described},
+    }
     models = results.settings.models | {name: settings}
-    return replace(with_settings(results, models=models), model_facts=facts)
+    return replace(with_settings(results, models=models), model_metadata=metadata)
 
 
 def test_the_methods_say_which_models_ran_in_reduced_precision(real):

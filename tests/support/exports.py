@@ -83,9 +83,9 @@ def pro_lab(clock="Recording timestamp [ms]", per_ms=1, px=" [DACS px]", subject
         "Event": ["RecordingStart", "ImageStimulusStart", "", "ImageStimulusEnd"],
         "Event value": ["", "cat", "", "cat"],
     }
-    facts = {"Participant name": subject, "Recording name": name}
-    facts |= {"Recording resolution width": 1000, "Recording resolution height": 800}
-    return text(with_events(columns, clock, events, **facts)).replace(".5\t", ",5\t")
+    metadata = {"Participant name": subject, "Recording name": name}
+    metadata |= {"Recording resolution width": 1000, "Recording resolution height": 800}
+    return text(with_events(columns, clock, events, **metadata)).replace(".5\t", ",5\t")
 
 
 def studio_2():
@@ -104,8 +104,8 @@ def studio_3():
     columns = {"RecordingTimestamp": MS, "GazePointX (MCSpx)": 3, **media(parts)}
     columns |= eyes(names, (np.nan, np.nan), (0, 4))
     events = {"RecordingTimestamp": [500, 1480], "StudioEvent": ["ImageStart", "ImageEnd"]}
-    facts = {"ParticipantName": "P1", "RecordingResolution": "1000 x 800"}
-    return "\ufeff" + text(with_events(columns, "RecordingTimestamp", events, **facts))
+    metadata = {"ParticipantName": "P1", "RecordingResolution": "1000 x 800"}
+    return "\ufeff" + text(with_events(columns, "RecordingTimestamp", events, **metadata))
 
 
 def titta():

@@ -49,7 +49,7 @@ def area_masks(areas: Any, question_bank: Tables, image_regions: Tables) -> Outp
     from gaze_platform.schemas.dataframes import as_table
     from gaze_platform.stimuli import areas as reading
 
-    image_of, regions = question_bank.facts["images"], regions_by_image(image_regions)
+    image_of, regions = question_bank.metadata["images"], regions_by_image(image_regions)
     try:
         shapes = reading.read_areas(areas) if isinstance(areas, Path) else areas
         shapes = image_regions["regions"].query("label != ''") if shapes is None else shapes

@@ -71,10 +71,12 @@ def model_bits(
     from gaze_platform.analyses.bits import comparisons, predictors, stored
 
     gaze, baselines = as_study_gaze(trial_maps), stored.read_baselines(baseline_maps)
-    given = gaze.maps(model_files.predictions) if attention.facts["gives_maps"] else ()
+    given = gaze.maps(model_files.predictions) if attention.metadata["gives_maps"] else ()
     maps, of_weights, cropped = predictors.model_cells(gaze.index, attention["attention"], given)
     fits: comparisons.Fits = {}
     bits = comparisons.model_bits(gaze.trials, maps, baselines, starts=fits)
     deciding = "regions" if of_weights and "regions" in baselines else "position"
-    facts = schemas.ModelBits(name=part, deciding=deciding, of_weights=of_weights, cropped=cropped)
-    return Output(stored.model_tables(part, bits, maps, fits), facts)
+    metadata = schemas.ModelBits(
+        name=part, deciding=deciding, of_weights=of_weights, cropped=cropped
+    )
+    return Output(stored.model_tables(part, bits, maps, fits), metadata)

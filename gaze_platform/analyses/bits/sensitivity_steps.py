@@ -42,14 +42,14 @@ def model_sensitivity(
 
     if not (bits := stored.read_bits(model_bits).get(part)):
         return Output()
-    gaze, deciding = as_study_gaze(trial_maps), model_bits.facts["deciding"]
+    gaze, deciding = as_study_gaze(trial_maps), model_bits.metadata["deciding"]
     given = stored.read_maps(model_bits), stored.read_baselines(baseline_maps)
     others: list[Any] = [
         (Variant(row.choice, row.value), gaze.on_lattice(used, row.shares), *given)
         for row in variant_maps["variants"].query("reason == ''").itertuples()
         for used in [variant_maps["trials"].iloc[row.trials]]
     ]
-    if model_bits.facts["of_weights"]:
+    if model_bits.metadata["of_weights"]:
         on_grids = other_regions(gaze.index, gaze.index.weights(attention["attention"]))
         others += [(variant, gaze.trials, maps, boxes) for variant, maps, boxes in on_grids]
     rows, starts = [*variant_rows(STUDY, deciding, gaze.trials, bits)], stored.read_fits(model_bits)

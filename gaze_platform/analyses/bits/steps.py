@@ -61,20 +61,22 @@ def bits(
     people = read_subjects(subjects, gaze.used, needed=not wanted <= elsewhere)
     trials = with_groups(gaze, people, by)
     each = ((key, own) for parts in (model_bits, *derived) for key, own in parts.ok.items() if own)
-    models = {own.facts["name"]: (key, own) for key, own in each}
+    models = {own.metadata["name"]: (key, own) for key, own in each}
 
     def explained(name: str) -> Explained:
         key, own = models[name]
         correct = marked(attention.parts[key]["answers"], questions).correct
-        found, deciding = read_bits(own).get(name, {}), own.facts["deciding"]
+        found, deciding = read_bits(own).get(name, {}), own.metadata["deciding"]
         return Explained(name, "model", found, deciding, correct.set_axis(questions.question_id))
 
-    each_model, windows = map(explained, sorted(models)), trial_maps.facts["windows"]
+    each_model, windows = map(explained, sorted(models)), trial_maps.metadata["windows"]
     tables = bits_tables(trials, read_bits(reference_bits), each_model, by, windows)
     tables["group_differences"] = as_table(between_people(trials, by), schemas.GROUP_DIFFERENCES)
     ok = [not own.fault for own in model_bits.parts.values()]
     labels = model_labels or {}
-    cropped = [labels.get(name, name) for name, (_, own) in models.items() if own.facts["cropped"]]
+    cropped = [
+        labels.get(name, name) for name, (_, own) in models.items() if own.metadata["cropped"]
+    ]
     sessions = session_quality["sessions"]
     shown = Labelled(tables, labels)
     said = findings(shown, sessions, trials.rows, questions, ok, cropped)
@@ -83,5 +85,7 @@ def bits(
     tables["subjects"] = people[[c for c in people if column_key(c) in {"subject", *wanted}]]
     tables["baselines"] = baseline_maps["baselines"]
     tables["maps"] = stacked((own["maps"] for n, (key, own) in models.items() if n != key), MAPS)
-    facts = {f"bits of {row.model}": row.bits for row in by_standing(tables["bits"]).itertuples()}
-    return Output(tables, facts | {"terminal": terminal(shown)})
+    metadata = {
+        f"bits of {row.model}": row.bits for row in by_standing(tables["bits"]).itertuples()
+    }
+    return Output(tables, metadata | {"terminal": terminal(shown)})

@@ -68,7 +68,7 @@ def variant_weights(
     from gaze_platform.schemas.dataframes import as_table
 
     gaze = as_study_gaze(trial_maps)
-    maps = gaze.maps(model_files.predictions) if attention.facts["gives_maps"] else ()
+    maps = gaze.maps(model_files.predictions) if attention.metadata["gives_maps"] else ()
     weights = gaze.index.weights(attention["attention"])
     found = sensitivity.variant_weights(gaze.index, weights, maps, quantize)
     return Output({v.name: as_table(own, schemas.WEIGHTS) for v, own in found.items()})

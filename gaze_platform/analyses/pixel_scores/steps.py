@@ -62,7 +62,7 @@ _SCORES = (REGION_SCORES, MAP_SCORES)
 
 
 def _any_maps(attention: Parts) -> bool:
-    return any(model.facts["gives_maps"] for model in attention.ok.values())
+    return any(model.metadata["gives_maps"] for model in attention.ok.values())
 
 
 @step(
@@ -78,7 +78,7 @@ def pixel_references(
     from gaze_platform.analyses.pixel_scores.on_pixels import PixelGaze, score_table
 
     gaze, people, blind = as_study_gaze(trial_maps), {}, {}
-    if _any_maps(attention) and len(gaze.used) and not trial_maps.facts["pooled"]:
+    if _any_maps(attention) and len(gaze.used) and not trial_maps.metadata["pooled"]:
         pixels = PixelGaze(gaze, filtered_gaze.parts)
         for question in progress(pixels.trials, "People on pixels", len(pixels.trials)):
             people[question], blind[question] = pixels.people(question), pixels.blind(question)
@@ -103,7 +103,7 @@ def model_pixels(
     from gaze_platform.analyses.pixel_scores.on_regions import region_scores
 
     gaze, scores = as_study_gaze(trial_maps), {}
-    if attention.facts["gives_maps"] and len(gaze.used) and not trial_maps.facts["pooled"]:
+    if attention.metadata["gives_maps"] and len(gaze.used) and not trial_maps.metadata["pooled"]:
         pixels = PixelGaze(gaze, filtered_gaze.parts)
         maps = progress(gaze.maps(model_files.predictions), f"Maps of {part}", len(gaze.index))
         scores = {n: pixels.model(n, cells) for n, cells in maps if n in pixels.trials}

@@ -97,9 +97,9 @@ def probe(
             )
             continue
         rows = [
-            row._asdict() | facts | dict(zip(FALLS.values(), facts["falls"], strict=True))
-            for row, facts in zip(wanted.values(), cache.records(wanted), strict=True)
-            if facts
+            row._asdict() | metadata | dict(zip(FALLS.values(), metadata["falls"], strict=True))
+            for row, metadata in zip(wanted.values(), cache.records(wanted), strict=True)
+            if metadata
         ]
         means += [row | {"model": name} for row in mean_falls(pd.DataFrame(rows))] if rows else []
         each += [row | {"model": name} for row in rows]

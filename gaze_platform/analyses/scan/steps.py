@@ -75,9 +75,9 @@ def model_scan(
     tables = dict(model_tables(name, found.best, found.maps, {}))
     tables["layer_bits"] = as_table(layers, LAYER_BITS)
     tables["head_correlations"] = as_table(found.heads, HEAD_CORRELATIONS)
-    cropped = model_bits.facts["cropped"]
-    facts = ModelBits(name=name, deciding="position", of_weights=False, cropped=cropped)
-    return Output(tables, facts)
+    cropped = model_bits.metadata["cropped"]
+    metadata = ModelBits(name=name, deciding="position", of_weights=False, cropped=cropped)
+    return Output(tables, metadata)
 
 
 @step(tables=_TABLES)

@@ -44,7 +44,7 @@ def terminal_tables(agreement: pd.DataFrame, tables: Mapping[str, pd.DataFrame])
 
 
 def methods(results: Results) -> Iterator[tuple[str, str]]:
-    mapped = any(results.model_facts[name]["gives_maps"] for name in results.models)
+    mapped = any(results.model_metadata[name]["gives_maps"] for name in results.models)
     rule, _, amount = results.settings.method.attended.partition(":")
     attended = {
         "above-uniform": "the regions with at least a uniform share of the weight",

@@ -54,14 +54,14 @@ def thesis(
         tables=tables,
         schemas=THESIS_TABLES,
         published=PUBLISHED,
-        held_out={name: own.facts.get("held_out") for name, own in attention.ok.items()},
+        held_out={name: own.metadata.get("held_out") for name, own in attention.ok.items()},
         model=model,
         titles=TITLES,
         figures={number: data_uri(svg, "image/svg+xml") for number, svg in svgs.items()},
     )
     # The thesis's shape: a model that weighs regions, and whose answers are right or wrong.
     marked = given["question_scores"].dropna(subset="correct").model.unique()
-    shaped = not all(attention.parts[name].facts["gives_maps"] for name in marked)
+    shaped = not all(attention.parts[name].metadata["gives_maps"] for name in marked)
     printed = terminal_tables(given["agreement"], metric_tables) if shaped else []
     return Output(
         {"numbered": pd.DataFrame({"html": [html.decode()]})}, {"terminal": printed}, files

@@ -20,11 +20,11 @@ class Stored:
     files: SessionFiles
 
     @cached_property
-    def facts(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
         """Its ``session.json``. A run reports one that cannot be read."""
         with suppress(GazeError):
-            if self.files.info and isinstance(facts := read_json(self.files.info[0]), dict):
-                return facts
+            if self.files.info and isinstance(metadata := read_json(self.files.info[0]), dict):
+                return metadata
         return {}
 
     @cached_property
@@ -47,11 +47,14 @@ class Stored:
 
         3: the same file. 2: the same gaze. 1: the same file name and subject. 0: another recording.
         """
-        source = [new.facts["import_sha256"], new.facts["import_part"]]
-        if source[0] and source == [self.facts.get("import_sha256"), self.facts.get("import_part")]:
+        source = [new.metadata["import_sha256"], new.metadata["import_part"]]
+        if source[0] and source == [
+            self.metadata.get("import_sha256"),
+            self.metadata.get("import_part"),
+        ]:
             return 3
         # Sessions of the first release have their file's name in place of its digest.
-        named = self.facts.get("imported_from") == file_name
+        named = self.metadata.get("imported_from") == file_name
         same_subject = self.folder == new.folder
         if named or (same_subject and not has_name):
             shared = len(self._first_rows & new._first_rows)

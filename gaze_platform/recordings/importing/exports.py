@@ -97,8 +97,8 @@ class Exports:
                 note(f"{place}: a run will leave out the trials for which {unusable}.")
             # BIDS names a file by the subject's pseudonym, the task and the run.
             name = "" if self._request.subject else run_name(export.path) or ""
-            facts = (name, recording.screen, calibration, unusable)
-            yield NewSession(export.path, export.format, subject, part, trials, samples, *facts)
+            metadata = (name, recording.screen, calibration, unusable)
+            yield NewSession(export.path, export.format, subject, part, trials, samples, *metadata)
 
     def _subject(self, export: Export, recording: Recording) -> str:
         if recording.subject:

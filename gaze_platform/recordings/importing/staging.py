@@ -133,7 +133,7 @@ class Stage:
         )
         write_csv(trials, session.trials, with_further(TRIALS, session.trials))
         write_numbers(samples, session.samples[schema.names])
-        facts = {
+        metadata = {
             "format": 1,
             "source": session.source,
             "import_sha256": self.digest(session.origin),
@@ -141,7 +141,7 @@ class Stage:
             **({"screen": session.screen.model_dump()} if session.screen else {}),
             **({"calibration": session.calibration} if session.calibration else {}),
         }
-        write_text(info, json.dumps(facts, indent=2) + "\n")
+        write_text(info, json.dumps(metadata, indent=2) + "\n")
         key = f"{file_name(session.subject)}/{file_name(session.name)}"
         return SessionFiles(key, (trials,), info=(info,), **{schema.name: (samples,)})
 
@@ -164,12 +164,12 @@ class Stage:
                 note(f"{old.files.key} is now {key}. Change it in exclusions.csv.")
             return key, list(new.files.paths)
         if same_subject and old.reads_as(read):
-            if session.unusable and not {"calibration", "import_sha256"} & old.facts.keys():
+            if session.unusable and not {"calibration", "import_sha256"} & old.metadata.keys():
                 raise GazeError(
                     f"{session.origin} is in the study as {key}, which lacks the tracker's "
                     f"validation and so is scored, though {session.unusable}. Add --replace."
                 )
-            if "imported_from" in old.facts:
+            if "imported_from" in old.metadata:
                 note(
                     f"{key} has the name of {session.origin}, and none of the tracker's validation "
                     "figures. Add --replace to import it afresh."
@@ -204,7 +204,7 @@ class Stage:
         if self.replaces:
             digests = {self.digest(session.origin) for session in self.sessions} - {""}
             for old in self._unclaimed.values():
-                if old.facts.get("import_sha256") in tuple(digests):
+                if old.metadata.get("import_sha256") in tuple(digests):
                     self.set_aside(*old.files.paths)
         aside = next(f for n in count(1) if not (f := self._root / "replaced" / str(n)).exists())
         moves = [(path, aside / path.relative_to(self._root)) for path in self._leaving]
