@@ -71,8 +71,8 @@ def bench(
             for sentence in boards[name].sentences():
                 show_block(terminal, sentence)
             for fault in boards[name].faults:
-                cure = " For a .py file, give --frame." if files and "frame =" in fault else ""
-                click.echo(f"Error: {name}: {printable(fault)}{cure}", err=True)
+                hint = " For a .py file, give --frame." if files and "frame =" in fault else ""
+                click.echo(f"Error: {name}: {printable(fault)}{hint}", err=True)
     leaderboard.write(out, boards)
     click.echo(f"\nLeaderboard: {out / 'leaderboard.html'}")
     raise click.exceptions.Exit(int(any(own.faults for own in boards.values())))

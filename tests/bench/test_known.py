@@ -26,7 +26,7 @@ def test_it_is_full_and_its_settings_mean_what_they_did(name):
         assert is_commit(about["revision"]) and about["revision"] == given["revision"]
         assert about["settings"].items() <= dict(HubSettings(**given)).items()
     if name != "osie-100":
-        assert sum(table.bits[model, "other-questions"].any() for model in models) >= 2
+        assert sum(table.bits[model, "other-questions"].any() for model in models) >= 3
 
 
 def test_the_manual_has_its_figures():
