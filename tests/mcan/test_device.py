@@ -128,7 +128,9 @@ def test_weights_go_over_several_cards_only_if_they_must_and_may(machine, tmp_pa
 def test_a_users_fp32_precision_neither_raises_nor_reaches_later_models(request, device):
     if not hasattr(torch.backends, "fp32_precision"):
         pytest.skip("needs PyTorch 2.9")
-    numbers = torch.rand(8, 64, 32, 32, dtype=torch.float64)
+    # Small, since float32 itself is off by 1e-5 in a long sum on some processors.
+    seeded = torch.Generator().manual_seed(0)
+    numbers = torch.rand(8, 8, 16, 16, dtype=torch.float64, generator=seeded)
     kernels = torch.backends.cudnn.conv, torch.backends.cuda.matmul, torch.backends.mkldnn.matmul
     kernels += (torch.backends.cudnn.rnn,)
     for own, lowered in zip(kernels, ("tf32", "tf32", "bf16", "ieee"), strict=True):

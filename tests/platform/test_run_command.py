@@ -72,9 +72,14 @@ def test_with_nothing_to_do_the_status_stands_and_nothing_heavy_is_imported(scor
 @pytest.mark.torch
 def test_a_study_of_format_1_gives_the_results_that_it_always_gave(tmp_path):
     frozen = DATA / "format-1"
-    study = shutil.copytree(frozen, tmp_path / "study", ignore=shutil.ignore_patterns("expected"))
+    study = shutil.copytree(frozen, tmp_path / "study")
+    # Since release 3, the results hold no gaze of the trial in exclusions.csv.
+    trials, fixations = (read_result(study, name, "expected") for name in ("trials", "fixations"))
+    [excluded] = trials[trials.question_id.eq("3004") & trials.subject.eq("simulated1")].trial
+    kept = fixations[fixations.session.ne("simulated1/block1") | fixations.trial.ne(excluded)]
+    kept.to_csv(study / "expected/fixations.csv", index=False)
     run_steps(study)
-    assert_as_expected(study, frozen / "expected")
+    assert_as_expected(study, study / "expected")
 
 
 def test_help_imports_nothing_heavy():
