@@ -185,8 +185,9 @@ def test_any_history_ends_as_a_run_from_nothing(scored, tmp_path, seed):
         shutil.copytree(small.root, fresh, ignore=shutil.ignore_patterns("derived", "results"))
         run_steps(fresh, *steps)
         wanted, found = contents(fresh / "results"), contents(small.root / "results")
-        assert [name for name in wanted if found[name] != wanted[name]] == []
-    assert found.keys() == wanted.keys()
+        # That list also has the files of earlier runs, whose steps this one may not have reached.
+        assert {name for name in wanted if found[name] != wanted[name]} <= {".written.json"}
+    assert found == wanted
     assert not small.plan()
 
 

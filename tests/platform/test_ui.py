@@ -70,7 +70,7 @@ def test_a_day_in_the_lab(scored):
         with visit(browser, f"{address}/results/quality.html") as tab:
             tab.page.set_default_timeout(PATIENCE_MS)
             scored.record("d", change=lambda gaze: gaze.assign(x_px=300, y_px=700))
-            tab.page.get_by_text("3 of 4 sessions pass; 1 is unusable.").wait_for()
+            tab.page.get_by_text("4 sessions: 1 to record again, 3 to keep.").wait_for()
             until(lambda: run_statuses(address) == ["SUCCESS"] * 2, "the sensor's run", pause_s=1)
 
             settings = (scored.root / "study.toml").read_bytes()

@@ -42,6 +42,7 @@ def large(results, questions, subjects):
         "sessions": results["sessions"].iloc[[0] * subjects].reset_index().assign(session=names),
         "ground_truth": each.assign(relevance=0.01),
         **{name: results[name].iloc[:0] for name in ("verdict", "bits", "bits_differences")},
+        "step_distances": results["step_distances"].iloc[:0],
     }
     asked = results.questions.iloc[[1] * questions].assign(question_id=ids, image_id=ids)
     x, y = rng.random((2, questions * 200))

@@ -79,6 +79,7 @@ def test_with_no_sessions_the_report_shows_the_pictures_with_their_boxes(tmp_pat
 
 
 @pytest.mark.slow
+@pytest.mark.real_data
 def test_on_real_gaze_equal_weights_tie_a_published_map(monkeypatch, tmp_path):
     convert(monkeypatch, "relational_scenes.py", "relational-scenes", tmp_path)
     for path in (tmp_path / "recordings").iterdir():
