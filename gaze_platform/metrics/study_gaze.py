@@ -87,7 +87,8 @@ class StudyGaze:
         """Any of the study's trials, with their packed shares of the cells."""
         rows = trials[["session", "trial", "subject", "question_id"]]
         image_of = dict(zip(self.questions.question_id, self.questions.image_id, strict=True))
-        return as_trial_maps(rows.assign(image_id=rows.question_id.map(image_of)), unpacked(shares))
+        images = rows.question_id.map(image_of).astype(str)  # pandas 2 maps no rows to floats
+        return as_trial_maps(rows.assign(image_id=images), unpacked(shares))
 
 
 def packed(matrix: Sparse) -> bytes:

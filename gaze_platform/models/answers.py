@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from itertools import groupby
@@ -163,3 +163,29 @@ def marked(answers: pd.DataFrame, questions: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {"correct": correct.where(unseen), "undecided": comparable & correct.isna()}
     )
+
+
+def vqa_accuracy(answer: str, human_answers: Sequence[str]) -> float:
+    """VQA accuracy (Antol et al. 2015), by the rules of the 2021 evaluation code.
+
+    That is min(1, matches / 3), averaged over each way to leave one human answer out. Three human
+    answers or fewer could never give 1 that way, so there it is the share that match.
+    """
+    count = len(human_answers)
+    answer, *given = (
+        text.replace("\n", " ").replace("\t", " ").strip() for text in (answer, *human_answers)
+    )
+    if len(set(given)) > 1 or count <= 3:
+        answer, given = normalise(answer), [normalise(text) for text in given]
+    matches = given.count(answer)
+    if count <= 3:
+        return matches / count
+    return (matches * min(3, matches - 1) + (count - matches) * min(3, matches)) / (3 * count)
+
+
+def accuracy_by_type(questions: pd.DataFrame, answers: Mapping[str, str]) -> dict[str, float]:
+    """The mean accuracy of ``answers`` (by question id) for each answer type, and for ``all``."""
+    pairs = zip(questions.question_id, questions.answers, strict=True)
+    scores = pd.Series([vqa_accuracy(answers[key], given) for key, given in pairs], dtype=float)
+    by_type = scores.groupby(questions.answer_type.to_numpy()).mean()
+    return {**by_type.to_dict(), "all": float(scores.mean())}

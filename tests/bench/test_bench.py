@@ -54,6 +54,7 @@ def place(tmp_path_factory):
         SETS[NAME].make_study(study := root / "known" / NAME, repository, silent)
         given = models_file(root / "known.toml", bright="bright", noise="noise")
         studies.add_models(study, studies.named_models([str(given)]), ())
+        patch.setattr("benchmarks.known_models.version", lambda _: "1.0")  # torch may be absent
         write_table({NAME: scores_of(study)}, {}, {})
         yield root
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gaze_platform.errors import GazeError
-from gaze_platform.models.mcan.recipe import accuracy_by_type, vqa_accuracy
+from gaze_platform.models.answers import accuracy_by_type, vqa_accuracy
 from gaze_platform.models.mcan.vocabulary import (
     SPECIAL,
     build_vocabulary,

@@ -35,7 +35,7 @@ def owners(sdk):
         "self._device": [sdk.EyeTracker],
         "area": [sdk.DisplayArea],
         "calibration": [sdk.ScreenBasedCalibration],
-        "calibration.compute_and_apply()": [sdk.CalibrationResult],
+        "result": [sdk.CalibrationResult],
         "one": [sdk.EyeTracker, sdk.FailedLicense],
         "one.license_key": [sdk.LicenseKey],
     }

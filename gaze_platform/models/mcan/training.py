@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.files import lock_or_raise, write_csv
+from gaze_platform.models.answers import accuracy_by_type
 from gaze_platform.models.base import HeldOut
 from gaze_platform.models.device import choose_device, holding
 from gaze_platform.models.mcan.checkpoint import (
@@ -27,7 +28,7 @@ from gaze_platform.models.mcan.checkpoint import (
 from gaze_platform.models.mcan.examples import Examples, require_features, usable
 from gaze_platform.models.mcan.model import NO_FEATURES, Inference, prefetched, read_seen
 from gaze_platform.models.mcan.network import Mcan
-from gaze_platform.models.mcan.recipe import Learner, accuracy_by_type, proportioned, rate_at
+from gaze_platform.models.mcan.recipe import Learner, proportioned, rate_at
 from gaze_platform.models.mcan.vocabulary import build_vocabulary, read_answers, read_glove
 from gaze_platform.progress import Track
 from gaze_platform.schemas.schema import Column, Schema
