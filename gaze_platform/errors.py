@@ -11,15 +11,16 @@ class Transient(GazeError):
     """Work could not be done just now, and the next run does it. Scoring has not stopped."""
 
 
-def list_first(items: Iterable[object], limit: int = 5, last: str = ", ") -> str:
+def list_first(items: Iterable[object], limit: int = 5, last: str = "") -> str:
     """List the first few items and count the rest: ``a, b, c and 7 more``.
 
     ``last`` stands before the last item of a list that is not cut short.
     """
     names = [str(item) for item in items]
+    mark = "; " if any(", " in name for name in names[:limit]) else ", "
     if len(names) > limit:
-        return f"{', '.join(names[:limit])} and {len(names) - limit:,} more"
-    return last.join([", ".join(names[:-1]), names[-1]]) if names[1:] else "".join(names)
+        return f"{mark.join(names[:limit])} and {len(names) - limit:,} more"
+    return (last or mark).join([mark.join(names[:-1]), names[-1]]) if names[1:] else "".join(names)
 
 
 def printable(text: str, escape: bool = False) -> str:

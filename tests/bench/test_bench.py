@@ -14,6 +14,7 @@ from benchmarks.known_models import scores_of, write_table
 from gaze_platform.bench import known, leaderboard, studies
 from gaze_platform.bench.sets import SETS
 from gaze_platform.progress import silent
+from gaze_platform.report.wording import listed
 from tests.support import frozen
 from tests.support.frozen import NAME
 from tests.support.small_study import gaze_here
@@ -148,3 +149,8 @@ def test_sets_are_named_after_one_flag_or_several():
         given = command.make_context("bench", [*words.split(), "--out", "x"]).params
         assert (given["sets"], given["models"]) == (("taskvis", "winograd"), ("m",))
         assert given["out"] == Path("x").resolve()
+
+
+def test_labels_with_commas_stay_apart_in_a_sentence():
+    assert listed(["ViT", "ViT, raw", "BLIP"]) == "ViT; ViT, raw and BLIP"
+    assert listed(["ViT", "1,000 steps", "BLIP"]) == "ViT, 1,000 steps and BLIP"
