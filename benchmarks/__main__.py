@@ -12,6 +12,8 @@ NAMES = (
     "open_ui",
     "leaderboard",
     "bits_speed",
+    "bench_speed",
+    "hub_speed",
     "mcan_inference",
     "recorder_load",
 )
