@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from gaze_platform.io.text import from_cell, read_json
 from gaze_platform.schemas.dataframes import WITH_GAPS, as_table
 from gaze_platform.schemas.schema import Schema
 from gaze_platform.steps import STEPS
+from gaze_platform.stimuli.questions import study_questions
 
 SCHEMAS = {schema.name: schema for step in STEPS.values() for schema in step.results}
 
@@ -43,7 +45,7 @@ def read_results(study: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
             f"{folder} has no {PROVENANCE}: a run is under way or was stopped, so old and new "
             'tables may be mixed. Let it finish, or use "gaze run".'
         )
-    if changed := list(_changed_inputs(folder)):
+    if changed := list(_changed_inputs(folder, tables)):
         raise GazeError(
             f"{folder} is out of date: since it was written, {list_first(changed)} has changed, "
             'come or gone. Use "gaze run".'
@@ -51,7 +53,18 @@ def read_results(study: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def _changed_inputs(results: Path) -> Iterator[str]:
+def _map_files(study: Study, tables: dict[str, pd.DataFrame]) -> Iterator[Path]:
+    """The maps that a run would read now, for the questions that are recorded."""
+    models = [model for model in study.settings.models.values() if model.kind == "maps"]
+    if models and "trials" in tables:
+        with suppress(GazeError):  # the questions may be outside the study, on another machine
+            bank = study_questions(study.settings.stimuli, annotated=False)
+            for row in bank[bank.question_id.isin(tables["trials"].question_id)].itertuples():
+                for model in models:
+                    yield from model.files_of(str(row.question_id), str(row.image_id))
+
+
+def _changed_inputs(results: Path, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
     """The study's files that are not as ``provenance.json`` lists them, whichever release wrote it.
 
     Results that were copied without their study have nothing to be compared with.
@@ -63,6 +76,7 @@ def _changed_inputs(results: Path) -> Iterator[str]:
     study = Study(results.parent)
     now = [study.root / name for name in ("exclusions.csv", "selection.csv", "subjects.csv")]
     now += [path for files in study.sessions.values() for path in files.paths]
+    now += _map_files(study, tables)
     names = {study.plain(p, redacted=True): p for p in now if p.is_file()}
     yield from (name for name, p in names.items() if not {name, study.plain(p)} & listed.keys())
     outside = outside_paths(study.root, study.settings)

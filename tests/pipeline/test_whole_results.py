@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 
+import numpy as np
 import pytest
 
 from gaze_platform import GazeError, read_results
@@ -63,6 +64,19 @@ def test_results_follow_a_file_outside_the_study_and_need_no_stored_outputs(smal
         read_results(small.root)
     far.unlink()
     assert len(read_results(small.root)["models"]) == 2
+
+
+def test_results_are_refused_once_a_question_has_a_map_of_its_own(small):
+    small.configure('[models.maps]\nkind = "maps"\npath = "maps"\nframe = "stretch"')
+    (maps := small.root / "maps").mkdir()
+    for image_id in ("i0", "i1", "i2"):
+        np.save(maps / f"{image_id}.npy", np.eye(4))
+    small.run()
+    np.save(maps / "never-shown.npy", np.ones((4, 4)))
+    assert "maps" in set(read_results(small.root)["attention"].model)
+    np.save(maps / "q0.npy", np.ones((4, 4)))
+    with pytest.raises(GazeError, match=r"out of date.*maps/q0\.npy"):
+        read_results(small.root)
 
 
 def test_only_what_we_wrote_is_deleted_from_the_results(scored):
