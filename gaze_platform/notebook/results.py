@@ -15,7 +15,7 @@ from gaze_platform.engine.study import Study
 from gaze_platform.errors import GazeError, list_first
 from gaze_platform.io.files import stamp
 from gaze_platform.io.text import from_cell, read_json
-from gaze_platform.schemas.dataframes import WITH_GAPS, as_table
+from gaze_platform.schemas.dataframes import WITH_GAPS, among, as_table
 from gaze_platform.schemas.schema import Schema
 from gaze_platform.steps import STEPS
 from gaze_platform.stimuli.questions import study_questions
@@ -59,7 +59,7 @@ def _map_files(study: Study, tables: dict[str, pd.DataFrame]) -> Iterator[Path]:
     if models and "trials" in tables:
         with suppress(GazeError):  # the questions may be outside the study, on another machine
             bank = study_questions(study.settings.stimuli, annotated=False)
-            for row in bank[bank.question_id.isin(tables["trials"].question_id)].itertuples():
+            for row in bank[among(bank.question_id, tables["trials"].question_id)].itertuples():
                 for model in models:
                     yield from model.files_of(str(row.question_id), str(row.image_id))
 
