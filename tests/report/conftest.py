@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gaze_platform.report.results import Results
-from tests.support.browser import chromium
+from tests.support.browser import chromium, visit
 from tests.support.page_study import run_pages, write_awkward_study, write_free_study
 
 
@@ -37,3 +37,10 @@ def free(tmp_path_factory):
 def browser():
     with chromium() as opened:
         yield opened
+
+
+@pytest.fixture
+def report(browser, awkward):
+    with visit(browser, awkward.path("report.html")) as tab:
+        yield tab.page
+        assert tab.errors == []

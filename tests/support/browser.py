@@ -77,3 +77,8 @@ def visit(browser, address, width=1280, height=900, **options):
         tab.page.on("pageerror", lambda error: tab.errors.append(str(error)))
         tab.page.goto(address.as_uri() if isinstance(address, Path) else address)
         yield tab
+
+
+def rows(page, table):
+    found = page.locator(f'[data-table="{table}"]').first.locator("tbody tr")
+    return found.evaluate_all("rows => rows.map(r => [...r.cells].map(c => c.textContent.trim()))")
