@@ -18,7 +18,7 @@ import transformers as hf
 from matplotlib.cbook import get_sample_data
 from PIL import Image
 
-from tests.support import tiny_hub
+from tests.support import asking, tiny_hub
 
 DEVICE = "cuda:0" if torch.cuda.is_available() else "cpu"
 PROMPT = "{question} Answer with one word or a short phrase."
@@ -107,7 +107,7 @@ def plain_qwen(network: Any, folder: Path, asked: pd.DataFrame, maps: bool) -> f
 
 
 def qwen(folder: Path, tiny: bool) -> None:
-    model = tiny_hub.hub_model(save_qwen(folder / "qwen", tiny), folder, "auto", DEVICE)
+    model = asking.hub_model(save_qwen(folder / "qwen", tiny), folder, "auto", DEVICE)
     found = ours(model, questions(2 if tiny else 384, 3))
     network = model.architecture.network
     loop = plain_qwen(network, folder, questions(1 if tiny else 3, 3), maps=True)
@@ -123,7 +123,7 @@ def dinov2(folder: Path, tiny: bool) -> None:
     hf.Dinov2Model(config).save_pretrained(folder / "dino")
     images = hf.BitImageProcessorPil(size={"shortest_edge": 256}, crop_size=224)
     images.save_pretrained(folder / "dino")
-    model = tiny_hub.hub_model(folder / "dino", folder, "auto", DEVICE)
+    model = asking.hub_model(folder / "dino", folder, "auto", DEVICE)
     asked, batch = questions(4 if tiny else 4096, 1), 2 if tiny else 128
     ours(model, asked[: 2 * batch])
     found = ours(model, asked)

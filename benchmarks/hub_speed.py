@@ -24,7 +24,7 @@ from matplotlib.cbook import get_sample_data
 from PIL import Image
 
 from benchmarks import hub_on_a_card
-from tests.support import tiny_hub
+from tests.support import asking, tiny_hub
 
 NAME = "HuggingFaceTB/SmolVLM-256M-Instruct"
 QUESTIONS = ("What is on the head?", "Is there a flag?", "What is around the neck?")
@@ -56,8 +56,8 @@ def plain_loop(folder: Path) -> Callable[[], list[np.ndarray]]:
 
 
 def ours(folder: Path, **settings: Any) -> Callable[[], list[np.ndarray]]:
-    model = tiny_hub.hub_model(NAME, folder, attention="raw", **settings)
-    return lambda: [found.map for found in tiny_hub.ask(model, *QUESTIONS)]
+    model = asking.hub_model(NAME, folder, attention="raw", **settings)
+    return lambda: [found.map for found in asking.ask(model, *QUESTIONS)]
 
 
 def timed(work: Callable[[], list[np.ndarray]]) -> tuple[float, np.ndarray]:
@@ -86,7 +86,7 @@ def growth_mb(folder: Path, plain: bool) -> list[float]:
             folder, attn_implementation={"text_config": "eager"}
         )
     else:
-        model = tiny_hub.hub_model(folder, folder.parent, attention="rollout", max_pixels=10**7)
+        model = asking.hub_model(folder, folder.parent, attention="rollout", max_pixels=10**7)
     if (reset := Path("/proc/self/clear_refs")).exists():  # so that loading hides no rise
         reset.write_text("5", encoding="ascii")
     peaks = []
@@ -97,7 +97,7 @@ def growth_mb(folder: Path, plain: bool) -> list[float]:
             with torch.no_grad():
                 network(**inputs, output_attentions=True)
         else:
-            tiny_hub.ask(model, "what", image=str(tokens))
+            asking.ask(model, "what", image=str(tokens))
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
     unit = 2**20 if sys.platform == "darwin" else 2**10
     return [round((peak - peaks[0]) / unit) for peak in peaks[1:]]

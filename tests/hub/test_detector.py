@@ -12,7 +12,8 @@ from gaze_platform.models.detector import choose_boxes, detect
 from gaze_platform.models.hub.source import Source
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import Detector
-from tests.support.tiny_hub import FORMS, save_detr, save_picture
+from tests.support.asking import FORMS, save_picture
+from tests.support.tiny_hub import save_detr
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from gaze_platform.notebook.attention import read_models
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.models import MapsSettings, TableSettings
 from gaze_platform.stimuli.regions import Regions
-from tests.support.tiny_hub import ask, save_picture, stimuli
+from tests.support.asking import ask, save_picture, stimuli
 
 SQUARE = Regions(10, 10, np.array([[0.0, 0, 10, 10]]))
 SWAPPED = {"0": "1", "1": "0"}

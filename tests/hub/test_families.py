@@ -12,8 +12,8 @@ from gaze_platform.errors import GazeError
 from gaze_platform.models.attention import on_lattice
 from gaze_platform.settings.hub import HubSettings
 from tests.support import families, tiny_hub
+from tests.support.asking import ask, hub_model
 from tests.support.families import ALONE, CONVOLVED, FAMILIES, PADDED, SET_TILES
-from tests.support.tiny_hub import ask, hub_model
 
 torch = pytest.importorskip("torch")
 hf = pytest.importorskip("transformers")

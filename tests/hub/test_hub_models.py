@@ -14,7 +14,7 @@ from gaze_platform.errors import GazeError
 from gaze_platform.models.attention import on_lattice
 from gaze_platform.models.occlusion import Occluded
 from tests.support import tiny_hub
-from tests.support.tiny_hub import FORMS, ask, hub_model, save_picture, share_in
+from tests.support.asking import FORMS, ask, hub_model, save_picture, share_in
 
 torch = pytest.importorskip("torch")
 hf = pytest.importorskip("transformers")

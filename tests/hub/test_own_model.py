@@ -11,7 +11,7 @@ from gaze_platform.models.base import load_model
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import PythonSettings
 from tests.support import REPOSITORY
-from tests.support.tiny_hub import ask, save_picture, stimuli
+from tests.support.asking import ask, save_picture, stimuli
 
 pytestmark = pytest.mark.torch
 

@@ -11,8 +11,9 @@ from gaze_platform.models.detector import detect
 from gaze_platform.settings.compute import Compute
 from gaze_platform.settings.hub import Detector
 from tests.support import DATA, REPOSITORY, gaze, shared
+from tests.support.asking import ask, hub_model, share_in
 from tests.support.small_study import gaze_here, read_result, run_steps
-from tests.support.tiny_hub import ask, hub_model, save_blip, share_in
+from tests.support.tiny_hub import save_blip
 
 pytestmark = [pytest.mark.download, pytest.mark.torch]
 
