@@ -84,7 +84,8 @@ def bits_tables(
     for model in models:
         if model.bits:
             add(model)
-            compared[model.name] = {beyond: WHOLE.bits(own) for beyond, own in model.bits.items()}
+            # Copies, since a view would keep the columns of all time windows in memory.
+            compared[model.name] = {b: WHOLE.bits(own).copy() for b, own in model.bits.items()}
             shared = "regions" if model.deciding == "regions" else shared
     differences, plans = _between_models(trials, compared, shared)
     _add_standing(trials, rows["bits"], compared, shared, differences)
